@@ -1,0 +1,1 @@
+"""What every other package builds on: settings, errors, courses, text analysis, bundles and inference."""

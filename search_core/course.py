@@ -1,0 +1,40 @@
+"""The record that every source becomes."""
+
+from typing import Any
+
+import msgspec
+
+LEVELS = ("Beginner", "Intermediate", "Advanced", "All levels")
+AVAILABILITIES = ("Available", "Upcoming", "Archived")
+
+
+class Course(msgspec.Struct, frozen=True):
+    """A course, lesson or page. All text is plain text; a value that the source lacks is empty or None."""
+
+    id: str
+    title: str
+    description: str = ""
+    url: str = ""
+    code: str = ""
+    #: Runs or sections of one course share this key.
+    group: str = ""
+    org: tuple[str, ...] = ()
+    subjects: tuple[str, ...] = ()
+    skills: tuple[str, ...] = ()
+    instructors: tuple[str, ...] = ()
+    #: One of LEVELS, or the source's own word where none fits.
+    level: str = ""
+    #: The English name of the teaching language.
+    language: str = ""
+    #: 0 is free.
+    price: float | None = None
+    #: An ISO 4217 code or the source's own symbol.
+    currency: str = ""
+    #: Out of 5.
+    rating: float | None = None
+    #: Enrolments, or the nearest count that the source has.
+    popularity: int | None = None
+    #: One of AVAILABILITIES, or the source's own word where none fits.
+    availability: str = ""
+    #: The source's other columns, under their own names.
+    extra: dict[str, Any] = {}

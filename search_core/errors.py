@@ -1,0 +1,44 @@
+"""Faults that a user can mend. Each message is one line that ends in the remedy."""
+
+
+class MoocsearchError(Exception):
+    """Shown as one line by the command, and as `{error: {code, message}}` with `status` over HTTP."""
+
+    code = "error"
+    status = 500
+
+
+class BadRequestError(MoocsearchError):
+    code = "bad_request"
+    status = 400
+
+
+class NotFoundError(MoocsearchError):
+    code = "not_found"
+    status = 404
+
+
+class SettingsError(MoocsearchError):
+    code = "bad_settings"
+
+
+class SourceError(MoocsearchError):
+    code = "bad_source"
+
+
+class ModelError(MoocsearchError):
+    code = "bad_model"
+
+
+class BundleError(MoocsearchError):
+    code = "bad_bundle"
+    status = 503
+
+
+class NoBundleError(BundleError):
+    code = "not_indexed"
+
+
+class BusyError(MoocsearchError):
+    code = "busy"
+    status = 409
