@@ -1,0 +1,116 @@
+"""Markdown, HTML, text and subtitle files: one record each."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import yaml
+from markdown_it import MarkdownIt
+from selectolax.lexbor import LexborHTMLParser
+
+from indexer.sources.cells import Plain
+from indexer.sources.decoding import read_text
+from indexer.sources.json_records import flatten
+from indexer.sources.markup import parse_fragment, plain, tidy, visible_text
+from indexer.sources.report import Problem, Remarks
+from indexer.sources.table import Record
+from search_core.errors import SourceError
+
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+_MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+_CUE_MARKS = re.compile(r"</?(?:[biu]|[cv]|font|lang|ruby|rt)(?:[ .][^<>]*)?>|<[\d:.]+>|\{\\[^{}]*\}")
+
+#: Metadata, the title that the text gives itself, and the text.
+Document = tuple[dict[str, Any], str, str]
+
+
+def document_records(
+    root: Path, files: Iterable[Path], encoding: str, wanted: Collection[str], remarks: Remarks
+) -> Iterator[Record]:
+    for path in files:
+        name = path.relative_to(root).as_posix()
+        try:
+            metadata, heading, text = READERS[path.suffix.lower()](read_text(path, encoding))
+        except (SourceError, OSError) as error:
+            remarks.skipped.append(Problem(name, str(error)))
+            continue
+        cells = flatten(metadata, wanted)
+        if not (text or heading or cells):
+            remarks.skipped.append(Problem(name, "the file has no text"))
+            continue
+        # Front matter may spell these two in any way, and all the files must agree on the column.
+        own = {field: cells.pop(key) for key in list(cells) if (field := key.lower()) in ("id", "title")}
+        title = own.get("title") or Plain(heading or re.sub(r"[-_\s]+", " ", path.stem))
+        yield name, {"id": own.get("id") or name, "title": title} | cells | {"text": Plain(text)}
+
+
+def _take_heading(tree: LexborHTMLParser, selector: str) -> str:
+    node = tree.css_first(selector)
+    if node is None:
+        return ""
+    heading = node.text()
+    node.decompose()
+    return tidy(heading)
+
+
+def _markdown(text: str) -> Document:
+    metadata = {}
+    if front := _FRONT_MATTER.match(text):
+        try:
+            # Every value stays text, to be typed like any cell: YAML would read the language "no" as false.
+            loaded = yaml.load(front[1], yaml.BaseLoader)
+        except yaml.YAMLError as error:
+            cause = getattr(error, "problem", "unreadable")
+            raise SourceError(f"the front matter is not YAML ({cause}); quote values with a colon") from error
+        if not isinstance(loaded, str):
+            metadata, text = loaded if isinstance(loaded, dict) else {}, text[front.end() :]
+    tree = parse_fragment(_MARKDOWN.render(text))
+    titled = any(key.lower() == "title" for key in metadata)
+    heading = "" if titled else _take_heading(tree, "h1,h2,h3,h4,h5,h6")
+    return metadata, heading, visible_text(tree)
+
+
+def _html(text: str) -> Document:
+    tree = LexborHTMLParser(text)
+    found = {
+        "description": ("meta[name=description i]", "content"),
+        "keywords": ("meta[name=keywords i]", "content"),
+        "author": ("meta[name=author i]", "content"),
+        "url": ("link[rel=canonical i]", "href"),
+        "language": ("html[lang]", "lang"),
+    }
+    metadata = {
+        name: node.attributes.get(attribute)
+        for name, (selector, attribute) in found.items()
+        if (node := tree.css_first(selector))
+    }
+    tree.strip_tags(["nav", "footer"])
+    heading = _take_heading(tree, "head title") or _take_heading(tree, "h1")
+    return metadata, heading, visible_text(tree)
+
+
+def _subtitles(text: str) -> Document:
+    spoken: list[str] = []
+    for block in re.split(r"\n\s*\n", text):
+        _, timing, cue = block.partition("-->")
+        if timing:
+            spoken += (plain(_CUE_MARKS.sub("", line)) for line in cue.split("\n")[1:])
+    # Rolling captions repeat each line in the next cue.
+    return {}, "", " ".join(line for line, _ in groupby(filter(None, spoken)))
+
+
+def _text(text: str) -> Document:
+    return {}, "", tidy(text)
+
+
+READERS: dict[str, Callable[[str], Document]] = {
+    ".md": _markdown,
+    ".markdown": _markdown,
+    ".html": _html,
+    ".htm": _html,
+    ".txt": _text,
+    ".srt": _subtitles,
+    ".vtt": _subtitles,
+}

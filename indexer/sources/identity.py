@@ -1,0 +1,104 @@
+"""Unique ids that survive edits and reordering."""
+
+import hashlib
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from indexer.sources.report import Problem, Remarks
+from search_core.course import Course
+
+_TRACKING = re.compile(r"[?&](utm_\w+|ref|search|fbclid|gclid)=[^&#]*")
+_SECTION = re.compile(r"section|crn|term|semester|year|session|run|class|start", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Entry:
+    course: Course
+    place: str
+    #: The index of its source.
+    source: int
+    #: Whether the source gave it an id that no different row has.
+    own_id: bool = False
+    #: Stands for the source's id or URL, where a different row has it too.
+    shared_id: str = ""
+
+
+def make_key(label: str, content: Any) -> str:
+    """Readable where the label is in Latin letters, and safe in a URL."""
+    latin = unicodedata.normalize("NFKD", label).encode("ascii", "ignore").decode()
+    words = re.findall(r"[a-z0-9]+", latin.lower())
+    return f"{'-'.join(words)[:48].rstrip('-')}-{_digest(content)}".lstrip("-")
+
+
+def _encode(content: Any) -> bytes:
+    return msgspec.json.encode(content, order="sorted")
+
+
+def _digest(content: Any) -> str:
+    return hashlib.blake2b(_encode(content), digest_size=5).hexdigest()
+
+
+def _derived_id(course: Course) -> str:
+    if course.url:
+        page = _TRACKING.sub("", course.url).split("://")[-1].rstrip("/")
+        return make_key(page.rsplit("/", 1)[-1], page)
+    return make_key(f"{course.code} {course.title}", (course.code, course.title, course.org))
+
+
+def _names(course: Course) -> Any:
+    return course.url, course.code, course.title, course.org
+
+
+# What tells rows with one id apart, the least often edited first.
+_DISTINCTIONS: tuple[Callable[[Course], Any], ...] = (
+    _names,
+    lambda course: (_names(course), {k: v for k, v in course.extra.items() if _SECTION.search(k)}),
+    lambda course: (_names(course), course.extra, course.instructors, course.level, course.language),
+    lambda course: course,
+)
+
+
+def identify(entries: Sequence[Entry], remarks: Sequence[Remarks]) -> list[Entry]:
+    """The entries in order, without exact duplicates, each with an id that no other has."""
+    sharing: dict[str, list[int]] = defaultdict(list)
+    for index, entry in enumerate(entries):
+        sharing[entry.course.id or _derived_id(entry.course)].append(index)
+    result: dict[int, Entry] = {}
+    for key, indexes in sharing.items():
+        if len(indexes) > 1:
+            # Backwards, so that the first of equal rows is the one that stays.
+            indexes = sorted({_encode(entries[i].course): i for i in reversed(indexes)}.values())
+        first = entries[indexes[0]]
+        if len(indexes) == 1:
+            course = replace(first.course, id=key)
+            result[indexes[0]] = Entry(course, first.place, first.source, own_id=bool(first.course.id))
+            continue
+        for index, suffix in zip(indexes, _suffixes([entries[i].course for i in indexes]), strict=True):
+            entry = entries[index]
+            new_id = key if entry.course.id and entry is first else f"{key}-{suffix}"
+            if entry.course.id and entry is not first:
+                reason = f"an earlier, different row has the id {key!r}, so this one is {new_id!r}"
+                remarks[entry.source].warnings.append(Problem(entry.place, reason))
+            shared = key if entry.course.id or entry.course.url else ""
+            result[index] = Entry(
+                replace(entry.course, id=new_id), entry.place, entry.source, shared_id=shared
+            )
+    return [result[index] for index in sorted(result)]
+
+
+def _suffixes(rivals: list[Course]) -> list[str]:
+    suffixes = [""] * len(rivals)
+    for distinction in _DISTINCTIONS:
+        digests = [_digest(distinction(course)) for course in rivals]
+        counts = Counter(digests)
+        suffixes = [
+            old or (new if counts[new] == 1 else "") for old, new in zip(suffixes, digests, strict=True)
+        ]
+    return suffixes

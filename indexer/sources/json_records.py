@@ -1,0 +1,96 @@
+"""JSON and JSON Lines, however the records are wrapped."""
+
+import json
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from indexer.sources.names import CONTAINERS, field_of, fold
+from indexer.sources.report import Problem, Remarks
+from indexer.sources.table import Record
+from search_core.errors import SourceError
+
+_WRAPPERS = ("courses", "results", "hits", "data", "items", "records", "elements", "docs", "edges", "rows")
+
+
+def json_records(path: Path, text: str, wanted: Collection[str], remarks: Remarks) -> Iterator[Record]:
+    for place, item in _items(path, text, remarks):
+        if isinstance(item, dict):
+            yield place, flatten(item, wanted)
+        else:
+            remarks.skipped.append(Problem(place, "not a JSON object"))
+
+
+def flatten(item: dict[Any, Any], wanted: Collection[str], prefix: str = "") -> dict[str, Any]:
+    """Objects that may hold a field become dotted columns, such as `org.name`. Others stay whole."""
+    cells = {}
+    for key, value in item.items():
+        name = f"{prefix}{key}"
+        if not isinstance(value, dict):
+            cells[name] = value
+        elif name == "_source":
+            cells |= flatten(value, wanted)
+        elif field_of(name) or fold(name) in CONTAINERS or any(w.startswith(fold(name)) for w in wanted):
+            cells |= flatten(value, wanted, f"{name}.")
+        else:
+            cells[name] = value
+    return cells
+
+
+def _items(path: Path, text: str, remarks: Remarks) -> Iterable[tuple[str, Any]]:
+    # The standard parser, because exports from Python hold NaN, which stricter ones refuse.
+    try:
+        document = json.loads(text, strict=False)
+    except (ValueError, RecursionError) as error:
+        if path.suffix.lower() != ".json" or "Extra data" in str(error) or not text.strip():
+            return _lines(text, remarks)
+        raise SourceError(
+            f"{path} is not valid JSON ({error}). Mend it there, or export it again."
+        ) from error
+    return ((f"item {number}", item) for number, item in enumerate(_unwrap(document), 1))
+
+
+def _lines(text: str, remarks: Remarks) -> Iterator[tuple[str, Any]]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            try:
+                yield f"line {number}", json.loads(line)
+            except (ValueError, RecursionError) as error:
+                reason = f"not valid JSON ({getattr(error, 'msg', error)})"
+                remarks.skipped.append(Problem(f"line {number}", reason))
+
+
+def _unwrap(node: Any) -> list[Any]:
+    if not isinstance(node, dict):
+        return node if isinstance(node, list) else [node]
+    nested = {fold(key): value for key, value in node.items() if isinstance(value, list | dict)}
+    fields = _fields(node)
+    for key in _WRAPPERS:
+        if key in nested and (key == "courses" or "title" not in fields or len(fields) == 1):
+            return _unwrap(nested[key])
+    lists = [
+        value
+        for key, value in nested.items()
+        if isinstance(value, list) and any(isinstance(v, dict) and "title" in _fields(v) for v in value)
+        if "title" not in fields or (len(fields) == 1 and not field_of(key))
+    ]
+    if lists:
+        return [item for value in lists for item in value]
+    # A saved error reply must not pass for one course whose id is "error".
+    if fields & {"title", "description"} or node.keys() & {"error", "errors", "message", "detail"}:
+        return [node]
+    if len(node) == 1 and nested and not _fields(inner := next(iter(nested.values()))):
+        return _unwrap(inner)
+    return [_keyed(key, value) for key, value in node.items()]
+
+
+def _fields(node: Any) -> set[str]:
+    if not isinstance(node, dict):
+        return set()
+    return {field for key, value in node.items() if isinstance(value, str) and (field := field_of(key))}
+
+
+def _keyed(key: str, value: Any) -> Any:
+    if isinstance(value, str):
+        return {"id": key, "text": value}
+    return {"id": key} | value if isinstance(value, dict) else value

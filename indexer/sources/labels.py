@@ -1,0 +1,73 @@
+"""Levels, availability and languages in the words that Course uses."""
+
+import re
+from functools import cache
+from typing import Any
+
+from babel import Locale
+from babel.core import get_global
+
+from indexer.sources.cells import as_line, as_list
+from indexer.sources.names import fold
+from search_core.course import AVAILABILITIES, LEVELS
+
+# Patterns over folded text, in the order of LEVELS and of AVAILABILITIES.
+_LEVELS = (
+    r"beginn(ers?|ing)|intro(ductory|duction)?|basics?|novice|elementary|entry|easy|foundation(al)?|debutant"
+    r"|principiante|iniciante|basico|anfanger|начальн\w+|初级|入门",
+    r"intermedia(te|ire|rio)|intermedio|medium|moderate|mittel(stufe)?|средн\w+|中级",
+    r"advanced|experts?|hard|avance|avanzado|avancado|fortgeschritten|продвинут\w+|高级",
+    r"all|any|mixed|tous|todos|alle|любои",
+)
+_AVAILABILITIES = (
+    r"available(now)?|current|open(now|forenroll?ment)?|active|published|live|ongoing|inprogress|selfpaced"
+    r"|started|true|yes|disponible|ouvert",
+    r"upcoming|(starting|starts|coming)soon|future|announced|avenir|proximamente",
+    r"archived?|ended|past|closed|retired|finished|expired|archivado",
+)
+# The languages in which a language's name is understood. Each is loaded only when the earlier ones fail.
+_LOCALES = "en fr es de pt it nl ru zh ja ar ko tr pl uk sv da no fi cs el he hi id vi th ro hu fa ca"
+
+
+def as_level(value: Any) -> str:
+    """Of two levels the lower, which is the one a learner needs to begin."""
+    words = [fold(word) for word in re.findall(r"\w+", as_line(value))]
+    found = [
+        level
+        for level, pattern in zip(LEVELS, _LEVELS, strict=True)
+        if any(re.fullmatch(f"({pattern})(levels?)?", word) for word in words)
+    ]
+    if not found or "not" in words:
+        return ", ".join(as_list(value))
+    return LEVELS[-1] if len(found) > 2 else found[0]
+
+
+def as_availability(value: Any) -> str:
+    """A course with several runs is as available as its most available one."""
+    items = as_list(value)
+    for availability, pattern in zip(AVAILABILITIES, _AVAILABILITIES, strict=True):
+        if any(re.fullmatch(pattern, fold(item)) for item in items):
+            return availability
+    return ", ".join(items)
+
+
+def as_language(value: Any) -> str:
+    """The first language that the cell names, without its region or script."""
+    first = next(iter(as_list(value)), "")
+    if not first:
+        return ""
+    english = Locale("en").languages
+    for name in first, re.split(r"[-_(>/&]| and ", first)[0], *first.split()[:2]:
+        key = fold(name)
+        code = key if key in english else get_global("language_aliases").get(key)
+        # A word out of a longer phrase, such as "de", is not a code.
+        if code not in english or name in first.split()[1:]:
+            code = next((_codes(each)[key] for each in _LOCALES.split() if key in _codes(each)), None)
+        if code and (found := english.get(code.split("_")[0])):
+            return str(found)
+    raise ValueError("is not a known language")
+
+
+@cache
+def _codes(locale: str) -> dict[str, str]:
+    return {"mandarin": "zh"} | {fold(name): code for code, name in Locale(locale).languages.items()}

@@ -1,0 +1,44 @@
+"""What reading gives back."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from search_core.course import Course
+
+
+@dataclass(frozen=True)
+class Problem:
+    #: "line 12", "row 4", "item 7" or a file name.
+    where: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class SourceReport:
+    path: Path
+    count: int
+    #: For each field of Course that is filled, the source's columns.
+    columns: dict[str, tuple[str, ...]]
+    #: Columns put in `extra`.
+    kept: tuple[str, ...]
+    notes: tuple[str, ...]
+    #: Rows dropped.
+    skipped: tuple[Problem, ...]
+    #: Rows kept in spite of a fault. A value that was not understood is in `extra`.
+    warnings: tuple[Problem, ...]
+
+
+@dataclass(frozen=True)
+class Reading:
+    #: Ids are unique across all the sources.
+    courses: list[Course]
+    reports: list[SourceReport]
+
+
+@dataclass(frozen=True)
+class Remarks:
+    """What each stage has to say about one source, gathered on the way to its report."""
+
+    notes: list[str] = field(default_factory=list)
+    skipped: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)

@@ -1,0 +1,37 @@
+"""The shape that every format is read into before its cells are interpreted."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from indexer.sources.report import Remarks
+
+#: Row number to value, without the empty cells, so that records with ever-changing keys stay cheap.
+Column = dict[int, Any]
+#: A place in the source and the cells found there.
+Record = tuple[str, Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    #: Where each row is in the source.
+    places: list[str]
+    columns: dict[str, Column]
+    remarks: Remarks
+
+
+def tabulate(path: Path, records: Iterable[Record], remarks: Remarks) -> Table:
+    places = []
+    columns: dict[str, Column] = defaultdict(dict)
+    for row, (place, cells) in enumerate(records):
+        places.append(place)
+        for name, value in cells.items():
+            column = columns[name]
+            if type(value) is str:
+                value = value.strip()
+            if value or value == 0:
+                column[row] = value
+    return Table(path, places, dict(columns), remarks)
