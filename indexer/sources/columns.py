@@ -95,7 +95,7 @@ def _best(table: Table, field: str, names: list[str]) -> tuple[str, ...]:
         return tuple(names)
     chosen: list[str] = []
     for name in names:
-        if all(table.columns[name].keys().isdisjoint(table.columns[other]) for other in chosen):
+        if all(table.columns[name].keys().isdisjoint(table.columns[other].keys()) for other in chosen):
             chosen.append(name)
     return tuple(chosen)
 

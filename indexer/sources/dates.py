@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
 from dateutil import parser
 
@@ -43,6 +43,15 @@ def as_date(text: str, dayfirst: bool | None) -> str:
         with suppress(ValueError, OverflowError):
             return iso(parser.parse(text, dayfirst=bool(numeric and dayfirst)))
     raise ValueError("is not a date")
+
+
+def from_number(value: object) -> str:
+    """The date meant by a spreadsheet's day number or a Unix time in seconds or milliseconds, if any."""
+    number = float(str(value)) if re.fullmatch(r"\d{5,13}(\.\d+)?", str(value)) else 0
+    if 30_000 < number < 70_000:
+        return iso(datetime(1899, 12, 30) + timedelta(seconds=round(number * 86_400)))
+    seconds = number / 1000 if number > 1e11 else number
+    return iso(datetime.fromtimestamp(seconds, UTC)) if 5e8 < seconds < 4e9 else ""
 
 
 def iso(moment: datetime) -> str:

@@ -8,18 +8,21 @@ from functools import partial
 from typing import Any
 
 from indexer.sources.cells import as_text, literal
-from indexer.sources.dates import as_date, day_first, is_date, iso
+from indexer.sources.dates import as_date, day_first, from_number, is_date, iso
 from indexer.sources.markup import tidy
 from indexer.sources.quantities import as_count, decimal_mark, number
 from indexer.sources.table import Column
 
 # A leading zero or a great length marks a code, not a quantity.
-_NUMBER = re.compile(r"-?(?!0\d)\d{1,15}([.,]\d+| \d{3})*")
+_NUMBER = re.compile(r"-?(?!0\d)\d{1,15}([., ]\d{3}){0,4}([.,]\d+)?")
 _COUNT = re.compile(r"\d+([.,]\d+)?[kKM]")
+_DATE_NAME = re.compile(r"(\b|_)(date|timestamp|starts?|ends?|created|updated|published)(\b|_)", re.I)
 _CODE_NAME = re.compile(r"(\b|_)(id|code|version|section|room|zip|phone|isbn)$", re.IGNORECASE)
 
 
 def extra_parser(name: str, column: Column) -> Callable[[Any], Any]:
+    if _DATE_NAME.search(name) and all(map(from_number, column.values())):
+        return from_number
     texts = {value for value in column.values() if isinstance(value, str)}
     parse = _text_parser(name, texts)
     return lambda value: parse(value) if isinstance(value, str) else json_safe(value)

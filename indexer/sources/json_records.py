@@ -54,7 +54,7 @@ def _lines(text: str, remarks: Remarks) -> Iterator[tuple[str, Any]]:
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             try:
-                yield f"line {number}", json.loads(line)
+                yield f"line {number}", json.loads(line.rstrip(", \t"))
             except (ValueError, RecursionError) as error:
                 reason = f"not valid JSON ({getattr(error, 'msg', error)})"
                 remarks.skipped.append(Problem(f"line {number}", reason))

@@ -26,15 +26,17 @@ _NAMES = {
     "org": "orgs?|organi[sz]ations? universit(y|ies|e|at)|universidad|institutions?|institucion|университет "
     "partners?|owners?|offeredby providers?|publisher|организация college|school|etablissement|anbieter",
     "subjects": "subjects?(area)?|sujets?|matieres?|materia|fach|предмет "
-    "categor(y|ies?|ia)|kategorie|категория disciplines?|domaine?s?|topics?|themes?|temas? departments?|dept",
-    "skills": "skills?(learned|gained|covered|youwillgain)?|associatedskills|competenc(es|ies|ias)|навыки "
-    "tags?|keywords?|motscles",
+    "categor(y|ies?|ia)|kategorie|категория disciplines?|domaine?s?|topics?|themes?|temas? "
+    "departments?|dept",
+    "skills": "skills?(learned|gained|covered|youwillgain)?|associatedskills|competenc(es|ies|ias)"
+    "|навыки tags?|keywords?|motscles",
     "instructors": "instructors?|visibleinstructors teachers?|lecturers?|professors?|tutors?|taughtby"
     "|enseignants?|profesor(es)?|dozent|преподаватель authors?|auteurs?|autor|автор staff|createdby",
     "level": "(difficulty|skill|instructional)?level(type)?|difficulty|niveau|nivel|уровень|难度",
     "language": "(teaching|instruction|content)?languages?(code|ofinstruction)?|lang|locale|langue|idioma"
     "|sprache|язык|语言",
-    "price": "price(amount|value|usd|eur|gbp|inr)?|prix|precio|preco|preis|цена|价格 cost|fees?|tuition|tarif",
+    "price": "price(amount|value|usd|eur|gbp|inr)?|prix|precio|preco|preis|цена|价格 "
+    "cost|fees?|tuition|tarif",
     "currency": "(price)?currency(code)?|devise|moneda|wahrung|валюта",
     "rating": "(avg|average)?ratings?(value|avg|average)?|bewertung|valoracion|рейтинг|评分 stars",
     "popularity": " ".join(

@@ -55,7 +55,8 @@ def _amount(value: Any, mark: str) -> tuple[float, str]:
     else:
         text = _text(value)
         found = _NUMBER.search(text)
-        if not found:
+        # A spreadsheet's #DIV/0! would otherwise make a course free.
+        if not found or text.startswith("#"):
             raise ValueError("is not a number")
         rest = text[found.end() :]
         if multiple := _MULTIPLE.match(rest):
@@ -73,6 +74,8 @@ def as_price(value: Any, mark: str) -> float:
     if _FREE.match(_text(value)):
         return 0.0
     amount, rest = _amount(value, mark)
+    if rest.lstrip().startswith("%"):
+        raise ValueError("is a percentage")
     if _NUMBER.search(rest):
         raise ValueError("holds more than one number")
     return amount

@@ -37,5 +37,5 @@ def workbook_records(path: Path, sheet: str, wanted: Collection[str], remarks: R
 
 
 def _lines(book: CalamineWorkbook, name: str) -> list[Line]:
-    rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
     return [(f"row {n}", cells) for n, cells in enumerate(rows, 1) if any(cell != "" for cell in cells)]
