@@ -1,0 +1,79 @@
+"""The engine that needs no server: tantivy for words, and an exact scan for vectors."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import tantivy
+from tantivy import Occur, Query
+
+from es_plugin.engine import DEPTH, Document, Probe, Retrieval
+from search_core.bundle import Bundle
+from search_core.ragged import Rows
+from search_core.rewrite import Alternative, Slot
+
+_FOLDER = "words"
+_NO_ROWS: Rows = np.empty(0, np.int64)
+
+
+def write_embedded(documents: Iterable[Document], folder: Path) -> None:
+    schema = tantivy.SchemaBuilder().add_integer_field("row", fast=True)
+    for field in Document._fields:
+        schema.add_text_field(field, tokenizer_name="whitespace")
+    (folder / _FOLDER).mkdir()
+    # One thread keeps courses in order, so that equal scores are cut off alike in every build.
+    writer = tantivy.Index(schema.build(), str(folder / _FOLDER)).writer(heap_size=512_000_000, num_threads=1)
+    for row, document in enumerate(documents):
+        writer.add_document(tantivy.Document(row=row, **document._asdict()))
+    writer.commit()
+    writer.wait_merging_threads()
+
+
+class EmbeddedEngine:
+    def __init__(self, bundle: Bundle) -> None:
+        index = tantivy.Index.open(str(bundle.folder / _FOLDER))
+        index.config_reader("manual")
+        self._schema = index.schema
+        self._searcher = index.searcher()
+        self._vectors = bundle.vectors
+
+    def retrieve(self, probe: Probe) -> Retrieval:
+        slots = [(slot.required, self._slot(slot, probe.weights)) for slot in probe.rewrite.slots]
+        any_slot = Query.boolean_query(
+            [(Occur.Must if required else Occur.Should, q) for required, q in slots]
+        )
+        hits = self._searcher.search(any_slot, DEPTH, count=False).hits
+        near = _NO_ROWS if probe.vector is None else self._vectors.within(probe.vector, probe.threshold)
+        if required := [query for required, query in slots if required]:
+            near = np.intersect1d(near, self._all_of(required))
+        return Retrieval(
+            best=self._rows(hits),
+            scores=np.array([score for score, _ in hits], np.float32),
+            complete=self._all_of([query for _, query in slots]),
+            near=near,
+        )
+
+    def _all_of(self, queries: list[Query]) -> Rows:
+        query = Query.const_score_query(Query.boolean_query([(Occur.Must, query) for query in queries]), 1)
+        count = self._searcher.search(query, 1).count  # type: ignore[attr-defined]
+        return self._rows(self._searcher.search(query, count, count=False).hits) if count else _NO_ROWS
+
+    def _rows(self, hits: list[tuple[float, tantivy.DocAddress]]) -> Rows:
+        return np.array(self._searcher.fast_field_values("row", [address for _, address in hits]), np.int64)
+
+    def _slot(self, slot: Slot, weights: dict[str, float]) -> Query:
+        choices = [self._alternative(alternative, weights) for alternative in slot.alternatives]
+        return choices[0] if len(choices) == 1 else Query.disjunction_max_query(choices)
+
+    def _alternative(self, alternative: Alternative, weights: dict[str, float]) -> Query:
+        def in_field(field: str) -> Query:
+            if len(alternative.terms) == 1:
+                return Query.term_query(self._schema, field, alternative.terms[0], "freq")
+            return Query.phrase_query(self._schema, field, list(alternative.terms))
+
+        return Query.boolean_query(
+            [
+                (Occur.Should, Query.boost_query(in_field(f), w * alternative.weight))
+                for f, w in weights.items()
+            ]
+        )

@@ -1,0 +1,52 @@
+"""Vectors for every title and passage. Only text that the previous bundle lacks goes through the model."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from indexer.progress import Progress
+from search_core.bundle import Bundle
+from search_core.course import Course
+from search_core.inference.embedder import Embedder, course_text
+from search_core.ragged import starts_of
+from search_core.vectors import Vector, write_vectors
+
+_KEYS_FILE = "embedded_texts.npy"
+
+
+def embed_courses(
+    courses: Sequence[Course], embedder: Embedder, previous: Bundle | None, folder: Path, progress: Progress
+) -> int:
+    """Writes the vectors, and returns how many courses needed the model."""
+    keys = [_key(course) for course in courses]
+    known = _reusable(previous, embedder)
+    fresh = {key: course for key, course in zip(keys, courses, strict=True) if key not in known}
+    texts = {key: [course.title, *embedder.passages(course)] for key, course in fresh.items()}
+    numbers = {
+        text: n for n, text in enumerate(dict.fromkeys(text for own in texts.values() for text in own))
+    }
+    with progress.counting("Embedding titles and passages", len(numbers)) as advance:
+        vectors = embedder.documents(list(numbers), advance)
+    for key, own in texts.items():
+        known[key] = vectors[numbers[own[0]]], vectors[[numbers[text] for text in own[1:]]]
+
+    titles, passages = zip(*(known[key] for key in keys), strict=True)
+    write_vectors(np.stack(titles), np.concatenate(passages), starts_of(map(len, passages)), folder)
+    np.save(folder / _KEYS_FILE, np.frombuffer(b"".join(keys), "V16"))
+    return sum(key in fresh for key in keys)
+
+
+def _key(course: Course) -> bytes:
+    return hashlib.blake2b(f"{course.title}\0{course_text(course)}".encode(), digest_size=16).digest()
+
+
+def _reusable(previous: Bundle | None, embedder: Embedder) -> dict[bytes, tuple[Vector, Vector]]:
+    if previous is None or previous.manifest.embedder.identity != embedder.card.identity:
+        return {}
+    keys: NDArray[np.void] = np.load(previous.folder / _KEYS_FILE)
+    vectors = previous.vectors
+    passages = np.split(vectors.passages, vectors.starts[1:-1])
+    return dict(zip(keys.tolist(), zip(vectors.titles, passages, strict=True), strict=True))

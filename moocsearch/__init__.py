@@ -1,0 +1,6 @@
+"""Course search: `index` a catalogue, then `Search` it."""
+
+from moocsearch.library import Search, index
+from search_core.errors import MoocsearchError
+
+__all__ = ["MoocsearchError", "Search", "index"]

@@ -1,0 +1,3 @@
+from moocsearch.cli import main
+
+main()

@@ -1,0 +1,46 @@
+"""The `moocsearch` command."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from moocsearch.commands.evaluating import evaluate
+from moocsearch.commands.indexing import index, rollback, status
+from moocsearch.commands.searching import search
+from moocsearch.commands.serving import demo, serve
+from moocsearch.commands.terminal import complain, show
+from search_core.errors import MoocsearchError
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for command in (demo, index, search, serve, status, rollback, evaluate):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        show(f"moocsearch {version('moocsearch')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Search for course catalogues."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="moocsearch")
+    except MoocsearchError as error:
+        complain(f"error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        complain(f"error: {error}. Check the path, its permissions and the free disk space.")
+        sys.exit(1)

@@ -1,0 +1,97 @@
+"""`index`, `status` and `rollback`."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from moocsearch import library
+from moocsearch.commands.options import HomeOption, JsonOption
+from moocsearch.commands.terminal import counted, show, show_json
+from search_core.errors import BadRequestError
+from search_core.home import Home
+from search_core.manifest import read_manifest, verify
+from search_core.settings import load_settings
+
+
+def index(
+    sources: Annotated[
+        list[Path] | None,
+        Argument(help="Files or folders. Without any, those of the last run.", show_default=False),
+    ] = None,
+    mapping: Annotated[
+        list[str] | None, Option("--map", metavar="FIELD=COLUMN", help="Fill a field from a column. Repeats.")
+    ] = None,
+    group_by: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Rows equal in these columns are runs of one course.")
+    ] = None,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="Of text files.", show_default="UTF-8")
+    ] = None,
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None,
+    home: HomeOption = None,
+) -> None:
+    """Build a bundle from a catalogue, and start serving from it."""
+    from moocsearch.commands.progress import TerminalProgress
+
+    started = time.monotonic()
+    summary = library.index(
+        *sources or (),
+        home=home,
+        mapping=dict(map(_pair, mapping or ())),
+        group_by=group_by or None,
+        encoding=encoding,
+        sheet=sheet,
+        progress=TerminalProgress(),
+    )
+    show(
+        f"Indexed {counted(summary.courses, 'course')} in {time.monotonic() - started:.0f} s: "
+        f"{summary.embedded:,} embedded, {summary.courses - summary.embedded:,} reused, {summary.removed:,} removed, "
+        f"{counted(summary.skipped, 'row')} skipped. Bundle {summary.version} is live."
+    )
+
+
+def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
+    """Show the served bundle, and check that its files are whole."""
+    located = Home.locate(home)
+    load_settings(located)
+    state = located.state()
+    folder = located.bundle_folder(state.current)
+    manifest = read_manifest(folder)
+    verify(manifest, folder)
+    facts = {
+        "home": str(located.path),
+        "bundle": manifest.version,
+        "previous": state.previous,
+        "created": manifest.created.isoformat(),
+        "courses": manifest.courses,
+        "sources": manifest.sources,
+        "engine": "embedded",
+    }
+    models = {"embedder": manifest.embedder, "cross_encoder": manifest.cross_encoder}
+    if as_json:
+        show_json(facts | models)
+        return
+    for name, value in facts.items():
+        show(f"{name:<15}{', '.join(value) if isinstance(value, tuple) else value or 'none'}")
+    for name, card in models.items():
+        show(
+            f"{name:<15}"
+            + (f"{card.name} ({card.precision}, agreement {card.agreement:.3f})" if card else "none")
+        )
+
+
+def rollback(home: HomeOption = None) -> None:
+    """Serve the previous bundle again. A second rollback undoes the first."""
+    from indexer.rollback import roll_back
+
+    state = roll_back(Home.locate(home))
+    show(f"Bundle {state.current} is live, in place of {state.previous}.")
+
+
+def _pair(text: str) -> tuple[str, str]:
+    field, equals, column = text.partition("=")
+    if not equals:
+        raise BadRequestError(f"--map {text} names no column. Write FIELD=COLUMN, such as --map title=Name.")
+    return field.strip(), column

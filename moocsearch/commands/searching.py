@@ -1,0 +1,50 @@
+"""`search`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from moocsearch.commands.options import HomeOption, JsonOption
+from moocsearch.commands.terminal import complain, counted, show, show_json
+from moocsearch.library import Search
+
+
+def search(
+    text: Annotated[list[str], Argument(help="What a learner would type.", show_default=False)],
+    filters: Annotated[list[str] | None, Option("--filter", metavar="FIELD:VALUE", help="Repeats.")] = None,
+    sort: Annotated[str, Option(metavar="FIELD[:asc|:desc]")] = "relevance",
+    size: Annotated[int, Option(help="Hits to show.")] = 10,
+    start: Annotated[int, Option("--from", help="Hits to skip.")] = 0,
+    group: Annotated[bool, Option(help="Show the runs of a course as one hit.")] = True,
+    explain: Annotated[
+        bool, Option("--explain", help="Show how the text was read, and each score's parts.")
+    ] = False,
+    as_json: JsonOption = False,
+    home: HomeOption = None,
+) -> None:
+    """Search once."""
+    reply = Search(home).search(
+        " ".join(text), size=size, start=start, filters=filters or (), sort=sort, group=group, explain=explain
+    )
+    if as_json:
+        show_json(reply)
+        return
+    if reply.degraded:
+        complain(f"Skipped after a fault: {', '.join(reply.degraded)}")
+    show(
+        counted(reply.total, "course")
+        if reply.total
+        else "No course matches. Try other words or fewer filters."
+    )
+    for slot in reply.rewrite.slots or ():
+        choices = (f"{' '.join(one.terms)} ({one.origin}, {one.weight:g})" for one in slot.alternatives)
+        show(f"  {'must' if slot.required else 'may'} have: {' or '.join(choices)}")
+    for position, hit in enumerate(reply.hits, start + 1):
+        runs = counted(hit.runs, "run") if hit.runs > 1 else ""
+        show(f"{position:>3}. {hit.title}")
+        show("     " + " | ".join(filter(None, (hit.code, *hit.org[:1], hit.level, runs, f"id {hit.id}"))))
+        if hit.explanation:
+            show(
+                f"     {hit.score:.2f} = "
+                + " + ".join(f"{name} {part:.2f}" for name, part in hit.explanation.items())
+            )

@@ -1,0 +1,87 @@
+"""The Python API. Heavy imports wait until they are needed, so that `import moocsearch` and `--help` are quick."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from query_rewriter.request import Request
+from search_core.home import Home
+from search_core.settings import Source, load_settings
+
+if TYPE_CHECKING:
+    from indexer.build import IndexSummary
+    from indexer.progress import Progress
+    from query_rewriter.reply import Reply
+    from search_core.course import Course
+
+PathLike = str | os.PathLike[str]
+
+
+def index(
+    *sources: PathLike,
+    home: PathLike | None = None,
+    mapping: Mapping[str, str] | None = None,
+    group_by: Sequence[str] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    progress: Progress | None = None,
+) -> IndexSummary:
+    """Builds and promotes a bundle. With no sources, reads again those that the home remembers, as it read them."""
+    from indexer.build import build_index
+    from indexer.progress import Progress
+
+    located = Home.locate(home)
+    settings = load_settings(located)
+    paths = tuple(str(Path(source).expanduser().absolute()) for source in sources) or settings.source.paths
+    # Options remembered for one export would misread another.
+    source = settings.source if paths == settings.source.paths or not settings.source.paths else Source()
+    source = Source(
+        paths=paths,
+        map={**source.map, **(mapping or {})},
+        group_by=source.group_by if group_by is None else tuple(filter(None, _many(group_by))),
+        encoding=encoding or source.encoding,
+        sheet=source.sheet if sheet is None else sheet,
+    )
+    return build_index(located, replace(settings, source=source), progress or Progress())
+
+
+class Search:
+    """Searches a home, following each new bundle. One instance can serve many threads."""
+
+    def __init__(self, home: PathLike | None = None) -> None:
+        from query_rewriter.live import LiveSearcher
+
+        located = Home.locate(home)
+        self._live = LiveSearcher(located, load_settings(located))
+
+    def search(
+        self,
+        text: str = "",
+        *,
+        size: int = 10,
+        start: int = 0,
+        filters: Sequence[str] = (),
+        sort: str = "relevance",
+        facets: Sequence[str] | None = None,
+        group: bool = True,
+        explain: bool = False,
+    ) -> Reply:
+        named = None if facets is None else _many(facets)
+        return self._live.current().search(
+            Request(text, size, start, _many(filters), sort, named, group, explain)
+        )
+
+    def course(self, course_id: str) -> Course:
+        return self._live.current().course(course_id)
+
+    def similar(self, course_id: str, size: int = 6) -> list[Course]:
+        return self._live.current().similar(course_id, size)
+
+
+def _many(values: Sequence[str]) -> tuple[str, ...]:
+    return (values,) if isinstance(values, str) else tuple(values)

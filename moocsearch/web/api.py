@@ -1,0 +1,43 @@
+"""The JSON routes."""
+
+import msgspec
+from flask import Blueprint, Response, request
+
+from moocsearch.web.openapi import describe_api
+from moocsearch.web.parameters import search_request, whole_number
+from moocsearch.web.shapes import Courses, Health
+from query_rewriter.live import LiveSearcher
+
+
+def api_routes(live: LiveSearcher) -> Blueprint:
+    routes = Blueprint("api", __name__)
+
+    @routes.get("/api/search")
+    def search() -> Response:
+        return json_response(live.current().search(search_request(request.args)))
+
+    @routes.get("/api/courses/<id:course_id>")
+    def course(course_id: str) -> Response:
+        return json_response(live.current().course(course_id))
+
+    @routes.get("/api/similar/<id:course_id>")
+    def similar(course_id: str) -> Response:
+        return json_response(
+            Courses(live.current().similar(course_id, whole_number(request.args, "size", 6)))
+        )
+
+    @routes.get("/api/openapi.json")
+    @routes.get("/openapi.json")
+    def openapi() -> Response:
+        return json_response(describe_api())
+
+    @routes.get("/healthz")
+    def health() -> Response:
+        manifest = live.current().bundle.manifest
+        return json_response(Health("ok", manifest.version, manifest.courses))
+
+    return routes
+
+
+def json_response(value: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(value), status, content_type="application/json")

@@ -1,0 +1,81 @@
+"""The OpenAPI description, with its schemas drawn from the types that the routes return."""
+
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import msgspec
+
+from moocsearch.web.shapes import Courses, Failure, Health
+from query_rewriter.reply import Reply
+from query_rewriter.request import MAX_FILTERS, MAX_SIZE, MAX_TEXT
+from search_core.course import Course
+
+
+def _query(name: str, description: str, **schema: object) -> dict[str, Any]:
+    return {"name": name, "in": "query", "description": description, "schema": schema}
+
+
+_TEXTS = {"type": "array", "items": {"type": "string"}, "maxItems": MAX_FILTERS}
+_SIZE = {"type": "integer", "minimum": 0, "maximum": MAX_SIZE}
+_ID = {"name": "id", "in": "path", "required": True, "schema": {"type": "string", "minLength": 1}}
+_SEARCH = [
+    _query("q", "What the learner typed. Empty lists every course.", type="string", maxLength=MAX_TEXT),
+    _query("size", "Hits in the page.", default=10, **_SIZE),
+    _query("from", "Hits to skip.", type="integer", minimum=0, default=0),
+    _query("filter", "FIELD:VALUE, or FIELD:LOW..HIGH for a number.", **_TEXTS),
+    _query(
+        "sort",
+        "relevance, title or a field, with an optional :asc or :desc.",
+        type="string",
+        default="relevance",
+    ),
+    _query("facet", "Fields to count, in place of the usual ones. Empty counts none.", **_TEXTS),
+    _query("group", "Show the runs of a course as one hit.", type="boolean", default=True),
+    _query(
+        "explain", "Add the parts of each score and the reading of the query.", type="boolean", default=False
+    ),
+]
+_ROUTES: dict[str, tuple[str, type | None, list[dict[str, Any]]]] = {
+    "/api/search": ("Search the catalogue", Reply, _SEARCH),
+    "/api/courses/{id}": ("One course", Course, [_ID]),
+    "/api/similar/{id}": (
+        "The courses most like one",
+        Courses,
+        [_ID, _query("size", "Courses.", default=6, **_SIZE)],
+    ),
+    "/healthz": ("Whether the server is up, and its bundle", Health, []),
+    "/metrics": ("Prometheus metrics", None, []),
+}
+
+
+@cache
+def describe_api() -> dict[str, Any]:
+    types = [Failure, *(reply for _, reply, _ in _ROUTES.values() if reply)]
+    references, schemas = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
+    content: dict[type | None, object] = {
+        kind: {"application/json": {"schema": reference}}
+        for kind, reference in zip(types, references, strict=True)
+    }
+    content[None] = {"text/plain": {"schema": {"type": "string"}}}
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "moocsearch", "version": version("moocsearch")},
+        "paths": {
+            path: {
+                "get": {
+                    "summary": summary,
+                    "parameters": parameters,
+                    "responses": {
+                        "200": {"description": summary, "content": content[reply]},
+                        "default": {
+                            "description": "What went wrong, and its remedy",
+                            "content": content[Failure],
+                        },
+                    },
+                }
+            }
+            for path, (summary, reply, parameters) in _ROUTES.items()
+        },
+        "components": {"schemas": schemas},
+    }

@@ -1,0 +1,36 @@
+"""A search URL's parameters, shared by the API and the pages."""
+
+from werkzeug.datastructures import MultiDict
+
+from query_rewriter.request import Request
+from search_core.errors import BadRequestError
+
+_SWITCHES = {"true": True, "1": True, "false": False, "0": False}
+
+
+def search_request(arguments: MultiDict[str, str]) -> Request:
+    """An empty parameter, as a form sends it, counts as absent."""
+    return Request(
+        text=arguments.get("q", ""),
+        size=whole_number(arguments, "size", 10),
+        start=whole_number(arguments, "from", 0),
+        filters=tuple(filter(None, arguments.getlist("filter"))),
+        sort=arguments.get("sort") or "relevance",
+        facets=tuple(filter(None, arguments.getlist("facet"))) if "facet" in arguments else None,
+        group=_switch(arguments, "group", True),
+        explain=_switch(arguments, "explain", False),
+    )
+
+
+def whole_number(arguments: MultiDict[str, str], name: str, default: int) -> int:
+    try:
+        return int(arguments.get(name) or default)
+    except ValueError:
+        raise BadRequestError(f"{name} must be a whole number.") from None
+
+
+def _switch(arguments: MultiDict[str, str], name: str, default: bool) -> bool:
+    try:
+        return _SWITCHES[arguments[name].lower()] if arguments.get(name) else default
+    except KeyError:
+        raise BadRequestError(f"{name} must be true or false.") from None

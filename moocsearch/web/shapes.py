@@ -1,0 +1,24 @@
+"""The API's replies other than a search's."""
+
+import msgspec
+
+from search_core.course import Course
+
+
+class Courses(msgspec.Struct):
+    courses: list[Course]
+
+
+class Health(msgspec.Struct):
+    status: str
+    bundle: str
+    courses: int
+
+
+class Fault(msgspec.Struct):
+    code: str
+    message: str
+
+
+class Failure(msgspec.Struct):
+    error: Fault

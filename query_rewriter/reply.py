@@ -1,0 +1,51 @@
+"""What a search returns. The JSON API, its OpenAPI description and the Python API all use these types."""
+
+import msgspec
+
+from search_core.course import Course
+from search_core.rewrite import Slot
+
+
+class Highlights(msgspec.Struct, frozen=True):
+    """HTML in which the matched words are inside <mark> and all else is escaped."""
+
+    title: str
+    description: str
+
+
+class Hit(Course, frozen=True, kw_only=True):
+    """A course, with its description cut to a few hundred characters."""
+
+    score: float
+    highlights: Highlights
+    #: How many matching runs of the course this hit stands for.
+    runs: int = 1
+    #: The parts that add up to the score, when asked for.
+    explanation: dict[str, float] | None = None
+
+
+class FacetValue(msgspec.Struct, frozen=True):
+    value: str
+    count: int
+    selected: bool = False
+
+
+class RewriteSummary(msgspec.Struct, frozen=True):
+    """How the text was read. `text` is what the models saw, and `slots` is given with an explanation."""
+
+    text: str
+    corrected: str | None = None
+    entities: tuple[str, ...] = ()
+    expansions: tuple[str, ...] = ()
+    slots: tuple[Slot, ...] | None = None
+
+
+class Reply(msgspec.Struct, frozen=True):
+    query_id: str
+    total: int
+    hits: tuple[Hit, ...]
+    facets: dict[str, tuple[FacetValue, ...]]
+    rewrite: RewriteSummary
+    #: Stages that failed and were skipped.
+    degraded: tuple[str, ...]
+    bundle: str

@@ -1,0 +1,138 @@
+"""Course attributes as arrays, so that filters, facets and sorts cost no more than the rows they act on."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from search_core.analysis import code_key, fold
+from search_core.course import AVAILABILITIES, LEVELS, Course
+from search_core.ragged import Rows, spans, starts_of
+
+LABEL_FIELDS = ("level", "language", "org", "subjects", "skills", "instructors", "availability")
+NUMBER_FIELDS = ("price", "rating", "popularity")
+#: The facet values of number fields. `4..` is 4 and more.
+BANDS = {
+    "price": {"Free": (0.0, 0.0), "Paid": (1e-9, np.inf)},
+    "rating": {f"{low:g}..": (low, np.inf) for low in (4.5, 4, 3.5, 3)},
+    "popularity": {f"{low}..": (low, np.inf) for low in (100_000, 10_000, 1_000)},
+}
+#: Values of these fields keep this order; all others are alphabetical.
+ORDERS = {"level": LEVELS, "availability": AVAILABILITIES, **{field: tuple(BANDS[field]) for field in BANDS}}
+
+_MAX_LABEL = 100
+_MAX_EXTRA_VALUES = 2000
+
+
+class _Tables(msgspec.Struct):
+    labels: dict[str, list[str]]
+    ids: list[str]
+    codes: dict[str, list[int]]
+
+
+class Columns:
+    """Labels of all fields are numbered in one sequence, so one pass counts every facet."""
+
+    def __init__(self, folder: Path) -> None:
+        tables = msgspec.json.decode((folder / "columns.json").read_bytes(), type=_Tables)
+        self.labels, self.ids, self.codes = tables.labels, tables.ids, tables.codes
+        bounds = starts_of(map(len, self.labels.values())).tolist()
+        self.ranges = {field: range(*bounds[n : n + 2]) for n, field in enumerate(self.labels)}
+        self.label_count: int = bounds[-1]
+        with np.load(folder / "columns.npz") as arrays:
+            self._starts, self._labels = arrays["starts"], arrays["labels"]
+            self.numbers: dict[str, NDArray[np.float64]] = {field: arrays[field] for field in NUMBER_FIELDS}
+            self.title_order: Rows = arrays["title_order"]
+            #: The row of the first run of each course.
+            self.groups: Rows = arrays["groups"]
+        self.grouped = bool((self.groups != np.arange(len(self.groups))).any())
+
+    def labels_of(self, rows: Rows) -> tuple[Rows, Rows]:
+        """Every label number that the rows carry, and for each its owner's position in `rows`."""
+        positions, lengths = spans(self._starts, rows)
+        return self._labels[positions], np.arange(len(rows)).repeat(lengths)
+
+    def label_number(self, field: str, label: str) -> int | None:
+        return self._label_numbers.get((field, label_key(label)))
+
+    @cached_property
+    def row_of(self) -> dict[str, int]:
+        return {course_id: row for row, course_id in enumerate(self.ids)}
+
+    @cached_property
+    def _label_numbers(self) -> dict[tuple[str, str], int]:
+        return {
+            (field, label_key(label)): number
+            for field, labels in self.labels.items()
+            for number, label in zip(self.ranges[field], labels, strict=True)
+        }
+
+
+def label_key(label: str) -> str:
+    """Labels that differ only in case, accents or spacing are one label."""
+    return " ".join(fold(label).split())
+
+
+def write_columns(courses: Sequence[Course], folder: Path) -> None:
+    numbers = {field: np.array([getattr(c, field) for c in courses], np.float64) for field in NUMBER_FIELDS}
+    cells: dict[str, list[tuple[str, ...]]] = {
+        **{field: [_labels(getattr(course, field)) for course in courses] for field in LABEL_FIELDS},
+        **{field: [_bands(field, number) for number in numbers[field].tolist()] for field in NUMBER_FIELDS},
+    }
+    cells |= {name: column for name, column in _extra_cells(courses).items() if name not in cells}
+
+    labels: dict[str, list[str]] = {}
+    carried: list[list[int]] = [[] for _ in courses]
+    for field, column in cells.items():
+        keys = {
+            label: label_key(label) for label in dict.fromkeys(label for cell in column for label in cell)
+        }
+        spellings = {key: label for label, key in reversed(keys.items())}
+        order = [key for key in map(label_key, ORDERS.get(field, ())) if key in spellings]
+        order += sorted(spellings.keys() - set(order))
+        numbered = {key: n for n, key in enumerate(order, sum(map(len, labels.values())))}
+        labels[field] = [spellings[key] for key in order]
+        for row, cell in enumerate(column):
+            if cell:
+                carried[row] += {numbered[keys[label]] for label in cell}
+
+    codes = defaultdict(list)
+    first_runs: dict[str, int] = {}
+    for row, course in enumerate(courses):
+        if course.code:
+            codes[code_key(course.code)].append(row)
+    tables = _Tables(labels, [course.id for course in courses], codes)
+    (folder / "columns.json").write_bytes(msgspec.json.encode(tables))
+    np.savez(
+        folder / "columns.npz",
+        allow_pickle=False,
+        starts=starts_of(map(len, carried)),
+        labels=np.array([number for row in carried for number in row], np.int32),
+        title_order=np.argsort(sorted(range(len(courses)), key=lambda row: fold(courses[row].title))),
+        groups=np.array([first_runs.setdefault(c.group, n) if c.group else n for n, c in enumerate(courses)]),
+        **numbers,
+    )
+
+
+def _labels(value: object) -> tuple[str, ...]:
+    values: Iterable[object] = value if isinstance(value, list | tuple) else (value,)
+    return tuple(str(one) for one in values if isinstance(one, str | int | float) and one != "")
+
+
+def _bands(field: str, number: float) -> tuple[str, ...]:
+    return tuple(band for band, (low, high) in BANDS[field].items() if low <= number <= high)
+
+
+def _extra_cells(courses: Sequence[Course]) -> dict[str, list[tuple[str, ...]]]:
+    """The source's other columns that hold a modest number of short values."""
+    cells = {}
+    for name in dict.fromkeys(name for course in courses for name in course.extra):
+        column = [_labels(course.extra.get(name)) for course in courses]
+        values = {label for cell in column for label in cell}
+        if 0 < len(values) <= _MAX_EXTRA_VALUES and max(map(len, values)) <= _MAX_LABEL:
+            cells[name] = column
+    return cells

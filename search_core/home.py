@@ -1,0 +1,91 @@
+"""The folder that holds settings and bundles, and the one atomic step that changes which bundle serves."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import filelock
+import msgspec
+
+from search_core.errors import BundleError, BusyError, NoBundleError
+
+DEFAULT_HOME = "moocsearch-home"
+
+
+class State(msgspec.Struct, frozen=True):
+    current: str
+    previous: str | None = None
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def locate(cls, path: str | os.PathLike[str] | None = None) -> "Home":
+        return cls(Path(path or os.environ.get("MOOCSEARCH_HOME") or DEFAULT_HOME).expanduser().absolute())
+
+    @property
+    def settings_file(self) -> Path:
+        return self.path / "moocsearch.toml"
+
+    @property
+    def state_file(self) -> Path:
+        return self.path / "state.json"
+
+    def bundle_folder(self, version: str) -> Path:
+        return self.path / "bundles" / version
+
+    def state(self) -> State:
+        try:
+            return msgspec.json.decode(self.state_file.read_bytes(), type=State)
+        except FileNotFoundError:
+            raise NoBundleError(
+                f"Nothing is indexed in {self.path}. Run `moocsearch index SOURCE`, or name another home with --home."
+            ) from None
+        except msgspec.DecodeError:
+            raise BundleError(f"{self.state_file} is damaged. Run `moocsearch index` again.") from None
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Only one process at a time may change a home. The lock dies with its process."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = filelock.FileLock(self.path / "write.lock").acquire(blocking=False)
+        except filelock.Timeout:
+            raise BusyError(
+                f"Another moocsearch command is changing {self.path}. Try again when it ends."
+            ) from None
+        with lock:
+            yield
+
+    def promote(self, state: State) -> None:
+        """Serves `state.current` from now on, and deletes every bundle that the state does not name."""
+        write_atomically(self.state_file, msgspec.json.encode(state))
+        for folder in self.bundle_folder(state.current).parent.glob(_VERSION_GLOB):
+            if folder.name not in (state.current, state.previous):
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+_VERSION_GLOB = "[0-9]" * 8 + "-" + "[0-9]" * 6 + "-" + "[0-9a-f]" * 4
+
+
+def new_version() -> str:
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """A reader, even after a power cut, finds the old content or the new."""
+    draft = path.with_name(f".{path.name}.draft")
+    with draft.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    if path.exists():
+        shutil.copymode(path, draft)
+    draft.replace(path)

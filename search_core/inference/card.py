@@ -1,0 +1,28 @@
+"""The description of an exported model."""
+
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+Kind = Literal["embedder", "cross-encoder"]
+
+CARD_FILE = "card.json"
+
+
+class ModelCard(msgspec.Struct, frozen=True):
+    name: str
+    kind: Kind
+    max_tokens: int
+    pad_id: int
+    query_prompt: str = ""
+    document_prompt: str = ""
+    precision: str = "f32"
+    #: Mean rank correlation with the original model's scores.
+    agreement: float = 1.0
+    #: Equal identities give equal outputs.
+    identity: str = ""
+
+
+def read_card(folder: Path) -> ModelCard:
+    return msgspec.json.decode((folder / CARD_FILE).read_bytes(), type=ModelCard)

@@ -1,0 +1,56 @@
+"""Queries and courses to vectors."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from search_core.course import Course
+from search_core.inference.network import Network
+from search_core.vectors import Vector, quantize
+
+PASSAGE_TOKENS = 128
+#: Nine queries in ten fit this shape.
+USUAL_QUERY = (1, 12)
+_QUERY_TOKENS = 64
+#: A remainder shorter than this says too little to earn a vector, and stays findable by its words.
+_MIN_TAIL_TOKENS = 24
+_TITLE_TOKENS = 24
+
+
+class Embedder:
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self.card = network.card
+        self._room = PASSAGE_TOKENS - 2 - len(network.batcher.token_offsets(self.card.document_prompt))
+
+    def query(self, text: str) -> Vector:
+        return quantize(self.network.run([self.card.query_prompt + text], _QUERY_TOKENS))[0]
+
+    def queries(self, texts: Sequence[str]) -> Vector:
+        return quantize(
+            self.network.run_bulk([self.card.query_prompt + text for text in texts], _QUERY_TOKENS)
+        )
+
+    def documents(self, texts: Sequence[str], advance: Callable[[int], None] = lambda _: None) -> Vector:
+        prompted = [self.card.document_prompt + text for text in texts]
+        return quantize(self.network.run_bulk(prompted, PASSAGE_TOKENS, advance))
+
+    def passages(self, course: Course) -> list[str]:
+        """The whole text in pieces that the model reads in full, each led by the title."""
+        text = course_text(course)
+        if len(text.encode()) <= self._room:
+            return [text]
+        offsets = self.network.batcher.token_offsets(text)
+        starts = [start for start, _ in offsets]
+        title_tokens = min(_TITLE_TOKENS, int(np.searchsorted(starts, len(course.title))))
+        lead = text[: offsets[title_tokens - 1][1]] + ". " if title_tokens else ""
+        cuts = starts[self._room : -_MIN_TAIL_TOKENS : self._room - title_tokens - 1]
+        pieces = [text[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
+        return [pieces[0], *(lead + piece.lstrip() for piece in pieces[1:])]
+
+
+def course_text(course: Course) -> str:
+    """A course as the models read it."""
+    if course.description.startswith(course.title):
+        return course.description
+    return f"{course.title}. {course.description}" if course.description else course.title

@@ -1,0 +1,147 @@
+"""Exports a model in the precision that is fastest on this processor while still ranking as the original does."""
+
+import contextlib
+import hashlib
+import io
+import logging
+import time
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+import nncf
+import numpy as np
+import openvino
+from msgspec.structs import replace
+from nncf.quantization.advanced_parameters import (
+    AdvancedQuantizationParameters,
+    AdvancedSmoothQuantParameters,
+)
+from numpy.typing import NDArray
+from scipy.stats import spearmanr
+
+from search_core.errors import ModelError
+from search_core.inference.batching import Text
+from search_core.inference.card import CARD_FILE, Kind
+from search_core.inference.network import (
+    GRAPH_FILE,
+    TOKENIZER_FILE,
+    Model,
+    Network,
+    supports_bf16,
+)
+from search_core.inference.original import Original
+from search_core.sample import sample_rows
+
+MIN_AGREEMENT = 0.98
+_PROBE_TOKENS = 64
+
+
+def export(name: str, kind: Kind, precision: str, folder: Path) -> None:
+    original = Original(name, kind)
+    calibration, check = _Probe(kind, 0), _Probe(kind, 1)
+    expected = check.scores(original)
+
+    trials = []
+    for label, graph in _variants(original, precision, calibration):
+        network = Network(graph, original.tokenizer, replace(original.card, precision=label))
+        scores = check.scores(network)
+        agreement = float(np.mean([spearmanr(a, b)[0] for a, b in zip(expected, scores, strict=True)]))
+        if agreement >= MIN_AGREEMENT:
+            trials.append(
+                (check.seconds(network), replace(network.card, agreement=round(agreement, 4)), graph)
+            )
+    if not trials:
+        remedy = "Choose another model" if precision == "auto" else 'Set models.precision to "auto"'
+        raise ModelError(
+            f"No export of {name} in {precision} precision ranks as the original does. {remedy}."
+        )
+    _, card, graph = min(trials, key=lambda trial: trial[0])
+
+    folder.mkdir(parents=True)
+    openvino.save_model(graph, folder / GRAPH_FILE, compress_to_fp16=False)
+    original.tokenizer.save(str(folder / TOKENIZER_FILE))
+    with (folder / GRAPH_FILE).with_suffix(".bin").open("rb") as weights:
+        digest = hashlib.file_digest(weights, "sha256")
+    digest.update(msgspec.json.encode(replace(card, name="", agreement=0)))
+    # The card comes last and whole: its presence marks the folder as complete.
+    draft = folder / "card.draft"
+    draft.write_bytes(msgspec.json.encode(replace(card, identity=digest.hexdigest()[:20])))
+    draft.replace(folder / CARD_FILE)
+
+
+def _variants(
+    original: Original, precision: str, calibration: "_Probe"
+) -> Iterator[tuple[str, openvino.Model]]:
+    original.trim_last_layer()
+    try:
+        with _hushed():
+            graph = openvino.convert_model(original.program())
+    except Exception as error:
+        raise ModelError(
+            f"{original.card.name} cannot be exported ({type(error).__name__}). Choose a BERT-like model."
+        ) from error
+    for port, name in zip(graph.inputs, original.inputs, strict=True):
+        port.get_tensor().set_names({name})
+
+    if precision in ("auto", "f32"):
+        yield "f32", graph
+    if precision == "bf16" or (precision == "auto" and supports_bf16()):
+        yield "bf16", graph
+    if precision in ("auto", "int8"):
+        feeds = [feed for text in calibration.texts[::2] for _, feed in original.batcher.batches([text], 128)]
+        with _hushed():
+            quantized = nncf.quantize(
+                graph,
+                nncf.Dataset(feeds),
+                model_type=nncf.ModelType.TRANSFORMER,
+                subset_size=len(feeds),
+                advanced_parameters=AdvancedQuantizationParameters(
+                    smooth_quant_alphas=AdvancedSmoothQuantParameters(matmul=0.8)
+                ),
+            )
+        yield "int8+bf16" if supports_bf16() else "int8", quantized
+
+
+class _Probe:
+    """Queries and courses from one half of the sample, so that a precision is checked on texts it never saw."""
+
+    def __init__(self, kind: Kind, half: int) -> None:
+        rows = sample_rows()[half::2]
+        self._queries = [" ".join(row["skills"][: 1 + number % 2]) for number, row in enumerate(rows[::8])]
+        courses = [f"{row['title']}. {row['description']}" for row in rows]
+        self._paired = kind == "cross-encoder"
+        self.texts: list[Text] = [*self._queries, *courses]
+        if self._paired:
+            # The sample is in subject order, so each query meets its own course and that course's neighbours.
+            self.texts = [
+                (query, courses[(8 * number + step) % len(courses)])
+                for number, query in enumerate(self._queries)
+                for step in range(-6, 6)
+            ]
+
+    def scores(self, model: Model) -> NDArray[np.float32]:
+        """A row for each query."""
+        outputs = model.run(self.texts, _PROBE_TOKENS)
+        count = len(self._queries)
+        if self._paired:
+            return outputs.reshape(count, -1)
+        outputs /= np.linalg.norm(outputs, axis=1, keepdims=True)
+        return outputs[:count] @ outputs[count:].T
+
+    def seconds(self, model: Model) -> float:
+        times = []
+        for _ in range(7):
+            start = time.perf_counter()
+            model.run(self.texts[-12:], _PROBE_TOKENS)
+            times.append(time.perf_counter() - start)
+        return min(times)
+
+
+@contextlib.contextmanager
+def _hushed() -> Iterator[None]:
+    """The converters print progress bars and warnings that no user can act on."""
+    nncf.set_log_level(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
+        yield

@@ -1,0 +1,87 @@
+"""What a bundle is, and the check that its files are whole."""
+
+import os
+import zlib
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+
+from search_core.errors import BundleError
+from search_core.inference.card import ModelCard
+
+FORMAT = 1
+_FILE = "manifest.json"
+_REMEDY = "Run `moocsearch index` again, or `moocsearch rollback`."
+
+
+class Calibration(msgspec.Struct, frozen=True):
+    """The scales of this bundle's models on this catalogue, measured so that any model works untuned."""
+
+    #: The mean and standard deviation of the cosine between a query and a course picked at random.
+    cosine_mean: float
+    cosine_spread: float
+    #: The cosine at which a course matches by meaning alone.
+    threshold: float
+    #: The higher bar for a query that has no word of the catalogue, which may be nonsense.
+    nonsense_threshold: float
+    #: The standard deviation of the cross-encoder's scores among a query's nearest courses.
+    rerank_spread: float
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    version: str
+    created: datetime
+    sources: tuple[str, ...]
+    courses: int
+    stemmer: str
+    embedder: ModelCard
+    cross_encoder: ModelCard | None
+    calibration: Calibration
+    #: The CRC-32 of each file.
+    checksums: dict[str, int] = {}
+
+
+class _AnyFormat(msgspec.Struct):
+    format: int
+
+
+def seal(manifest: Manifest, folder: Path) -> None:
+    """Writes the manifest last, once every other file is on the disk."""
+    # tantivy's lock and bookkeeping files are hidden, and change when the index is opened.
+    files = [path for path in sorted(folder.rglob("*")) if path.is_file() and not path.name.startswith(".")]
+    checksums = {path.relative_to(folder).as_posix(): _checksum(path) for path in files}
+    content = msgspec.json.encode(msgspec.structs.replace(manifest, checksums=checksums))
+    (folder / _FILE).write_bytes(msgspec.json.format(content))
+    for path in (*files, folder / _FILE):
+        with path.open("rb+") as file:
+            os.fsync(file.fileno())
+
+
+def read_manifest(folder: Path) -> Manifest:
+    try:
+        content = (folder / _FILE).read_bytes()
+        found = msgspec.json.decode(content, type=_AnyFormat).format
+        if found > FORMAT:
+            raise BundleError(
+                f"Bundle {folder.name} has format {found}, and this moocsearch reads up to {FORMAT}. "
+                "Upgrade moocsearch, or run `moocsearch index` again."
+            )
+        return msgspec.json.decode(content, type=Manifest)
+    except (OSError, msgspec.DecodeError):
+        raise BundleError(f"Bundle {folder.name} has no readable manifest. {_REMEDY}") from None
+
+
+def verify(manifest: Manifest, folder: Path) -> None:
+    for name, checksum in manifest.checksums.items():
+        if not (folder / name).is_file() or _checksum(folder / name) != checksum:
+            raise BundleError(f"Bundle {folder.name} is damaged: {name} is missing or changed. {_REMEDY}")
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum

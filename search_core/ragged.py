@@ -1,0 +1,22 @@
+"""A list of lists held as one flat array, with `starts[i]:starts[i + 1]` spanning list i."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+#: Positions of courses in a bundle.
+Rows = NDArray[np.int64]
+Scores = NDArray[np.float32]
+
+
+def starts_of(lengths: Iterable[int]) -> Rows:
+    return np.cumsum([0, *lengths], dtype=np.int64)
+
+
+def spans(starts: Rows, rows: Rows) -> tuple[Rows, Rows]:
+    """The flat positions of the lists `rows`, one list after another, and the length of each list."""
+    first = starts[rows]
+    lengths = starts[rows + 1] - first
+    shifts = first - (lengths.cumsum() - lengths)
+    return np.arange(lengths.sum()) + shifts.repeat(lengths), lengths

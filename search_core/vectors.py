@@ -1,0 +1,61 @@
+"""Course vectors in one byte a number: a quarter of the memory and scan time of floats, and the same ranking."""
+
+from pathlib import Path
+
+import numpy as np
+import simsimd
+from numpy.typing import NDArray
+
+from search_core.ragged import Rows, Scores, spans
+
+Vector = NDArray[np.int8]
+
+
+class Vectors:
+    """Each course has a title vector and one or more passage vectors, the first being its opening."""
+
+    def __init__(self, folder: Path) -> None:
+        self.titles: Vector = np.asarray(np.load(folder / "titles.npy", mmap_mode="r"))
+        self.passages: Vector = np.asarray(np.load(folder / "passages.npy", mmap_mode="r"))
+        self.starts: Rows = np.load(folder / "passage_starts.npy")
+        #: The course that each passage belongs to.
+        self.owners: Rows = np.arange(len(self.titles)).repeat(np.diff(self.starts))
+
+    def openings(self, rows: Rows) -> Vector:
+        return self.passages[self.starts[rows]]
+
+    def passage_similarity(self, query: Vector, rows: Rows) -> tuple[Scores, Scores]:
+        """For each row, the cosine of its opening and of its closest passage."""
+        positions, lengths = spans(self.starts, rows)
+        similarity = cosines(query, self.passages.take(positions, axis=0))
+        firsts = lengths.cumsum() - lengths
+        return similarity[firsts], np.maximum.reduceat(similarity, firsts)
+
+    def title_similarity(self, query: Vector, rows: Rows) -> Scores:
+        return cosines(query, self.titles.take(rows, axis=0))
+
+    def within(self, query: Vector, threshold: float) -> Rows:
+        """Every course with a passage at least this close, by an exact scan."""
+        return np.unique(self.owners[cosines(query, self.passages) >= threshold])
+
+
+def write_vectors(titles: Vector, passages: Vector, starts: Rows, folder: Path) -> None:
+    np.save(folder / "titles.npy", titles)
+    np.save(folder / "passages.npy", passages)
+    np.save(folder / "passage_starts.npy", starts)
+
+
+def cosines(query: Vector, matrix: Vector) -> Scores:
+    if not len(matrix):
+        return np.empty(0, np.float32)
+    return 1 - np.asarray(simsimd.cdist(query[None], matrix, metric="cosine", out_dtype="float32"))[0]
+
+
+def quantize(floats: NDArray[np.float32]) -> Vector:
+    """Each vector takes its own scale, which a cosine ignores."""
+    return np.rint(floats * (127 / np.abs(floats).max(axis=-1, keepdims=True))).astype(np.int8)
+
+
+def unit(vectors: Vector) -> NDArray[np.float32]:
+    floats = vectors.astype(np.float32)
+    return floats / np.linalg.norm(floats, axis=-1, keepdims=True)
