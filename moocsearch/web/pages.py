@@ -1,14 +1,57 @@
-"""The learners' pages."""
+"""The learners' pages. The server renders all of them; the script only swaps in parts of the same HTML."""
 
-from flask import Blueprint, Response
+from flask import Blueprint, Response, redirect, render_template, request
+from werkzeug.wrappers import Response as AnyResponse
 
+from moocsearch.web import controls, labels, links
+from moocsearch.web.parameters import search_request
 from query_rewriter.live import LiveSearcher
+from query_rewriter.request import MAX_TEXT
 from search_core.settings import Server
+
+_HEADINGS = {400: "That search did not work", 404: "That page is not here"}
 
 
 def page_routes(live: LiveSearcher, settings: Server) -> Blueprint:
-    return Blueprint("pages", __name__)
+    routes = Blueprint("pages", __name__)
+    # Globals reach imported macros and the error page, which a context processor would not both do.
+    shared = {"site_title": settings.title, "max_text": MAX_TEXT, "labels": labels, "links": links}
+    routes.record_once(lambda state: state.app.jinja_env.globals.update(shared))
+
+    @routes.get("/")
+    def search() -> str | AnyResponse:
+        searcher = live.current()
+        columns = searcher.bundle.columns
+        asked = controls.page_request(search_request(request.args), columns)
+        reply = searcher.search(asked)
+        if asked.start and not reply.hits:  # a shared link can outlive the courses that filled its page
+            return redirect(links.search_url(asked, start=controls.last_start(asked, reply.total)))
+        return render_template(
+            "search.html",
+            asked=asked,
+            reply=reply,
+            chips=controls.chips(asked),
+            unlisted=controls.unlisted_filters(asked, reply),
+            sorts=controls.sorts(asked, columns),
+            pages=controls.pages(asked, reply.total),
+            wider=[] if reply.total else controls.wider_searches(asked, searcher),
+            topics={} if reply.total else controls.top_topics(searcher),
+        )
+
+    @routes.get("/courses/")
+    @routes.get("/courses/<id:course_id>")
+    def course(course_id: str = "") -> str:
+        searcher, course_id = live.current(), course_id or request.args.get("id", "")
+        return render_template(
+            "course.html",
+            course=searcher.course(course_id),
+            runs=searcher.runs(course_id),
+            similar=searcher.similar(course_id),
+        )
+
+    return routes
 
 
 def error_page(status: int, message: str) -> Response:
-    return Response(message, status, content_type="text/plain")
+    heading = _HEADINGS.get(status, "Something went wrong")
+    return Response(render_template("error.html", heading=heading, message=message), status)

@@ -1,0 +1,37 @@
+"""The pages' URLs. All go through url_for, so they hold under a path prefix."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from flask import url_for
+
+from query_rewriter.request import Request
+from search_core.course import Course
+
+
+def search_url(asked: Request, *, filters: Sequence[str] | None = None, start: int = 0) -> str:
+    """The same search with other filters or from another hit. Defaults are left out."""
+    parameters: dict[str, Any] = {
+        "q": asked.text or None,
+        "filter": list(asked.filters if filters is None else filters),
+        "sort": None if asked.sort == "relevance" else asked.sort,
+        "from": start or None,
+    }
+    return url_for("pages.search", **parameters)
+
+
+def browse_url(field: str, value: str) -> str:
+    return search_url(Request(filters=(f"{field}:{value}",)))
+
+
+def course_url(course: Course) -> str:
+    # Browsers resolve dot segments even when they are escaped, and proxies merge slashes.
+    if {"", ".", ".."}.isdisjoint(course.id.split("/")):
+        return url_for("pages.course", course_id=course.id)
+    return url_for("pages.course", id=course.id)
+
+
+def source_url(course: Course) -> str | None:
+    """A catalogue is not trusted: any other scheme could run a script."""
+    return course.url if re.match(r"https?://\S", course.url, re.IGNORECASE | re.ASCII) else None

@@ -1,0 +1,116 @@
+// Search as you type. Fetches the page that the form or a link would load, and swaps in its parts.
+const PAUSE_MS = 150;
+const PATIENCE_MS = 15000;
+const [form, box, results, filters, trouble] = ["search", "q", "results", "filters", "trouble"].map((id) =>
+  document.getElementById(id),
+);
+let timer, pending, retry;
+// The last search that was chosen rather than typed through.
+let settled = location.href;
+let current = location.search;
+
+function formUrl() {
+  const url = new URL(form.action);
+  url.search = new URLSearchParams([...new FormData(form)].filter(([, value]) => value.trim()));
+  return url.href;
+}
+
+function cancel() {
+  clearTimeout(timer);
+  pending?.abort();
+  results.ariaBusy = null;
+}
+
+// `cause` is "typing", "submit", "control", "link" or "history".
+async function show(url, cause) {
+  cancel();
+  const mine = (pending = new AbortController());
+  const deadline = setTimeout(() => mine.abort("late"), PATIENCE_MS);
+  let page, response;
+  results.ariaBusy = "true";
+  try {
+    response = await fetch(url, { signal: mine.signal, headers: { Accept: "text/html" } });
+    page = new DOMParser().parseFromString(await response.text(), "text/html");
+  } catch {
+    // Reported below, unless a newer search is the reason.
+  }
+  clearTimeout(deadline);
+  if (mine.signal.aborted && mine.signal.reason !== "late") return;
+  results.ariaBusy = null;
+  trouble.hidden = Boolean(page?.getElementById("results"));
+  if (!trouble.hidden) {
+    trouble.firstElementChild.textContent =
+      page?.getElementById("reason")?.textContent ?? "The search cannot be reached. Check your connection.";
+    retry = () => show(url, cause);
+    return;
+  }
+  record(response.url, cause);
+  swap(page);
+  if (cause === "link" || cause === "history") box.value = page.getElementById("q").value;
+  if (cause === "link") {
+    results.focus({ preventScroll: true });
+    document.getElementById("status").scrollIntoView({ block: "nearest" });
+  }
+}
+
+function record(url, cause) {
+  // Typing overwrote the entry of the search before it, which Back should find after Enter.
+  if (cause === "submit") history.replaceState(null, "", settled);
+  const fresh = cause !== "typing" && cause !== "history" && url !== location.href;
+  history[fresh ? "pushState" : "replaceState"](null, "", url);
+  if (cause !== "typing") settled = url;
+  current = location.search;
+}
+
+function swap(page) {
+  const keyed = (key) => document.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  const focused = document.activeElement.dataset.key;
+  const open = [...document.querySelectorAll("details[data-key][open]")].map((list) => list.dataset.key);
+  document.title = page.title;
+  for (const part of page.querySelectorAll("[data-swap]")) {
+    document.getElementById(part.id).replaceChildren(...part.childNodes);
+  }
+  for (const key of open) keyed(key)?.setAttribute("open", "");
+  if (!focused) return;
+  const successor = keyed(focused) ?? results;
+  if (successor.matches("input")) successor.closest("details").open = true;
+  successor.focus({ preventScroll: true });
+}
+
+function typed(event) {
+  cancel();
+  // Half-composed text is no query, but phone keyboards compose even plain words.
+  if (event.isComposing && !matchMedia("(pointer: coarse)").matches) return;
+  timer = setTimeout(() => show(formUrl(), "typing"), PAUSE_MS);
+}
+
+box.addEventListener("input", typed);
+box.addEventListener("compositionend", typed);
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  show(formUrl(), "submit");
+});
+document.addEventListener("change", ({ target }) => {
+  if (target.form === form && target !== box) show(formUrl(), "control");
+});
+results.addEventListener("click", (event) => {
+  const link = event.target.closest("a");
+  if (link?.pathname !== location.pathname) return;
+  if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  show(link.href, "link");
+});
+trouble.lastElementChild.addEventListener("click", () => retry());
+addEventListener("popstate", () => {
+  // The skip link changes only the fragment.
+  if (location.search === current) return;
+  current = location.search;
+  show(location.href, "history");
+});
+
+const wide = matchMedia("(min-width: 52rem)");
+wide.addEventListener("change", () => (filters.open = wide.matches));
+filters.open = wide.matches;
+document.documentElement.classList.add("scripted");
+// Text may have been typed before this script arrived.
+if (box.value !== box.defaultValue) typed({});
