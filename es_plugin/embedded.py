@@ -39,9 +39,7 @@ class EmbeddedEngine:
 
     def retrieve(self, probe: Probe) -> Retrieval:
         slots = [(slot.required, self._slot(slot, probe.weights)) for slot in probe.rewrite.slots]
-        any_slot = Query.boolean_query(
-            [(Occur.Must if required else Occur.Should, q) for required, q in slots]
-        )
+        any_slot = Query.boolean_query([(Occur.Must if required else Occur.Should, q) for required, q in slots])
         hits = self._searcher.search(any_slot, DEPTH, count=False).hits
         near = _NO_ROWS if probe.vector is None else self._vectors.within(probe.vector, probe.threshold)
         if required := [query for required, query in slots if required]:
@@ -72,8 +70,5 @@ class EmbeddedEngine:
             return Query.phrase_query(self._schema, field, list(alternative.terms))
 
         return Query.boolean_query(
-            [
-                (Occur.Should, Query.boost_query(in_field(f), w * alternative.weight))
-                for f, w in weights.items()
-            ]
+            [(Occur.Should, Query.boost_query(in_field(f), w * alternative.weight)) for f, w in weights.items()]
         )

@@ -12,7 +12,6 @@ from indexer.documents import analyse
 from indexer.embedding import embed_courses
 from indexer.progress import Progress
 from indexer.sources import read_sources
-from rerank_server.relevance import RelevanceModel
 from search_core.analysis import Analyzer
 from search_core.bundle import Bundle, model_folder
 from search_core.catalogue import write_catalogue
@@ -117,9 +116,7 @@ def _write_bundle(
         stemmer=models.stemmer,
         embedder=embedder.card,
         cross_encoder=cross_encoder.card if cross_encoder else None,
-        calibration=calibrate(
-            Vectors(folder), embedder, RelevanceModel(cross_encoder) if cross_encoder else None
-        ),
+        calibration=calibrate(Vectors(folder), embedder, cross_encoder),
     )
     seal(manifest, folder)
     return embedded

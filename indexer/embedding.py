@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from indexer.progress import Progress
 from search_core.bundle import Bundle
-from search_core.course import Course
-from search_core.inference.embedder import Embedder, course_text
+from search_core.course import Course, course_text
+from search_core.inference.embedder import Embedder
 from search_core.ragged import starts_of
 from search_core.vectors import Vector, write_vectors
 
@@ -25,9 +25,7 @@ def embed_courses(
     known = _reusable(previous, embedder)
     fresh = {key: course for key, course in zip(keys, courses, strict=True) if key not in known}
     texts = {key: [course.title, *embedder.passages(course)] for key, course in fresh.items()}
-    numbers = {
-        text: n for n, text in enumerate(dict.fromkeys(text for own in texts.values() for text in own))
-    }
+    numbers = {text: n for n, text in enumerate(dict.fromkeys(text for own in texts.values() for text in own))}
     with progress.counting("Embedding titles and passages", len(numbers)) as advance:
         vectors = embedder.documents(list(numbers), advance)
     for key, own in texts.items():

@@ -11,9 +11,7 @@ def roll_back(home: Home) -> State:
     with home.writing():
         state = home.state()
         if state.previous is None:
-            raise BundleError(
-                "There is no earlier bundle to go back to. Mend the source and run `moocsearch index`."
-            )
+            raise BundleError("There is no earlier bundle to go back to. Mend the source and run `moocsearch index`.")
         Bundle(home.bundle_folder(state.previous))
         swapped = State(state.previous, state.current)
         home.promote(swapped)

@@ -13,9 +13,7 @@ from moocsearch.commands.serving import demo, serve
 from moocsearch.commands.terminal import complain, show
 from search_core.errors import MoocsearchError
 
-app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
-)
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (demo, index, search, serve, status, rollback, evaluate):
     app.command()(command)
 

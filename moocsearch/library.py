@@ -72,9 +72,7 @@ class Search:
         explain: bool = False,
     ) -> Reply:
         named = None if facets is None else _many(facets)
-        return self._live.current().search(
-            Request(text, size, start, _many(filters), sort, named, group, explain)
-        )
+        return self._live.current().search(Request(text, size, start, _many(filters), sort, named, group, explain))
 
     def course(self, course_id: str) -> Course:
         return self._live.current().course(course_id)

@@ -13,8 +13,11 @@ from search_core.errors import BadRequestError
 from search_core.ragged import Rows
 
 _ALIASES = {
-    **{"organisation": "org", "organization": "org", "subject": "subjects"},
-    **{"skill": "skills", "instructor": "instructors"},
+    "organisation": "org",
+    "organization": "org",
+    "subject": "subjects",
+    "skill": "skills",
+    "instructor": "instructors",
 }
 
 
@@ -35,9 +38,7 @@ class Filter:
         return passing
 
     def label_numbers(self, columns: Columns) -> list[int]:
-        return [
-            number for value in self.values if (number := columns.label_number(self.field, value)) is not None
-        ]
+        return [number for value in self.values if (number := columns.label_number(self.field, value)) is not None]
 
 
 def parse_filters(texts: Sequence[str], columns: Columns) -> list[Filter]:
@@ -45,9 +46,7 @@ def parse_filters(texts: Sequence[str], columns: Columns) -> list[Filter]:
     for text in texts:
         name, _, value = text.partition(":")
         if not value.strip():
-            raise BadRequestError(
-                f"The filter {text!r} has no value. Write FIELD:VALUE, such as level:Beginner."
-            )
+            raise BadRequestError(f"The filter {text!r} has no value. Write FIELD:VALUE, such as level:Beginner.")
         values[field_named(name, columns)].append(value.strip())
     return [Filter(field, tuple(chosen)) for field, chosen in values.items()]
 
@@ -75,6 +74,4 @@ def _bounds(field: str, value: str) -> tuple[float, float]:
             return bounds
     except ValueError:
         pass
-    raise BadRequestError(
-        f"{value!r} is not a value of {field}. Give a number, or a range such as 4.. or 10..50."
-    )
+    raise BadRequestError(f"{value!r} is not a value of {field}. Give a number, or a range such as 4.. or 10..50.")

@@ -12,10 +12,10 @@ from search_core.rewrite import Rewrite
 from search_core.settings import Ranking
 from search_core.vectors import Vector, cosines, quantize, unit
 
-_TAG_WEIGHT = 0.25
+_TAG_WEIGHT = 0.15
 #: A course's opening says what it is about; a later passage may be an aside.
 _OPENING_SHARE = 0.4
-_NEIGHBOURS = 4
+_NEIGHBOURS = 6
 _CODE_BONUS = 20.0
 #: A course with only some of the words must come this near to the best BM25 score, or to the threshold.
 _PARTIAL_SHARE = 0.5
@@ -39,7 +39,7 @@ class Matches:
 def probe_for(rewrite: Rewrite, vector: Vector | None, bundle: Bundle, ranking: Ranking) -> Probe:
     calibration = bundle.manifest.calibration
     has_known_word = any(
-        bundle.vocabulary.count(fold(choice.text)) for slot in rewrite.slots for choice in slot.alternatives
+        bundle.vocabulary.is_word(fold(choice.text)) for slot in rewrite.slots for choice in slot.alternatives
     )
     threshold = calibration.threshold if has_known_word else calibration.nonsense_threshold
     weights = {"title": ranking.title_words, "body": 1.0, "tags": _TAG_WEIGHT}
@@ -73,9 +73,7 @@ def fuse(probe: Probe, found: Retrieval, bundle: Bundle, ranking: Ranking, prior
         opening, closest = bundle.vectors.passage_similarity(probe.vector, rows)
         matched |= closest >= probe.threshold - _PARTIAL_DEVIATIONS * calibration.cosine_spread
         parts["meaning"] = ranking.meaning * deviations(closest + _OPENING_SHARE * (opening - closest))
-        parts["title_meaning"] = ranking.title_meaning * deviations(
-            bundle.vectors.title_similarity(probe.vector, rows)
-        )
+        parts["title_meaning"] = ranking.title_meaning * deviations(bundle.vectors.title_similarity(probe.vector, rows))
         if ranking.neighbours:
             likeness = _likeness_to_best(Matches(rows, parts), bundle)
             parts["neighbours"] = ranking.neighbours * deviations(likeness)

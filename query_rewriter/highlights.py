@@ -44,7 +44,7 @@ class Highlighter:
         start = 0
         if first and first[1] > _SNIPPET - _LEAD:
             start = text.find(" ", first[0] - _LEAD, first[0]) + 1 or max(0, first[0] - _LEAD)
-        end = cut_point(text, start + _SNIPPET)
+        end = _cut_point(text, start + _SNIPPET)
         shown = [first] if first else []
         for span in spans:
             if span[1] > end:
@@ -56,11 +56,11 @@ class Highlighter:
     def _spans(self, text: str) -> Iterator[Span]:
         folded = text.lower() if text.isascii() else text.translate(_FOLDING)
         reached = 0
-        for at, start in sorted((at, start) for start in self._starts for at in _occurrences(start, folded)):
+        for at, start in sorted((found, part) for part in self._starts for found in _occurrences(part, folded)):
             end = at
             if is_unspaced(start):
                 end += len(start)
-            elif at == 0 or start[0] == "." or not _joined(folded[at - 1], start[0]):
+            elif at == 0 or start[0] == "." or not _inside_a_word(folded, at):
                 word = WORD.match(text, at)
                 if word and not self._terms.isdisjoint(self._analyzer.word_terms(word[0])):
                     end = word.end()
@@ -69,16 +69,23 @@ class Highlighter:
                 reached = end
 
 
-def cut_point(text: str, limit: int) -> int:
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: _cut_point(text, limit)] + "…"
+
+
+def _cut_point(text: str, limit: int) -> int:
     """Where to end text that may run to `limit`: at a space, if there is one near."""
     if len(text) <= limit:
         return len(text)
     space = text.rfind(" ", limit - 30, limit)
-    return space if space > 0 else limit
+    return space - (text[space - 1] in ".,;:") if space > 0 else limit
 
 
-def _joined(before: str, first: str) -> bool:
-    return before.isalnum() and before.isdigit() == first.isdigit() and not is_unspaced(before)
+def _inside_a_word(text: str, at: int) -> bool:
+    before = text[at - 1]
+    if before == ".":
+        return WORD.match(text, at - 1) is not None
+    return before.isalnum() and before.isdigit() == text[at].isdigit() and not is_unspaced(before)
 
 
 def _occurrences(part: str, text: str) -> Iterator[int]:
@@ -89,7 +96,7 @@ def _occurrences(part: str, text: str) -> Iterator[int]:
 
 
 def _marked(text: str, spans: list[Span], start: int, end: int) -> str:
-    pieces = []
+    pieces: list[str] = []
     for low, high in spans:
         pieces += (html.escape(text[start:low]), "<mark>", html.escape(text[low:high]), "</mark>")
         start = high

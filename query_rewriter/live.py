@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 from es_plugin.embedded import EmbeddedEngine
 from query_rewriter.pipeline import Pipeline
@@ -57,21 +58,18 @@ class LiveSearcher:
 
         def network(card: ModelCard, usual: Shape) -> Network:
             kept = self._networks.get(card.identity)
-            networks[card.identity] = kept or Network.load(
-                model_folder(bundle.folder, card.kind), usual=usual
-            )
-            if self._warm and not kept:
-                networks[card.identity].warm()
+            networks[card.identity] = kept or Network.load(model_folder(bundle.folder, card.kind), usual=usual)
             return networks[card.identity]
 
         embedder = Embedder(network(manifest.embedder, USUAL_QUERY))
         relevance = None
         if manifest.cross_encoder and ranking.rerank:
-            relevance = RelevanceModel(
-                network(manifest.cross_encoder, (ranking.rerank_window, ranking.rerank_tokens))
-            )
+            relevance = RelevanceModel(network(manifest.cross_encoder, (ranking.rerank_window, ranking.rerank_tokens)))
         searcher = Searcher(
             Pipeline(bundle, EmbeddedEngine(bundle), embedder, relevance, ranking), self._settings.search
         )
+        if self._warm:
+            with ThreadPoolExecutor() as pool:
+                list(pool.map(Network.warm, set(networks.values()) - set(self._networks.values())))
         self._networks = networks
         return searcher

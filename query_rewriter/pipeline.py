@@ -17,7 +17,8 @@ from query_rewriter.request import Request
 from query_rewriter.rewriter import rewrite
 from rerank_server.relevance import RelevanceModel
 from search_core.bundle import Bundle
-from search_core.inference.embedder import Embedder, course_text
+from search_core.course import course_text
+from search_core.inference.embedder import Embedder
 from search_core.ragged import Rows
 from search_core.rewrite import Rewrite
 from search_core.settings import Ranking
@@ -108,9 +109,7 @@ class Pipeline:
         scores = self._relevance.scores(query.text, texts, ranking.rerank_tokens)
         # The part is never negative, so the window stays above the rest and scores fall down the list.
         part = np.zeros(len(results.rows), np.float32)
-        part[: len(window)] = (
-            ranking.rerank * (scores - scores.min()) / self.bundle.manifest.calibration.rerank_spread
-        )
+        part[: len(window)] = ranking.rerank * (scores - scores.min()) / self.bundle.manifest.calibration.rerank_spread
         blended = Matches(results.rows, {**results.parts, "rerank": part})
         order = np.arange(len(part))
         order[: len(window)] = np.argsort(-blended.scores[: len(window)], kind="stable")

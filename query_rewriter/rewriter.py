@@ -64,22 +64,14 @@ def _completions(text: str, typed: list[str], bundle: Bundle) -> tuple[Alternati
     bar = 0 if text.endswith("*") else vocabulary.count(last)
     found = []
     if before and before not in STOP_WORDS and not vocabulary.count(f"{before} {last}"):
-        pairs = (
-            pair.rpartition(" ")[2] for pair, _ in vocabulary.completions(f"{before} {last}", _COMPLETIONS)
-        )
+        pairs = (pair.rpartition(" ")[2] for pair, _ in vocabulary.completions(f"{before} {last}", _COMPLETIONS))
         found = [word for word in pairs if vocabulary.count(word) > _COMMONER_IN_CONTEXT * bar]
     if not found:
-        found = [
-            word
-            for word, count in vocabulary.completions(last, _COMPLETIONS)
-            if count > _COMMONER_ALONE * bar
-        ]
+        found = [word for word, count in vocabulary.completions(last, _COMPLETIONS) if count > _COMMONER_ALONE * bar]
     terms = {bundle.analyzer.word_terms(word): word for word in reversed(found)}
     if bundle.analyzer.word_terms(last) in terms and not text.endswith("*"):
         return ()
-    return tuple(
-        Alternative(word, key, "completion", _COMPLETION_WEIGHT) for key, word in reversed(terms.items())
-    )
+    return tuple(Alternative(word, key, "completion", _COMPLETION_WEIGHT) for key, word in reversed(terms.items()))
 
 
 def _codes(typed: list[str], bundle: Bundle) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 
 from query_rewriter.facets import count_facets
 from query_rewriter.filters import field_named, find_field
-from query_rewriter.highlights import Highlighter, cut_point
+from query_rewriter.highlights import Highlighter, shortened
 from query_rewriter.ordering import first_of_each_group
 from query_rewriter.pipeline import Pipeline, Ranked
 from query_rewriter.reply import Highlights, Hit, Reply, RewriteSummary
@@ -17,6 +17,7 @@ from query_rewriter.request import Request, check_size
 from search_core.course import Course
 from search_core.errors import NotFoundError
 from search_core.settings import Search
+from search_core.vectors import cosines
 
 _DESCRIPTION = 400
 #: What a reply's facets take in the cache, counted in hits.
@@ -31,9 +32,7 @@ class Searcher:
         self.bundle = pipeline.bundle
         self._settings = settings
         self._facets = [field for name in settings.facets if (field := find_field(name, self.bundle.columns))]
-        self._cache = LRUCache[Request, Reply](
-            settings.cache_hits, lambda reply: len(reply.hits) + _FACET_COST
-        )
+        self._cache = LRUCache[Request, Reply](settings.cache_hits, lambda reply: len(reply.hits) + _FACET_COST)
         self._caching = threading.Lock()
 
     def search(self, request: Request) -> Reply:
@@ -52,7 +51,7 @@ class Searcher:
     def runs(self, course_id: str) -> list[Course]:
         """The other runs or sections of the course."""
         row, groups = self._row(course_id), self.bundle.columns.groups
-        return [self.bundle.courses[other] for other in np.flatnonzero(groups == groups[row]) if other != row]
+        return [self.bundle.courses[other] for other in np.flatnonzero(groups == groups[row]).tolist() if other != row]
 
     def similar(self, course_id: str, size: int = 6) -> list[Course]:
         """The nearest other courses, one run of each, leaving out any that are no nearer than chance."""
@@ -61,23 +60,18 @@ class Searcher:
         opening = vectors.openings(np.array([row]))[0]
         rows = vectors.within(opening, self.bundle.manifest.calibration.threshold)
         rows = rows[columns.groups[rows] != columns.groups[row]]
-        if not len(rows):
-            return []
-        rows = rows[np.argsort(-vectors.passage_similarity(opening, rows)[0], kind="stable")]
+        likeness = cosines(opening, vectors.openings(rows)) + vectors.title_similarity(vectors.titles[row], rows)
+        rows = rows[np.argsort(-likeness, kind="stable")]
         return [self.bundle.courses[other] for other in rows[first_of_each_group(rows, columns)[0][:size]]]
 
     def _row(self, course_id: str) -> int:
         if (row := self.bundle.columns.row_of.get(course_id)) is None:
-            raise NotFoundError(f"There is no course {course_id[:200]!r}. Take an id from a search.")
+            raise NotFoundError(f"There is no course {course_id[:200]!r}. It may have been removed: search for it.")
         return row
 
     def _answer(self, request: Request) -> Reply:
         columns = self.bundle.columns
-        fields = (
-            self._facets
-            if request.facets is None
-            else [field_named(name, columns) for name in request.facets]
-        )
+        fields = self._facets if request.facets is None else [field_named(name, columns) for name in request.facets]
         ranked = self.pipeline.rank(request)
         rewrite = ranked.rewrite
         return Reply(
@@ -104,20 +98,12 @@ class Searcher:
         hits = []
         for at, (row, score) in enumerate(zip(page.rows.tolist(), page.scores.tolist(), strict=True)):
             course = self.bundle.courses[row]
-            end = cut_point(course.description, _DESCRIPTION)
-            parts = (
-                {name: round(float(part[at]), 4) for name, part in page.parts.items()}
-                if request.explain
-                else None
-            )
+            parts = {name: round(float(part[at]), 4) for name, part in page.parts.items()} if request.explain else None
             hits.append(
                 Hit(
-                    **asdict(course)
-                    | {"description": course.description[:end] + "…" * (end < len(course.description))},
+                    **asdict(replace(course, description=shortened(course.description, _DESCRIPTION))),
                     score=round(score, 4),
-                    highlights=Highlights(
-                        highlighter.whole(course.title), highlighter.snippet(course.description)
-                    ),
+                    highlights=Highlights(highlighter.whole(course.title), highlighter.snippet(course.description)),
                     runs=int(ranked.runs[positions[at]]),
                     explanation=parts,
                 )

@@ -62,7 +62,7 @@ class Analyzer:
     """Stems Cyrillic words as Russian and all others in `language`, so that a query needs no language."""
 
     def __init__(self, language: str = "english") -> None:
-        self._language = language
+        self.language = language
         self._stemmer = None if language == "none" else Stemmer.Stemmer(language, 0)
         self._russian = Stemmer.Stemmer("russian", 0)
         self._stemming = threading.Lock()  # a Snowball stemmer keeps state between calls
@@ -81,7 +81,7 @@ class Analyzer:
     def _stem(self, word: str) -> str:
         if self._stemmer is None or not word.isalpha():
             return word
-        if self._language == "english":
+        if self.language == "english":
             word = _BRITISH_ISE.sub("z", word)
         with self._stemming:
             return (self._russian if _IS_CYRILLIC.match(word) else self._stemmer).stemWord(word)

@@ -1,5 +1,6 @@
 """Course attributes as arrays, so that filters, facets and sorts cost no more than the rows they act on."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -16,7 +17,7 @@ from search_core.ragged import Rows, spans, starts_of
 LABEL_FIELDS = ("level", "language", "org", "subjects", "skills", "instructors", "availability")
 NUMBER_FIELDS = ("price", "rating", "popularity")
 #: The facet values of number fields. `4..` is 4 and more.
-BANDS = {
+BANDS: dict[str, dict[str, tuple[float, float]]] = {
     "price": {"Free": (0.0, 0.0), "Paid": (1e-9, np.inf)},
     "rating": {f"{low:g}..": (low, np.inf) for low in (4.5, 4, 3.5, 3)},
     "popularity": {f"{low}..": (low, np.inf) for low in (100_000, 10_000, 1_000)},
@@ -24,6 +25,7 @@ BANDS = {
 #: Values of these fields keep this order; all others are alphabetical.
 ORDERS = {"level": LEVELS, "availability": AVAILABILITIES, **{field: tuple(BANDS[field]) for field in BANDS}}
 
+_BETWEEN_WORDS = re.compile(r"(?<=[^\W\d])[-_](?=[^\W\d])")
 _MAX_LABEL = 100
 _MAX_EXTRA_VALUES = 2000
 
@@ -73,8 +75,8 @@ class Columns:
 
 
 def label_key(label: str) -> str:
-    """Labels that differ only in case, accents or spacing are one label."""
-    return " ".join(fold(label).split())
+    """Labels that differ only in case, accents, spacing or hyphens are one label."""
+    return " ".join(_BETWEEN_WORDS.sub(" ", fold(label)).split())
 
 
 def write_columns(courses: Sequence[Course], folder: Path) -> None:
@@ -88,10 +90,9 @@ def write_columns(courses: Sequence[Course], folder: Path) -> None:
     labels: dict[str, list[str]] = {}
     carried: list[list[int]] = [[] for _ in courses]
     for field, column in cells.items():
-        keys = {
-            label: label_key(label) for label in dict.fromkeys(label for cell in column for label in cell)
-        }
-        spellings = {key: label for label, key in reversed(keys.items())}
+        keys = {label: label_key(label) for label in dict.fromkeys(label for cell in column for label in cell)}
+        # "Computer Science" is shown rather than "computer-science".
+        spellings = {keys[label]: label for label in sorted(keys, key=str.islower)[::-1]}
         order = [key for key in map(label_key, ORDERS.get(field, ())) if key in spellings]
         order += sorted(spellings.keys() - set(order))
         numbered = {key: n for n, key in enumerate(order, sum(map(len, labels.values())))}

@@ -38,3 +38,10 @@ class Course(msgspec.Struct, frozen=True):
     availability: str = ""
     #: The source's other columns, under their own names.
     extra: dict[str, Any] = {}
+
+
+def course_text(course: Course) -> str:
+    """A course as one text, for the models and the index."""
+    if course.description.startswith(course.title):
+        return course.description
+    return f"{course.title}. {course.description}" if course.description else course.title

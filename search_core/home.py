@@ -58,9 +58,7 @@ class Home:
         try:
             lock = filelock.FileLock(self.path / "write.lock").acquire(blocking=False)
         except filelock.Timeout:
-            raise BusyError(
-                f"Another moocsearch command is changing {self.path}. Try again when it ends."
-            ) from None
+            raise BusyError(f"Another moocsearch command is changing {self.path}. Try again when it ends.") from None
         with lock:
             yield
 

@@ -23,7 +23,7 @@ class Calibration(msgspec.Struct, frozen=True):
     cosine_spread: float
     #: The cosine at which a course matches by meaning alone.
     threshold: float
-    #: The higher bar for a query that has no word of the catalogue, which may be nonsense.
+    #: The higher bar for a query that has no known word, which may be nonsense.
     nonsense_threshold: float
     #: The standard deviation of the cross-encoder's scores among a query's nearest courses.
     rerank_spread: float

@@ -43,8 +43,8 @@ class Ranking(_Section, frozen=True):
     title_words: Weight = 0.4
     meaning: Weight = 0.62
     title_meaning: Weight = 0.12
-    neighbours: Weight = 0.5
-    rerank: Weight = 0.35
+    neighbours: Weight = 0.4
+    rerank: Weight = 0.25
     popularity: Weight = 0.3
     rating: Weight = 0.2
     availability: Weight = 0.3
@@ -83,9 +83,7 @@ def load_settings(home: Home) -> Settings:
         return msgspec.convert(tomllib.loads(_text(home)), Settings)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, UnicodeDecodeError) as error:
         reason = str(error).replace("`$.", "`").replace("Object contains unknown field", "unknown setting")
-        raise SettingsError(
-            f"{home.settings_file}: {reason}. Correct it; docs/settings.md lists them all."
-        ) from None
+        raise SettingsError(f"{home.settings_file}: {reason}. Correct it; docs/settings.md lists them all.") from None
 
 
 def remember(home: Home, **sections: _Section) -> None:

@@ -8,9 +8,13 @@ from typing import Any
 
 from indexer.sources.markup import plain
 
-_NULLS = frozenset(
-    ("", "-", "--", "–", "—", "/", "?", "[]", "\\n", "na", "n/a", "#n/a", "nan", "none", "null")
-) | {"unknown", "not calibrated", "not rated", "tba", "tbd"}
+_NULLS = frozenset(("", "-", "--", "–", "—", "/", "?", "[]", "\\n", "na", "n/a", "#n/a", "nan", "none", "null")) | {
+    "unknown",
+    "not calibrated",
+    "not rated",
+    "tba",
+    "tbd",
+}
 _NAME_KEYS = ("name", "title", "display_name", "full_name", "label", "value", "text", "skill")
 _COMMA = re.compile(r"[,，、](?![^()]{0,200}\))")
 

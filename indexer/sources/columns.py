@@ -40,9 +40,7 @@ def listing(table: Table) -> str:
 
 
 def choose_columns(table: Table, mapping: Mapping[str, str]) -> Choice:
-    mapped = {
-        field: found for field, spec in mapping.items() if (found := find_columns(table, spec)) or not spec
-    }
+    mapped = {field: found for field, spec in mapping.items() if (found := find_columns(table, spec)) or not spec}
     # A column that serves as a key, as with `--map id=url`, still fills its own field.
     taken = {name for field in mapped.keys() - {"id", "code", "group"} for name in mapped[field]}
     ranked: dict[str, list[tuple[int, str]]] = {field: [] for field in FIELDS}

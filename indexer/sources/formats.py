@@ -33,15 +33,12 @@ def read_tables(path: Path, wanted: Collection[str], encoding: str, sheet: str) 
         cause = error.strerror or error
         raise SourceError(f"{path} cannot be read ({cause}). Check the path and its permissions.") from error
     if not documents:
-        raise SourceError(
-            f"{path} holds nothing to index. Give a folder with files of these kinds: {_KINDS}."
-        )
+        raise SourceError(f"{path} holds nothing to index. Give a folder with files of these kinds: {_KINDS}.")
     remarks = Remarks()
     if tables:
         # Beside lessons, a table is more often an exercise's data than a catalogue.
         remarks.notes.append(
-            f"{len(tables)} data file(s), such as {tables[0].name}, were left out; "
-            "name one as a source to read it."
+            f"{len(tables)} data file(s), such as {tables[0].name}, were left out; name one as a source to read it."
         )
     return [tabulate(path, document_records(path, documents, encoding, wanted, remarks), remarks)]
 

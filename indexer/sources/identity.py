@@ -87,9 +87,7 @@ def identify(entries: Sequence[Entry], remarks: Sequence[Remarks]) -> list[Entry
                 reason = f"an earlier, different row has the id {key!r}, so this one is {new_id!r}"
                 remarks[entry.source].warnings.append(Problem(entry.place, reason))
             shared = key if entry.course.id or entry.course.url else ""
-            result[index] = Entry(
-                replace(entry.course, id=new_id), entry.place, entry.source, shared_id=shared
-            )
+            result[index] = Entry(replace(entry.course, id=new_id), entry.place, entry.source, shared_id=shared)
     return [result[index] for index in sorted(result)]
 
 
@@ -98,7 +96,5 @@ def _suffixes(rivals: list[Course]) -> list[str]:
     for distinction in _DISTINCTIONS:
         digests = [_digest(distinction(course)) for course in rivals]
         counts = Counter(digests)
-        suffixes = [
-            old or (new if counts[new] == 1 else "") for old, new in zip(suffixes, digests, strict=True)
-        ]
+        suffixes = [old or (new if counts[new] == 1 else "") for old, new in zip(suffixes, digests, strict=True)]
     return suffixes

@@ -44,9 +44,7 @@ def _items(path: Path, text: str, remarks: Remarks) -> Iterable[tuple[str, Any]]
     except (ValueError, RecursionError) as error:
         if path.suffix.lower() != ".json" or "Extra data" in str(error) or not text.strip():
             return _lines(text, remarks)
-        raise SourceError(
-            f"{path} is not valid JSON ({error}). Mend it there, or export it again."
-        ) from error
+        raise SourceError(f"{path} is not valid JSON ({error}). Mend it there, or export it again.") from error
     return ((f"item {number}", item) for number, item in enumerate(_unwrap(document), 1))
 
 

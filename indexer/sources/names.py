@@ -35,8 +35,7 @@ _NAMES = {
     "level": "(difficulty|skill|instructional)?level(type)?|difficulty|niveau|nivel|уровень|难度",
     "language": "(teaching|instruction|content)?languages?(code|ofinstruction)?|lang|locale|langue|idioma"
     "|sprache|язык|语言",
-    "price": "price(amount|value|usd|eur|gbp|inr)?|prix|precio|preco|preis|цена|价格 "
-    "cost|fees?|tuition|tarif",
+    "price": "price(amount|value|usd|eur|gbp|inr)?|prix|precio|preco|preis|цена|价格 cost|fees?|tuition|tarif",
     "currency": "(price)?currency(code)?|devise|moneda|wahrung|валюта",
     "rating": "(avg|average)?ratings?(value|avg|average)?|bewertung|valoracion|рейтинг|评分 stars",
     "popularity": " ".join(

@@ -22,9 +22,7 @@ def workbook_records(path: Path, sheet: str, wanted: Collection[str], remarks: R
                 if (fold(each.name) == fold(sheet) if sheet else each.visible == SheetVisibleEnum.Visible)
             ]
             if sheet and not names:
-                raise SourceError(
-                    f"{path} has no sheet {sheet!r}. Give --sheet one of: {', '.join(book.sheet_names)}."
-                )
+                raise SourceError(f"{path} has no sheet {sheet!r}. Give --sheet one of: {', '.join(book.sheet_names)}.")
             sheets = {name: lines for name in names if (lines := _lines(book, name))}
     except CalamineError as error:
         raise SourceError(

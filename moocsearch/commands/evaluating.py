@@ -12,18 +12,10 @@ from search_core.settings import load_settings
 
 
 def evaluate(
-    queries: Annotated[
-        Path, Option(metavar="FILE", help="JSON Lines with _id and text, or a table of the two.")
-    ],
-    qrels: Annotated[
-        Path, Option(metavar="FILE", help="Query id, course id and grade, as a table or TREC qrels.")
-    ],
-    field: Annotated[
-        str, Option(metavar="NAME", help="The column of the queries that holds the text.")
-    ] = "text",
-    baselines: Annotated[
-        bool, Option(help="Also run substring, stock search and the reference stack.")
-    ] = True,
+    queries: Annotated[Path, Option(metavar="FILE", help="JSON Lines with _id and text, or a table of the two.")],
+    qrels: Annotated[Path, Option(metavar="FILE", help="Query id, course id and grade, as a table or TREC qrels.")],
+    field: Annotated[str, Option(metavar="NAME", help="The column of the queries that holds the text.")] = "text",
+    baselines: Annotated[bool, Option(help="Also run substring, stock search and the reference stack.")] = True,
     ablations: Annotated[bool, Option(help="Also run with each stage switched off in turn.")] = True,
     as_json: JsonOption = False,
     home: HomeOption = None,
@@ -39,7 +31,7 @@ def evaluate(
     judgements = read_judgements(queries, qrels, field)
     pipeline = LiveSearcher(located, load_settings(located)).current().pipeline
     judgements.check_against(pipeline.bundle.columns.row_of)
-    progress = TerminalProgress(stderr=True)
+    progress = TerminalProgress(aside=True)
     systems = product_system(pipeline)
     if baselines:
         systems |= baseline_systems(pipeline.bundle, located, progress)

@@ -26,9 +26,7 @@ def index(
     group_by: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Rows equal in these columns are runs of one course.")
     ] = None,
-    encoding: Annotated[
-        str | None, Option(metavar="NAME", help="Of text files.", show_default="UTF-8")
-    ] = None,
+    encoding: Annotated[str | None, Option(metavar="NAME", help="Of text files.", show_default="UTF-8")] = None,
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None,
     home: HomeOption = None,
 ) -> None:
@@ -76,10 +74,7 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
     for name, value in facts.items():
         show(f"{name:<15}{', '.join(value) if isinstance(value, tuple) else value or 'none'}")
     for name, card in models.items():
-        show(
-            f"{name:<15}"
-            + (f"{card.name} ({card.precision}, agreement {card.agreement:.3f})" if card else "none")
-        )
+        show(f"{name:<15}" + (f"{card.name} ({card.precision}, agreement {card.agreement:.3f})" if card else "none"))
 
 
 def rollback(home: HomeOption = None) -> None:

@@ -16,7 +16,5 @@ HomeOption = Annotated[
     ),
 ]
 JsonOption = Annotated[bool, Option("--json", help="Print JSON.")]
-PortOption = Annotated[
-    int | None, Option(min=0, max=65535, show_default="8700", help="0 takes any free port.")
-]
+PortOption = Annotated[int | None, Option(min=0, max=65535, show_default="8700", help="0 takes any free port.")]
 HostOption = Annotated[str | None, Option(show_default="127.0.0.1", help="The address to listen on.")]

@@ -4,19 +4,25 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+import rich.console
 import rich.progress
 
 from indexer.progress import Progress
 from indexer.sources import Problem, SourceReport
-from moocsearch.commands.terminal import counted, show
+from moocsearch.commands.terminal import complain, counted, show
 
 _PROBLEMS_SHOWN = 20
 _LOG_SECONDS = 15
 
 
 class TerminalProgress(Progress):
+    """`aside` writes to standard error, for commands whose output is a result."""
+
+    def __init__(self, *, aside: bool = False) -> None:
+        self._aside = aside
+
     def say(self, line: str) -> None:
-        show(line)
+        (complain if self._aside else show)(line)
 
     def source_read(self, report: SourceReport) -> None:
         show(f"Read {counted(report.count, 'course')} from {report.path}")
@@ -31,10 +37,10 @@ class TerminalProgress(Progress):
 
     @contextmanager
     def counting(self, what: str, total: int) -> Iterator[Callable[[int], None]]:
-        bar = rich.progress.Progress(transient=True)
+        bar = rich.progress.Progress(console=rich.console.Console(stderr=self._aside), transient=True)
         task = bar.add_task(what, total=total)
         if total:
-            show(f"{what} ({total:,})")
+            self.say(f"{what} ({total:,})")
         logged = time.monotonic()
 
         def advance(count: int) -> None:
@@ -42,7 +48,7 @@ class TerminalProgress(Progress):
             bar.advance(task, count)
             if not bar.console.is_terminal and time.monotonic() - logged > _LOG_SECONDS:
                 logged = time.monotonic()
-                show(f"  {bar.tasks[0].percentage:.0f}%")
+                self.say(f"  {bar.tasks[0].percentage:.0f}%")
 
         if bar.console.is_terminal:
             with bar:

@@ -16,9 +16,7 @@ def search(
     size: Annotated[int, Option(help="Hits to show.")] = 10,
     start: Annotated[int, Option("--from", help="Hits to skip.")] = 0,
     group: Annotated[bool, Option(help="Show the runs of a course as one hit.")] = True,
-    explain: Annotated[
-        bool, Option("--explain", help="Show how the text was read, and each score's parts.")
-    ] = False,
+    explain: Annotated[bool, Option("--explain", help="Show how the text was read, and each score's parts.")] = False,
     as_json: JsonOption = False,
     home: HomeOption = None,
 ) -> None:
@@ -31,11 +29,7 @@ def search(
         return
     if reply.degraded:
         complain(f"Skipped after a fault: {', '.join(reply.degraded)}")
-    show(
-        counted(reply.total, "course")
-        if reply.total
-        else "No course matches. Try other words or fewer filters."
-    )
+    show(counted(reply.total, "course") if reply.total else "No course matches. Try other words or fewer filters.")
     for slot in reply.rewrite.slots or ():
         choices = (f"{' '.join(one.terms)} ({one.origin}, {one.weight:g})" for one in slot.alternatives)
         show(f"  {'must' if slot.required else 'may'} have: {' or '.join(choices)}")
@@ -45,6 +39,5 @@ def search(
         show("     " + " | ".join(filter(None, (hit.code, *hit.org[:1], hit.level, runs, f"id {hit.id}"))))
         if hit.explanation:
             show(
-                f"     {hit.score:.2f} = "
-                + " + ".join(f"{name} {part:.2f}" for name, part in hit.explanation.items())
+                f"     {hit.score:.2f} = " + " + ".join(f"{name} {part:.2f}" for name, part in hit.explanation.items())
             )

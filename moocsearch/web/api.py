@@ -22,9 +22,7 @@ def api_routes(live: LiveSearcher) -> Blueprint:
 
     @routes.get("/api/similar/<id:course_id>")
     def similar(course_id: str) -> Response:
-        return json_response(
-            Courses(live.current().similar(course_id, whole_number(request.args, "size", 6)))
-        )
+        return json_response(Courses(live.current().similar(course_id, whole_number(request.args, "size", 6))))
 
     @routes.get("/api/openapi.json")
     @routes.get("/openapi.json")

@@ -50,7 +50,8 @@ def create_app(live: LiveSearcher, settings: Server) -> Flask:
     @app.errorhandler(Exception)
     def failure(error: Exception) -> Response:
         status, fault = _fault(error)
-        if request.accept_mimetypes.best == "text/html" and not request.path.startswith("/api/"):
+        wants_page = request.accept_mimetypes.best_match(["application/json", "text/html"]) == "text/html"
+        if wants_page and not request.path.startswith("/api/"):
             return error_page(status, fault.message)
         response = json_response(Failure(fault), status)
         if allowed := getattr(error, "valid_methods", None):

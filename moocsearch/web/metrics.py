@@ -31,9 +31,7 @@ def add_metrics(app: Flask) -> None:
 
     @app.after_request
     def record(response: Response) -> Response:
-        seconds.labels(request.endpoint or "unknown", response.status_code).observe(
-            time.perf_counter() - g.started
-        )
+        seconds.labels(request.endpoint or "unknown", response.status_code).observe(time.perf_counter() - g.started)
         return response
 
     @app.get("/metrics")

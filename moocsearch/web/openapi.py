@@ -32,9 +32,7 @@ _SEARCH = [
     ),
     _query("facet", "Fields to count, in place of the usual ones. Empty counts none.", **_TEXTS),
     _query("group", "Show the runs of a course as one hit.", type="boolean", default=True),
-    _query(
-        "explain", "Add the parts of each score and the reading of the query.", type="boolean", default=False
-    ),
+    _query("explain", "Add the parts of each score and the reading of the query.", type="boolean", default=False),
 ]
 _ROUTES: dict[str, tuple[str, type | None, list[dict[str, Any]]]] = {
     "/api/search": ("Search the catalogue", Reply, _SEARCH),
@@ -54,8 +52,7 @@ def describe_api() -> dict[str, Any]:
     types = [Failure, *(reply for _, reply, _ in _ROUTES.values() if reply)]
     references, schemas = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
     content: dict[type | None, object] = {
-        kind: {"application/json": {"schema": reference}}
-        for kind, reference in zip(types, references, strict=True)
+        kind: {"application/json": {"schema": reference}} for kind, reference in zip(types, references, strict=True)
     }
     content[None] = {"text/plain": {"schema": {"type": "string"}}}
     return {

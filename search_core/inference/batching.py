@@ -51,6 +51,8 @@ class Batcher:
         start = 0
         while start < len(order):
             length = len(encodings[order[start]])
+            if usual:  # the runtime keeps kernels for every shape that it meets, so a server meets few
+                length = min(-(-length // 8) * 8, self._card.max_tokens)
             positions = order[start : start + max(1, self._batch_tokens // length)]
             yield positions, self._pad([encodings[position] for position in positions], length)
             start += len(positions)

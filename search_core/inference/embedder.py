@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from search_core.course import Course
+from search_core.course import Course, course_text
 from search_core.inference.network import Network
 from search_core.vectors import Vector, quantize
 
@@ -27,9 +27,7 @@ class Embedder:
         return quantize(self.network.run([self.card.query_prompt + text], _QUERY_TOKENS))[0]
 
     def queries(self, texts: Sequence[str]) -> Vector:
-        return quantize(
-            self.network.run_bulk([self.card.query_prompt + text for text in texts], _QUERY_TOKENS)
-        )
+        return quantize(self.network.run_bulk([self.card.query_prompt + text for text in texts], _QUERY_TOKENS))
 
     def documents(self, texts: Sequence[str], advance: Callable[[int], None] = lambda _: None) -> Vector:
         prompted = [self.card.document_prompt + text for text in texts]
@@ -47,10 +45,3 @@ class Embedder:
         cuts = starts[self._room : -_MIN_TAIL_TOKENS : self._room - title_tokens - 1]
         pieces = [text[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
         return [pieces[0], *(lead + piece.lstrip() for piece in pieces[1:])]
-
-
-def course_text(course: Course) -> str:
-    """A course as the models read it."""
-    if course.description.startswith(course.title):
-        return course.description
-    return f"{course.title}. {course.description}" if course.description else course.title

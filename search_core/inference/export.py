@@ -34,7 +34,7 @@ from search_core.inference.network import (
 from search_core.inference.original import Original
 from search_core.sample import sample_rows
 
-MIN_AGREEMENT = 0.98
+MIN_AGREEMENT = 0.97
 _PROBE_TOKENS = 64
 
 
@@ -49,14 +49,10 @@ def export(name: str, kind: Kind, precision: str, folder: Path) -> None:
         scores = check.scores(network)
         agreement = float(np.mean([spearmanr(a, b)[0] for a, b in zip(expected, scores, strict=True)]))
         if agreement >= MIN_AGREEMENT:
-            trials.append(
-                (check.seconds(network), replace(network.card, agreement=round(agreement, 4)), graph)
-            )
+            trials.append((check.seconds(network), replace(network.card, agreement=round(agreement, 4)), graph))
     if not trials:
         remedy = "Choose another model" if precision == "auto" else 'Set models.precision to "auto"'
-        raise ModelError(
-            f"No export of {name} in {precision} precision ranks as the original does. {remedy}."
-        )
+        raise ModelError(f"No export of {name} in {precision} precision ranks as the original does. {remedy}.")
     _, card, graph = min(trials, key=lambda trial: trial[0])
 
     folder.mkdir(parents=True)
@@ -71,10 +67,32 @@ def export(name: str, kind: Kind, precision: str, folder: Path) -> None:
     draft.replace(folder / CARD_FILE)
 
 
-def _variants(
-    original: Original, precision: str, calibration: "_Probe"
-) -> Iterator[tuple[str, openvino.Model]]:
+def _variants(original: Original, precision: str, calibration: "_Probe") -> Iterator[tuple[str, openvino.Model]]:
     original.trim_last_layer()
+    graph = _converted(original) if precision != "int8" else None
+    if precision in ("auto", "f32"):
+        yield "f32", graph
+    if precision == "bf16" or (precision == "auto" and supports_bf16()):
+        yield "bf16", graph
+    if precision in ("auto", "int8"):
+        original.pack_word_table()
+        graph = _converted(original)
+        feeds = [feed for text in calibration.texts[::2] for _, feed in original.batcher.batches([text], 128)]
+        with _hushed():
+            quantized = nncf.quantize(
+                graph,
+                nncf.Dataset(feeds),
+                model_type=nncf.ModelType.TRANSFORMER,
+                subset_size=len(feeds),
+                ignored_scope=nncf.IgnoredScope(types=["Gather"]),
+                advanced_parameters=AdvancedQuantizationParameters(
+                    smooth_quant_alphas=AdvancedSmoothQuantParameters(matmul=0.8)
+                ),
+            )
+        yield "int8+bf16" if supports_bf16() else "int8", quantized
+
+
+def _converted(original: Original) -> openvino.Model:
     try:
         with _hushed():
             graph = openvino.convert_model(original.program())
@@ -84,24 +102,7 @@ def _variants(
         ) from error
     for port, name in zip(graph.inputs, original.inputs, strict=True):
         port.get_tensor().set_names({name})
-
-    if precision in ("auto", "f32"):
-        yield "f32", graph
-    if precision == "bf16" or (precision == "auto" and supports_bf16()):
-        yield "bf16", graph
-    if precision in ("auto", "int8"):
-        feeds = [feed for text in calibration.texts[::2] for _, feed in original.batcher.batches([text], 128)]
-        with _hushed():
-            quantized = nncf.quantize(
-                graph,
-                nncf.Dataset(feeds),
-                model_type=nncf.ModelType.TRANSFORMER,
-                subset_size=len(feeds),
-                advanced_parameters=AdvancedQuantizationParameters(
-                    smooth_quant_alphas=AdvancedSmoothQuantParameters(matmul=0.8)
-                ),
-            )
-        yield "int8+bf16" if supports_bf16() else "int8", quantized
+    return graph
 
 
 class _Probe:

@@ -46,15 +46,13 @@ class Network:
         self._usual = usual
         self._width = graph.output().partial_shape[1].get_length()
         self._options = {
-            "INFERENCE_PRECISION_HINT": "bf16"
-            if card.precision.endswith("bf16") and supports_bf16()
-            else "f32",
+            "INFERENCE_PRECISION_HINT": "bf16" if card.precision.endswith("bf16") and supports_bf16() else "f32",
             "PERFORMANCE_HINT": "THROUGHPUT" if bulk else "LATENCY",
             # Pinned threads of two models, or of two processes, would queue for the same cores.
             "ENABLE_CPU_PINNING": False,
         }
         self._compiled: dict[Shape | None, openvino.CompiledModel] = {}
-        self._compiling = threading.Lock()
+        self._compiling = {None: threading.Lock(), usual: threading.Lock()}
         self._local = threading.local()
 
     @classmethod
@@ -64,13 +62,13 @@ class Network:
         return cls(graph, tokenizer, read_card(folder), bulk=bulk, usual=usual)
 
     def warm(self) -> None:
-        """Compiles now what would otherwise be compiled when first needed."""
+        """Compiles for the usual shape now, and for all others while searches are already being answered."""
         self.run(["a"], 8)
-        self.run(["a " * 64], 64)
+        threading.Thread(target=self._compile, args=[None]).start()
 
     def run(self, texts: Sequence[Text], max_tokens: int) -> NDArray[np.float32]:
         outputs = np.empty((len(texts), self._width), np.float32)
-        requests = self._local.__dict__  # a request serves one thread at a time
+        requests = vars(self._local).setdefault("requests", {})  # a request serves one thread at a time
         for positions, feed in self.batcher.batches(texts, max_tokens, self._usual):
             shape = self._usual if feed["input_ids"].shape == self._usual else None
             if shape not in requests:
@@ -83,6 +81,8 @@ class Network:
     ) -> NDArray[np.float32]:
         """As `run`, with a batch in flight on each stream. `advance` is told how many texts were taken."""
         outputs = np.empty((len(texts), self._width), np.float32)
+        if not texts:
+            return outputs
 
         def collect(request: openvino.InferRequest, positions: NDArray[np.intp]) -> None:
             outputs[positions] = request.get_output_tensor().data
@@ -102,7 +102,7 @@ class Network:
         return outputs
 
     def _compile(self, shape: Shape | None) -> openvino.CompiledModel:
-        with self._compiling:
+        with self._compiling[shape]:
             if shape not in self._compiled:
                 graph = self._graph.clone()
                 if shape:

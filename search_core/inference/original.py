@@ -35,7 +35,7 @@ class Original:
         self._module = _Positional(self._model, self.inputs, _OUTPUTS[kind]).eval()
 
     def run(self, texts: Sequence[Text], max_tokens: int) -> NDArray[np.float32]:
-        rows = {}
+        rows: dict[int, NDArray[np.float32]] = {}
         with torch.no_grad():
             for positions, feed in self.batcher.batches(texts, max_tokens):
                 output = self._module(*map(torch.from_numpy, feed.values())).numpy()
@@ -65,6 +65,22 @@ class Original:
                 lambda _, states: tuple(state[:, :1] for state in states)
             )
 
+    def pack_word_table(self) -> None:
+        """OpenVINO would widen a quantized table to floats as it loads, at four times the memory."""
+        transformer = self._model[0].auto_model
+        transformer.set_input_embeddings(_PackedTable(transformer.get_input_embeddings().weight.detach()))
+
+
+class _PackedTable(torch.nn.Module):  # type: ignore[misc]
+    def __init__(self, table: torch.Tensor) -> None:
+        super().__init__()
+        self.scales = torch.nn.Buffer(table.abs().amax(dim=1, keepdim=True).clamp(min=1e-12) / 127)
+        self.bytes = torch.nn.Buffer((table / self.scales).round().to(torch.int8))
+
+    def forward(self, ids: torch.Tensor) -> torch.Tensor:
+        look_up = torch.nn.functional.embedding
+        return look_up(ids, self.bytes).float() * look_up(ids, self.scales)
+
 
 class _Positional(torch.nn.Module):  # type: ignore[misc]
     def __init__(self, model: torch.nn.Module, inputs: Sequence[str], output: str) -> None:
@@ -92,10 +108,6 @@ def _load(name: str, kind: Kind) -> torch.nn.Module:
         ) from error
     if kind == "cross-encoder":
         config = model[0].auto_model.config
-        if config.num_labels != 1 or not any(
-            "SequenceClassification" in a for a in config.architectures or ()
-        ):
-            raise ModelError(
-                f"{name} does not give one relevance score for a pair. Choose a reranking cross-encoder."
-            )
+        if config.num_labels != 1 or not any("SequenceClassification" in a for a in config.architectures or ()):
+            raise ModelError(f"{name} does not give one relevance score for a pair. Choose a reranking cross-encoder.")
     return model

@@ -1,25 +1,27 @@
 """The user's cache of exported models, shared by all homes. A model found here needs no network."""
 
 import hashlib
+import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import openvino
 from filelock import FileLock
+from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from search_core.inference.card import CARD_FILE, Kind
+from search_core.inference.card import CARD_FILE, Kind, ModelCard
 
 #: Raise this when an export would come out differently.
 _RECIPE = 1
 
 
-def exported(
-    name: str, kind: Kind, precision: str = "auto", say: Callable[[str], None] = lambda _: None
-) -> Path:
+def exported(name: str, kind: Kind, precision: str = "auto", say: Callable[[str], None] = lambda _: None) -> Path:
     """The folder of the export of a hub name or model folder for this processor, made on first use."""
-    folder = user_cache_path("moocsearch") / "models" / _key(name, kind, precision)
+    folder = cache_folder() / "models" / _key(name, kind, precision)
     if (folder / CARD_FILE).exists():
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -31,6 +33,20 @@ def exported(
             shutil.rmtree(folder, ignore_errors=True)
             export(name, kind, precision, folder)
     return folder
+
+
+def derived(card: ModelCard, name: str, make: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+    """An array that depends on the model alone, made once."""
+    path = cache_folder() / "derived" / f"{card.identity}-{_RECIPE}-{name}.npy"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.save(draft := path.with_suffix(f".{os.getpid()}.npy"), make())
+        draft.replace(path)
+    return np.load(path)
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("MOOCSEARCH_CACHE") or user_cache_path("moocsearch"))
 
 
 def _key(name: str, kind: Kind, precision: str) -> str:

@@ -1,0 +1,73 @@
+"""Times a search through each interface, beside the plain and the tuned reference stack, in one run."""
+
+import argparse
+import copy
+import subprocess
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+import moocsearch
+from benchmarks.peers import Plain, fastest
+from benchmarks.served import COMMAND, learner_queries, milliseconds, served, summary
+from feedback_loop.reference import CROSS_ENCODER, EMBEDDER, TOKENS, ReferenceStack, reference_stack
+from moocsearch.commands.progress import TerminalProgress
+from search_core.bundle import Bundle
+from search_core.course import course_text
+from search_core.home import Home
+
+BLOCK = 25
+TUNED = "tuned reference"
+
+
+def references(home: Home, trial_texts: list[str]) -> tuple[ReferenceStack, ReferenceStack]:
+    texts = [course_text(course) for course in Bundle(home.bundle_folder(home.state().current)).courses]
+    cache = home.path / "cache"
+    tuned = reference_stack(texts, cache, TerminalProgress())
+    pairs = [tuned.pairs(text, tuned.fused(text)) for text in trial_texts]
+    embedder, tuned.embedder = fastest(EMBEDDER, "embedder", [[text] for text in trial_texts], TOKENS, cache)
+    cross_encoder, tuned.cross_encoder = fastest(CROSS_ENCODER, "cross-encoder", pairs, TOKENS, cache)
+    print(f"The tuned reference embeds on {embedder} and reranks on {cross_encoder}")
+    plain = copy.copy(tuned)
+    plain.embedder = Plain(EMBEDDER, "embedder", TOKENS)
+    plain.cross_encoder = Plain(CROSS_ENCODER, "cross-encoder", TOKENS)
+    return plain, tuned
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="a folder that holds queries/mooc_learner_queries.txt")
+    parser.add_argument("--home", type=Path, required=True, help="an indexed home")
+    parser.add_argument("--queries", type=int, default=300)
+    arguments = parser.parse_args()
+    texts = learner_queries(arguments.data)
+    warm_up, texts = texts[:10], texts[10 : 10 + arguments.queries]
+    plain, tuned = references(Home.locate(arguments.home), warm_up)
+
+    def command(text: str) -> None:
+        subprocess.run([*COMMAND, "search", "--home", arguments.home, "--", text], check=True, capture_output=True)
+
+    with served(arguments.home) as server:
+        # Each takes its turn at every block, so that a drift in the machine's speed falls on all alike.
+        turns = {
+            "HTTP, uncached": (server.search, BLOCK),
+            "HTTP, cached": (server.search, BLOCK),
+            "Python, uncached": (moocsearch.Search(arguments.home).search, BLOCK),
+            TUNED: (tuned.search, BLOCK),
+            "plain reference": (plain.search, 3),
+            "command": (command, 1),
+        }
+        times = defaultdict(list)
+        for call, count in turns.values():
+            milliseconds(call, warm_up[:count])
+        for start in range(0, len(texts), BLOCK):
+            for name, (call, count) in turns.items():
+                times[name] += milliseconds(call, texts[start : start + BLOCK][:count])
+        print(f"Server: {server.report()}")
+    for name, taken in times.items():
+        print(f"{name:<18}{summary(taken)}, {np.median(times[TUNED]) / np.median(taken):6.1f} x the tuned reference")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""A real `moocsearch serve` process, and a client that times it."""
+
+import http.client
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlencode
+
+import numpy as np
+import psutil
+
+COMMAND = (sys.executable, "-m", "moocsearch")
+
+
+@dataclass(frozen=True)
+class Served:
+    process: psutil.Process
+    connection: http.client.HTTPConnection
+    ready_seconds: float
+
+    def search(self, text: str) -> None:
+        self.connection.request("GET", "/api/search?" + urlencode({"q": text}))
+        reply = json.load(self.connection.getresponse())
+        if reply.get("degraded") != []:
+            raise RuntimeError(f"{text!r} was not answered in full: {reply}")
+
+    def report(self) -> str:
+        return f"ready in {self.ready_seconds:.1f} s, resident memory {self.process.memory_info().rss / 1e6:.0f} MB"
+
+
+@contextmanager
+def served(home: Path) -> Iterator[Served]:
+    started = time.perf_counter()
+    with subprocess.Popen([*COMMAND, "serve", "--port", "0", "--home", home], stdout=subprocess.PIPE) as process:
+        try:
+            address = process.stdout.readline().split()[2].decode().removeprefix("http://")
+            connection = http.client.HTTPConnection(address)
+            connection.request("GET", "/healthz")
+            connection.getresponse().read()
+            yield Served(psutil.Process(process.pid), connection, time.perf_counter() - started)
+        finally:
+            process.terminate()
+
+
+def learner_queries(data: Path) -> list[str]:
+    """Distinct queries, so that none is answered from the cache, in a fixed shuffled order."""
+    lines = (data / "queries/mooc_learner_queries.txt").read_text("utf-8").splitlines()
+    texts = sorted({line.strip() for line in lines} - {""})
+    return [texts[at] for at in np.random.default_rng(0).permutation(len(texts))]
+
+
+def milliseconds(call: Callable[[str], object], texts: Sequence[str]) -> list[float]:
+    times = []
+    for text in texts:
+        started = time.perf_counter()
+        call(text)
+        times.append((time.perf_counter() - started) * 1000)
+    return times
+
+
+def summary(times: Sequence[float]) -> str:
+    return f"median {np.median(times):7.1f} ms, 99th percentile {np.percentile(times, 99):7.1f} ms, n={len(times)}"

@@ -1,0 +1,79 @@
+import shutil
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+import moocsearch
+from rerank_server.relevance import RelevanceModel
+from search_core.inference.embedder import Embedder
+from search_core.sample import sample_rows
+
+
+def test_every_course_comes_first_for_its_title(sample_search):
+    missed = [row["title"] for row in sample_rows() if sample_search.search(row["title"]).hits[0].id != row["id"]]
+    assert missed == []
+
+
+def test_the_explanation_adds_up_and_scores_fall_down_the_list(sample_search):
+    reply = sample_search.search("learn to program", size=40, explain=True)
+    assert [hit.score for hit in reply.hits] == sorted((hit.score for hit in reply.hits), reverse=True)
+    for hit in reply.hits:
+        assert sum(hit.explanation.values()) == pytest.approx(hit.score, abs=1e-3)
+    assert reply.hits[0].explanation.keys() == {"words", "meaning", "title_meaning", "neighbours", "prior", "rerank"}
+    assert [slot.alternatives[0].text for slot in reply.rewrite.slots] == ["learn", "program"]
+
+
+def test_the_prior_settles_ties_and_is_adjustable(index_rows):
+    twin = {"title": "Watercolour Painting", "description": "Washes and brushes.", "rating": 4, "enrolled": 100}
+    home = index_rows(
+        [
+            twin | {"id": "archived", "availability": "Archived"},
+            twin | {"id": "plain", "availability": "Available"},
+            twin | {"id": "loved", "availability": "Available", "rating": 4.9, "enrolled": 90000},
+            {"id": "famous", "title": "Oil Painting", "rating": 5, "enrolled": 9000000, "availability": "Available"},
+        ]
+    )
+
+    def order():
+        return [hit.id for hit in moocsearch.Search(home).search("watercolour painting").hits]
+
+    assert order() == ["loved", "plain", "archived", "famous"]
+    (home / "moocsearch.toml").write_text("[ranking]\npopularity = 0\nrating = 0\navailability = 0\nrerank = 0")
+    assert order() == ["archived", "plain", "loved", "famous"]
+
+
+def test_strictness_narrows_the_matches_by_meaning(sample_home, sample_search, tmp_path):
+    home = shutil.copytree(sample_home, tmp_path / "home")
+    (home / "moocsearch.toml").write_text("[ranking]\nstrictness = 3")
+    assert 0 < moocsearch.Search(home).search("coding").total < sample_search.search("coding").total
+
+
+@pytest.mark.parametrize(
+    ("stage", "model", "method"), [("rerank", RelevanceModel, "scores"), ("meaning", Embedder, "query")]
+)
+def test_a_failed_stage_is_skipped_reported_and_not_cached(sample_search, monkeypatch, stage, model, method):
+    def ask():
+        return sample_search.search("python", filters=["price:free"], size=len(stage))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(model, method, lambda *_: 1 / 0)
+        reply = ask()
+    assert reply.degraded == (stage,)
+    assert {hit.price for hit in reply.hits} == {0}
+    assert ask().degraded == ()
+
+
+def test_a_repeat_comes_from_the_cache_with_a_new_query_id(sample_search, monkeypatch):
+    first = sample_search.search("bridges")
+    monkeypatch.setattr(Embedder, "query", lambda *_: 1 / 0)
+    second = sample_search.search("bridges")
+    assert second.query_id != first.query_id
+    assert replace(second, query_id=first.query_id) == first
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=150)
+@given(st.text(max_size=40) | st.text(' "*()-+#.cAND機\u0301\ud800ﷺ½', max_size=12))
+def test_any_text_is_answered(sample_search, text):
+    assert sample_search.search(text).degraded == ()

@@ -1,0 +1,58 @@
+import unicodedata
+
+import pytest
+
+from search_core.analysis import Analyzer, code_key
+
+terms = Analyzer().terms
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("C, C++ and C#", ["c", "c++", "and", "c#"]),
+        ("C/C++11", ["c", "c++", "11"]),
+        (".NET, ASP.NET, net zero", [".net", "asp", ".net", "net", "zero"]),
+        ("CS229 HTML5", ["cs", "229", "html", "5"]),
+        ("3D CO2 B2B", ["3d", "co2", "b2b"]),
+        ("機械学習", ["機械", "械学", "学習"]),
+        ("Python入門", ["python", "入門"]),
+        ("हिन्दी", ["हिन्दी"]),
+        ("??? --- ...", []),
+    ],
+)
+def test_text_becomes_terms(text, expected):
+    assert terms(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Électromagnétisme", "electromagnetisme"),
+        (unicodedata.normalize("NFD", "Électromagnétisme"), "ELECTROMAGNETISME"),
+        (unicodedata.normalize("NFD", "データ"), "データ"),
+        ("Ｐｙｔｈｏｎ", "python"),
+        ("algorithms", "algorithm"),
+        ("women’s", "women"),
+        ("optimisation", "optimization"),
+        ("Problem-Solving", "problem solving"),
+        ("программирования", "программирование"),
+        ("Straße", "strasse"),
+    ],
+)
+def test_spellings_agree(one, other):
+    assert terms(one) == terms(other)
+
+
+def test_marks_that_make_another_letter_stay():
+    assert terms("йод") != terms("иод")
+    assert terms("バス") != terms("パス")
+
+
+def test_codes_have_one_key():
+    assert {code_key(code) for code in ("CS229", "cs 229", "CS-229", "CS  229")} == {"cs229"}
+
+
+def test_the_stemmer_is_a_choice():
+    assert Analyzer("none").terms("algorithms") == ["algorithms"]
+    assert Analyzer("spanish").terms("canciones") == Analyzer("spanish").terms("canción")
