@@ -67,6 +67,7 @@ class Server(_Section, frozen=True):
     port: Annotated[int, Meta(ge=0, le=65535)] = 8700
     threads: Annotated[int, Meta(ge=1, le=256)] = 8
     title: str = "Course search"
+    url_prefix: str = ""
     allow_origins: tuple[str, ...] = ()
 
 

@@ -36,6 +36,7 @@ def run(app: Flask, settings: Server, ready: Callable[[str], None]) -> None:
         asyncore_use_poll=True,
         connection_limit=1000,
         ident="moocsearch",
+        url_prefix=settings.url_prefix,
     )
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # waitress then lets running requests finish
     host, port = listener.getsockname()[:2]
