@@ -7,13 +7,12 @@ import numpy as np
 import tantivy
 from tantivy import Occur, Query
 
-from es_plugin.engine import DEPTH, Document, Probe, Retrieval
+from es_plugin.engine import DEPTH, NO_ROWS, Document, Probe, Retrieval
 from search_core.bundle import Bundle
 from search_core.ragged import Rows
 from search_core.rewrite import Alternative, Slot
 
 _FOLDER = "words"
-_NO_ROWS: Rows = np.empty(0, np.int64)
 
 
 def write_embedded(documents: Iterable[Document], folder: Path) -> None:
@@ -41,7 +40,7 @@ class EmbeddedEngine:
         slots = [(slot.required, self._slot(slot, probe.weights)) for slot in probe.rewrite.slots]
         any_slot = Query.boolean_query([(Occur.Must if required else Occur.Should, q) for required, q in slots])
         hits = self._searcher.search(any_slot, DEPTH, count=False).hits
-        near = _NO_ROWS if probe.vector is None else self._vectors.within(probe.vector, probe.threshold)
+        near = NO_ROWS if probe.vector is None else self._vectors.within(probe.vector, probe.threshold)
         if required := [query for required, query in slots if required]:
             near = np.intersect1d(near, self._all_of(required))
         return Retrieval(
@@ -54,7 +53,7 @@ class EmbeddedEngine:
     def _all_of(self, queries: list[Query]) -> Rows:
         query = Query.const_score_query(Query.boolean_query([(Occur.Must, query) for query in queries]), 1)
         count = self._searcher.search(query, 1).count  # type: ignore[attr-defined]
-        return self._rows(self._searcher.search(query, count, count=False).hits) if count else _NO_ROWS
+        return self._rows(self._searcher.search(query, count, count=False).hits) if count else NO_ROWS
 
     def _rows(self, hits: list[tuple[float, tantivy.DocAddress]]) -> Rows:
         return np.array(self._searcher.fast_field_values("row", [address for _, address in hits]), np.int64)

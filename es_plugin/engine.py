@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from search_core.ragged import Rows, Scores
 from search_core.rewrite import Rewrite
 from search_core.vectors import Vector
 
 #: How many of the best BM25 scores an engine returns.
 DEPTH = 100
+NO_ROWS: Rows = np.empty(0, np.int64)
 
 
 class Document(NamedTuple):

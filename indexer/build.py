@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from es_plugin.cluster.generations import Generations, document_count
 from es_plugin.embedded import write_embedded
+from es_plugin.engine import Document
 from indexer.calibration import calibrate
 from indexer.documents import analyse
 from indexer.embedding import embed_courses
 from indexer.progress import Progress
+from indexer.promotion import placements, promote, prune, served_versions
 from indexer.sources import read_sources
 from search_core.analysis import Analyzer
 from search_core.bundle import Bundle, model_folder
@@ -23,8 +26,8 @@ from search_core.inference.card import Kind
 from search_core.inference.embedder import Embedder
 from search_core.inference.network import Network
 from search_core.inference.store import exported
-from search_core.manifest import Manifest, seal
-from search_core.settings import Settings, remember
+from search_core.manifest import Manifest, Placement, seal
+from search_core.settings import Settings, remembering
 from search_core.vectors import Vectors
 from search_core.vocabulary import write_vocabulary
 
@@ -54,34 +57,38 @@ def build_index(home: Home, settings: Settings, progress: Progress) -> IndexSumm
     for report in reading.reports:
         progress.source_read(report)
 
+    engine = settings.engine
     with home.writing():
-        previous = _last_good_bundle(home)
+        previous, earlier = _last_good_bundle(home), placements(home)
         folder = home.bundle_folder(new_version())
+        cluster = Generations(engine.urls, engine, home.owner()) if engine.urls else None
+        placement = cluster.plan(folder.name) if cluster else None
         try:
-            embedded = _write_bundle(reading.courses, settings, previous, folder, progress)
-            bundle = Bundle(folder)
-            remember(home, source=source)
-        except BaseException:
-            shutil.rmtree(folder, ignore_errors=True)
-            raise
-        home.promote(State(folder.name, previous.folder.name if previous else None))
+            embedded, documents = _write_bundle(reading.courses, settings, previous, placement, folder, progress)
+            if cluster and placement:
+                vectors = Vectors(folder)
+                with progress.counting(f"Writing to {placement}", document_count(placement, vectors)) as advance:
+                    cluster.write(placement, [course.id for course in reading.courses], documents, vectors, advance)
+            # The settings come first, since a running server needs them to reach a new cluster.
+            with remembering(home, source=source, engine=engine):
+                promote(home, engine, State(folder.name, previous.folder.name if previous else None))
+        finally:
+            if folder.name not in served_versions(home):
+                shutil.rmtree(folder, ignore_errors=True)
+            prune(home, engine, earlier, progress.say)
 
     return IndexSummary(
         version=folder.name,
-        courses=len(bundle.courses),
+        courses=len(reading.courses),
         embedded=embedded,
-        removed=len(set(previous.columns.ids) - set(bundle.columns.ids)) if previous else 0,
+        removed=len(set(previous.columns.ids) - {course.id for course in reading.courses}) if previous else 0,
         skipped=sum(len(report.skipped) for report in reading.reports),
     )
 
 
 def _last_good_bundle(home: Home) -> Bundle | None:
     """Indexing again is the remedy for a damaged bundle, so damage must not stop it."""
-    try:
-        state = home.state()
-    except BundleError:
-        return None
-    for version in filter(None, (state.current, state.previous)):
+    for version in served_versions(home):
         try:
             return Bundle(home.bundle_folder(version))
         except BundleError:
@@ -90,8 +97,13 @@ def _last_good_bundle(home: Home) -> Bundle | None:
 
 
 def _write_bundle(
-    courses: Sequence[Course], settings: Settings, previous: Bundle | None, folder: Path, progress: Progress
-) -> int:
+    courses: Sequence[Course],
+    settings: Settings,
+    previous: Bundle | None,
+    placement: Placement | None,
+    folder: Path,
+    progress: Progress,
+) -> tuple[int, list[Document]]:
     models = settings.models
 
     def install(name: str, kind: Kind) -> Network:
@@ -104,7 +116,8 @@ def _write_bundle(
 
     progress.say("Indexing words and calibrating scores")
     documents, vocabulary = analyse(courses, Analyzer(models.stemmer))
-    write_embedded(documents, folder)
+    if placement is None:
+        write_embedded(documents, folder)
     write_vocabulary(vocabulary, folder)
     write_catalogue(courses, folder)
     write_columns(courses, folder)
@@ -117,6 +130,7 @@ def _write_bundle(
         embedder=embedder.card,
         cross_encoder=cross_encoder.card if cross_encoder else None,
         calibration=calibrate(Vectors(folder), embedder, cross_encoder),
+        cluster=placement,
     )
     seal(manifest, folder)
-    return embedded
+    return embedded, documents

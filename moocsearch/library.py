@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from query_rewriter.request import Request
 from search_core.home import Home
-from search_core.settings import Source, load_settings
+from search_core.settings import Engine, Source, load_settings
 
 if TYPE_CHECKING:
     from indexer.build import IndexSummary
@@ -25,19 +25,24 @@ PathLike = str | os.PathLike[str]
 def index(
     *sources: PathLike,
     home: PathLike | None = None,
+    engine: str | None = None,
+    ca_file: PathLike | None = None,
     mapping: Mapping[str, str] | None = None,
     group_by: Sequence[str] | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
     progress: Progress | None = None,
 ) -> IndexSummary:
-    """Builds and promotes a bundle. With no sources, reads again those that the home remembers, as it read them."""
+    """Builds and promotes a bundle. With no sources, reads again those that the home remembers, as it read them.
+
+    `engine` is "embedded", or the URLs of a cluster's nodes joined by commas.
+    """
     from indexer.build import build_index
     from indexer.progress import Progress
 
     located = Home.locate(home)
     settings = load_settings(located)
-    paths = tuple(str(Path(source).expanduser().absolute()) for source in sources) or settings.source.paths
+    paths = tuple(map(_absolute, sources)) or settings.source.paths
     # Options remembered for one export would misread another.
     source = settings.source if paths == settings.source.paths or not settings.source.paths else Source()
     source = Source(
@@ -47,7 +52,12 @@ def index(
         encoding=encoding or source.encoding,
         sheet=source.sheet if sheet is None else sheet,
     )
-    return build_index(located, replace(settings, source=source), progress or Progress())
+    chosen = asdict(settings.engine)
+    if engine is not None:
+        chosen["urls"] = () if engine.strip().lower() == "embedded" else tuple(engine.split(","))
+    if ca_file is not None:
+        chosen["ca_file"] = ca_file and _absolute(ca_file)
+    return build_index(located, replace(settings, source=source, engine=Engine(**chosen)), progress or Progress())
 
 
 class Search:
@@ -83,3 +93,7 @@ class Search:
 
 def _many(values: Sequence[str]) -> tuple[str, ...]:
     return (values,) if isinstance(values, str) else tuple(values)
+
+
+def _absolute(path: PathLike) -> str:
+    return str(Path(path).expanduser().absolute())

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from es_plugin.engine import Engine
+from es_plugin.engine import NO_ROWS, Engine, Probe, Retrieval
 from query_rewriter.filters import Filter, parse_filters
 from query_rewriter.fusion import Matches, fuse, probe_for
 from query_rewriter.ordering import first_of_each_group, parse_sort
@@ -18,6 +18,7 @@ from query_rewriter.rewriter import rewrite
 from rerank_server.relevance import RelevanceModel
 from search_core.bundle import Bundle
 from search_core.course import course_text
+from search_core.errors import EngineError
 from search_core.inference.embedder import Embedder
 from search_core.ragged import Rows
 from search_core.rewrite import Rewrite
@@ -92,13 +93,25 @@ class Pipeline:
 
     def _match(self, query: Rewrite, degraded: list[str]) -> Matches:
         if not query.slots:
-            return Matches(np.empty(0, np.int64), {})
+            return Matches(NO_ROWS, {})
         ranking = self.ranking
         vector = None
         if ranking.meaning or ranking.title_meaning:
             vector = _optional("meaning", degraded, self._embedder.query, query.text)
         probe = probe_for(query, vector, self.bundle, ranking)
-        return fuse(probe, self._engine.retrieve(probe), self.bundle, ranking, self._prior)
+        return fuse(probe, self._retrieve(probe, degraded), self.bundle, ranking, self._prior)
+
+    def _retrieve(self, probe: Probe, degraded: list[str]) -> Retrieval:
+        """Without its cluster, a search goes on by meaning alone, unless it has words that must or must not occur."""
+        try:
+            return self._engine.retrieve(probe)
+        except EngineError as error:
+            if probe.vector is None or any(slot.required for slot in probe.rewrite.slots):
+                raise
+            log.error("Searching by meaning alone: %s", error)
+            degraded.append("words")
+            near = self.bundle.vectors.within(probe.vector, probe.threshold)
+            return Retrieval(NO_ROWS, np.empty(0, np.float32), NO_ROWS, near)
 
     def _rerank(self, query: Rewrite, results: Matches, runs: Rows) -> tuple[Matches, Rows]:
         ranking = self.ranking

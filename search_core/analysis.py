@@ -28,6 +28,8 @@ _IS_CYRILLIC = regex.compile(r"\p{Cyrillic}")
 _ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}е]\p{Mn}*)\p{Mn}")
 _LIGATURES = str.maketrans({"œ": "oe", "æ": "ae", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "’": "'", "♯": "#"})
 _BRITISH_ISE = regex.compile(r"(?<=\w\w[^cv][iy])s(?=(?:e|es|ed|er|ers|ing|ation|ations|ational)$)")
+#: A cluster's analyser splits a longer token, which a query would then never match.
+_MAX_TERM = 60
 
 STOP_WORDS = frozenset(
     """a about am an and any are as at be been by can could did do does for from had has have how i if in into
@@ -76,7 +78,7 @@ class Analyzer:
         folded = fold(word)
         if is_unspaced(word):
             return tuple(_pairs(folded))
-        return tuple(map(self._stem, folded.split()))
+        return tuple(self._stem(part)[:_MAX_TERM] for part in folded.split())
 
     def _stem(self, word: str) -> str:
         if self._stemmer is None or not word.isalpha():

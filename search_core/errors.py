@@ -42,3 +42,12 @@ class NoBundleError(BundleError):
 class BusyError(MoocsearchError):
     code = "busy"
     status = 409
+
+
+class EngineError(MoocsearchError):
+    code = "engine"
+    status = 503
+
+
+class EngineUnavailableError(EngineError):
+    code = "engine_unavailable"

@@ -1,5 +1,6 @@
 """The folder that holds settings and bundles, and the one atomic step that changes which bundle serves."""
 
+import hashlib
 import os
 import secrets
 import shutil
@@ -20,6 +21,10 @@ DEFAULT_HOME = "moocsearch-home"
 class State(msgspec.Struct, frozen=True):
     current: str
     previous: str | None = None
+
+    @property
+    def versions(self) -> tuple[str, ...]:
+        return (self.current, self.previous) if self.previous else (self.current,)
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,13 @@ class Home:
         except msgspec.DecodeError:
             raise BundleError(f"{self.state_file} is damaged. Run `moocsearch index` again.") from None
 
+    def owner(self) -> str:
+        """The mark on this home's indices. A copy of the home gets another, and so cannot delete the original's."""
+        seed = self.path / "owner"
+        if not seed.exists():
+            write_atomically(seed, secrets.token_hex(16).encode())
+        return hashlib.sha256(seed.read_bytes() + bytes(self.path.resolve())).hexdigest()[:10]
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Only one process at a time may change a home. The lock dies with its process."""
@@ -66,7 +78,7 @@ class Home:
         """Serves `state.current` from now on, and deletes every bundle that the state does not name."""
         write_atomically(self.state_file, msgspec.json.encode(state))
         for folder in self.bundle_folder(state.current).parent.glob(_VERSION_GLOB):
-            if folder.name not in (state.current, state.previous):
+            if folder.name not in state.versions:
                 shutil.rmtree(folder, ignore_errors=True)
 
 

@@ -29,6 +29,23 @@ class Calibration(msgspec.Struct, frozen=True):
     rerank_spread: float
 
 
+class Placement(msgspec.Struct, frozen=True):
+    """The index on a cluster that belongs to a bundle."""
+
+    urls: tuple[str, ...]
+    product: str
+    version: str
+    #: Otherwise the bundle's own vectors are scanned.
+    searches_vectors: bool
+    index: str
+    alias: str
+    shards: int
+
+    def __str__(self) -> str:
+        vectors = "" if self.searches_vectors else ", with the vectors in the bundle"
+        return f"{self.product} {self.version} at {', '.join(self.urls)}{vectors}"
+
+
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     version: str
@@ -39,6 +56,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     embedder: ModelCard
     cross_encoder: ModelCard | None
     calibration: Calibration
+    #: None is the embedded engine.
+    cluster: Placement | None = None
     #: The CRC-32 of each file.
     checksums: dict[str, int] = {}
 

@@ -1,16 +1,22 @@
 """The one table of settings, kept in the home's moocsearch.toml. An unknown setting stops start-up."""
 
+import re
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, field
+from msgspec.structs import force_setattr
 
 from search_core.analysis import STEMMERS
 from search_core.errors import SettingsError
 from search_core.home import Home, write_atomically
 
 Weight = Annotated[float, Meta(ge=0, le=100)]
+
+_NODE_URL = re.compile(r"https?://(?:[\w.-]+|\[[\da-f:.]+\])(?::\d{1,5})?(?:/[\w.~-]+)*", re.ASCII | re.IGNORECASE)
 
 
 class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -23,6 +29,32 @@ class Source(_Section, frozen=True):
     group_by: tuple[str, ...] = ()
     encoding: str = "utf-8-sig"
     sheet: str = ""
+
+
+class Engine(_Section, frozen=True):
+    #: Nodes of one cluster. With none, the embedded engine serves.
+    urls: tuple[str, ...] = ()
+    username: str = ""
+    password_file: str = ""
+    api_key_file: str = ""
+    aws_region: str = ""
+    ca_file: str = ""
+    alias: Annotated[str, Meta(pattern=r"^(?:[a-z0-9][a-z0-9._-]{0,199})?\Z")] = ""
+    shards: Annotated[int, Meta(ge=1, le=64)] = 1
+    replicas: Annotated[int, Meta(ge=0, le=64)] | Literal["auto"] = "auto"
+    timeout: Annotated[float, Meta(gt=0, le=600)] = 2.0
+    candidates: Annotated[int, Meta(ge=10, le=10_000)] = 300
+
+    def __post_init__(self) -> None:
+        # A URL is never repeated in these messages, since it may hold a secret.
+        if any("@" in url for url in self.urls):
+            raise SettingsError(
+                "The engine URL holds a login, which would be stored. "
+                "Set MOOCSEARCH_ENGINE_USERNAME and MOOCSEARCH_ENGINE_PASSWORD instead."
+            )
+        force_setattr(self, "urls", tuple(dict.fromkeys(url.strip().rstrip("/") for url in self.urls)))
+        if not all(map(_NODE_URL.fullmatch, self.urls)):
+            raise SettingsError("The engine is not a URL. Write http://HOST:PORT, https://HOST:PORT or embedded.")
 
 
 class Models(_Section, frozen=True):
@@ -73,6 +105,7 @@ class Server(_Section, frozen=True):
 
 class Settings(_Section, frozen=True):
     source: Source = field(default_factory=Source)
+    engine: Engine = field(default_factory=Engine)
     models: Models = field(default_factory=Models)
     ranking: Ranking = field(default_factory=Ranking)
     search: Search = field(default_factory=Search)
@@ -87,12 +120,16 @@ def load_settings(home: Home) -> Settings:
         raise SettingsError(f"{home.settings_file}: {reason}. Correct it; docs/settings.md lists them all.") from None
 
 
-def remember(home: Home, **sections: _Section) -> None:
-    """Stores what differs from the defaults in these sections, and keeps the file's comments and all else."""
+@contextmanager
+def remembering(home: Home, **sections: _Section) -> Iterator[None]:
+    """Stores what differs from the defaults in these sections, unless the block fails. Comments and all else stay."""
     import tomlkit  # slow to import, and only indexing writes settings
 
-    document = tomlkit.parse(_text(home))
+    before = _text(home)
+    document = tomlkit.parse(before)
     for name, section in sections.items():
+        if name not in document and section == type(section)():
+            continue
         table: Any = document.setdefault(name, tomlkit.table())
         defaults = msgspec.to_builtins(type(section)())
         for key, value in msgspec.to_builtins(section).items():
@@ -101,6 +138,11 @@ def remember(home: Home, **sections: _Section) -> None:
             elif table.get(key) != (list(value) if isinstance(value, tuple) else value):
                 table[key] = value
     write_atomically(home.settings_file, tomlkit.dumps(document).encode())
+    try:
+        yield
+    except BaseException:
+        write_atomically(home.settings_file, before.encode())
+        raise
 
 
 def _text(home: Home) -> str:

@@ -20,6 +20,11 @@ def index(
         list[Path] | None,
         Argument(help="Files or folders. Without any, those of the last run.", show_default=False),
     ] = None,
+    engine: Annotated[
+        str | None,
+        Option(metavar="URL", help="A cluster's nodes, joined by commas, or `embedded`. The home remembers it."),
+    ] = None,
+    ca_file: Annotated[str | None, Option(metavar="FILE", help="The authority of the cluster's certificate.")] = None,
     mapping: Annotated[
         list[str] | None, Option("--map", metavar="FIELD=COLUMN", help="Fill a field from a column. Repeats.")
     ] = None,
@@ -37,6 +42,8 @@ def index(
     summary = library.index(
         *sources or (),
         home=home,
+        engine=engine,
+        ca_file=ca_file,
         mapping=dict(map(_pair, mapping or ())),
         group_by=group_by or None,
         encoding=encoding,
@@ -51,9 +58,9 @@ def index(
 
 
 def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
-    """Show the served bundle, and check that its files are whole."""
+    """Show the served bundle, and check that its files are whole and its cluster answers."""
     located = Home.locate(home)
-    load_settings(located)
+    settings = load_settings(located)
     state = located.state()
     folder = located.bundle_folder(state.current)
     manifest = read_manifest(folder)
@@ -65,8 +72,14 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
         "created": manifest.created.isoformat(),
         "courses": manifest.courses,
         "sources": manifest.sources,
-        "engine": "embedded",
+        "engine": str(manifest.cluster or "embedded"),
     }
+    if manifest.cluster:
+        from es_plugin.opening import open_engine
+        from search_core.bundle import Bundle
+
+        open_engine(Bundle(folder), settings.engine)
+        facts |= {"index": manifest.cluster.index, "alias": manifest.cluster.alias}
     models = {"embedder": manifest.embedder, "cross_encoder": manifest.cross_encoder}
     if as_json:
         show_json(facts | models)
@@ -79,7 +92,7 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
 
 def rollback(home: HomeOption = None) -> None:
     """Serve the previous bundle again. A second rollback undoes the first."""
-    from indexer.rollback import roll_back
+    from indexer.promotion import roll_back
 
     state = roll_back(Home.locate(home))
     show(f"Bundle {state.current} is live, in place of {state.previous}.")

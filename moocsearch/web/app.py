@@ -11,7 +11,7 @@ from moocsearch.web.metrics import add_metrics
 from moocsearch.web.pages import error_page, page_routes
 from moocsearch.web.shapes import Failure, Fault
 from query_rewriter.live import LiveSearcher
-from search_core.errors import MoocsearchError
+from search_core.errors import EngineError, MoocsearchError
 from search_core.settings import Server
 
 log = logging.getLogger(__name__)
@@ -62,6 +62,9 @@ def create_app(live: LiveSearcher, settings: Server) -> Flask:
 
 
 def _fault(error: Exception) -> tuple[int, Fault]:
+    if isinstance(error, EngineError):  # its message has the cluster's addresses
+        log.error("%s", error)
+        return error.status, Fault(error.code, "The search engine is not answering. Try again shortly.")
     if isinstance(error, MoocsearchError):
         return error.status, Fault(error.code, str(error))
     if isinstance(error, HTTPException):

@@ -53,7 +53,8 @@ class Network:
         }
         self._compiled: dict[Shape | None, openvino.CompiledModel] = {}
         self._compiling = {None: threading.Lock(), usual: threading.Lock()}
-        self._local = threading.local()
+        # A request serves one caller at a time. One owned by a thread would abort the process as it exits.
+        self._idle: dict[Shape | None, list[openvino.InferRequest]] = {None: [], usual: []}
 
     @classmethod
     def load(cls, folder: Path, *, bulk: bool = False, usual: Shape | None = None) -> "Network":
@@ -68,12 +69,14 @@ class Network:
 
     def run(self, texts: Sequence[Text], max_tokens: int) -> NDArray[np.float32]:
         outputs = np.empty((len(texts), self._width), np.float32)
-        requests = vars(self._local).setdefault("requests", {})  # a request serves one thread at a time
         for positions, feed in self.batcher.batches(texts, max_tokens, self._usual):
             shape = self._usual if feed["input_ids"].shape == self._usual else None
-            if shape not in requests:
-                requests[shape] = self._compile(shape).create_infer_request()
-            outputs[positions] = requests[shape].infer(feed, share_outputs=True)[0][: len(positions)]
+            try:
+                request = self._idle[shape].pop()
+            except IndexError:
+                request = self._compile(shape).create_infer_request()
+            outputs[positions] = request.infer(feed, share_outputs=True)[0][: len(positions)]
+            self._idle[shape].append(request)
         return outputs
 
     def run_bulk(

@@ -27,7 +27,7 @@ def exported(name: str, kind: Kind, precision: str = "auto", say: Callable[[str]
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not (folder / CARD_FILE).exists():
-            say(f"Fetching {name} and tuning it for this processor (once, about a minute)")
+            say(f"Fetching {name} and tuning it for this processor (once, a minute or two)")
             from search_core.inference.export import export  # imports torch, which serving never needs
 
             shutil.rmtree(folder, ignore_errors=True)

@@ -1,6 +1,7 @@
 """What a search must do on every engine."""
 
 import random
+import shutil
 import unicodedata
 
 import pytest
@@ -35,8 +36,20 @@ CASES = [
 
 
 @pytest.fixture(scope="module")
-def search(index_rows):
-    return moocsearch.Search(index_rows(sample_rows() + CASES))
+def embedded_home(index_rows):
+    return index_rows(sample_rows() + CASES)
+
+
+@pytest.fixture(scope="module")
+def home(engine, embedded_home, tmp_path_factory):
+    home = shutil.copytree(embedded_home, tmp_path_factory.mktemp("contract") / "home")
+    moocsearch.index(home=home, engine=engine)
+    return home
+
+
+@pytest.fixture(scope="module")
+def search(home):
+    return moocsearch.Search(home)
 
 
 def ids(search, text, **options):
@@ -139,3 +152,15 @@ def test_facets_equal_totals_and_pages_join_up(search, seed):
     whole = all_hits(search, text, filters=filters, sort=sort)
     assert all_hits(search, text, size=7, filters=filters, sort=sort) == whole
     assert {hit.id for hit in whole} <= {hit.id for hit in all_hits(search, text)}
+
+
+@pytest.mark.parametrize("candidates", [300, 10])
+def test_results_agree_with_the_embedded_engines(embedded_home, home, candidates, tmp_path):
+    """With 10 candidates, the cluster's nearest passages are fewer than those that match."""
+    home = shutil.copytree(home, tmp_path / "home")
+    (home / "moocsearch.toml").write_text(f"[engine]\ncandidates = {candidates}")
+    ours, embedded = moocsearch.Search(home), moocsearch.Search(embedded_home)
+    for text in ("coding", "mathematics", "science", '"linear algebra" robots', "prerequisite"):
+        found, expected = ([hit.id for hit in all_hits(search, text)] for search in (ours, embedded))
+        assert set(found) == set(expected)
+        assert len(set(found[:10]) - set(expected[:10])) <= 1

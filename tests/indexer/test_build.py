@@ -6,7 +6,7 @@ import pytest
 
 import moocsearch
 from indexer import build
-from indexer.rollback import roll_back
+from indexer.promotion import roll_back
 from search_core.errors import BundleError, BusyError, SourceError
 from search_core.home import Home
 from search_core.sample import SAMPLE_FILE

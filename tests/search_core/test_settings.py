@@ -2,7 +2,7 @@ import pytest
 
 from search_core.errors import SettingsError
 from search_core.home import Home
-from search_core.settings import Source, load_settings, remember
+from search_core.settings import Source, load_settings, remembering
 
 
 @pytest.mark.parametrize(
@@ -27,10 +27,15 @@ def test_remembering_keeps_the_operators_comments_and_settings(tmp_path):
     home = Home(tmp_path)
     home.settings_file.write_text("# ours\n[server]\nport = 9000  # the firewall's\n", "utf-8-sig")
     source = Source(("C:\\exports\\a.csv",), {"title": 'The "name"'}, ("Code",))
-    remember(home, source=source)
+    with remembering(home, source=source):
+        pass
     assert load_settings(home).source == source
     assert home.settings_file.read_text().startswith("# ours\n[server]\nport = 9000  # the firewall's\n")
-    remember(home, source=Source(("b.csv",)))
+    with pytest.raises(KeyError), remembering(home, source=Source(("lost.csv",))):
+        raise KeyError
+    assert load_settings(home).source == source
+    with remembering(home, source=Source(("b.csv",))):
+        pass
     assert load_settings(home).source == Source(("b.csv",))
 
 

@@ -1,0 +1,1 @@
+"""OpenSearch and Elasticsearch, over plain HTTP: no official client speaks to all of their versions."""

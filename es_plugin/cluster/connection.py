@@ -1,0 +1,147 @@
+"""Requests to a cluster's nodes. Every failure becomes one line with a remedy, and never holds a secret."""
+
+import itertools
+import ssl
+import time
+from collections.abc import Container, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import urllib3
+
+from es_plugin.cluster.credentials import HOW_TO_LOG_IN, Credentials
+from search_core.errors import EngineError, EngineUnavailableError, SettingsError
+from search_core.settings import Engine
+
+#: How long searches avoid a node that failed, so that they do not each wait for it.
+_REST_SECONDS = 2.0
+_CONNECT_SECONDS = 5.0
+_BUSY = (429, 502, 503, 504)
+#: Pauses before a patient request is sent again to a busy cluster.
+BACKOFF = (0.25, 0.5, 1, 2, 4, 8, 15, 30)
+
+
+class Connection:
+    """Safe to share between threads. Nodes take turns, and one that fails hands the request to the next."""
+
+    def __init__(self, urls: Sequence[str], settings: Engine) -> None:
+        self.name = ", ".join(urls)
+        self._nodes = list(urls)
+        self._credentials = Credentials(settings)
+        self._search_seconds = settings.timeout
+        context = _trust(settings.ca_file) if any(url.startswith("https") for url in urls) else None
+        self._pools = urllib3.PoolManager(len(urls), maxsize=32, retries=False, ssl_context=context)
+        self._turns = itertools.count()
+        self._resting_until = dict.fromkeys(urls, 0.0)
+
+    def search(self, path: str, body: bytes) -> Any:
+        """Fails fast: one try for each node that is not resting."""
+        nodes = [node for node in self._in_turn() if self._resting_until[node] <= time.monotonic()]
+        return self._first_answer(nodes, "POST", path, body, self._search_seconds, ())
+
+    def call(
+        self, method: str, path: str, body: object = None, *, seconds: float = 120, tolerate: Container[int] = ()
+    ) -> Any:
+        """Waits out a busy cluster. A status in `tolerate` gives None."""
+        content = body if body is None or isinstance(body, bytes) else msgspec.json.encode(body)
+        pauses = iter(BACKOFF)
+        while True:
+            try:
+                return self._first_answer(self._in_turn(), method, path, content, seconds, tolerate)
+            except _BusyError:
+                if (pause := next(pauses, None)) is None:
+                    raise
+                time.sleep(pause)
+
+    def reason(self, error: object) -> str:
+        """What a cluster's error object says, on one short line."""
+        if isinstance(error, dict):
+            cause = (error.get("root_cause") or [error])[0]
+            error = f"{cause.get('type')}: {cause.get('reason')}"
+        return " ".join(self._credentials.scrub(str(error)).split())[:300].rstrip(".")
+
+    def _in_turn(self) -> list[str]:
+        first = next(self._turns) % len(self._nodes)
+        return sorted(
+            self._nodes[first:] + self._nodes[:first], key=lambda n: self._resting_until[n] > time.monotonic()
+        )
+
+    def _first_answer(
+        self, nodes: list[str], method: str, path: str, body: bytes | None, seconds: float, tolerate: Container[int]
+    ) -> Any:
+        failure = EngineUnavailableError(f"No node of {self.name} is answering. Check that the cluster is running.")
+        for node in nodes:
+            try:
+                return self._send(node, method, path, body, seconds, tolerate)
+            except _BusyError as error:
+                failure = error
+            except EngineUnavailableError as error:
+                self._resting_until[node] = time.monotonic() + _REST_SECONDS
+                failure = failure if isinstance(failure, _BusyError) else error
+        raise failure
+
+    def _send(
+        self, node: str, method: str, path: str, body: bytes | None, seconds: float, tolerate: Container[int]
+    ) -> Any:
+        kind = "application/x-ndjson" if body and body.endswith(b"\n") else "application/json"
+        headers = {"Accept": "application/json", **self._credentials.headers(method, node + path, body)}
+        try:
+            # A redirect is never followed, since it could carry the credentials elsewhere.
+            response = self._pools.urlopen(
+                method,
+                node + path,
+                body=body,
+                headers=headers | ({"Content-Type": kind} if body else {}),
+                timeout=urllib3.Timeout(connect=min(seconds, _CONNECT_SECONDS), read=seconds),
+                redirect=False,
+            )
+        except urllib3.exceptions.HTTPError as error:
+            raise EngineUnavailableError(_unreachable(node, error)) from None
+        if response.status in tolerate:
+            return None
+        try:
+            reply = msgspec.json.decode(response.data)
+        except msgspec.DecodeError:
+            reply = None
+        if response.status < 300 and isinstance(reply, dict):
+            return reply
+        raise self._refusal(node, response.status, reply.get("error") if isinstance(reply, dict) else None)
+
+    def _refusal(self, node: str, status: int, error: object) -> EngineError:
+        said = f"{status}, {self.reason(error)}" if error else str(status)
+        if status == 401:
+            return EngineError(f"{node} refused the login (401). Check {HOW_TO_LOG_IN}.")
+        if status == 403:
+            return EngineError(
+                f"{node} forbade a request ({said}). Check {HOW_TO_LOG_IN}, and the privileges in docs/clusters.md."
+            )
+        if status in _BUSY:
+            return _BusyError(f"{node} is overloaded or not ready ({said}). Check its health and disk, and try again.")
+        if not error:
+            return EngineError(f"{node} does not answer as a search cluster does ({status}). Check the URL and port.")
+        return EngineError(f"{node} rejected a request ({said}). Its log has more.")
+
+
+class _BusyError(EngineUnavailableError):
+    pass
+
+
+def _trust(ca_file: str) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=Path(ca_file).expanduser() if ca_file else None)
+    except OSError:
+        raise SettingsError(f"{ca_file} is not a readable certificate. Set engine.ca_file to a PEM file.") from None
+
+
+def _unreachable(node: str, error: Exception) -> str:
+    if isinstance(cause := error.args[0] if error.args else None, ssl.SSLCertVerificationError):
+        return (
+            f"The certificate of {node} is not trusted ({cause.verify_message.rstrip('.')}). "
+            "Give its authority with --ca-file, and use a host name that it covers."
+        )
+    if isinstance(error, urllib3.exceptions.SSLError | urllib3.exceptions.ProtocolError):
+        return f"{node} broke off the connection. Check that it is running, and whether it takes http or https."
+    if isinstance(error, urllib3.exceptions.ReadTimeoutError):
+        return f"{node} did not answer in time. Check its health."
+    return f"Cannot reach {node}. Check the URL, and that the cluster is running."

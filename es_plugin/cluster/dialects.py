@@ -1,0 +1,92 @@
+"""What a cluster is, and how each kind spells vector search."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from es_plugin.cluster.connection import Connection
+from search_core.errors import EngineError
+
+_SUPPORTED = "OpenSearch 1 to 3, or Elasticsearch 7.10 to 9"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    oldest: tuple[int, int]
+    newest_major: int
+    #: The first version with approximate search over byte vectors.
+    vectors_since: tuple[int, int]
+    vector_plugin: str | None
+    vector_template: str
+    dimension_key: str
+    #: The part of a search body that selects the k nearest passages.
+    nearest: Callable[[list[int], int], dict[str, Any]]
+
+
+DIALECTS = {
+    "OpenSearch": Dialect(
+        oldest=(1, 0),
+        newest_major=3,
+        vectors_since=(2, 9),
+        vector_plugin="opensearch-knn",
+        vector_template="vectors_opensearch",
+        dimension_key="dimension",
+        nearest=lambda vector, k: {"query": {"knn": {"vector": {"vector": vector, "k": k}}}},
+    ),
+    "Elasticsearch": Dialect(
+        oldest=(7, 10),
+        newest_major=9,
+        vectors_since=(8, 6),
+        vector_plugin=None,
+        vector_template="vectors_elasticsearch",
+        dimension_key="dims",
+        nearest=lambda vector, k: {"knn": {"field": "vector", "query_vector": vector, "k": k, "num_candidates": k}},
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Server:
+    product: str
+    version: str
+    searches_vectors: bool
+
+
+def identify(connection: Connection) -> Server:
+    # Some builds do not answer at the root, and OpenSearch can be set to pose there as Elasticsearch 7.10.
+    root = connection.call("GET", "/", seconds=15, tolerate=(404, 405)) or {}
+    if isinstance(claim := root.get("version"), dict):
+        _check(
+            connection,
+            "OpenSearch" if claim.get("distribution") == "opensearch" else "Elasticsearch",
+            claim.get("number"),
+        )
+    nodes = list((connection.call("GET", "/_nodes/_all/plugins", tolerate=(404,)) or {}).get("nodes", {}).values())
+    if not nodes:
+        raise EngineError(f"{connection.name} is not a search cluster. Give the URL of {_SUPPORTED}.")
+
+    # During a rolling upgrade, the oldest node decides what the cluster can do.
+    oldest = min(nodes, key=lambda node: _numbers(node.get("version")))
+    is_opensearch = any("opensearch_version" in module for module in oldest.get("modules", ()))
+    product, version = "OpenSearch" if is_opensearch else "Elasticsearch", oldest.get("version")
+    dialect = _check(connection, product, version)
+    has_plugin = dialect.vector_plugin is None or all(
+        any(plugin["name"] == dialect.vector_plugin for plugin in node["plugins"]) for node in nodes
+    )
+    return Server(product, version, has_plugin and _numbers(version) >= dialect.vectors_since)
+
+
+def _check(connection: Connection, product: str, version: object) -> Dialect:
+    dialect, numbers = DIALECTS[product], _numbers(version)
+    if numbers < dialect.oldest or numbers[0] > dialect.newest_major:
+        raise EngineError(
+            f"{connection.name} runs {product} {connection.reason(version)}, which is not supported. "
+            f"Use {_SUPPORTED}, or --engine embedded."
+        )
+    return dialect
+
+
+def _numbers(version: object) -> tuple[int, int]:
+    found = re.match(r"(\d+)\.(\d+)", str(version))
+    return (int(found[1]), int(found[2])) if found else (0, 0)

@@ -1,0 +1,116 @@
+"""Retrieval on a cluster: words and vectors in one round trip."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from es_plugin.cluster import bitmaps
+from es_plugin.cluster.connection import Connection
+from es_plugin.cluster.dialects import DIALECTS
+from es_plugin.engine import DEPTH, NO_ROWS, Probe, Retrieval
+from search_core.errors import EngineError
+from search_core.manifest import Placement
+from search_core.ragged import Rows
+from search_core.rewrite import Alternative, Slot
+from search_core.vectors import Vector, Vectors, cosines
+
+#: Approximate search misses most at the far end of what it returns, so that end must lie below the threshold.
+_TRUSTED_SHARE = 0.5
+
+
+class ClusterEngine:
+    """Searches the bundle's own index by name, so that a request never meets another generation."""
+
+    def __init__(self, connection: Connection, placement: Placement, vectors: Vectors, candidates: int) -> None:
+        self._connection = connection
+        self._placement = placement
+        self._vectors = vectors
+        self._candidates = candidates
+        self._dialect = DIALECTS[placement.product]
+        # Each copy of a shard builds its own vector graph. Keeping to one makes the pages of a search agree.
+        self._header = {"preference": placement.index, "request_cache": False}
+
+    def check(self) -> None:
+        index = self._placement.index
+        # A count, unlike a question about settings, is answered while the cluster has no leader.
+        if self._connection.call("GET", f"/{index}/_count", seconds=15, tolerate=(404,)) is None:
+            raise EngineError(f"{self._connection.name} has no index {index}. Run `moocsearch index` again.")
+
+    def retrieve(self, probe: Probe) -> Retrieval:
+        # With several shards, BM25 needs the statistics of them all.
+        spread = {"search_type": "dfs_query_then_fetch"} if self._placement.shards > 1 else {}
+        lines = [self._header | spread, _words_search(probe)]
+        if probe.vector is not None and self._placement.searches_vectors:
+            nearest = self._dialect.nearest(probe.vector.tolist(), self._candidates)
+            lines += [self._header, {"size": 0, **nearest, "aggs": {"nearest": bitmaps.aggregation("passage")}}]
+        words, *meaning = self._search(lines)
+
+        near = NO_ROWS if probe.vector is None else self._near(probe.vector, probe.threshold, meaning)
+        if allowed := words["aggregations"].get("allowed"):
+            near = np.intersect1d(near, bitmaps.numbers(allowed))
+        hits = [hit["sort"] for hit in words["hits"]["hits"]]
+        return Retrieval(
+            best=np.array([row for _, row in hits], np.int64),
+            scores=np.array([score for score, _ in hits], np.float32),
+            complete=bitmaps.numbers(words["aggregations"]["complete"]["rows"]),
+            near=near,
+        )
+
+    def _search(self, lines: list[Any]) -> list[Any]:
+        body = msgspec.json.Encoder().encode_lines(lines)
+        # A node that leaves in the middle of a search fails its part of it, and a replica answers the next try.
+        for _ in range(2):
+            replies = self._connection.search(f"/{self._placement.index}/_msearch", body)["responses"]
+            if not (fault := next(filter(None, map(_fault, replies)), None)):
+                return replies
+        raise EngineError(
+            f"A search on {self._connection.name} failed ({self._connection.reason(fault)}). Check its health."
+        )
+
+    def _near(self, vector: Vector, threshold: float, replies: list[Any]) -> Rows:
+        if replies:
+            passages = bitmaps.numbers(replies[0]["aggregations"]["nearest"])
+            close = passages[cosines(vector, self._vectors.passages.take(passages, axis=0)) >= threshold]
+            if len(close) <= _TRUSTED_SHARE * self._candidates:
+                return np.unique(self._vectors.owners[close])
+        return self._vectors.within(vector, threshold)
+
+
+def _fault(reply: dict[str, Any]) -> object:
+    """Part of an answer would pass for all of it, with wrong totals."""
+    if "error" in reply:
+        return reply["error"]
+    shards = reply["_shards"]
+    return "some shards did not answer" if reply["timed_out"] or shards["successful"] < shards["total"] else None
+
+
+def _words_search(probe: Probe) -> dict[str, Any]:
+    required, optional = (
+        [_slot(slot, probe.weights) for slot in probe.rewrite.slots if slot.required == wanted]
+        for wanted in (True, False)
+    )
+    rows = bitmaps.aggregation("row")
+    return {
+        "query": {"bool": {"must": required, "should": optional}},
+        "size": DEPTH,
+        "sort": ["_score", "row"],
+        "stored_fields": "_none_",
+        "track_total_hits": False,
+        "aggs": {
+            "complete": {"filter": {"bool": {"filter": optional}}, "aggs": {"rows": rows}},
+            **({"allowed": rows} if required else {}),
+        },
+    }
+
+
+def _slot(slot: Slot, weights: dict[str, float]) -> dict[str, Any]:
+    choices = [_alternative(alternative, weights) for alternative in slot.alternatives]
+    return choices[0] if len(choices) == 1 else {"dis_max": {"queries": choices}}
+
+
+def _alternative(alternative: Alternative, weights: dict[str, float]) -> dict[str, Any]:
+    kind, key = ("term", "value") if len(alternative.terms) == 1 else ("match_phrase", "query")
+    text = " ".join(alternative.terms)
+    clauses = [{kind: {field: {key: text, "boost": weight * alternative.weight}}} for field, weight in weights.items()]
+    return {"bool": {"should": clauses}}

@@ -1,0 +1,9 @@
+"""Index templates, as package data."""
+
+import json
+from importlib.resources import files
+from typing import Any
+
+
+def template(name: str) -> dict[str, Any]:
+    return json.loads(files(__name__).joinpath(f"{name}.json").read_bytes())
