@@ -79,6 +79,8 @@ def main() -> None:
             servers[name] = stack.enter_context(served(home))
             milliseconds(servers[name].search, warm_up)
 
+        for server in servers.values():
+            server.connection.close()  # a server drops a connection that has long been idle
         times = defaultdict(list)
         for start in range(0, len(texts), BLOCK):
             for name, server in servers.items():
