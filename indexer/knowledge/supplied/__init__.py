@@ -1,0 +1,1 @@
+"""Readers of the knowledge sources that an operator names."""
