@@ -1,6 +1,6 @@
 """The engine that needs no server: tantivy for words, and an exact scan for vectors."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -36,17 +36,20 @@ class EmbeddedEngine:
         self._searcher = index.searcher()
         self._vectors = bundle.vectors
 
-    def retrieve(self, probe: Probe) -> Retrieval:
-        slots = [(slot.required, self._slot(slot, probe.weights)) for slot in probe.rewrite.slots]
-        any_slot = Query.boolean_query([(Occur.Must if required else Occur.Should, q) for required, q in slots])
+    def retrieve(self, probes: Sequence[Probe]) -> list[Retrieval]:
+        return list(map(self._retrieve, probes))
+
+    def _retrieve(self, probe: Probe) -> Retrieval:
+        slots = [(slot, self._slot(slot, probe.weights)) for slot in probe.slots]
+        any_slot = Query.boolean_query([(Occur.Must if slot.required else Occur.Should, q) for slot, q in slots])
         hits = self._searcher.search(any_slot, DEPTH, count=False).hits
         near = NO_ROWS if probe.vector is None else self._vectors.within(probe.vector, probe.threshold)
-        if required := [query for required, query in slots if required]:
+        if required := [query for slot, query in slots if slot.required]:
             near = np.intersect1d(near, self._all_of(required))
         return Retrieval(
             best=self._rows(hits),
             scores=np.array([score for score, _ in hits], np.float32),
-            complete=self._all_of([query for _, query in slots]),
+            complete=self._all_of([query for slot, query in slots if not slot.optional]),
             near=near,
         )
 

@@ -1,12 +1,13 @@
 """The contract of every engine. An engine sees the text alone: filters and sorts act later, on what it returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from search_core.ragged import Rows, Scores
-from search_core.rewrite import Rewrite
+from search_core.rewrite import Slot
 from search_core.vectors import Vector
 
 #: How many of the best BM25 scores an engine returns.
@@ -24,7 +25,7 @@ class Document(NamedTuple):
 
 @dataclass(frozen=True)
 class Probe:
-    rewrite: Rewrite
+    slots: tuple[Slot, ...]
     #: The BM25 weight of each Document field.
     weights: dict[str, float]
     #: None searches by words alone.
@@ -39,11 +40,11 @@ class Retrieval:
     #: The best DEPTH courses that fill any slot, best first, and their BM25 scores.
     best: Rows
     scores: Scores
-    #: Every course that fills all slots.
+    #: Every course that fills all slots but the optional ones.
     complete: Rows
     #: Every course with a passage whose cosine reaches the threshold.
     near: Rows
 
 
 class Engine(Protocol):
-    def retrieve(self, probe: Probe) -> Retrieval: ...
+    def retrieve(self, probes: Sequence[Probe]) -> list[Retrieval]: ...

@@ -12,12 +12,12 @@ from es_plugin.engine import Document
 from indexer.calibration import calibrate
 from indexer.documents import analyse
 from indexer.embedding import embed_courses
+from indexer.enrichment import enrich
 from indexer.progress import Progress
 from indexer.promotion import placements, promote, prune, served_versions
 from indexer.sources import read_sources
 from search_core.analysis import Analyzer
 from search_core.bundle import Bundle, model_folder
-from search_core.catalogue import write_catalogue
 from search_core.columns import write_columns
 from search_core.course import Course
 from search_core.errors import BundleError, SourceError
@@ -27,9 +27,9 @@ from search_core.inference.embedder import Embedder
 from search_core.inference.network import Network
 from search_core.inference.store import exported
 from search_core.manifest import Manifest, Placement, seal
+from search_core.records import write_records
 from search_core.settings import Settings, remembering
 from search_core.vectors import Vectors
-from search_core.vocabulary import write_vocabulary
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class IndexSummary:
     skipped: int
 
 
-def build_index(home: Home, settings: Settings, progress: Progress) -> IndexSummary:
+def build_index(home: Home, settings: Settings, progress: Progress, *, refit: bool = False) -> IndexSummary:
     """Any failure leaves the served bundle and the remembered source as they were."""
     source = settings.source
     if not source.paths:
@@ -64,13 +64,15 @@ def build_index(home: Home, settings: Settings, progress: Progress) -> IndexSumm
         cluster = Generations(engine.urls, engine, home.owner()) if engine.urls else None
         placement = cluster.plan(folder.name) if cluster else None
         try:
-            embedded, documents = _write_bundle(reading.courses, settings, previous, placement, folder, progress)
+            embedded, courses, documents = _write_bundle(
+                reading.courses, settings, previous, placement, refit, folder, progress
+            )
             if cluster and placement:
                 vectors = Vectors(folder)
                 with progress.counting(f"Writing to {placement}", document_count(placement, vectors)) as advance:
-                    cluster.write(placement, [course.id for course in reading.courses], documents, vectors, advance)
+                    cluster.write(placement, courses, documents, vectors, advance)
             # The settings come first, since a running server needs them to reach a new cluster.
-            with remembering(home, source=source, engine=engine):
+            with remembering(home, source=source, engine=engine, knowledge=settings.knowledge):
                 promote(home, engine, State(folder.name, previous.folder.name if previous else None))
         finally:
             if folder.name not in served_versions(home):
@@ -101,9 +103,11 @@ def _write_bundle(
     settings: Settings,
     previous: Bundle | None,
     placement: Placement | None,
+    refit: bool,
     folder: Path,
     progress: Progress,
-) -> tuple[int, list[Document]]:
+) -> tuple[int, list[Course], list[Document]]:
+    """Gives the number of courses that were embedded, the enriched courses, and their terms."""
     models = settings.models
 
     def install(name: str, kind: Kind) -> Network:
@@ -112,14 +116,16 @@ def _write_bundle(
 
     embedder = Embedder(install(models.embedder, "embedder"))
     cross_encoder = install(models.cross_encoder, "cross-encoder") if models.cross_encoder else None
+    if previous and previous.manifest.embedder.identity != embedder.card.identity:
+        previous = None
     embedded = embed_courses(courses, embedder, previous, folder, progress)
+    courses, fit = enrich(courses, embedder, previous, settings, refit, folder, progress)
 
     progress.say("Indexing words and calibrating scores")
-    documents, vocabulary = analyse(courses, Analyzer(models.stemmer))
+    documents = analyse(courses, Analyzer(models.stemmer))
     if placement is None:
         write_embedded(documents, folder)
-    write_vocabulary(vocabulary, folder)
-    write_catalogue(courses, folder)
+    write_records(courses, folder, "courses")
     write_columns(courses, folder)
     manifest = Manifest(
         version=folder.name,
@@ -130,7 +136,8 @@ def _write_bundle(
         embedder=embedder.card,
         cross_encoder=cross_encoder.card if cross_encoder else None,
         calibration=calibrate(Vectors(folder), embedder, cross_encoder),
+        fit=fit,
         cluster=placement,
     )
     seal(manifest, folder)
-    return embedded, documents
+    return embedded, courses, documents

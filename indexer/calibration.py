@@ -20,14 +20,15 @@ _PROBES = 200
 
 
 def calibrate(vectors: Vectors, embedder: Embedder, cross_encoder: Network | None) -> Calibration:
-    queries, nonsense = derived(embedder.card, "probes", lambda: embedder.queries(_probes())).reshape(2, _PROBES, -1)
+    probes = derived(lambda: embedder.queries(_probes()), embedder.card.identity, "probes")
+    queries, nonsense = probes.reshape(2, _PROBES, -1)
     count = len(vectors.titles)
     openings = vectors.openings(np.linspace(0, count - 1, min(count, 4000), dtype=np.int64))
     chance = np.array([cosines(query, openings) for query in queries])
     mean, spread = float(chance.mean()), float(chance.std())
     floor = mean + _MIN_DEVIATIONS * spread
     luck = [float(cosines(query, vectors.passages).max()) for query in nonsense]
-    rerank_spreads = derived(cross_encoder.card, "spreads", lambda: _spreads(cross_encoder)) if cross_encoder else [1]
+    rerank_spreads = derived(lambda: _spreads(cross_encoder), cross_encoder.card.identity) if cross_encoder else [1]
     return Calibration(
         cosine_mean=mean,
         cosine_spread=spread,

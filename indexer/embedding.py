@@ -20,9 +20,9 @@ _KEYS_FILE = "embedded_texts.npy"
 def embed_courses(
     courses: Sequence[Course], embedder: Embedder, previous: Bundle | None, folder: Path, progress: Progress
 ) -> int:
-    """Writes the vectors, and returns how many courses needed the model."""
+    """Writes the vectors, and returns how many courses needed the model. `previous` has the same embedder."""
     keys = [_key(course) for course in courses]
-    known = _reusable(previous, embedder)
+    known = _reusable(previous)
     fresh = {key: course for key, course in zip(keys, courses, strict=True) if key not in known}
     texts = {key: [course.title, *embedder.passages(course)] for key, course in fresh.items()}
     numbers = {text: n for n, text in enumerate(dict.fromkeys(text for own in texts.values() for text in own))}
@@ -41,8 +41,8 @@ def _key(course: Course) -> bytes:
     return hashlib.blake2b(f"{course.title}\0{course_text(course)}".encode(), digest_size=16).digest()
 
 
-def _reusable(previous: Bundle | None, embedder: Embedder) -> dict[bytes, tuple[Vector, Vector]]:
-    if previous is None or previous.manifest.embedder.identity != embedder.card.identity:
+def _reusable(previous: Bundle | None) -> dict[bytes, tuple[Vector, Vector]]:
+    if previous is None:
         return {}
     keys: NDArray[np.void] = np.load(previous.folder / _KEYS_FILE)
     vectors = previous.vectors

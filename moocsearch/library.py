@@ -16,7 +16,7 @@ from search_core.settings import Engine, Source, load_settings
 if TYPE_CHECKING:
     from indexer.build import IndexSummary
     from indexer.progress import Progress
-    from query_rewriter.reply import Reply
+    from query_rewriter.reply import Reply, Suggestion
     from search_core.course import Course
 
 PathLike = str | os.PathLike[str]
@@ -27,6 +27,8 @@ def index(
     home: PathLike | None = None,
     engine: str | None = None,
     ca_file: PathLike | None = None,
+    kb: Sequence[PathLike] | None = None,
+    refit: bool = False,
     mapping: Mapping[str, str] | None = None,
     group_by: Sequence[str] | None = None,
     encoding: str | None = None,
@@ -57,7 +59,11 @@ def index(
         chosen["urls"] = () if engine.strip().lower() == "embedded" else tuple(engine.split(","))
     if ca_file is not None:
         chosen["ca_file"] = ca_file and _absolute(ca_file)
-    return build_index(located, replace(settings, source=source, engine=Engine(**chosen)), progress or Progress())
+    settings = replace(settings, source=source, engine=Engine(**chosen))
+    if kb is not None:
+        files = tuple(map(_absolute, filter(None, [kb] if isinstance(kb, str | os.PathLike) else kb)))
+        settings = replace(settings, knowledge=replace(settings.knowledge, files=files))
+    return build_index(located, settings, progress or Progress(), refit=refit)
 
 
 class Search:
@@ -80,9 +86,14 @@ class Search:
         facets: Sequence[str] | None = None,
         group: bool = True,
         explain: bool = False,
+        spell: bool = True,
     ) -> Reply:
         named = None if facets is None else _many(facets)
-        return self._live.current().search(Request(text, size, start, _many(filters), sort, named, group, explain))
+        request = Request(text, size, start, _many(filters), sort, named, group, explain, spell)
+        return self._live.current().search(request)
+
+    def suggest(self, text: str, size: int = 8) -> list[Suggestion]:
+        return self._live.current().suggest(text, size)
 
     def course(self, course_id: str) -> Course:
         return self._live.current().course(course_id)

@@ -1,17 +1,21 @@
 """What an engine retrieved to the match set, with a score for each course. It depends on the text alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
-from es_plugin.engine import DEPTH, Probe, Retrieval
-from search_core.analysis import fold
+from es_plugin.engine import DEPTH, NO_ROWS, Probe, Retrieval
+from query_rewriter.curation import Curation
+from query_rewriter.expansion import Expanded
 from search_core.bundle import Bundle
 from search_core.ragged import Rows, Scores
-from search_core.rewrite import Rewrite
+from search_core.rewrite import Clause, LinkedEntity
 from search_core.settings import Ranking
-from search_core.vectors import Vector, cosines, quantize, unit
+from search_core.topics import distributions
+from search_core.vectors import Floats, Vector, cosines, quantize, unit
 
+_MAX_ALTERNATIVE_LIFT = 2.0
 _TAG_WEIGHT = 0.15
 #: A course's opening says what it is about; a later passage may be an aside.
 _OPENING_SHARE = 0.4
@@ -36,31 +40,58 @@ class Matches:
         return Matches(self.rows[positions], {name: part[positions] for name, part in self.parts.items()})
 
 
-def probe_for(rewrite: Rewrite, vector: Vector | None, bundle: Bundle, ranking: Ranking) -> Probe:
+@dataclass(frozen=True)
+class Reading:
+    """A clause with all that its vector adds. Without one, it is searched by words alone."""
+
+    clause: Clause
+    vector: Vector | None = None
+    #: The vector, centred.
+    direction: Floats | None = None
+    entities: dict[int, LinkedEntity] = field(default_factory=dict)
+    expanded: Expanded | None = None
+
+
+def probe_for(reading: Reading, bundle: Bundle, curation: Curation, ranking: Ranking) -> Probe:
     calibration = bundle.manifest.calibration
-    has_known_word = any(
-        bundle.vocabulary.is_word(fold(choice.text)) for slot in rewrite.slots for choice in slot.alternatives
-    )
-    threshold = calibration.threshold if has_known_word else calibration.nonsense_threshold
+    threshold = calibration.threshold if curation.knows_a_word(reading.clause) else calibration.nonsense_threshold
     weights = {"title": ranking.title_words, "body": 1.0, "tags": _TAG_WEIGHT}
-    return Probe(rewrite, weights, vector, threshold + ranking.strictness * calibration.cosine_spread)
+    return Probe(
+        reading.clause.slots, weights, reading.vector, threshold + ranking.strictness * calibration.cosine_spread
+    )
 
 
-def fuse(probe: Probe, found: Retrieval, bundle: Bundle, ranking: Ranking, prior: Scores) -> Matches:
-    named = np.array([row for code in probe.rewrite.codes for row in bundle.columns.codes[code]], np.int64)
+def fuse(
+    reading: Reading,
+    probe: Probe,
+    found: Retrieval,
+    allowed: NDArray[np.bool_],
+    bundle: Bundle,
+    ranking: Ranking,
+    prior: Scores,
+) -> Matches:
+    """A course that is not `allowed` has no part in the set, nor in any other's score."""
+    named = np.array([row for code in reading.clause.codes for row in bundle.columns.codes[code]], np.int64)
     certain = np.concatenate([found.complete, found.near, named])
-    rows = np.unique(np.concatenate([certain, found.best]))
+    certain, best, scores = (
+        certain[allowed[certain]],
+        found.best[allowed[found.best]],
+        found.scores[allowed[found.best]],
+    )
+    rows = np.unique(np.concatenate([certain, best, _proposed(reading, allowed)]))
     if not len(rows):
         return Matches(rows, {})
-    at_best = rows.searchsorted(found.best)
-    matched = np.zeros(len(rows), np.bool_)
+    at_best = rows.searchsorted(best)
+    matched, retrieved = np.zeros((2, len(rows)), np.bool_)
     matched[rows.searchsorted(certain)] = True
     parts = {"words": np.zeros(len(rows), np.float32), "prior": prior[rows]}
 
-    if len(found.best):
-        top, floor = found.scores[0], found.scores[-1] if len(found.best) == DEPTH else 0
-        parts["words"][at_best] = ranking.words * (found.scores - floor) / max(top - floor, 1e-6)
-        matched[at_best] |= found.scores >= _PARTIAL_SHARE * top
+    if len(best):
+        top, floor = scores[0], found.scores[-1] if len(found.best) == DEPTH else 0
+        parts["words"][at_best] = ranking.words * (scores - floor) / max(top - floor, 1e-6)
+        matched[at_best] |= scores >= _PARTIAL_SHARE * top
+    retrieved |= matched
+    retrieved[at_best] = True
     if len(named):
         parts["code"] = np.isin(rows, named).astype(np.float32) * _CODE_BONUS
 
@@ -74,18 +105,80 @@ def fuse(probe: Probe, found: Retrieval, bundle: Bundle, ranking: Ranking, prior
         matched |= closest >= probe.threshold - _PARTIAL_DEVIATIONS * calibration.cosine_spread
         parts["meaning"] = ranking.meaning * deviations(closest + _OPENING_SHARE * (opening - closest))
         parts["title_meaning"] = ranking.title_meaning * deviations(bundle.vectors.title_similarity(probe.vector, rows))
+        parts |= _subject_parts(reading, rows, bundle, ranking)
         if ranking.neighbours:
-            likeness = _likeness_to_best(Matches(rows, parts), bundle)
+            likeness = _likeness_to_best(Matches(rows, parts), retrieved, bundle)
             parts["neighbours"] = ranking.neighbours * deviations(likeness)
+    if reading.expanded:
+        exact = _among(rows, found.complete)
+        parts["expansion"] = _expansion_part(reading.expanded, Matches(rows, parts), exact, retrieved)
     return Matches(rows, parts).take(np.flatnonzero(matched))
 
 
-def _likeness_to_best(matches: Matches, bundle: Bundle) -> Scores:
+def union(each: list[Matches]) -> Matches:
+    """The matches of alternatives. Each course keeps its best score, and the best of each alternative rank alike."""
+    each = [matches for matches in each if len(matches.rows)]
+    if len(each) <= 1:
+        return each[0] if each else Matches(NO_ROWS, {})
+    tops = np.array([matches.scores.max() for matches in each])
+    lifts = np.minimum(tops.max() - tops, _MAX_ALTERNATIVE_LIFT)
+    names = dict.fromkeys(name for matches in each for name in matches.parts)
+    parts = {
+        name: np.concatenate([matches.parts.get(name, np.zeros(len(matches.rows), np.float32)) for matches in each])
+        for name in names
+    }
+    parts["alternative"] = lifts.repeat([len(matches.rows) for matches in each])
+    joined = Matches(np.concatenate([matches.rows for matches in each]), parts)
+    order = np.argsort(-joined.scores, kind="stable")
+    return joined.take(order[np.unique(joined.rows[order], return_index=True)[1]])
+
+
+def _proposed(reading: Reading, allowed: NDArray[np.bool_]) -> Rows:
+    """The courses that expansion credits most. It cannot vouch for the words that a course must have."""
+    if reading.expanded is None or any(slot.required for slot in reading.clause.slots):
+        return NO_ROWS
+    rows = reading.expanded.rows[np.argsort(-reading.expanded.credits, kind="stable")]
+    return rows[allowed[rows]][:DEPTH]
+
+
+def _subject_parts(reading: Reading, rows: Rows, bundle: Bundle, ranking: Ranking) -> dict[str, Scores]:
+    parts = {}
+    if reading.entities:
+        shared = [_among(rows, bundle.knowledge.courses(entity)) for entity in reading.entities]
+        parts["entities"] = ranking.entities * np.mean(shared, axis=0, dtype=np.float32)
+    if reading.direction is not None and bundle.topics.labels:
+        topic, cluster = bundle.topics.affinities(distributions(reading.direction, bundle.topics.centroids), rows)
+        parts |= {"topic": ranking.topic * topic, "cluster": ranking.cluster * cluster}
+    return parts
+
+
+def _expansion_part(
+    expanded: Expanded, matches: Matches, exact: NDArray[np.bool_], retrieved: NDArray[np.bool_]
+) -> Scores:
+    """Expansion never moves a course past an exact match, which is one with all the typed words.
+
+    An exact match starts with the most that any other course can get, and a course that only expansion found
+    stays below them all.
+    """
+    part = np.zeros(len(matches.rows), np.float32)
+    part[_among(matches.rows, expanded.rows)] = expanded.credits[_among(expanded.rows, matches.rows)]
+    part[exact] += expanded.cap
+    if exact.any():
+        scores = matches.scores + part
+        part -= np.where(retrieved, 0, np.maximum(scores - scores[exact].min() + 1e-3, 0))
+    return part
+
+
+def _among(rows: Rows, others: Rows) -> NDArray[np.bool_]:
+    return np.isin(rows, others, kind="table")
+
+
+def _likeness_to_best(matches: Matches, eligible: NDArray[np.bool_], bundle: Bundle) -> Scores:
     """The cosine of each course to the best few, which say more about the subject than a short query does.
 
     A clear winner outweighs the others, so that runners-up cannot lift each other past it.
     """
-    scores = matches.scores
+    scores = matches.scores - np.float32(1000) * ~eligible
     best = np.argsort(-scores, kind="stable")[:_NEIGHBOURS]
     openings = bundle.vectors.openings(matches.rows)
     weights = np.exp(scores[best] - scores[best[0]])

@@ -1,15 +1,18 @@
-"""Follows a home's current bundle, so that a promotion or rollback needs no restart."""
+"""Follows a home's current bundle and rules, so that a promotion, a rollback or a new rule needs no restart."""
 
 import logging
 import math
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
-from msgspec.structs import replace
-
+from es_plugin.engine import Engine
 from es_plugin.opening import open_engine
+from query_rewriter.curation import Curation
+from query_rewriter.matching import Parts
 from query_rewriter.pipeline import Pipeline
+from query_rewriter.rewriter import Rewriter
 from query_rewriter.searcher import Searcher
 from rerank_server.relevance import RelevanceModel
 from search_core.bundle import Bundle, model_folder
@@ -19,11 +22,13 @@ from search_core.inference.batching import Shape
 from search_core.inference.card import ModelCard
 from search_core.inference.embedder import USUAL_QUERY, Embedder
 from search_core.inference.network import Network
+from search_core.rules import Rules, load_rules
 from search_core.settings import Settings, load_settings
 
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 10
+Stamp = tuple[int, int, int] | None
 
 
 class LiveSearcher:
@@ -35,46 +40,55 @@ class LiveSearcher:
         self._warm = warm
         self._networks: dict[str, Network] = {}
         self._switching = threading.Lock()
-        self._seen = self._stamp()
+        self._seen_state, self._seen_rules = _stamp(home.state_file), _stamp(home.rules_file)
         self._retry_at = math.inf
-        self._searcher = self._open()
+        self._rules = load_rules(home)
+        bundle = Bundle(home.bundle_folder(home.state().current))
+        self._searcher = self._assemble(bundle, open_engine(bundle, settings.engine), self._rules)
 
     def current(self) -> Searcher:
-        """Hold the result for a whole request. One caller opens a new bundle while the others use the old."""
-        # A bundle that is gone from the home has lost its index on the cluster too, so then all must wait.
-        if self._is_stale() and self._switching.acquire(blocking=not self._searcher.bundle.folder.exists()):
+        """Hold the result for a whole request. One caller opens a new bundle while the others use the old.
+
+        All wait for new rules, so that a hidden course is gone at once, and for a bundle whose index is deleted.
+        """
+        ruled = _stamp(self._home.rules_file) != self._seen_rules
+        if (ruled or self._is_stale()) and self._switching.acquire(ruled or not self._searcher.bundle.folder.exists()):
             try:
-                if self._is_stale():
-                    self._switch()
+                self._follow_rules()
+                self._follow_bundle()
             finally:
                 self._switching.release()
         return self._searcher
 
     def _is_stale(self) -> bool:
-        return self._stamp() != self._seen or time.monotonic() > self._retry_at
+        return _stamp(self._home.state_file) != self._seen_state or time.monotonic() > self._retry_at
 
-    def _switch(self) -> None:
-        stamp, retry_at = self._stamp(), math.inf
+    def _follow_rules(self) -> None:
+        if (stamp := _stamp(self._home.rules_file)) == self._seen_rules:
+            return
         try:
-            self._settings = replace(self._settings, engine=load_settings(self._home).engine)
-            self._searcher = self._open()
-            log.info("Now serving bundle %s", self._searcher.bundle.manifest.version)
+            rules, parts = load_rules(self._home), self._searcher.pipeline.parts
+            self._searcher, self._rules = self._assemble(parts.bundle, parts.engine, rules), rules
+            log.info("Now using the new rules")
+        except Exception as error:
+            log.error("Still using the earlier rules: %s", error)
+        self._seen_rules = stamp
+
+    def _follow_bundle(self) -> None:
+        if not self._is_stale():
+            return
+        stamp, retry_at = _stamp(self._home.state_file), math.inf
+        try:
+            bundle = Bundle(self._home.bundle_folder(self._home.state().current))
+            self._searcher = self._assemble(bundle, open_engine(bundle, load_settings(self._home).engine), self._rules)
+            log.info("Now serving bundle %s", bundle.manifest.version)
         except Exception as error:
             log.error("Still serving bundle %s: %s", self._searcher.bundle.manifest.version, error)
             if isinstance(error, EngineError):
                 retry_at = time.monotonic() + _RETRY_SECONDS
-        self._seen, self._retry_at = stamp, retry_at
+        self._seen_state, self._retry_at = stamp, retry_at
 
-    def _stamp(self) -> tuple[int, int] | None:
-        try:
-            status = self._home.state_file.stat()
-        except OSError:
-            return None
-        return status.st_ino, status.st_mtime_ns
-
-    def _open(self) -> Searcher:
-        bundle = Bundle(self._home.bundle_folder(self._home.state().current))
-        engine = open_engine(bundle, self._settings.engine)
+    def _assemble(self, bundle: Bundle, engine: Engine, rules: Rules) -> Searcher:
         ranking, manifest = self._settings.ranking, bundle.manifest
         networks: dict[str, Network] = {}
 
@@ -87,9 +101,19 @@ class LiveSearcher:
         relevance = None
         if manifest.cross_encoder and ranking.rerank:
             relevance = RelevanceModel(network(manifest.cross_encoder, (ranking.rerank_window, ranking.rerank_tokens)))
-        searcher = Searcher(Pipeline(bundle, engine, embedder, relevance, ranking), self._settings.search)
+        curation = Curation(bundle, rules)
+        parts = Parts(bundle, curation, Rewriter(bundle, curation), engine, embedder)
+        searcher = Searcher(Pipeline(parts, relevance, ranking), self._settings.search)
         if self._warm:
             with ThreadPoolExecutor() as pool:
                 list(pool.map(Network.warm, set(networks.values()) - set(self._networks.values())))
         self._networks = networks
         return searcher
+
+
+def _stamp(path: Path) -> Stamp:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size

@@ -1,31 +1,24 @@
-"""The one pipeline behind the API, the command and evaluation: rewrite, retrieve, fuse, narrow, rerank."""
+"""The one pipeline behind the API, the command and evaluation: rewrite, match, narrow, rerank."""
 
-import logging
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from es_plugin.engine import NO_ROWS, Engine, Probe, Retrieval
 from query_rewriter.filters import Filter, parse_filters
-from query_rewriter.fusion import Matches, fuse, probe_for
+from query_rewriter.fusion import Matches
+from query_rewriter.matching import Matcher, Parts
 from query_rewriter.ordering import first_of_each_group, parse_sort
-from query_rewriter.prior import course_prior
 from query_rewriter.request import Request
-from query_rewriter.rewriter import rewrite
+from query_rewriter.stages import optional
 from rerank_server.relevance import RelevanceModel
-from search_core.bundle import Bundle
 from search_core.course import course_text
-from search_core.errors import EngineError
-from search_core.inference.embedder import Embedder
 from search_core.ragged import Rows
 from search_core.rewrite import Rewrite
 from search_core.settings import Ranking
 
-log = logging.getLogger(__name__)
-T = TypeVar("T")
+#: More than all other parts of a score can add up to with sane weights, so pins keep their order.
+_PIN_STEP = 100.0
 
 
 @dataclass(frozen=True)
@@ -42,30 +35,24 @@ class Ranked:
 
 
 class Pipeline:
-    def __init__(
-        self,
-        bundle: Bundle,
-        engine: Engine,
-        embedder: Embedder,
-        relevance: RelevanceModel | None,
-        ranking: Ranking,
-    ) -> None:
-        self.bundle = bundle
-        self._engine = engine
-        self._embedder = embedder
-        self._relevance = relevance
+    def __init__(self, parts: Parts, relevance: RelevanceModel | None, ranking: Ranking) -> None:
+        self.parts = parts
+        self.bundle = parts.bundle
         self.ranking = ranking
-        self._prior = course_prior(bundle.columns, ranking)
+        self._matcher = Matcher(parts, ranking)
+        self._relevance = relevance
 
     def with_ranking(self, ranking: Ranking) -> "Pipeline":
-        return Pipeline(self.bundle, self._engine, self._embedder, self._relevance, ranking)
+        return Pipeline(self.parts, self._relevance, ranking)
 
     def rank(self, request: Request) -> Ranked:
         columns = self.bundle.columns
         filters, sort = parse_filters(request.filters, columns), parse_sort(request.sort, columns)
         degraded: list[str] = []
-        query = rewrite(request.text, self.bundle)
-        matches = self._match(query, degraded) if request.text.strip() else self._everything()
+        query = self.parts.rewriter.rewrite(request.text, self.ranking, degraded, spell=request.spell)
+        query, matches = self._matcher.match(query, degraded)
+        if not any(clause.excluded for clause in query.clauses):
+            matches = _pinned(matches, self.parts.curation.pinned(query.corrected or request.text))
 
         passing = {chosen: chosen.passes(matches.rows, columns) for chosen in filters}
         order = np.argsort(-matches.scores, kind="stable")
@@ -81,37 +68,9 @@ class Pipeline:
         results = matches.take(order)
 
         # The window is the same for every page, so a page that starts beyond it can skip the model.
-        if query.slots and not sort and request.size and request.start < self.ranking.rerank_window:
-            results, runs = _optional("rerank", degraded, self._rerank, query, results, runs) or (
-                results,
-                runs,
-            )
+        if query.text and not sort and request.size and request.start < self.ranking.rerank_window:
+            results, runs = optional("rerank", degraded, self._rerank, query, results, runs) or (results, runs)
         return Ranked(query, matches.rows, passing, results, runs, grouped, tuple(degraded))
-
-    def _everything(self) -> Matches:
-        return Matches(np.arange(len(self._prior)), {"prior": self._prior})
-
-    def _match(self, query: Rewrite, degraded: list[str]) -> Matches:
-        if not query.slots:
-            return Matches(NO_ROWS, {})
-        ranking = self.ranking
-        vector = None
-        if ranking.meaning or ranking.title_meaning:
-            vector = _optional("meaning", degraded, self._embedder.query, query.text)
-        probe = probe_for(query, vector, self.bundle, ranking)
-        return fuse(probe, self._retrieve(probe, degraded), self.bundle, ranking, self._prior)
-
-    def _retrieve(self, probe: Probe, degraded: list[str]) -> Retrieval:
-        """Without its cluster, a search goes on by meaning alone, unless it has words that must or must not occur."""
-        try:
-            return self._engine.retrieve(probe)
-        except EngineError as error:
-            if probe.vector is None or any(slot.required for slot in probe.rewrite.slots):
-                raise
-            log.error("Searching by meaning alone: %s", error)
-            degraded.append("words")
-            near = self.bundle.vectors.within(probe.vector, probe.threshold)
-            return Retrieval(NO_ROWS, np.empty(0, np.float32), NO_ROWS, near)
 
     def _rerank(self, query: Rewrite, results: Matches, runs: Rows) -> tuple[Matches, Rows]:
         ranking = self.ranking
@@ -129,11 +88,13 @@ class Pipeline:
         return blended.take(order), runs[order]
 
 
-def _optional(stage: str, degraded: list[str], step: Callable[..., T], *arguments: object) -> T | None:
-    """A stage that fails is skipped and reported, and the search goes on without it."""
-    try:
-        return step(*arguments)
-    except Exception:
-        log.exception("The %s stage failed and was skipped", stage)
-        degraded.append(stage)
-        return None
+def _pinned(matches: Matches, pins: Rows) -> Matches:
+    """A pinned course joins the match set if it is not in it."""
+    if not len(pins):
+        return matches
+    rows = np.union1d(matches.rows, pins)
+    parts = {name: np.zeros(len(rows), np.float32) for name in (*matches.parts, "pinned")}
+    for name, part in matches.parts.items():
+        parts[name][rows.searchsorted(matches.rows)] = part
+    parts["pinned"][rows.searchsorted(pins)] = _PIN_STEP * np.arange(len(pins), 0, -1)
+    return Matches(rows, parts)

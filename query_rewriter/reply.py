@@ -1,9 +1,11 @@
 """What a search returns. The JSON API, its OpenAPI description and the Python API all use these types."""
 
+from typing import Literal
+
 import msgspec
 
 from search_core.course import Course
-from search_core.rewrite import Slot
+from search_core.rewrite import Clause, Expansion, LinkedEntity, Preference
 
 
 class Highlights(msgspec.Struct, frozen=True):
@@ -31,13 +33,21 @@ class FacetValue(msgspec.Struct, frozen=True):
 
 
 class RewriteSummary(msgspec.Struct, frozen=True):
-    """How the text was read. `text` is what the models saw, and `slots` is given with an explanation."""
+    """How the text was read. `text` is what the models saw, and `clauses` is given with an explanation."""
 
     text: str
     corrected: str | None = None
-    entities: tuple[str, ...] = ()
-    expansions: tuple[str, ...] = ()
-    slots: tuple[Slot, ...] | None = None
+    preferences: tuple[Preference, ...] = ()
+    entities: tuple[LinkedEntity, ...] = ()
+    expansions: tuple[Expansion, ...] = ()
+    clauses: tuple[Clause, ...] | None = None
+
+
+class Suggestion(msgspec.Struct, frozen=True, omit_defaults=True):
+    text: str
+    kind: Literal["keyword", "entity", "course"]
+    #: Of the course, if it is one.
+    id: str | None = None
 
 
 class Reply(msgspec.Struct, frozen=True):

@@ -22,6 +22,8 @@ class Request:
     #: Show the runs of a course as one hit.
     group: bool = True
     explain: bool = False
+    #: False searches for the text as it is spelt.
+    spell: bool = True
 
     def __post_init__(self) -> None:
         if len(self.text) > MAX_TEXT:

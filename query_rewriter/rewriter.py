@@ -1,86 +1,161 @@
-"""Typed text to a Rewrite."""
+"""Typed text to a Rewrite: spelling, wishes, operators, and a slot for each word. No model is run here."""
 
 import re
 import unicodedata
+from dataclasses import replace
 
-from search_core.analysis import STOP_WORDS, fold, is_unspaced, words
+from query_rewriter.completion import completions
+from query_rewriter.curation import Curation
+from query_rewriter.spelling.speller import Speller
+from query_rewriter.stages import optional
+from query_rewriter.syntax import QUOTED, Conjunction, parse
+from query_rewriter.wishes import read_wishes
+from search_core.analysis import STOP_WORDS, fold, name_key, singular, words
 from search_core.bundle import Bundle
-from search_core.rewrite import Alternative, Rewrite, Slot
+from search_core.rewrite import Alternative, Clause, Origin, Rewrite, Slot
+from search_core.settings import Ranking
 
-_QUOTED = re.compile(r'["“”„«]([^"“”„«»]*)["“”»]')
 _MAX_SLOTS = 64
 _MAX_CODE_WORDS = 4
-_COMPLETIONS = 3
-_COMPLETION_WEIGHT = 0.7
-#: A word is read as unfinished only if a longer one is this many times commoner: "sys" is, "car" is not.
-_COMMONER_ALONE = 100
-_COMMONER_IN_CONTEXT = 3
+#: Between two short runs of words a lower-case "or" is an operator. In a sentence it is only a word.
+_EITHER = re.compile(r"\s*((?:[^\s\"()]+ ){1,3}?)or ((?:[^\s\"()]+ ?){1,3})\s*")
+#: With these alone beside a wish, a learner is browsing.
+_ANY_COURSE = frozenset(["course", "class", "lesson", "online", "mooc", "tutorial", "all"])
+_SYNONYM_WEIGHT = 0.9
 
 
-def rewrite(text: str, bundle: Bundle) -> Rewrite:
-    text = unicodedata.normalize("NFC", text)
-    phrases = [
-        Slot((Alternative(phrase, terms),), required=True)
-        for phrase in _QUOTED.findall(text)
-        if (terms := tuple(bundle.analyzer.terms(phrase)))
-    ]
-    loose = words(_QUOTED.sub(" ", text))
-    completions = _completions(text, loose, bundle)
-    slots = {
-        term: Slot((Alternative(word, (term,)),))
-        for word in _telling(loose, bool(phrases))
-        for term in bundle.analyzer.word_terms(word)
-    }
-    plain = " ".join(_QUOTED.sub(r" \1 ", text).replace("*", " ").split())
-    if completions:
-        typed = Alternative(loose[-1], bundle.analyzer.word_terms(loose[-1]))
-        slots[typed.terms[0]] = Slot((typed, *completions))
-        if not text.endswith("*") or not bundle.vocabulary.count(fold(loose[-1])):
-            plain = plain.removesuffix(loose[-1]) + completions[0].text
-    return Rewrite(plain, (*phrases, *slots.values())[:_MAX_SLOTS], () if phrases else _codes(loose, bundle))
+class Rewriter:
+    def __init__(self, bundle: Bundle, curation: Curation) -> None:
+        self._bundle = bundle
+        self._curation = curation
+        self.speller = Speller(bundle, curation.vocabulary, curation.protected)
+
+    def rewrite(self, text: str, ranking: Ranking, degraded: list[str], *, spell: bool = True) -> Rewrite:
+        if not text.strip():
+            return Rewrite((Clause("", ()),))
+        text, corrected = unicodedata.normalize("NFC", text), None
+        if spell and ranking.spelling and not self._is_title(text):
+            corrected = optional("spelling", degraded, self.speller.correct, text, self._codes(words(text)))
+        text = corrected or text
+        # A course's title is found by typing it, whatever wishes and operators it seems to hold.
+        is_title = self._is_title(text)
+        preferences, wished = (), frozenset[str]()
+        if ranking.preferences:
+            wishes = read_wishes(text, self._bundle.columns, self._is_term, is_title=is_title)
+            preferences, wished = wishes.preferences, wishes.kept
+            rest = {fold(word) for word in words(wishes.text)} - STOP_WORDS - wished
+            if preferences and _ANY_COURSE.issuperset(map(singular, rest)):
+                return Rewrite((Clause("", ()),), corrected, preferences)
+            text = wishes.text
+        either = None if is_title else _EITHER.fullmatch(text)
+        if either and not any(STOP_WORDS.issuperset(map(fold, words(side))) for side in either.groups()):
+            text = f"{either[1]}OR {text[either.start(2) :]}"
+        clauses = [self._clause(one, text, wished, ranking) for one in parse(text, self._phrase_length)]
+        return Rewrite(tuple(one for one in clauses if one.slots or one.excluded), corrected, preferences)
+
+    def literal(self, text: str) -> Clause:
+        return Clause(
+            text, (Slot((Alternative(text, tuple(self._bundle.analyzer.terms(text)), "quoted"),), required=True),)
+        )
+
+    def with_alternative(self, clause: Clause, mention: str, other: str, origin: Origin, weight: float) -> Clause:
+        """Lets `other` fill the slots of the mention's words. They share its weight, so it counts once."""
+        analyzer = self._bundle.analyzer
+        mentioned, terms = set(analyzer.terms(mention)), tuple(analyzer.terms(other))
+        own = [
+            slot for slot in clause.slots if mentioned.issuperset(slot.alternatives[0].terms) and not _is_phrase(slot)
+        ]
+        if not own or not terms or any(choice.terms == terms for choice in own[0].alternatives):
+            return clause
+        choice = Alternative(other, terms, origin, weight / len(own))
+        slots = (
+            replace(slot, alternatives=(*slot.alternatives, choice)) if slot in own else slot for slot in clause.slots
+        )
+        return replace(clause, slots=tuple(slots))
+
+    def _clause(self, search: Conjunction, text: str, wished: frozenset[str], ranking: Ranking) -> Clause:
+        analyzer, vocabulary = self._bundle.analyzer, self._curation.vocabulary
+        phrases = [slot for part in search.parts if part.quoted for slot in self.literal(part.text).slots]
+        loose = [(word, part.required) for part in search.parts if not part.quoted for word in words(part.text)]
+        typed = [word for word, _ in loose]
+        telling = _telling(typed, bool(phrases))
+        weak = {
+            word
+            for word in telling
+            if fold(word) in wished or singular(word) in _ANY_COURSE & vocabulary.domain_stop_words
+        }
+        slots = {
+            term: Slot((Alternative(word, (term,)),), required, word in weak and not required and weak != telling)
+            for word, required in loose
+            if word in telling
+            for term in analyzer.word_terms(word)
+        }
+        plain = " ".join(" ".join(part.text for part in search.parts).replace("*", " ").split())
+        starred = text.endswith("*")
+        if typed and not search.parts[-1].quoted and text.removesuffix("*").endswith(typed[-1]):
+            protected = not starred and self._is_whole(typed[-1])
+            if not protected and (longer := completions(typed, starred, vocabulary, analyzer)):
+                last = Alternative(typed[-1], analyzer.word_terms(typed[-1]))
+                slots[last.terms[0]] = Slot((last, *longer), loose[-1][1])
+                if not starred or not vocabulary.count(fold(typed[-1])):
+                    plain = plain.removesuffix(typed[-1]) + longer[0].text
+
+        keys = [singular(word) for word in typed]
+        terms = [" ".join(typed[start:end]) for start, end, _ in self._curation.mentioned(keys) if end - start > 1]
+        together = [
+            Slot((Alternative(term, tuple(analyzer.terms(term)), "phrase", ranking.phrases),), optional=True)
+            for term in dict.fromkeys(terms)
+            if ranking.phrases
+        ]
+        clause = Clause(
+            plain,
+            (*phrases, *slots.values(), *together)[:_MAX_SLOTS],
+            () if phrases or any(required for _, required in loose) else self._codes(typed),
+            tuple(self._clause(other, "", frozenset(), ranking) for other in search.excluded),
+        )
+        for start, end, other in self._curation.synonyms(keys):
+            clause = self.with_alternative(clause, " ".join(typed[start:end]), other, "synonym", _SYNONYM_WEIGHT)
+        return clause
+
+    def _is_whole(self, word: str) -> bool:
+        """A name that the catalogue does not use, such as "cpp", is for the linker and not for completion."""
+        named = self._bundle.knowledge.linker.knows(word) and not self._bundle.vocabulary.count(fold(word))
+        return (named and len(word) > 2) or singular(word) in self._curation.protected
+
+    def _is_title(self, text: str) -> bool:
+        return not QUOTED.search(text) and any(self._curation.visible[self._bundle.suggestions.titled(text)])
+
+    def _is_term(self, text: str) -> bool:
+        number = self._bundle.keywords.numbers.get(name_key(text))
+        return number is not None and bool(self._curation.keyword_counts[number])
+
+    def _phrase_length(self, tokens: list[str]) -> int:
+        plain = [token for token in tokens if token.isalnum() and token not in ("OR", "AND", "NOT")]
+        fits = (
+            n for n in (3, 2) if len(tokens) >= n and plain[:n] == tokens[:n] and self._is_term(" ".join(tokens[:n]))
+        )
+        return next(fits, 1)
+
+    def _codes(self, typed: list[str]) -> tuple[str, ...]:
+        """Course codes in the text, however they are spaced. A bare number or word counts only as the whole text."""
+        folded, codes = list(map(fold, typed)), self._bundle.columns.codes
+        spans = (
+            "".join(folded[start : start + length])
+            for start in range(len(folded))
+            for length in range(1, _MAX_CODE_WORDS + 1)
+        )
+        keys = ["".join(folded), *(key for key in spans if not key.isalpha() and not key.isdigit())]
+        return tuple(dict.fromkeys(key for key in keys if key in codes and self._curation.visible[codes[key]].any()))
 
 
-def _telling(typed: list[str], has_phrase: bool) -> list[str]:
+def _telling(typed: list[str], has_phrase: bool) -> set[str]:
     """The words without stop words, unless nothing else is left. "IT" among lower case is no stop word."""
     shouted = all(word.isupper() for word in typed)
-    kept = [
-        word
-        for word in typed
-        if fold(word) not in STOP_WORDS
-        or (word.isupper() and len(word) > 1 and not shouted and word not in ("AND", "OR"))
-    ]
-    return kept if kept or has_phrase else typed
+    kept = {
+        word for word in typed if fold(word) not in STOP_WORDS or (word.isupper() and len(word) > 1 and not shouted)
+    }
+    return kept if kept or has_phrase else set(typed)
 
 
-def _completions(text: str, typed: list[str], bundle: Bundle) -> tuple[Alternative, ...]:
-    """What the last word may become, if the learner seems to be still typing it."""
-    if not typed or not text.removesuffix("*").endswith(typed[-1]):
-        return ()
-    last = fold(typed[-1])
-    if len(last) < 2 or not last.isalpha() or is_unspaced(last):
-        return ()
-    vocabulary = bundle.vocabulary
-    before = fold(typed[-2]) if len(typed) > 1 else ""
-    bar = 0 if text.endswith("*") else vocabulary.count(last)
-    found = []
-    if before and before not in STOP_WORDS and not vocabulary.count(f"{before} {last}"):
-        pairs = (pair.rpartition(" ")[2] for pair, _ in vocabulary.completions(f"{before} {last}", _COMPLETIONS))
-        found = [word for word in pairs if vocabulary.count(word) > _COMMONER_IN_CONTEXT * bar]
-    if not found:
-        found = [word for word, count in vocabulary.completions(last, _COMPLETIONS) if count > _COMMONER_ALONE * bar]
-    terms = {bundle.analyzer.word_terms(word): word for word in reversed(found)}
-    if bundle.analyzer.word_terms(last) in terms and not text.endswith("*"):
-        return ()
-    return tuple(Alternative(word, key, "completion", _COMPLETION_WEIGHT) for key, word in reversed(terms.items()))
-
-
-def _codes(typed: list[str], bundle: Bundle) -> tuple[str, ...]:
-    """Course codes in the text, however they are spaced. A bare number or word counts only as the whole text."""
-    folded = list(map(fold, typed))
-    spans = (
-        "".join(folded[start : start + length])
-        for start in range(len(folded))
-        for length in range(1, _MAX_CODE_WORDS + 1)
-    )
-    keys = ["".join(folded), *(key for key in spans if not key.isalpha() and not key.isdigit())]
-    return tuple(dict.fromkeys(key for key in keys if key in bundle.columns.codes))
+def _is_phrase(slot: Slot) -> bool:
+    return slot.alternatives[0].origin != "typed"

@@ -12,8 +12,10 @@ from query_rewriter.filters import field_named, find_field
 from query_rewriter.highlights import Highlighter, shortened
 from query_rewriter.ordering import first_of_each_group
 from query_rewriter.pipeline import Pipeline, Ranked
-from query_rewriter.reply import Highlights, Hit, Reply, RewriteSummary
+from query_rewriter.prior import course_prior
+from query_rewriter.reply import Highlights, Hit, Reply, RewriteSummary, Suggestion
 from query_rewriter.request import Request, check_size
+from query_rewriter.suggester import Suggester
 from search_core.course import Course
 from search_core.errors import NotFoundError
 from search_core.settings import Search
@@ -22,15 +24,21 @@ from search_core.vectors import cosines
 _DESCRIPTION = 400
 #: What a reply's facets take in the cache, counted in hits.
 _FACET_COST = 10
+#: Fields whose labels are made from many courses, hidden ones too.
+_LABELLED = ("topic", "cluster")
 
 
 class Searcher:
-    """The cache lives and dies with the bundle, so it can never answer from another one."""
+    """The cache lives and dies with the bundle and the rules, so it can never answer from others."""
 
     def __init__(self, pipeline: Pipeline, settings: Search) -> None:
         self.pipeline = pipeline
         self.bundle = pipeline.bundle
         self._settings = settings
+        self._curation = pipeline.parts.curation
+        self._suggester = Suggester(pipeline.parts, course_prior(self.bundle.columns, pipeline.ranking))
+        #: Hidden courses do not count.
+        self.size = int(self._curation.visible.sum())
         self._facets = [field for name in settings.facets if (field := find_field(name, self.bundle.columns))]
         self._cache = LRUCache[Request, Reply](settings.cache_hits, lambda reply: len(reply.hits) + _FACET_COST)
         self._caching = threading.Lock()
@@ -45,13 +53,18 @@ class Searcher:
                     self._cache[request] = reply
         return replace(reply, query_id=str(uuid.uuid4()))
 
+    def suggest(self, text: str, size: int = 8) -> list[Suggestion]:
+        request = Request(text, size)
+        return self._suggester.suggest(request.text, request.size)
+
     def course(self, course_id: str) -> Course:
-        return self.bundle.courses[self._row(course_id)]
+        return self._course(self._row(course_id))
 
     def runs(self, course_id: str) -> list[Course]:
         """The other runs or sections of the course."""
         row, groups = self._row(course_id), self.bundle.columns.groups
-        return [self.bundle.courses[other] for other in np.flatnonzero(groups == groups[row]).tolist() if other != row]
+        rows = np.flatnonzero((groups == groups[row]) & self._curation.visible)
+        return [self._course(other) for other in rows.tolist() if other != row]
 
     def similar(self, course_id: str, size: int = 6) -> list[Course]:
         """The nearest other courses, one run of each, leaving out any that are no nearer than chance."""
@@ -59,13 +72,18 @@ class Searcher:
         row, vectors, columns = self._row(course_id), self.bundle.vectors, self.bundle.columns
         opening = vectors.openings(np.array([row]))[0]
         rows = vectors.within(opening, self.bundle.manifest.calibration.threshold)
-        rows = rows[columns.groups[rows] != columns.groups[row]]
+        rows = rows[(columns.groups[rows] != columns.groups[row]) & self._curation.visible[rows]]
         likeness = cosines(opening, vectors.openings(rows)) + vectors.title_similarity(vectors.titles[row], rows)
         rows = rows[np.argsort(-likeness, kind="stable")]
-        return [self.bundle.courses[other] for other in rows[first_of_each_group(rows, columns)[0][:size]]]
+        return [self._course(other) for other in rows[first_of_each_group(rows, columns)[0][:size]]]
+
+    def _course(self, row: int) -> Course:
+        course = self.bundle.courses[row]
+        withheld = [field for field in _LABELLED if not self._curation.may_show(getattr(course, field))]
+        return replace(course, **dict.fromkeys(withheld, "")) if withheld else course
 
     def _row(self, course_id: str) -> int:
-        if (row := self.bundle.columns.row_of.get(course_id)) is None:
+        if (row := self.bundle.columns.row_of.get(course_id)) is None or not self._curation.visible[row]:
             raise NotFoundError(f"There is no course {course_id[:200]!r}. It may have been removed: search for it.")
         return row
 
@@ -73,20 +91,23 @@ class Searcher:
         columns = self.bundle.columns
         fields = self._facets if request.facets is None else [field_named(name, columns) for name in request.facets]
         ranked = self.pipeline.rank(request)
-        rewrite = ranked.rewrite
+        rewrite, size = ranked.rewrite, self._settings.facet_size
+        facets = count_facets(fields, ranked.matched, ranked.passing, columns, size=size, grouped=ranked.grouped)
+        for field in facets.keys() & _LABELLED:
+            facets[field] = tuple(one for one in facets[field] if self._curation.may_show(one.value))
         return Reply(
             query_id="",
             total=len(ranked.results.rows),
             hits=self._hits(ranked, request),
-            facets=count_facets(
-                fields,
-                ranked.matched,
-                ranked.passing,
-                columns,
-                size=self._settings.facet_size,
-                grouped=ranked.grouped,
+            facets=facets,
+            rewrite=RewriteSummary(
+                text=rewrite.text,
+                corrected=rewrite.corrected,
+                preferences=rewrite.preferences,
+                entities=rewrite.entities,
+                expansions=rewrite.expansions,
+                clauses=rewrite.clauses if request.explain else None,
             ),
-            rewrite=RewriteSummary(rewrite.text, slots=rewrite.slots if request.explain else None),
             degraded=ranked.degraded,
             bundle=self.bundle.manifest.version,
         )
@@ -97,7 +118,7 @@ class Searcher:
         highlighter = Highlighter(ranked.rewrite, self.bundle.analyzer)
         hits = []
         for at, (row, score) in enumerate(zip(page.rows.tolist(), page.scores.tolist(), strict=True)):
-            course = self.bundle.courses[row]
+            course = self._course(row)
             parts = {name: round(float(part[at]), 4) for name, part in page.parts.items()} if request.explain else None
             hits.append(
                 Hit(

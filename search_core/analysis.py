@@ -22,6 +22,7 @@ WORD = regex.compile(
     """,
     regex.VERBOSE | regex.V1,
 )
+_WORD_OR_BREAK = regex.compile(rf"({WORD.pattern}) | [^\w\s'’&-] | (?<!\S)-", WORD.flags)
 _IS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
 _IS_CYRILLIC = regex.compile(r"\p{Cyrillic}")
 # In other scripts a mark makes another letter, so it stays.
@@ -49,6 +50,25 @@ def fold(word: str) -> str:
 
 def words(text: str) -> list[str]:
     return WORD.findall(text)
+
+
+def words_and_breaks(text: str) -> list[str]:
+    """The words, with an empty string wherever punctuation ends a phrase."""
+    return _WORD_OR_BREAK.findall(text)
+
+
+@lru_cache(maxsize=1 << 17)
+def singular(word: str) -> str:
+    """The folded word without an English plural ending. A stem would make "marketing" and "market" one name."""
+    word = fold(word)
+    if len(word) < 4 or not word.endswith("s") or word.endswith(("ss", "us", "is", "ics")):
+        return word
+    return word[:-3] + "y" if word.endswith("ies") else word[: -2 if word.endswith(("sses", "xes", "shes")) else -1]
+
+
+def name_key(text: str) -> str:
+    """One spelling for a keyword or a name."""
+    return " ".join(map(singular, words(text)))
 
 
 def is_unspaced(word: str) -> bool:

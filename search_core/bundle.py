@@ -3,10 +3,15 @@
 from pathlib import Path
 
 from search_core.analysis import Analyzer
-from search_core.catalogue import Catalogue
 from search_core.columns import Columns
+from search_core.course import Course
 from search_core.inference.card import Kind
+from search_core.keywords import Keywords
+from search_core.knowledge.base import KnowledgeBase
 from search_core.manifest import read_manifest, verify
+from search_core.records import Records
+from search_core.suggestions import Suggestions
+from search_core.topics import Topics
 from search_core.vectors import Vectors
 from search_core.vocabulary import Vocabulary
 
@@ -19,10 +24,14 @@ class Bundle:
         self.manifest = read_manifest(folder)
         verify(self.manifest, folder)
         self.analyzer = Analyzer(self.manifest.stemmer)
-        self.courses = Catalogue(folder)
+        self.courses = Records(folder, "courses", Course)
         self.columns = Columns(folder)
         self.vectors = Vectors(folder)
         self.vocabulary = Vocabulary(folder)
+        self.keywords = Keywords(folder)
+        self.topics = Topics(folder)
+        self.knowledge = KnowledgeBase(folder)
+        self.suggestions = Suggestions(folder)
 
 
 def model_folder(bundle_folder: Path, kind: Kind) -> Path:

@@ -15,6 +15,8 @@ from search_core.course import AVAILABILITIES, LEVELS, Course
 from search_core.ragged import Rows, spans, starts_of
 
 LABEL_FIELDS = ("level", "language", "org", "subjects", "skills", "instructors", "availability")
+#: What indexing works out. A source's own column of the same name takes its place as a field.
+DERIVED_FIELDS = ("topic", "cluster", "keyphrases", "entities")
 NUMBER_FIELDS = ("price", "rating", "popularity")
 #: The facet values of number fields. `4..` is 4 and more.
 BANDS: dict[str, dict[str, tuple[float, float]]] = {
@@ -86,6 +88,7 @@ def write_columns(courses: Sequence[Course], folder: Path) -> None:
         **{field: [_bands(field, number) for number in numbers[field].tolist()] for field in NUMBER_FIELDS},
     }
     cells |= {name: column for name, column in _extra_cells(courses).items() if name not in cells}
+    cells |= {field: [_labels(getattr(c, field)) for c in courses] for field in DERIVED_FIELDS if field not in cells}
 
     labels: dict[str, list[str]] = {}
     carried: list[list[int]] = [[] for _ in courses]

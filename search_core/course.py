@@ -39,9 +39,24 @@ class Course(msgspec.Struct, frozen=True):
     #: The source's other columns, under their own names.
     extra: dict[str, Any] = {}
 
+    # Indexing fills in the rest.
+    topic: str = ""
+    topic_id: int | None = None
+    cluster: str = ""
+    keyphrases: tuple[str, ...] = ()
+    #: Labels of the knowledge base.
+    entities: tuple[str, ...] = ()
+
 
 def course_text(course: Course) -> str:
     """A course as one text, for the models and the index."""
     if course.description.startswith(course.title):
         return course.description
     return f"{course.title}. {course.description}" if course.description else course.title
+
+
+def course_parts(course: Course) -> tuple[str, str, str, str]:
+    """All its searchable text: the title, the description, its subject labels, and the names attached to it."""
+    description = course.description.removeprefix(course.title)
+    tags, names = (*course.subjects, *course.skills), (course.code, *course.org, *course.instructors)
+    return course.title, description, ", ".join(tags), ", ".join(names)

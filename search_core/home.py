@@ -40,6 +40,10 @@ class Home:
         return self.path / "moocsearch.toml"
 
     @property
+    def rules_file(self) -> Path:
+        return self.path / "rules.toml"
+
+    @property
     def state_file(self) -> Path:
         return self.path / "state.json"
 

@@ -29,6 +29,23 @@ class Calibration(msgspec.Struct, frozen=True):
     rerank_spread: float
 
 
+class MatcherCheck(msgspec.Struct, frozen=True):
+    """Pair accuracy on held-out courses, without the matcher and with it."""
+
+    before: float
+    after: float
+    kept: bool
+
+
+class Fit(msgspec.Struct, frozen=True):
+    """When topics, the link predictor and the matcher were last trained."""
+
+    courses: int
+    #: Courses added, changed or removed since.
+    changes: int
+    matcher: MatcherCheck | None
+
+
 class Placement(msgspec.Struct, frozen=True):
     """The index on a cluster that belongs to a bundle."""
 
@@ -56,6 +73,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     embedder: ModelCard
     cross_encoder: ModelCard | None
     calibration: Calibration
+    fit: Fit
     #: None is the embedded engine.
     cluster: Placement | None = None
     #: The CRC-32 of each file.

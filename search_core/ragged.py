@@ -20,3 +20,8 @@ def spans(starts: Rows, rows: Rows) -> tuple[Rows, Rows]:
     lengths = starts[rows + 1] - first
     shifts = first - (lengths.cumsum() - lengths)
     return np.arange(lengths.sum()) + shifts.repeat(lengths), lengths
+
+
+def totals(starts: Rows, values: NDArray[np.bool_]) -> Rows:
+    """How many values are true in each list."""
+    return np.diff(np.concatenate([[0], values.cumsum()])[starts])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Origin = Literal["typed", "completion"]
+Origin = Literal["typed", "quoted", "completion", "phrase", "synonym", "entity"]
 
 
 @dataclass(frozen=True)
@@ -17,21 +17,72 @@ class Alternative:
 
 @dataclass(frozen=True)
 class Slot:
-    """One typed word or quoted phrase. A course fills the slot if it has any of the alternatives."""
+    """One typed word or phrase. A course fills the slot if it has any of the alternatives."""
 
     alternatives: tuple[Alternative, ...]
     #: No course matches without it, however close in meaning.
     required: bool = False
+    #: It adds to a score, but a course without it still counts as having every word.
+    optional: bool = False
 
 
 @dataclass(frozen=True)
-class Rewrite:
+class Clause:
+    """One search. A query with OR has several."""
+
     #: What the models read.
     text: str
     slots: tuple[Slot, ...]
     #: Keys of the catalogue's course codes that the text names.
     codes: tuple[str, ...] = ()
+    #: A course that fills every slot of one of these does not match.
+    excluded: tuple["Clause", ...] = ()
+
+
+@dataclass(frozen=True)
+class Preference:
+    """A wish such as "for beginners". It lifts or lowers courses, and removes none."""
+
+    #: As it was typed.
+    text: str
+    #: The filter that would insist on it. A wish to avoid something has none.
+    filter: str | None
+    avoid: str | None
+    #: The query without the wish.
+    without: str
+
+
+@dataclass(frozen=True)
+class LinkedEntity:
+    id: str
+    label: str
+    type: str
+    mention: str
+
+
+@dataclass(frozen=True)
+class Expansion:
+    text: str
+    origin: Literal["graph", "words"]
+    weight: float
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    #: With none, nothing matches. One with no text and no slots matches every course.
+    clauses: tuple[Clause, ...]
+    #: The whole text, if its spelling was corrected.
+    corrected: str | None = None
+    preferences: tuple[Preference, ...] = ()
+    entities: tuple[LinkedEntity, ...] = ()
+    expansions: tuple[Expansion, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return " or ".join(filter(None, (clause.text for clause in self.clauses)))
 
     @property
     def terms(self) -> set[str]:
-        return {term for slot in self.slots for choice in slot.alternatives for term in choice.terms}
+        """What to highlight."""
+        slots = (slot for clause in self.clauses for slot in clause.slots)
+        return {term for slot in slots for choice in slot.alternatives for term in choice.terms}

@@ -57,6 +57,14 @@ class Engine(_Section, frozen=True):
             raise SettingsError("The engine is not a URL. Write http://HOST:PORT, https://HOST:PORT or embedded.")
 
 
+class Knowledge(_Section, frozen=True):
+    files: tuple[str, ...] = ()
+    #: Wikidata asks who is calling. Naming someone is what switches its API on.
+    wikidata_contact: str = ""
+    wikidata_url: str = "https://www.wikidata.org/w/api.php"
+    wikidata_lookups: Annotated[int, Meta(ge=1, le=100_000)] = 500
+
+
 class Models(_Section, frozen=True):
     embedder: Annotated[str, Meta(min_length=1)] = "ibm-granite/granite-embedding-small-english-r2"
     cross_encoder: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -76,10 +84,18 @@ class Ranking(_Section, frozen=True):
     meaning: Weight = 0.62
     title_meaning: Weight = 0.12
     neighbours: Weight = 0.4
+    phrases: Weight = 0.3
+    entities: Weight = 0.1
+    topic: Weight = 0.1
+    cluster: Weight = 0.05
+    graph_expansion: Weight = 0.2
+    word_expansion: Weight = 0.3
+    preferences: Weight = 0.8
     rerank: Weight = 0.25
     popularity: Weight = 0.3
     rating: Weight = 0.2
     availability: Weight = 0.3
+    spelling: bool = True
     strictness: Annotated[float, Meta(ge=-2, le=100)] = 0.0
     rerank_window: Annotated[int, Meta(ge=2, le=200)] = 12
     rerank_tokens: Annotated[int, Meta(ge=16, le=512)] = 24
@@ -87,7 +103,7 @@ class Ranking(_Section, frozen=True):
 
 class Search(_Section, frozen=True):
     facets: tuple[str, ...] = (
-        *("subjects", "level", "language", "org", "platform"),
+        *("subjects", "topic", "cluster", "level", "language", "org", "platform"),
         *("price", "rating", "popularity", "availability"),
     )
     facet_size: Annotated[int, Meta(ge=1, le=1000)] = 20
@@ -106,6 +122,7 @@ class Server(_Section, frozen=True):
 class Settings(_Section, frozen=True):
     source: Source = field(default_factory=Source)
     engine: Engine = field(default_factory=Engine)
+    knowledge: Knowledge = field(default_factory=Knowledge)
     models: Models = field(default_factory=Models)
     ranking: Ranking = field(default_factory=Ranking)
     search: Search = field(default_factory=Search)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from search_core.ragged import Rows, Scores, spans
 
 Vector = NDArray[np.int8]
+Floats = NDArray[np.float32]
 
 
 class Vectors:
@@ -51,11 +52,16 @@ def cosines(query: Vector, matrix: Vector) -> Scores:
     return 1 - np.asarray(simsimd.cdist(query[None], matrix, metric="cosine", out_dtype="float32"))[0]
 
 
-def quantize(floats: NDArray[np.float32]) -> Vector:
+def quantize(floats: Floats) -> Vector:
     """Each vector takes its own scale, which a cosine ignores."""
-    return np.rint(floats * (127 / np.abs(floats).max(axis=-1, keepdims=True))).astype(np.int8)
+    return np.rint(floats * (127 / np.abs(floats).max(axis=-1, keepdims=True, initial=1e-9))).astype(np.int8)
 
 
-def unit(vectors: Vector) -> NDArray[np.float32]:
+def unit(vectors: Vector | Floats) -> Floats:
     floats = vectors.astype(np.float32)
-    return floats / np.linalg.norm(floats, axis=-1, keepdims=True)
+    return floats / np.maximum(np.linalg.norm(floats, axis=-1, keepdims=True), np.float32(1e-9))
+
+
+def centred(vectors: Vector | Floats, centre: Floats) -> Floats:
+    """Without what all of a model's vectors share, so that unrelated texts have a cosine near 0 with any model."""
+    return unit(unit(vectors) - centre)

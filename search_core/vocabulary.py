@@ -1,37 +1,97 @@
-"""The catalogue's words and title word pairs, with how many courses use each, among its language's common words."""
+"""The catalogue's words and word pairs, with how many courses use each, among its language's common words."""
 
-import heapq
+import copy
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import Path
 
-import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
-_FILE = "vocabulary.json"
+from search_core.analysis import fold, words_and_breaks
+from search_core.course import Course, course_parts
+from search_core.dictionary import Dictionary
+from search_core.ragged import Rows
+from search_core.tables import read_tables
+
+FOLDER = "vocabulary"
 
 
 class Vocabulary:
+    """Words are folded, and numbered in sorted order, so that those with one prefix lie together."""
+
     def __init__(self, folder: Path) -> None:
-        self._words, self._counts = msgspec.json.decode((folder / _FILE).read_bytes(), type=tuple[list[str], list[int]])
+        tables = read_tables(folder / FOLDER)
+        self.words: list[str] = tables["words"]
+        self.counts: Rows = tables["counts"]
+        #: Each word's share of general text.
+        self.general: NDArray[np.float32] = tables["general"]
+        #: In a spelling dictionary, the knowledge base, a title or several courses, and so no mere common slip.
+        self.sound: NDArray[np.bool_] = tables["sound"]
+        #: See `letter_set`.
+        self.letters: NDArray[np.uint32] = tables["letters"]
+        self.lengths: NDArray[np.int16] = tables["lengths"]
+        #: By `letter_codes`, the chance of each letter after each two.
+        self.trigrams: NDArray[np.float64] = tables["trigrams"]
+        #: The usual spelling of the words that folding changes beyond their case.
+        self.spellings: dict[str, str] = tables["spellings"]
+        #: Words such as "course" and "learn", which say nothing in this catalogue.
+        self.domain_stop_words = frozenset(tables["domain_stop_words"])
+        self.dictionary = Dictionary(tables["dictionary"])
+        self.withheld: frozenset[int] = frozenset()
+        self._pairs: Rows = tables["pairs"]
+        self._pair_counts: Rows = tables["pair_counts"]
+
+    def without(self, courses: Iterable[Course]) -> "Vocabulary":
+        """As if these courses were not in the catalogue. The words that only they use become `withheld`."""
+        singles, pairs = Counter[int](), Counter[int]()
+        for course in courses:
+            numbers = [self.number(fold(word)) for word in words_and_breaks(" , ".join(course_parts(course)))]
+            singles.update({number for number in numbers if number is not None})
+            pairs.update({a << 32 | b for a, b in pairwise(numbers) if a is not None and b is not None})
+        if not singles:
+            return self
+        rest = copy.copy(self)
+        rest.counts, rest._pair_counts = self.counts.copy(), self._pair_counts.copy()
+        rest.counts[list(singles)] -= np.array(list(singles.values()), self.counts.dtype)
+        rest._pair_counts[self._pairs.searchsorted(list(pairs))] -= np.array(list(pairs.values()), self.counts.dtype)
+        rest.withheld = frozenset(number for number in singles if not rest.counts[number])
+        return rest
+
+    def number(self, word: str) -> int | None:
+        at = bisect_left(self.words, word)
+        return at if self.words[at : at + 1] == [word] else None
 
     def is_word(self, word: str) -> bool:
-        return self._position(word) is not None
+        return (at := self.number(word)) is not None and bool(self.counts[at] or self.general[at])
 
     def count(self, word: str) -> int:
-        at = self._position(word)
-        return 0 if at is None else self._counts[at]
+        return 0 if (at := self.number(word)) is None else int(self.counts[at])
 
-    def _position(self, word: str) -> int | None:
-        at = bisect_left(self._words, word)
-        return at if self._words[at : at + 1] == [word] else None
+    def pair_count(self, first: int | None, second: int | None) -> int:
+        if first is None or second is None:
+            return 0
+        at = self._pairs.searchsorted(key := first << 32 | second)
+        return int(self._pair_counts[at]) if at < len(self._pairs) and self._pairs[at] == key else 0
 
-    def completions(self, prefix: str, limit: int) -> list[tuple[str, int]]:
-        """The commonest entries that finish the last word of `prefix`, with their counts."""
-        span = range(bisect_left(self._words, prefix + "!"), bisect_left(self._words, prefix + "\U0010ffff"))
-        alike = (at for at in span if self._counts[at] and " " not in self._words[at][len(prefix) :])
-        return [(self._words[at], self._counts[at]) for at in heapq.nlargest(limit, alike, self._counts.__getitem__)]
+    def completions(self, prefix: str, limit: int, after: int | None = None) -> list[tuple[str, int]]:
+        """The commonest longer words with this prefix, and their counts, alone or right `after` a word."""
+        low, high = bisect_left(self.words, prefix + "!"), bisect_left(self.words, prefix + "\U0010ffff")
+        numbers, counts = np.arange(low, high), self.counts[low:high]
+        if after is not None:
+            span = slice(*self._pairs.searchsorted([after << 32 | low, after << 32 | high]))
+            numbers, counts = self._pairs[span] & 0xFFFFFFFF, self._pair_counts[span]
+        best = np.argsort(-counts, kind="stable")[:limit]
+        return [(self.words[numbers[at]], int(counts[at])) for at in best if counts[at]]
 
 
-def write_vocabulary(counts: Counter[str], folder: Path) -> None:
-    words = sorted(counts)
-    (folder / _FILE).write_bytes(msgspec.json.encode((words, [counts[word] for word in words])))
+def letter_set(word: str) -> int:
+    """A bit for each letter. One edit changes two bits at most, which rules out most words at once."""
+    return sum({1 << (ord(letter) & 31) for letter in word})
+
+
+def letter_codes(text: str) -> NDArray[np.uint32]:
+    """From 0 to 31, with 0 for a space."""
+    return np.frombuffer(text.encode("utf-32-le"), np.uint32) & 31

@@ -9,6 +9,7 @@ from es_plugin.cluster.connection import Connection
 from es_plugin.cluster.dialects import DIALECTS, identify
 from es_plugin.engine import Document
 from mappings import template
+from search_core.course import Course
 from search_core.errors import EngineError
 from search_core.manifest import Placement
 from search_core.settings import Engine
@@ -42,7 +43,7 @@ class Generations:
     def write(
         self,
         placement: Placement,
-        ids: Sequence[str],
+        courses: Sequence[Course],
         documents: Sequence[Document],
         vectors: Vectors,
         advance: Callable[[int], None],
@@ -52,7 +53,7 @@ class Generations:
         if expected > bitmaps.MAX_NUMBERS:
             raise EngineError(f"A cluster index holds up to {bitmaps.MAX_NUMBERS:,} passages. Split the catalogue.")
         call("PUT", f"/{index}", self._definition(placement, vectors.passages.shape[1]))
-        write_all(self._connection, index, _documents(placement, ids, documents, vectors), advance)
+        write_all(self._connection, index, _documents(placement, courses, documents, vectors), advance)
         call("POST", f"/{index}/_refresh", seconds=_HOUR)
         # One segment is one vector graph to walk in place of many.
         call("POST", f"/{index}/_forcemerge?max_num_segments=1", seconds=_HOUR)
@@ -116,12 +117,21 @@ def document_count(placement: Placement, vectors: Vectors) -> int:
 
 
 def _documents(
-    placement: Placement, ids: Sequence[str], documents: Sequence[Document], vectors: Vectors
+    placement: Placement, courses: Sequence[Course], documents: Sequence[Document], vectors: Vectors
 ) -> Iterator[dict[str, Any]]:
     """A course's document holds its words and its first vector. Each later passage is a document with no words."""
     starts = vectors.starts.tolist()
-    for row, (course_id, document) in enumerate(zip(ids, documents, strict=True)):
-        words = {"course_id": course_id, "row": row, **bitmaps.fields("row", row), **document._asdict()}
+    for row, (course, document) in enumerate(zip(courses, documents, strict=True)):
+        words = {
+            "course_id": course.id,
+            "row": row,
+            **bitmaps.fields("row", row),
+            **document._asdict(),
+            "topic_id": course.topic_id,
+            "cluster_label": course.cluster or None,
+            "keyphrases": course.keyphrases,
+            "entities": course.entities,
+        }
         if not placement.searches_vectors:
             yield words
             continue

@@ -1,5 +1,7 @@
 """Retrieval on a cluster: words and vectors in one round trip."""
 
+from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -37,15 +39,22 @@ class ClusterEngine:
         if self._connection.call("GET", f"/{index}/_count", seconds=15, tolerate=(404,)) is None:
             raise EngineError(f"{self._connection.name} has no index {index}. Run `moocsearch index` again.")
 
-    def retrieve(self, probe: Probe) -> Retrieval:
+    def retrieve(self, probes: Sequence[Probe]) -> list[Retrieval]:
+        searches = [self._searches(probe) for probe in probes]
+        replies = iter(self._search([line for own in searches for search in own for line in search]) if probes else ())
+        return [self._retrieval(probe, *islice(replies, len(own))) for probe, own in zip(probes, searches, strict=True)]
+
+    def _searches(self, probe: Probe) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+        """The header and body of the search for words, and of the one for vectors if there is one."""
         # With several shards, BM25 needs the statistics of them all.
         spread = {"search_type": "dfs_query_then_fetch"} if self._placement.shards > 1 else {}
-        lines = [self._header | spread, _words_search(probe)]
+        searches = [(self._header | spread, _words_search(probe))]
         if probe.vector is not None and self._placement.searches_vectors:
             nearest = self._dialect.nearest(probe.vector.tolist(), self._candidates)
-            lines += [self._header, {"size": 0, **nearest, "aggs": {"nearest": bitmaps.aggregation("passage")}}]
-        words, *meaning = self._search(lines)
+            searches.append((self._header, {"size": 0, **nearest, "aggs": {"nearest": bitmaps.aggregation("passage")}}))
+        return searches
 
+    def _retrieval(self, probe: Probe, words: dict[str, Any], *meaning: dict[str, Any]) -> Retrieval:
         near = NO_ROWS if probe.vector is None else self._near(probe.vector, probe.threshold, meaning)
         if allowed := words["aggregations"].get("allowed"):
             near = np.intersect1d(near, bitmaps.numbers(allowed))
@@ -68,7 +77,7 @@ class ClusterEngine:
             f"A search on {self._connection.name} failed ({self._connection.reason(fault)}). Check its health."
         )
 
-    def _near(self, vector: Vector, threshold: float, replies: list[Any]) -> Rows:
+    def _near(self, vector: Vector, threshold: float, replies: Sequence[Any]) -> Rows:
         if replies:
             passages = bitmaps.numbers(replies[0]["aggregations"]["nearest"])
             close = passages[cosines(vector, self._vectors.passages.take(passages, axis=0)) >= threshold]
@@ -86,19 +95,19 @@ def _fault(reply: dict[str, Any]) -> object:
 
 
 def _words_search(probe: Probe) -> dict[str, Any]:
-    required, optional = (
-        [_slot(slot, probe.weights) for slot in probe.rewrite.slots if slot.required == wanted]
-        for wanted in (True, False)
-    )
+    slots = [(slot, _slot(slot, probe.weights)) for slot in probe.slots]
+    required = [query for slot, query in slots if slot.required]
+    others = [query for slot, query in slots if not slot.required]
+    needed = [query for slot, query in slots if not slot.required and not slot.optional]
     rows = bitmaps.aggregation("row")
     return {
-        "query": {"bool": {"must": required, "should": optional}},
+        "query": {"bool": {"must": required, "should": others}},
         "size": DEPTH,
         "sort": ["_score", "row"],
         "stored_fields": "_none_",
         "track_total_hits": False,
         "aggs": {
-            "complete": {"filter": {"bool": {"filter": optional}}, "aggs": {"rows": rows}},
+            "complete": {"filter": {"bool": {"filter": needed}}, "aggs": {"rows": rows}},
             **({"allowed": rows} if required else {}),
         },
     }

@@ -25,6 +25,10 @@ def index(
         Option(metavar="URL", help="A cluster's nodes, joined by commas, or `embedded`. The home remembers it."),
     ] = None,
     ca_file: Annotated[str | None, Option(metavar="FILE", help="The authority of the cluster's certificate.")] = None,
+    kb: Annotated[
+        list[str] | None, Option(metavar="FILE", help="A knowledge base to add. Repeats. The home remembers them.")
+    ] = None,
+    refit: Annotated[bool, Option("--refit", help="Train topics and the keyword models again.")] = False,
     mapping: Annotated[
         list[str] | None, Option("--map", metavar="FIELD=COLUMN", help="Fill a field from a column. Repeats.")
     ] = None,
@@ -44,6 +48,8 @@ def index(
         home=home,
         engine=engine,
         ca_file=ca_file,
+        kb=kb or None,
+        refit=refit,
         mapping=dict(map(_pair, mapping or ())),
         group_by=group_by or None,
         encoding=encoding,

@@ -1,12 +1,15 @@
 """`search`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from moocsearch.commands.options import HomeOption, JsonOption
 from moocsearch.commands.terminal import complain, counted, show, show_json
 from moocsearch.library import Search
+
+if TYPE_CHECKING:
+    from query_rewriter.reply import RewriteSummary
 
 
 def search(
@@ -16,23 +19,34 @@ def search(
     size: Annotated[int, Option(help="Hits to show.")] = 10,
     start: Annotated[int, Option("--from", help="Hits to skip.")] = 0,
     group: Annotated[bool, Option(help="Show the runs of a course as one hit.")] = True,
+    spell: Annotated[bool, Option(help="Correct the spelling.")] = True,
     explain: Annotated[bool, Option("--explain", help="Show how the text was read, and each score's parts.")] = False,
     as_json: JsonOption = False,
     home: HomeOption = None,
 ) -> None:
     """Search once."""
     reply = Search(home).search(
-        " ".join(text), size=size, start=start, filters=filters or (), sort=sort, group=group, explain=explain
+        " ".join(text),
+        size=size,
+        start=start,
+        filters=filters or (),
+        sort=sort,
+        group=group,
+        explain=explain,
+        spell=spell,
     )
     if as_json:
         show_json(reply)
         return
     if reply.degraded:
         complain(f"Skipped after a fault: {', '.join(reply.degraded)}")
+    if reply.rewrite.corrected:
+        show(f"Showing results for: {reply.rewrite.corrected} (--no-spell searches as typed)")
+    for wish in reply.rewrite.preferences:
+        show(f"Preferring {wish.filter}" if wish.filter else f"Avoiding {wish.avoid}")
     show(counted(reply.total, "course") if reply.total else "No course matches. Try other words or fewer filters.")
-    for slot in reply.rewrite.slots or ():
-        choices = (f"{' '.join(one.terms)} ({one.origin}, {one.weight:g})" for one in slot.alternatives)
-        show(f"  {'must' if slot.required else 'may'} have: {' or '.join(choices)}")
+    if explain:
+        _explain(reply.rewrite)
     for position, hit in enumerate(reply.hits, start + 1):
         runs = counted(hit.runs, "run") if hit.runs > 1 else ""
         show(f"{position:>3}. {hit.title}")
@@ -41,3 +55,18 @@ def search(
             show(
                 f"     {hit.score:.2f} = " + " + ".join(f"{name} {part:.2f}" for name, part in hit.explanation.items())
             )
+
+
+def _explain(rewrite: "RewriteSummary") -> None:
+    for number, clause in enumerate(rewrite.clauses or ()):
+        if number:
+            show("  or")
+        for slot in clause.slots:
+            choices = (f"{' '.join(one.terms)} ({one.origin}, {one.weight:g})" for one in slot.alternatives)
+            show(f"  {'must' if slot.required else 'may'} have: {' or '.join(choices)}")
+        for other in clause.excluded:
+            show(f"  must not have: {other.text}")
+    for entity in rewrite.entities:
+        show(f"  entity: {entity.mention} is {entity.label} ({entity.type or 'untyped'}, {entity.id})")
+    for expansion in rewrite.expansions:
+        show(f"  expansion: {expansion.text} ({expansion.origin}, {expansion.weight:g})")

@@ -5,7 +5,7 @@ from flask import Blueprint, Response, request
 
 from moocsearch.web.openapi import describe_api
 from moocsearch.web.parameters import search_request, whole_number
-from moocsearch.web.shapes import Courses, Health
+from moocsearch.web.shapes import Courses, Health, Suggestions
 from query_rewriter.live import LiveSearcher
 
 
@@ -15,6 +15,11 @@ def api_routes(live: LiveSearcher) -> Blueprint:
     @routes.get("/api/search")
     def search() -> Response:
         return json_response(live.current().search(search_request(request.args)))
+
+    @routes.get("/api/suggest")
+    def suggest() -> Response:
+        found = live.current().suggest(request.args.get("q", ""), whole_number(request.args, "size", 8))
+        return json_response(Suggestions(found))
 
     @routes.get("/api/courses/<id:course_id>")
     def course(course_id: str) -> Response:
@@ -31,8 +36,8 @@ def api_routes(live: LiveSearcher) -> Blueprint:
 
     @routes.get("/healthz")
     def health() -> Response:
-        manifest = live.current().bundle.manifest
-        return json_response(Health("ok", manifest.version, manifest.courses))
+        searcher = live.current()
+        return json_response(Health("ok", searcher.bundle.manifest.version, searcher.size))
 
     return routes
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from moocsearch.web.shapes import Courses, Failure, Health
+from moocsearch.web.shapes import Courses, Failure, Health, Suggestions
 from query_rewriter.reply import Reply
 from query_rewriter.request import MAX_FILTERS, MAX_SIZE, MAX_TEXT
 from search_core.course import Course
@@ -33,9 +33,18 @@ _SEARCH = [
     _query("facet", "Fields to count, in place of the usual ones. Empty counts none.", **_TEXTS),
     _query("group", "Show the runs of a course as one hit.", type="boolean", default=True),
     _query("explain", "Add the parts of each score and the reading of the query.", type="boolean", default=False),
+    _query("spell", "Correct the spelling of the text.", type="boolean", default=True),
 ]
 _ROUTES: dict[str, tuple[str, type | None, list[dict[str, Any]]]] = {
     "/api/search": ("Search the catalogue", Reply, _SEARCH),
+    "/api/suggest": (
+        "Finish what a learner is typing",
+        Suggestions,
+        [
+            _query("q", "The text so far.", type="string", maxLength=MAX_TEXT),
+            _query("size", "Suggestions.", default=8, **_SIZE),
+        ],
+    ),
     "/api/courses/{id}": ("One course", Course, [_ID]),
     "/api/similar/{id}": (
         "The courses most like one",

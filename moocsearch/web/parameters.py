@@ -19,6 +19,7 @@ def search_request(arguments: MultiDict[str, str]) -> Request:
         facets=tuple(filter(None, arguments.getlist("facet"))) if "facet" in arguments else None,
         group=_switch(arguments, "group", True),
         explain=_switch(arguments, "explain", False),
+        spell=_switch(arguments, "spell", True),
     )
 
 

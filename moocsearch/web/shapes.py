@@ -2,11 +2,16 @@
 
 import msgspec
 
+from query_rewriter.reply import Suggestion
 from search_core.course import Course
 
 
 class Courses(msgspec.Struct):
     courses: list[Course]
+
+
+class Suggestions(msgspec.Struct):
+    suggestions: list[Suggestion]
 
 
 class Health(msgspec.Struct):

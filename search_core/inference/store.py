@@ -13,7 +13,7 @@ from filelock import FileLock
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from search_core.inference.card import CARD_FILE, Kind, ModelCard
+from search_core.inference.card import CARD_FILE, Kind
 
 #: Raise this when an export would come out differently.
 _RECIPE = 1
@@ -35,9 +35,9 @@ def exported(name: str, kind: Kind, precision: str = "auto", say: Callable[[str]
     return folder
 
 
-def derived(card: ModelCard, name: str, make: Callable[[], NDArray[Any]]) -> NDArray[Any]:
-    """An array that depends on the model alone, made once."""
-    path = cache_folder() / "derived" / f"{card.identity}-{_RECIPE}-{name}.npy"
+def derived(make: Callable[[], NDArray[Any]], *facts: object) -> NDArray[Any]:
+    """An array that depends on these facts alone, and on no catalogue, made once."""
+    path = cache_folder() / "derived" / f"{hashlib.sha256(repr((_RECIPE, facts)).encode()).hexdigest()[:20]}.npy"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         np.save(draft := path.with_suffix(f".{os.getpid()}.npy"), make())

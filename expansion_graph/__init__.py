@@ -1,0 +1,1 @@
+"""The keyword graph, its GraphSAGE link predictor, and each keyword's precomputed neighbours."""

@@ -1,0 +1,86 @@
+"""The link predictor: a three-layer GraphSAGE encoder and a two-layer MLP decoder."""
+
+import warnings
+from unittest.mock import patch
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from expansion_graph.graph import adjacency
+from search_core.ragged import Rows, Scores
+from search_core.vectors import Floats
+
+# As it is imported, torch-geometric 2.8 compiles two classes that we never use, with a function that torch 2.16 lacks.
+with patch.object(torch.jit, "script", lambda plain: plain, create=True):
+    from torch_geometric.nn import MLP, GraphSAGE
+
+_WIDTH = 96
+_EPOCHS = 120
+#: Each epoch predicts these edges from the rest, as the model will have to for links that the graph lacks.
+_HIDDEN_SHARE = 0.3
+_MAX_HIDDEN = 12_000
+_CHUNK = 50_000
+
+Weights = dict[str, Floats]
+
+
+class LinkPredictor(torch.nn.Module):  # type: ignore[misc]
+    """It has no weights of any one node, so it serves keywords that training never saw."""
+
+    def __init__(self, dimensions: int, weights: Weights | None = None) -> None:
+        super().__init__()
+        self.project = torch.nn.Linear(dimensions, _WIDTH)
+        self.encoder = GraphSAGE(_WIDTH, _WIDTH, num_layers=3)
+        self.decoder = MLP([_WIDTH + 1, _WIDTH // 2, 1], norm=None)
+        if weights:
+            self.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+
+    def weights(self) -> Weights:
+        return {name: tensor.numpy() for name, tensor in self.state_dict().items()}
+
+    def encode(self, features: torch.Tensor, edges: Rows) -> torch.Tensor:
+        matrix = adjacency(edges, len(features))
+        parts = (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data)
+        with warnings.catch_warnings(action="ignore"):  # torch calls its sparse tensors beta
+            graph = torch.sparse_csr_tensor(*map(torch.from_numpy, parts), matrix.shape)
+            own = self.project(features * features.shape[1] ** 0.5)
+            return own + self.encoder(own, graph)
+
+    def decode(self, states: torch.Tensor, features: torch.Tensor, pairs: Rows) -> torch.Tensor:
+        left, right = torch.from_numpy(pairs)
+        cosine = (features[left] * features[right]).sum(dim=1, keepdim=True)
+        product = states.index_select(0, left) * states.index_select(0, right)
+        return self.decoder(torch.cat([product, 8 * cosine], dim=1))[:, 0]
+
+    def probabilities(self, vectors: Floats, edges: Rows, pairs: Rows) -> Scores:
+        """Of a link between each pair, with messages passed along `edges` only."""
+        with torch.no_grad():
+            features = torch.from_numpy(vectors)
+            states = self.encode(features, edges)
+            chunks = np.array_split(pairs, 1 + pairs.shape[1] // _CHUNK, axis=1)
+            return torch.cat([self.decode(states, features, chunk) for chunk in chunks]).sigmoid().numpy()
+
+
+def train(vectors: Floats, edges: Rows) -> LinkPredictor:
+    """Full-batch, on the keywords that have an edge."""
+    torch.manual_seed(0)
+    chance = np.random.default_rng(0)
+    nodes, edges = np.unique(edges, return_inverse=True)
+    features, model = torch.from_numpy(vectors[nodes]), LinkPredictor(vectors.shape[1])
+    optimizer = torch.optim.AdamW(model.parameters(), weight_decay=0.3)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.008, total_steps=_EPOCHS, pct_start=0.15)
+    hidden = min(_MAX_HIDDEN, int(_HIDDEN_SHARE * edges.shape[1]))
+    truth = torch.cat([torch.ones(hidden), torch.zeros(hidden)])
+    for _ in range(_EPOCHS):
+        edges = chance.permutation(edges, axis=1)
+        # Some negatives join two well-linked keywords, or popularity alone would pass for a link.
+        negatives = chance.integers(len(nodes), size=(2, hidden))
+        negatives[:, : hidden // 4] = chance.choice(edges.ravel(), (2, hidden // 4))
+        states = model.encode(functional.dropout(features, 0.1), edges[:, hidden:])
+        logits = model.decode(states, features, np.concatenate([edges[:, :hidden], negatives], axis=1))
+        optimizer.zero_grad()
+        functional.binary_cross_entropy_with_logits(logits, truth).backward()
+        optimizer.step()
+        schedule.step()
+    return model

@@ -1,0 +1,66 @@
+"""Writes the keywords, with their courses, the matcher's vectors and their neighbours in the keyword graph."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from expansion_graph.graph import keyword_edges
+from indexer.phrases import Phrases
+from search_core.keywords import FOLDER
+from search_core.ragged import starts_of
+from search_core.tables import read_tables, write_tables
+from search_core.vectors import Floats, quantize
+
+_MODEL_FOLDER = "link_predictor"
+_MIN_EDGES = 100
+
+
+def keyphrase_matrix(keyphrases: Sequence[list[int]], size: int) -> sparse.csr_array:
+    numbers = np.array([number for own in keyphrases for number in own], np.int64)
+    cells = np.ones(len(numbers), np.float32), numbers, starts_of(map(len, keyphrases))
+    return sparse.csr_array(cells, shape=(len(keyphrases), size))
+
+
+def write_keywords(
+    phrases: Phrases,
+    vectors: Floats,
+    keyphrases: Sequence[list[int]],
+    lengths: Sequence[int],
+    matcher: Floats,
+    trained: Path | None,
+    folder: Path,
+) -> list[str]:
+    """The keywords are the phrases that are some course's keyphrase. `trained` is a bundle whose predictor to keep."""
+    chosen = keyphrase_matrix(keyphrases, len(phrases.texts))
+    used = np.unique(chosen.indices)
+    vectors, edges = vectors[used], keyword_edges(chosen[:, used])
+    neighbours = np.empty((len(used), 0), np.int32)
+    if edges.shape[1] >= _MIN_EDGES:
+        from expansion_graph.neighbours import predict_neighbours  # these import torch
+        from expansion_graph.sage import LinkPredictor, train
+
+        weights = read_tables(trained / _MODEL_FOLDER) if trained else None
+        model = LinkPredictor(vectors.shape[1], weights) if weights else train(vectors, edges)
+        write_tables(folder / _MODEL_FOLDER, **model.weights())
+        neighbours = predict_neighbours(model, vectors, edges)
+
+    # A keyword's share of a course's words, over its share of all words, on a log scale.
+    weights_by_keyword = phrases.weights[:, used].tocsc()
+    rows, total = weights_by_keyword.indices, sum(lengths)
+    overall = weights_by_keyword.sum(axis=0).repeat(np.diff(weights_by_keyword.indptr)) / total
+    credits = np.log1p(weights_by_keyword.data / np.array(lengths)[rows] / overall) / np.log1p(len(lengths))
+    texts = [phrases.texts[number] for number in used.tolist()]
+    write_tables(
+        folder / FOLDER,
+        texts=texts,
+        keys=[phrases.keys[number] for number in used.tolist()],
+        vectors=quantize(vectors @ matcher),
+        matcher=matcher,
+        neighbours=neighbours,
+        starts=weights_by_keyword.indptr.astype(np.int64),
+        rows=rows.astype(np.int32),
+        credits=np.minimum(credits, 1).astype(np.float32),
+    )
+    return texts

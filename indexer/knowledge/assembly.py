@@ -1,0 +1,147 @@
+"""Joins the built-in, the operator's and the mined entities into a bundle's knowledge base, and links the courses."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from indexer.corpus import Corpus, Zone
+from indexer.knowledge import mining
+from indexer.knowledge.builtin import builtin_entities
+from indexer.knowledge.kinds import mention_features, predict_types
+from indexer.knowledge.senses import name_senses, near_senses
+from indexer.text_vectors import TextVectors
+from search_core.analysis import name_key, singular
+from search_core.course import Course
+from search_core.knowledge.base import FOLDER
+from search_core.knowledge.entity import Entity
+from search_core.knowledge.linker import Linker, Sense
+from search_core.ragged import Scores, starts_of
+from search_core.records import write_records
+from search_core.tables import write_tables
+from search_core.vectors import Floats, Vector, centred, quantize, unit
+
+_DESCRIPTION = 240
+#: Of senses that fit alike, the operator's wins over a built-in one, and that over a mined one.
+_PRIOR = 0.1
+_PRIOR_PER_DOUBLING = 0.015
+_TITLE_BONUS = 0.2
+_SHOWN = 10
+
+
+def model_centre(texts: TextVectors) -> Floats:
+    """The mean vector of the built-in entities, which span many subjects whatever the catalogue."""
+    return unit(np.concatenate(entity_vectors(builtin_entities(), texts, shared=True))).mean(axis=0)
+
+
+def entity_vectors(entities: Sequence[Entity], texts: TextVectors, *, shared: bool = False) -> tuple[Vector, Vector]:
+    """Of each name as a query, and of each label with its description as a document."""
+    described = [f"{one.label}: {one.description[:_DESCRIPTION]}".removesuffix(": ") for one in entities]
+    names = texts.of([one.name for one in entities], as_queries=True, shared=shared)
+    return names, texts.of(described, as_queries=False, shared=shared)
+
+
+@dataclass(frozen=True)
+class Assembly:
+    entities: list[Entity]
+    senses: dict[str, list[Sense]]
+    vectors: Vector
+    label_vectors: Vector
+    priors: Scores
+    centre: Floats
+
+    def link_courses(self, corpus: Corpus, course_vectors: Floats, folder: Path) -> list[tuple[str, ...]]:
+        """Writes the knowledge base, and gives the labels of each course's main entities."""
+        linker = Linker(self.senses, self.vectors, self.priors)
+        titles = np.bincount(corpus.rows[corpus.zones == Zone.TITLE]).tolist()
+        rows: list[list[int]] = [[] for _ in self.entities]
+        shown = []
+        for row, vector in enumerate(course_vectors):
+            merits: dict[int, float] = {}
+            for link in linker.link(corpus.words(*corpus.starts[row : row + 2]), vector):
+                merits.setdefault(link.entity, link.fit + _TITLE_BONUS * (link.start < titles[row]))
+            for entity in merits:
+                rows[entity].append(row)
+            best = sorted(merits, key=merits.__getitem__, reverse=True)[:_SHOWN]
+            shown.append(tuple(dict.fromkeys(self.entities[entity].label for entity in best)))
+        starts = starts_of(map(len, rows))
+        write_records(self.entities, folder, "entities")
+        write_tables(
+            folder / FOLDER,
+            senses=self.senses,
+            vectors=self.vectors,
+            label_vectors=self.label_vectors,
+            priors=(self.priors + _PRIOR_PER_DOUBLING * np.log2(1 + np.diff(starts))).astype(np.float32),
+            centre=self.centre,
+            starts=starts,
+            rows=np.array([row for own in rows for row in own], np.int32),
+        )
+        return shown
+
+
+def assemble(
+    supplied: list[Entity],
+    courses: Sequence[Course],
+    course_vectors: Floats,
+    corpus: Corpus,
+    keyphrases: dict[str, list[int]],
+    texts: TextVectors,
+) -> Assembly:
+    """`keyphrases` gives the rows of the courses that have each."""
+    centre, builtin = model_centre(texts), builtin_entities()
+    known = [*builtin, *supplied]
+    labels, described = entity_vectors(known, texts)
+    lower_case = _lower_case_lead(corpus)
+
+    def is_everyday(key: str) -> bool:
+        return lower_case[key] > 0
+
+    named = name_senses(known, is_everyday)
+    loose = [text for text in keyphrases if name_key(text) not in named] if supplied else []
+    loose_vectors = centred(texts.of(loose, as_queries=True), centre)
+    near = near_senses(list(map(name_key, loose)), loose_vectors, centred(labels[len(builtin) :], centre), len(builtin))
+    least = 2 if len(courses) < 2000 else 3
+    shared = {text: rows for text, rows in keyphrases.items() if len(rows) >= least and name_key(text) not in near}
+    terms, names = mining.terms(courses, shared, known, lambda key: lower_case[key] < 0), mining.proper_names(courses)
+
+    def contexts(mined: list[mining.Mined]) -> Floats:
+        means = [course_vectors[rows[:200]].sum(axis=0) for _, rows in mined]
+        return unit(np.array(means, np.float32).reshape(len(mined), len(centre)))
+
+    term_labels, term_contexts = texts.of([entity.label for entity, _ in terms], as_queries=True), contexts(terms)
+    types = predict_types(
+        mention_features(centred(labels, centre), centred(described, centre)),
+        [entity.type for entity in known],
+        mention_features(centred(term_labels, centre), term_contexts),
+    )
+    entities = [*known, *(entity for entity, _ in (*terms, *names))]
+    senses = name_senses(entities, is_everyday)
+    for number, kind in enumerate(types, len(known)):
+        entities[number] = replace(entities[number], type=kind)
+    vectors = [centred(described, centre), term_contexts + centred(term_labels, centre), contexts(names)]
+    priors = np.zeros(len(entities), np.float32)
+    priors[: len(builtin)] = _PRIOR
+    priors[len(builtin) : len(known)] = 2 * _PRIOR
+    return Assembly(
+        entities,
+        near | senses,
+        quantize(np.concatenate(vectors)),
+        np.concatenate([labels, term_labels]),
+        priors,
+        centre,
+    )
+
+
+def _lower_case_lead(corpus: Corpus) -> Counter[str]:
+    """How much more often descriptions write each word in lower case than otherwise. A sentence's first does not count."""
+    lead = Counter[str]()
+    counts = np.bincount(
+        corpus.stream[1:][(corpus.zones[1:] == Zone.DESCRIPTION) & (corpus.stream[:-1] > 0)],
+        minlength=len(corpus.spellings),
+    )
+    for spelling, count in zip(corpus.spellings, counts.tolist(), strict=True):
+        lead[singular(spelling)] += count if spelling.islower() else -count
+    return lead

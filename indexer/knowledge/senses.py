@@ -1,0 +1,49 @@
+"""Which entities each name may mean, and how well a context must fit before it does."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from search_core.analysis import STOP_WORDS, name_key
+from search_core.knowledge.entity import Entity
+from search_core.knowledge.linker import Sense
+from search_core.vectors import Floats
+
+#: The least cosine of context and entity. The shorter and commoner a name, the more it needs.
+CERTAIN = -1.0
+_PHRASE = 0.1
+_WORD = 0.17
+_EVERYDAY_WORD = 0.3
+#: A phrase that no entity is named by means the entity whose label is at least this close.
+NEAR = 0.7
+_MAX_SENSES = 16
+_CHUNK = 2048
+
+
+def name_senses(entities: Sequence[Entity], is_everyday: Callable[[str], bool]) -> dict[str, list[Sense]]:
+    """`is_everyday` tells whether a folded word is mostly an ordinary word, as "go" and "it" are."""
+    senses: dict[str, list[Sense]] = defaultdict(list)
+    for number, entity in enumerate(entities):
+        for key, name in {name_key(name): name for name in (*entity.aliases, entity.name)}.items():
+            if " " in key:
+                bar = _PHRASE if entity.description or not entity.type else CERTAIN
+            elif name.isupper() and len(name) > 1 and (key in STOP_WORDS or is_everyday(key)):
+                key, bar = name, _WORD
+            elif key in STOP_WORDS or not any(map(str.isalpha, key)):
+                continue
+            else:
+                bar = _EVERYDAY_WORD if len(key) < 3 or (is_everyday(key) and not name.islower()) else _WORD
+            if len(senses[key]) < _MAX_SENSES:
+                senses[key].append((number, bar))
+    return dict(senses)
+
+
+def near_senses(keys: Sequence[str], vectors: Floats, labels: Floats, first: int) -> dict[str, list[Sense]]:
+    """Names for the entities from number `first` on, whose `labels` are given, in a catalogue's own words."""
+    senses = {}
+    for start in range(0, len(keys) if len(labels) else 0, _CHUNK):
+        likeness = vectors[start : start + _CHUNK] @ labels.T
+        for at in np.flatnonzero(likeness.max(axis=1) >= NEAR).tolist():
+            senses[keys[start + at]] = [(first + int(likeness[at].argmax()), _WORD)]
+    return senses

@@ -1,0 +1,59 @@
+"""What general word lists know. Working it out takes seconds, so it is kept in the user's cache."""
+
+from collections import Counter
+from functools import cache
+from importlib.metadata import version
+from importlib.resources import files
+from itertools import islice
+
+import numpy as np
+import wordfreq
+from babel import Locale
+
+from search_core.analysis import STOP_WORDS, fold
+from search_core.dictionary import Entries, dictionary_entries
+from search_core.inference.store import derived
+
+_COMMON_WORDS = 70_000
+_FOREIGN_WORDS = 40_000
+_FOREIGN = ("en", "es", "fr", "de", "pt", "it", "nl", "pl", "ro", "tr", "id", "sv", "cs", "vi", "fil", "ru")
+#: A word that makes up this share of a language's text only holds its sentences together.
+_FUNCTION_SHARE = 9e-4
+
+
+def language_code(stemmer: str) -> str:
+    names = Locale("en").languages
+    return next((code for code in wordfreq.available_languages() if stemmer in names.get(code, "").lower()), "en")
+
+
+def dictionary(code: str) -> Entries:
+    def make() -> Entries:
+        foreign = (_frequencies(other, _FOREIGN_WORDS) for other in _FOREIGN if other != code)
+        return dictionary_entries([_frequencies(code, None), *foreign])
+
+    return derived(make, "dictionary", code, _FOREIGN, version("wordfreq"))
+
+
+@cache
+def common_words(code: str) -> dict[str, bool]:
+    """Each word, and whether a spelling dictionary vouches for it. Lists of word use hold common slips too."""
+    common = derived(lambda: np.array(list(_frequencies(code, _COMMON_WORDS))), "common", code, version("wordfreq"))
+    if code != "en":
+        return dict.fromkeys(common.tolist(), True)
+    checked = files("symspellpy").joinpath("frequency_dictionary_en_82_765.txt").read_text("utf-8-sig").split()[::2]
+    return dict.fromkeys(common.tolist(), False) | dict.fromkeys(filter(str.isalpha, checked), True)
+
+
+def function_words(words: list[str], frequencies: np.ndarray) -> set[str]:
+    """Those of the folded words that are function words, in the catalogue's language or one foreign to it."""
+    own, foreign = frequencies[0], frequencies[1:].max(axis=0, initial=0)
+    chosen = (own >= _FUNCTION_SHARE) | ((foreign >= _FUNCTION_SHARE / 2) & (foreign > 20 * own))
+    return {word for word, is_chosen in zip(words, chosen, strict=True) if is_chosen} | STOP_WORDS
+
+
+def _frequencies(code: str, limit: int | None) -> dict[str, float]:
+    total = Counter[str]()
+    for word, share in islice(wordfreq.get_frequency_dict(code).items(), limit):
+        if word.isalpha():
+            total[fold(word)] += share  # type: ignore[assignment]
+    return dict(total)

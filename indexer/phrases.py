@@ -1,0 +1,164 @@
+"""The words and short phrases that could be keywords, and the words that are empty in this catalogue."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from indexer.corpus import Corpus, Zone
+from indexer.languages import dictionary, function_words
+from search_core.analysis import is_unspaced, singular
+from search_core.dictionary import Dictionary
+from search_core.ragged import Rows
+from search_core.vectors import Floats
+
+_ZONE_WEIGHTS = np.array([3, 1, 1, 0], np.float32)
+_CONTRACTIONS = ("ll", "re", "ve", "don", "doesn", "isn", "won")
+_JOINERS = ("of", "and", "de")
+#: In a catalogue below this size, one title or label is enough to make a phrase.
+_SMALL = 2000
+#: A phrase's words must keep together far more than by chance: its normalised pointwise mutual information.
+_MIN_ASSOCIATION = 0.3
+#: "statistical" and "using python" seldom stand between two breaks or function words, and whole terms often do.
+_MIN_WHOLENESS = 0.2
+#: The courses that share a real subject word resemble each other: the mean cosine of two of them.
+_MIN_FOCUS = 0.04
+_MAX_PHRASES = 40_000
+
+
+@dataclass(frozen=True)
+class Phrases:
+    texts: list[str]
+    keys: list[str]
+    #: A row for each course: how often it has each phrase, with the title counted thrice.
+    weights: sparse.csr_array
+    #: Whether some title or label has the phrase, which marks a term apart from a turn of speech.
+    headed: NDArray[np.bool_]
+    domain_stop_words: frozenset[str]
+
+
+@dataclass(frozen=True)
+class _Grams:
+    """Occurrences of runs of one length: where each starts, and which distinct run it is."""
+
+    length: int
+    at: Rows
+    items: Rows
+    size: int
+
+    @classmethod
+    def of(cls, stream: NDArray[np.int32], at: Rows, length: int) -> "_Grams":
+        keys = stream[at].astype(np.int64)
+        for offset in range(1, length):
+            keys = keys << 21 | stream[at + offset]
+        distinct, items = np.unique(keys, return_inverse=True)
+        return cls(length, at, items, len(distinct))
+
+    def only(self, kept: NDArray[np.bool_]) -> "_Grams":
+        inside = kept[self.items]
+        return _Grams(self.length, self.at[inside], (kept.cumsum() - 1)[self.items[inside]], int(kept.sum()))
+
+    def sums(self, values: NDArray[np.generic] | None = None) -> NDArray[np.float64]:
+        return np.bincount(self.items, values, self.size)
+
+    def weights(self, corpus: Corpus) -> sparse.csr_array:
+        cells = _ZONE_WEIGHTS[corpus.zones[self.at]], (corpus.rows[self.at], self.items)
+        return sparse.csr_array(cells, shape=(corpus.size, self.size))
+
+
+def find_phrases(corpus: Corpus, vectors: Floats, language: str) -> Phrases:
+    """`vectors` are the courses', less their own mean."""
+    spelled = [singular(spelling) for spelling in corpus.spellings]
+    keys = sorted(set(spelled))
+    numbers = {key: number for number, key in enumerate(keys)}
+    stream = np.array([numbers[key] for key in spelled], np.int32)[corpus.stream]
+
+    lowered = [spelling.lower() for spelling in corpus.spellings]
+    function = function_words(lowered, Dictionary(dictionary(language)).frequencies(lowered))
+    content = np.array([_is_content(spelling, function) for spelling in corpus.spellings])[corpus.stream]
+    content &= corpus.zones != Zone.NAMES
+    singles = _Grams.of(stream, np.flatnonzero(content), 1)
+    empty = np.zeros(len(keys), np.bool_)
+    empty[stream[singles.at[_is_empty(singles.weights(corpus), vectors)[singles.items]]]] = True
+
+    telling = content & ~empty[stream]
+    joining = np.isin(stream, [numbers[word] for word in _JOINERS if word in numbers])
+    ends = content & (telling | np.isin(stream, stream[content & (corpus.zones == Zone.TITLE)]))
+    grams = [
+        _Grams.of(stream, np.flatnonzero(telling), 1),
+        _Grams.of(stream, np.flatnonzero(telling[:-1] & ends[1:]), 2),
+        _Grams.of(stream, np.flatnonzero(telling[:-2] & (content | joining)[1:-1] & ends[2:]), 3),
+    ]
+    shares = np.bincount(stream[content], minlength=len(keys)) / max(content.sum(), 1)
+    grams = [gram.only(_is_term(gram, corpus, stream, telling, shares)) for gram in grams]
+
+    weights = sparse.hstack([gram.weights(corpus) for gram in grams], format="csc")
+    counts, focus = np.diff(weights.indptr), _focus(weights, vectors)
+    worth = np.where((focus >= _MIN_FOCUS) | (counts < 5), counts * np.maximum(focus, _MIN_FOCUS), 0)
+    kept = np.sort(np.argsort(-worth, kind="stable")[: min(_MAX_PHRASES, np.count_nonzero(worth))])
+    places = [(at, gram.length) for gram in grams for at in _best_spelt(gram, corpus).tolist()]
+    written = [corpus.words(at, at + length) for at, length in map(places.__getitem__, kept.tolist())]
+    return Phrases(
+        texts=[" ".join(words) for words in written],
+        keys=[" ".join(map(singular, words)) for words in written],
+        weights=weights[:, kept].tocsr(),
+        headed=np.concatenate([gram.sums(corpus.zones[gram.at] != Zone.DESCRIPTION) > 0 for gram in grams])[kept],
+        domain_stop_words=frozenset(keys[number] for number in np.flatnonzero(empty)),
+    )
+
+
+def _is_content(spelling: str, function: set[str]) -> bool:
+    if len(spelling) == 1:
+        return spelling in "CR"
+    is_word = any(map(str.isalpha, spelling)) and len(spelling) <= 30 and not is_unspaced(spelling)
+    is_word &= not spelling.endswith(("'s", "’s")) and spelling not in _CONTRACTIONS
+    return is_word and (spelling.lower() not in function or spelling == "IT")
+
+
+def _is_empty(weights: sparse.csr_array, vectors: Floats) -> NDArray[np.bool_]:
+    """Domain stop words have a low mean TF-IDF, and, unlike a large subject's own words, no subject in common."""
+    weights = weights.tocsc()
+    counts = np.diff(weights.indptr)
+    tf_idf = weights.sum(axis=0) / np.maximum(counts, 1) * np.log(weights.shape[0] / np.maximum(counts, 1))
+    common = np.flatnonzero((counts >= max(8, 0.01 * weights.shape[0])) & (tf_idf < 10))
+    empty = np.zeros(len(counts), np.bool_)
+    empty[common] = _focus(weights[:, common], vectors) < 0.75 * _MIN_FOCUS
+    return empty
+
+
+def _focus(weights: sparse.csc_array, vectors: Floats) -> Floats:
+    """For each column, the weighted mean cosine between two different courses in it."""
+    total, own = weights.sum(axis=0), weights.power(2).sum(axis=0)
+    return (np.square(weights.T @ vectors).sum(axis=1) - own) / np.maximum(total**2 - own, 1)
+
+
+def _is_term(
+    grams: _Grams, corpus: Corpus, stream: NDArray[np.int32], telling: NDArray[np.bool_], shares: NDArray[np.float64]
+) -> NDArray[np.bool_]:
+    occurrences = grams.sums()
+    whole = ~telling[grams.at - 1] & ~telling[grams.at + grams.length]
+    headed = grams.sums(whole & (corpus.zones[grams.at] != Zone.DESCRIPTION))
+    is_term = (grams.sums(whole) >= _MIN_WHOLENESS * occurrences) | (headed >= 2)
+    in_heading = grams.sums(corpus.zones[grams.at] != Zone.DESCRIPTION) > 0
+    least = np.where(in_heading, 2, 2 + grams.length * (corpus.size >= _SMALL))
+    is_term &= corpus.course_counts(grams.at, grams.items, grams.size) >= least
+    if grams.length > 1:
+        at = np.zeros(grams.size, np.int64)
+        at[grams.items] = grams.at
+        share = occurrences / (1 + np.count_nonzero(stream))
+        chance = shares[stream[at]] * shares[stream[at + grams.length - 1]]
+        is_term &= (np.log(share / chance) / -np.log(share) >= _MIN_ASSOCIATION) | (headed >= 3)
+    if corpus.size < _SMALL:
+        is_term |= headed > 0
+    return is_term
+
+
+def _best_spelt(grams: _Grams, corpus: Corpus) -> Rows:
+    """An occurrence of each run in its commonest spelling. Titles capitalise anything, so they count less."""
+    written = _Grams.of(corpus.stream, grams.at, grams.length)
+    votes = written.sums(np.where(corpus.zones[grams.at] == Zone.DESCRIPTION, 1, 0.01))
+    best = np.zeros(grams.size, np.int64)
+    order = votes[written.items].argsort(kind="stable")
+    best[grams.items[order]] = grams.at[order]
+    return best

@@ -1,0 +1,1 @@
+"""Topics and clusters: fitted now and then, and assigned to every course in every run."""

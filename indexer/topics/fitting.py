@@ -1,0 +1,120 @@
+"""Fits BERTopic, with the number of topics chosen by coherence and the previous fit's ids and labels kept."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from bertopic import BERTopic
+from bertopic.backend import BaseEmbedder
+from bertopic.vectorizers import ClassTfidfTransformer
+from scipy import sparse
+from scipy.optimize import linear_sum_assignment
+from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import CountVectorizer
+
+from indexer.phrases import Phrases
+from indexer.topics.clusters import find_clusters
+from indexer.topics.model import TopicModel
+from search_core.topics import distributions
+from search_core.vectors import Floats, unit
+
+_SAMPLE = 20_000
+#: Topic counts to try, over the square root of the number of courses. Coherence alone would favour a useless few.
+_SIZES = (0.5, 0.75, 1.0)
+_COHERENCE_WORDS = 8
+_SAME_SUBJECT = 0.8
+_LABEL_LENGTH = 42
+
+
+def fit_topics(vectors: Floats, keyphrases: Sequence[list[int]], phrases: Phrases, before: TopicModel) -> TopicModel:
+    rows = np.sort(np.random.default_rng(0).permutation(len(vectors))[:_SAMPLE])
+    mean = vectors.mean(axis=0)
+    sample = unit(vectors[rows] - mean)
+    documents = [" ".join(map(str, keyphrases[row])) for row in rows.tolist()]
+    most = len(np.unique(sample, axis=0))
+    models = [_fit(documents, sample, min(most, round(size * len(rows) ** 0.5))) for size in _SIZES]
+    present = (phrases.weights > 0).astype(np.float32).tocsc()
+    model = max(models, key=lambda model: coherence(_top_phrases(model), present))
+
+    centroids = unit(model.topic_embeddings_)
+    heirs = _heirs(centroids, before.centroids)
+    fresh = iter(range(before.next_id, before.next_id + len(centroids)))
+    ids = [before.ids[heirs[topic]] if topic in heirs else next(fresh) for topic in range(len(centroids))]
+    kept = {topic: before.labels[old] for topic, old in heirs.items()}
+    labels = _labels(_top_phrases(model), phrases, kept)
+
+    mixtures = distributions(sample, centroids)
+    clusters, cores, radius = find_clusters(mixtures)
+    members = [np.flatnonzero(clusters == cluster) for cluster in range(clusters.max() + 1)]
+    commonest = [Counter(n for row in rows[own].tolist() for n in keyphrases[row]).most_common(30) for own in members]
+    profiles = np.array([np.sqrt(mixtures[own].mean(axis=0)) for own in members], np.float32)
+    return TopicModel(
+        mean=mean,
+        centroids=centroids,
+        ids=ids,
+        labels=labels,
+        next_id=max(before.next_id, max(ids) + 1),
+        cores=mixtures[cores],
+        core_clusters=clusters[cores],
+        radius=radius,
+        cluster_profiles=profiles.reshape(len(members), len(centroids)),
+        cluster_labels=_labels([[number for number, _ in best] for best in commonest], phrases, {}),
+    )
+
+
+def coherence(topics: list[list[int]], present: sparse.csc_array) -> float:
+    """The mean normalised pointwise mutual information of pairs of a topic's top phrases, over courses."""
+    scores = []
+    for numbers in topics:
+        columns = present[:, numbers[:_COHERENCE_WORDS]]
+        joint = ((columns.T @ columns).toarray() + 0.01) / (present.shape[0] + 1)
+        npmi = np.log(joint / np.outer(joint.diagonal(), joint.diagonal())) / -np.log(joint)
+        scores.append(npmi[np.triu_indices_from(npmi, 1)].mean() if len(npmi) > 1 else -1)
+    return float(np.mean(scores))
+
+
+def _fit(documents: list[str], vectors: Floats, topics: int) -> BERTopic:
+    """k-means gives every course a topic, where the usual UMAP and HDBSCAN are slow and leave many without."""
+    return BERTopic(
+        embedding_model=BaseEmbedder(),
+        umap_model=PCA(min(64, len(vectors) - 1, vectors.shape[1]), random_state=0),
+        hdbscan_model=KMeans(topics, max_iter=40, random_state=0),
+        vectorizer_model=CountVectorizer(analyzer=str.split),
+        ctfidf_model=ClassTfidfTransformer(),
+        top_n_words=20,
+        language=None,
+    ).fit(documents, vectors)
+
+
+def _top_phrases(model: BERTopic) -> list[list[int]]:
+    topics = sorted(model.get_topics().items())
+    return [[int(word) for word, score in best if word.isdigit() and score > 0] for _, best in topics]
+
+
+def _heirs(centroids: Floats, earlier: Floats) -> dict[int, int]:
+    """Pairs each new topic with the earlier one that it continues, if any."""
+    if not len(earlier):
+        return {}
+    likeness = centroids @ earlier.T
+    pairs = zip(*linear_sum_assignment(likeness * (likeness >= _SAME_SUBJECT), maximize=True), strict=True)
+    return {int(new): int(old) for new, old in pairs if likeness[new, old] >= _SAME_SUBJECT}
+
+
+def _labels(groups: list[list[int]], phrases: Phrases, kept: dict[int, str]) -> list[str]:
+    """Up to three leading phrases that share no word, made distinct where two groups would agree."""
+    labels = dict(kept)
+    for position, numbers in enumerate(groups):
+        if position in labels:
+            continue
+        parts: list[str] = []
+        seen: set[str] = set()
+        for number in numbers:
+            starts, text = {word[:5] for word in phrases.keys[number].split()}, phrases.texts[number]
+            if len(parts) < 3 and seen.isdisjoint(starts) and len(", ".join([*parts, text])) <= _LABEL_LENGTH:
+                parts.append(text[0].upper() + text[1:] if text.split()[0].islower() else text)
+                seen |= starts
+        label = ", ".join(parts) or "Other"
+        taken = {other.casefold() for other in labels.values()}
+        labels[position] = label if label.casefold() not in taken else f"{label} ({position + 1})"
+    return [labels[position] for position in range(len(groups))]

@@ -1,0 +1,62 @@
+"""Keywords beyond those typed: neighbours by GraphSAGE, and those near the query's vector by the word model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from query_rewriter.curation import Curation
+from search_core.analysis import singular, words
+from search_core.bundle import Bundle
+from search_core.ragged import Rows, Scores
+from search_core.rewrite import Expansion
+from search_core.settings import Ranking
+from search_core.vectors import Floats, cosines, quantize
+
+_FROM_GRAPH = 6
+_FROM_WORDS = 6
+#: A keyword further from the whole query than this would lead away from it.
+_MIN_COSINE = 0.45
+
+
+@dataclass(frozen=True)
+class Expanded:
+    expansions: tuple[Expansion, ...]
+    #: The courses that have any of them, in order, and the credit of each, from 0 to `cap`.
+    rows: Rows
+    credits: Scores
+    cap: float
+
+
+def expand(text: str, vector: Floats, bundle: Bundle, curation: Curation, ranking: Ranking) -> Expanded:
+    """`vector` is the query's, centred."""
+    keywords, keys = bundle.keywords, [singular(word) for word in words(text)]
+    # einsum, because the idle threads of a BLAS product would spin on the cores that the models need.
+    nearness = cosines(quantize(np.einsum("i,ij->j", vector, keywords.matcher)), keywords.vectors)
+    seeds = [number for _, _, number in curation.mentioned(keys)]
+    usable = (nearness >= _MIN_COSINE) & (curation.keyword_counts > 0)
+    usable[seeds] = False
+
+    def best(numbers: Rows, count: int) -> list[int]:
+        numbers = numbers[np.argsort(-nearness[numbers], kind="stable")[: 3 * count]]
+        # A keyword made of the typed words alone adds nothing.
+        novel = (n for n in numbers.tolist() if not set(keys).issuperset(map(singular, words(keywords.texts[n]))))
+        return list(novel)[:count]
+
+    linked = np.unique(keywords.neighbours[seeds])
+    linked = linked[linked >= 0]
+    from_graph = best(linked[usable[linked]], _FROM_GRAPH) if ranking.graph_expansion else []
+    usable[from_graph] = False
+    from_words = best(np.flatnonzero(usable), _FROM_WORDS) if ranking.word_expansion else []
+
+    numbers = np.array(from_graph + from_words, np.int64)
+    sides = [ranking.graph_expansion] * len(from_graph) + [ranking.word_expansion] * len(from_words)
+    weights = nearness[numbers] * np.array(sides, np.float32)
+    rows, credits, lengths = keywords.courses(numbers)
+    rows, owners = np.unique(rows, return_inverse=True)
+    cap = max(ranking.graph_expansion, ranking.word_expansion)
+    total = np.bincount(owners, credits * weights.repeat(lengths), len(rows))
+    expansions = tuple(
+        Expansion(keywords.texts[number], "graph" if number in from_graph else "words", round(weight, 3))
+        for number, weight in zip(numbers.tolist(), weights.tolist(), strict=True)
+    )
+    return Expanded(expansions, rows.astype(np.int64), (cap * np.tanh(total / cap)).astype(np.float32), cap)

@@ -1,0 +1,46 @@
+"""Links a clause's mentions to entities, so that an abbreviation or alias also searches for the name itself."""
+
+from dataclasses import dataclass
+
+from query_rewriter.curation import Curation
+from query_rewriter.rewriter import Rewriter
+from search_core.analysis import name_key, words_and_breaks
+from search_core.bundle import Bundle
+from search_core.knowledge.base import MINED
+from search_core.rewrite import Clause, LinkedEntity
+from search_core.vectors import Vector, centred, quantize, unit
+
+_MAX_ENTITIES = 8
+_NAME_WEIGHT = 0.8
+#: Shorter abbreviations mean too many things in courses to be searched for.
+_MIN_ABBREVIATION = 3
+
+
+@dataclass(frozen=True)
+class Linked:
+    clause: Clause
+    vector: Vector
+    #: By their numbers in the knowledge base.
+    entities: dict[int, LinkedEntity]
+
+
+def link_entities(clause: Clause, vector: Vector, bundle: Bundle, curation: Curation, rewriter: Rewriter) -> Linked:
+    knowledge, typed = bundle.knowledge, words_and_breaks(clause.text)
+    entities, moved = {}, unit(vector)
+    for link in knowledge.linker.link(typed, centred(vector, knowledge.centre))[:_MAX_ENTITIES]:
+        entity, mention = knowledge.entities[link.entity], " ".join(typed[link.start : link.end])
+        if entity.id.startswith(MINED) and not curation.entity_counts[link.entity]:
+            continue
+        entities[link.entity] = LinkedEntity(entity.id, entity.label, entity.type, mention)
+        key = name_key(mention)
+        if key == name_key(entity.name):
+            for alias in entity.aliases[:_MAX_ENTITIES]:
+                if alias.isupper() and len(alias) >= _MIN_ABBREVIATION and knowledge.linker.is_unambiguous(alias):
+                    clause = rewriter.with_alternative(clause, mention, alias, "entity", _NAME_WEIGHT / 2)
+        elif alias := next((alias for alias in entity.aliases if name_key(alias) == key), ""):
+            if not set(name_key(entity.name).split()).issuperset(key.split()):
+                clause = rewriter.with_alternative(clause, mention, entity.name, "entity", _NAME_WEIGHT)
+            if any(map(str.isupper, alias[1:])) and " " not in alias:
+                # The model may not know an abbreviation, and running it again would double its cost.
+                moved = moved + unit(knowledge.label_vectors[link.entity]) / len(typed)
+    return Linked(clause, quantize(moved), entities)

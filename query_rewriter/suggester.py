@@ -1,0 +1,83 @@
+"""Autocomplete. It offers only what a visible course has, and forgives a slip or two."""
+
+import numpy as np
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from query_rewriter.matching import Parts
+from query_rewriter.reply import Suggestion
+from search_core.analysis import name_key, words
+from search_core.ragged import Rows, Scores
+from search_core.suggestions import Kind, suggestion_key
+
+_MAX_TYPED = 100
+_INNER = -1.5
+_PER_EDIT = -4.0
+
+
+class Suggester:
+    def __init__(self, parts: Parts, prior: Scores) -> None:
+        self._parts = parts
+        self._table = table = parts.bundle.suggestions
+        curation = parts.curation
+        counts = {
+            Kind.KEYWORD: curation.keyword_counts,
+            Kind.ENTITY: curation.entity_counts,
+            Kind.COURSE: curation.visible,
+        }
+        self._merits = np.full(len(table.keys), -np.inf)
+        for kind, count in counts.items():
+            at = np.flatnonzero(table.kinds == kind)
+            at = at[count[table.numbers[at]] > 0]
+            numbers = table.numbers[at]
+            self._merits[at] = prior[numbers] + 0.5 if kind == Kind.COURSE else np.log(count[numbers])
+        self._merits += _INNER * table.inner
+
+    def suggest(self, text: str, size: int) -> list[Suggestion]:
+        key = suggestion_key(text[:_MAX_TYPED])
+        if not key or not size:
+            return []
+        found: dict[str, Suggestion] = {}
+        self._add(found, {key + " " * text[-1].isspace(): 0}, size)
+        if not found and (corrected := self._parts.rewriter.speller.correct(text[:_MAX_TYPED])):
+            self._add(found, {suggestion_key(corrected): 0}, size)
+        if not found:
+            self._add(found, self._near_prefixes(key), size)
+        if not found and len(typed := words(text[:_MAX_TYPED])) > 1:
+            # Nothing starts with the whole text, so its last word is finished from the catalogue's keywords.
+            lead, start = " ".join(typed[:-1]), suggestion_key(typed[-1])
+            self._add(found, {start: 0}, 4 * size)
+            endings = [one.text for one in found.values() if one.kind != "course"]
+            fitting = [ending for ending in endings if suggestion_key(ending).startswith(start)]
+            return [Suggestion(f"{lead} {ending}", "keyword") for ending in fitting[:size]]
+        return list(found.values())
+
+    def _near_prefixes(self, key: str) -> dict[str, int]:
+        """The starts of keys that lie within an edit or two, and how many. The first letter is right or swapped."""
+        if len(key) < 4:
+            return {}
+        keys, edits = self._table.keys, 1 if len(key) < 8 else 2
+        spans = [self._table.starting(start) for start in (key[0], key[1] + key[0])]
+        starts = {whole[: len(key) + 1] for span in spans for whole in keys[span.start : span.stop]}
+        starts |= {start[:length] for start in starts for length in (len(key) - 1, len(key))}
+        near = process.extract(key, sorted(starts), scorer=OSA.distance, score_cutoff=edits, limit=20)
+        return {start: int(distance) for start, distance, _ in near}
+
+    def _add(self, found: dict[str, Suggestion], prefixes: dict[str, int], size: int) -> None:
+        spans = [self._table.starting(prefix) for prefix in prefixes]
+        at: Rows = np.concatenate([np.empty(0, np.int64), *(np.arange(span.start, span.stop) for span in spans)])
+        merits = self._merits[at] + _PER_EDIT * np.repeat(list(prefixes.values()), [len(span) for span in spans])
+        best = np.argpartition(-merits, 8 * size)[: 8 * size] if len(at) > 8 * size else np.arange(len(at))
+        for position in best[np.lexsort((best, -merits[best]))].tolist():
+            if len(found) < size and merits[position] > -np.inf:
+                suggestion = self._suggestion(int(at[position]))
+                found.setdefault(name_key(suggestion.text), suggestion)
+
+    def _suggestion(self, at: int) -> Suggestion:
+        bundle, kind, number = self._parts.bundle, self._table.kinds[at], int(self._table.numbers[at])
+        if kind == Kind.COURSE:
+            course = bundle.courses[number]
+            return Suggestion(course.title, "course", course.id)
+        if kind == Kind.ENTITY:
+            return Suggestion(bundle.knowledge.entities[number].name, "entity")
+        return Suggestion(bundle.keywords.texts[number], "keyword")

@@ -1,0 +1,37 @@
+"""How common a word is in general use, in the catalogue's language and in others that a learner may type."""
+
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+#: An entry is the language's number, the word's CRC-32, and its rarity in twentieths of a power of ten.
+Entries = NDArray[np.int64]
+_STEPS = 20
+
+
+class Dictionary:
+    """Language 0 is the catalogue's."""
+
+    def __init__(self, entries: Entries) -> None:
+        self._entries = entries
+        self._languages = np.arange((entries[-1] >> 40) + 1)[:, None] << 40
+
+    def frequencies(self, words: Sequence[str]) -> NDArray[np.float64]:
+        """A row for each language, with 0 for a folded word that it lacks."""
+        wanted = self._languages | _hashes(words)
+        found = self._entries.take(self._entries.searchsorted(wanted), mode="clip")
+        return np.where(found >> 8 == wanted >> 8, 10.0 ** (-(found & 255) / _STEPS), 0)
+
+
+def dictionary_entries(languages: Sequence[dict[str, float]]) -> Entries:
+    parts = [
+        number << 40 | _hashes(list(words)) | np.rint(-_STEPS * np.log10(list(words.values()))).astype(np.int64)
+        for number, words in enumerate(languages)
+    ]
+    return np.sort(np.concatenate(parts))
+
+
+def _hashes(words: Sequence[str]) -> Entries:
+    return np.array([zlib.crc32(word.encode()) << 8 for word in words], np.int64)
