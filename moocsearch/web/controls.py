@@ -1,5 +1,6 @@
-"""What the search page offers around its hits: chips, sorts, pages, and ways out of an empty result."""
+"""What the search page offers around its hits: how it read the text, chips, sorts, pages, and other searches."""
 
+import unicodedata
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,10 +9,13 @@ from moocsearch.web.labels import field_name, value_name
 from moocsearch.web.links import search_url
 from query_rewriter.filters import parse_filters
 from query_rewriter.ordering import parse_sort
-from query_rewriter.reply import FacetValue, Reply
+from query_rewriter.reply import FacetValue, Reply, RewriteSummary
 from query_rewriter.request import Request
 from query_rewriter.searcher import Searcher
-from search_core.columns import Columns
+from search_core.analysis import STOP_WORDS, code_key, name_key
+from search_core.columns import Columns, label_key
+from search_core.course import Course
+from search_core.rewrite import LinkedEntity
 
 _SORTS = {
     "popularity": "Most popular",
@@ -21,6 +25,11 @@ _SORTS = {
     "title": "Title, A to Z",
 }
 _TOPICS = 12
+_RELATED = 6
+_SENSES = 2
+#: Words that start alike for this many letters are one idea: a stemmer keeps "history" and "historians" apart.
+_ROOT = 6
+_FILLER = STOP_WORDS | {"course", "online", "using"}
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,16 @@ class Chip:
     field: str
     value: str
     url: str
+
+
+@dataclass(frozen=True)
+class Wish:
+    """A preference, the search without it, and the search that insists on it, if there is one."""
+
+    verb: str
+    value: str
+    url: str
+    strict_url: str | None
 
 
 @dataclass(frozen=True)
@@ -51,7 +70,62 @@ def page_request(asked: Request, columns: Columns) -> Request:
             filters.append(f"{chosen.field}:{value if label is None else names[label - first]}")
     order = parse_sort(asked.sort, columns)
     sort = next((name for name in ("relevance", *_SORTS) if parse_sort(name, columns) == order), asked.sort)
-    return Request(asked.text.strip(), start=asked.start, filters=tuple(dict.fromkeys(filters)), sort=sort)
+    text = asked.text.strip()
+    spell = asked.spell or not text
+    return Request(text, start=asked.start, filters=tuple(dict.fromkeys(filters)), sort=sort, spell=spell)
+
+
+def declined_correction(asked: Request, searcher: Searcher) -> str | None:
+    """Asks for the first page, which the cache usually holds because the learner came from it."""
+    return None if asked.spell else searcher.search(replace(asked, spell=True, start=0)).rewrite.corrected
+
+
+def senses(rewrite: RewriteSummary) -> list[LinkedEntity]:
+    """The entities whose labels say more than the learner's own words did."""
+    telling = {
+        one.label: one for one in rewrite.entities if code_key(name_key(one.label)) != code_key(name_key(one.mention))
+    }
+    return list(telling.values())[:_SENSES]
+
+
+def wishes(asked: Request, rewrite: RewriteSummary) -> list[Wish]:
+    found = []
+    for preference in rewrite.preferences:
+        without = replace(asked, text=preference.without)
+        if not preference.filter:
+            found.append(Wish("Less about", preference.avoid or preference.text, search_url(without), None))
+            continue
+        field, _, value = preference.filter.partition(":")
+        # Values of one field are alternatives, so any other would loosen the filter.
+        strict = [*(text for text in asked.filters if not text.startswith(f"{field}:")), preference.filter]
+        strict_url = None if set(strict) == set(asked.filters) else search_url(without, filters=strict)
+        found.append(Wish("Prefer", value_name(field, value), search_url(without), strict_url))
+    return found
+
+
+def related_searches(asked: Request, rewrite: RewriteSummary) -> dict[str, str]:
+    """URLs by text. Each has a word that neither the query nor an earlier one has, in a script that was typed."""
+    text = rewrite.corrected or asked.text
+    seen, scripts, spellings = _roots(text), _scripts(text) | {"LATIN"}, {code_key(text)}
+    avoided = [_roots(one.avoid) for one in rewrite.preferences if one.avoid]
+    found = {}
+    for expansion in rewrite.expansions:
+        roots, spelling = _roots(expansion.text), code_key(expansion.text)
+        repeats = roots <= seen or spelling in spellings
+        if repeats or _scripts(expansion.text) - scripts or any(one and one <= roots for one in avoided):
+            continue
+        seen |= roots
+        spellings.add(spelling)
+        found[expansion.text] = search_url(replace(asked, text=expansion.text, spell=True))
+    return dict(list(found.items())[:_RELATED])
+
+
+def _roots(text: str) -> set[str]:
+    return {word[:_ROOT] for word in name_key(text).split() if word not in _FILLER}
+
+
+def _scripts(text: str) -> set[str]:
+    return {unicodedata.name(letter, "").partition(" ")[0] for letter in text if letter.isalpha()}
 
 
 def chips(asked: Request) -> list[Chip]:
@@ -67,6 +141,11 @@ def unlisted_filters(asked: Request, reply: Reply) -> list[str]:
     """The filters that have no checkbox, which the form must carry unseen."""
     listed = {f"{field}:{one.value}" for field, values in reply.facets.items() for one in values}
     return [text for text in asked.filters if text not in listed]
+
+
+def collapsed_facets(columns: Columns) -> tuple[str, ...]:
+    """Subjects, topics and clusters say much the same, so only the first that the catalogue has is laid open."""
+    return tuple(field for field in ("subjects", "topic", "cluster") if columns.labels.get(field))[1:]
 
 
 def sorts(asked: Request, columns: Columns) -> dict[str, str]:
@@ -106,5 +185,18 @@ def wider_searches(asked: Request, searcher: Searcher) -> list[Wider]:
 
 def top_topics(searcher: Searcher) -> dict[str, tuple[FacetValue, ...]]:
     """The largest subjects, or the nearest thing to subjects that the catalogue has."""
-    facets = searcher.search(Request(size=0, facets=("subjects", "skills", "org"))).facets
-    return {field: values[:_TOPICS] for field, values in list(facets.items())[:1]}
+    facets = searcher.search(Request(size=0, facets=("subjects", "topic", "skills", "org"))).facets
+    return next(({field: values[:_TOPICS]} for field, values in facets.items() if values), {})
+
+
+def course_labels(course: Course, columns: Columns) -> dict[str, list[str]]:
+    """Its topic, and the keyphrases that are not among its skills. A source's own column can displace either filter."""
+    skills = set(map(label_key, course.skills))
+    derived = {
+        "topic": [course.topic],
+        "keyphrases": [one for one in course.keyphrases if label_key(one) not in skills],
+    }
+    return {
+        field: [value for value in values if columns.label_number(field, value) is not None]
+        for field, values in derived.items()
+    }

@@ -9,6 +9,9 @@ _FIELDS = {
     "instructors": "Instructor",
     "org": "Organisation",
     "popularity": "Learners",
+    "cluster": "Course group",
+    "keyphrases": "Key phrase",
+    "entities": "Concept",
 }
 _SYMBOLS = {"USD": "$", "EUR": "€", "GBP": "£", "INR": "₹"}
 

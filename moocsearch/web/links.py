@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from flask import url_for
@@ -16,9 +17,14 @@ def search_url(asked: Request, *, filters: Sequence[str] | None = None, start: i
         "q": asked.text or None,
         "filter": list(asked.filters if filters is None else filters),
         "sort": None if asked.sort == "relevance" else asked.sort,
+        "spell": None if asked.spell else "false",
         "from": start or None,
     }
     return url_for("pages.search", **parameters)
+
+
+def spelling_url(asked: Request, *, spell: bool) -> str:
+    return search_url(replace(asked, spell=spell))
 
 
 def browse_url(field: str, value: str) -> str:

@@ -23,6 +23,9 @@ def page_routes(live: LiveSearcher, settings: Server) -> Blueprint:
         searcher = live.current()
         columns = searcher.bundle.columns
         asked = controls.page_request(search_request(request.args), columns)
+        # Without a script, the form sends spell=false with a new text too, and so names the text that it was for.
+        if not asked.spell and request.args.get("spell_for", asked.text).split() != asked.text.split():
+            return redirect(links.spelling_url(asked, spell=True))
         reply = searcher.search(asked)
         if asked.start and not reply.hits:  # a shared link can outlive the courses that filled its page
             return redirect(links.search_url(asked, start=controls.last_start(asked, reply.total)))
@@ -30,7 +33,12 @@ def page_routes(live: LiveSearcher, settings: Server) -> Blueprint:
             "search.html",
             asked=asked,
             reply=reply,
+            declined=controls.declined_correction(asked, searcher),
+            senses=controls.senses(reply.rewrite),
+            wishes=controls.wishes(asked, reply.rewrite),
+            related=controls.related_searches(asked, reply.rewrite) if reply.total else {},
             chips=controls.chips(asked),
+            collapsed=controls.collapsed_facets(columns),
             unlisted=controls.unlisted_filters(asked, reply),
             sorts=controls.sorts(asked, columns),
             pages=controls.pages(asked, reply.total),
@@ -42,9 +50,11 @@ def page_routes(live: LiveSearcher, settings: Server) -> Blueprint:
     @routes.get("/courses/<id:course_id>")
     def course(course_id: str = "") -> str:
         searcher, course_id = live.current(), course_id or request.args.get("id", "")
+        found = searcher.course(course_id)
         return render_template(
             "course.html",
-            course=searcher.course(course_id),
+            course=found,
+            derived=controls.course_labels(found, searcher.bundle.columns),
             runs=searcher.runs(course_id),
             similar=searcher.similar(course_id),
         )

@@ -1,5 +1,6 @@
 """The learners' pages, on a real server in Chromium."""
 
+import json
 import re
 import shutil
 from urllib.parse import parse_qs, urlsplit
@@ -7,11 +8,16 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from moocsearch.web import controls
 from moocsearch.web.app import create_app
 from moocsearch.web.labels import price, value_name
 from query_rewriter.live import LiveSearcher
+from query_rewriter.reply import RewriteSummary
+from query_rewriter.request import Request
 from search_core.course import Course
 from search_core.home import Home
+from search_core.rewrite import Expansion, LinkedEntity, Preference
+from search_core.sample import SAMPLE_FILE
 from search_core.settings import Server, Settings
 
 QUIET = [
@@ -89,6 +95,14 @@ def parameters(page):
     return parse_qs(urlsplit(page.evaluate("location.href")).query)
 
 
+def search_box(page):
+    return page.get_by_label("Search courses")
+
+
+def suggestions(page):
+    return page.get_by_role("listbox", name="Suggestions").get_by_role("option")
+
+
 def titles(page):
     return page.locator(".hits h3")
 
@@ -113,11 +127,11 @@ def test_typing_updates_results_and_url_without_adding_history(visit, site):
     page = visit(site)
     expect(titles(page)).to_have_count(10)
     entries = page.evaluate("history.length")
-    page.get_by_role("searchbox").press_sequentially("machine learning")
+    search_box(page).press_sequentially("machine learning")
     expect_query(page, "machine learning")
     expect(titles(page).first).to_have_text("Machine Learning")
     expect(titles(page).first.locator("mark").first).to_contain_text("Machine")
-    expect(page.get_by_role("searchbox")).to_be_focused()
+    expect(search_box(page)).to_be_focused()
     assert parameters(page) == {"q": ["machine learning"]}
     assert page.evaluate("history.length") == entries
 
@@ -126,9 +140,9 @@ def test_a_slow_reply_is_dropped_for_a_newer_one(visit, site):
     page = visit(site)
     page.route("**/?q=chemistry", lambda route: None)
     with page.expect_request("**/?q=chemistry"):
-        page.get_by_role("searchbox").fill("chemistry")
+        search_box(page).fill("chemistry")
     with page.expect_event("requestfailed"):
-        page.get_by_role("searchbox").fill("python")
+        search_box(page).fill("python")
     expect_query(page, "python")
     expect(page.get_by_role("alert")).to_be_hidden()
 
@@ -137,7 +151,7 @@ def test_half_composed_text_is_not_searched(visit, site):
     page = visit(site)
     page.clock.install()
     page.evaluate("() => { const real = fetch; window.sent = []; fetch = (u, o) => sent.push(u) && real(u, o) }")
-    page.get_by_role("searchbox").focus()
+    search_box(page).focus()
     keyboard = page.context.new_cdp_session(page)
     keyboard.send("Input.imeSetComposition", {"text": "shu", "selectionStart": 3, "selectionEnd": 3})
     page.clock.run_for(1000)
@@ -182,14 +196,14 @@ def test_a_shared_url_restores_the_search(visit, site):
 
     shared = visit(site, page.url)
     expect(titles(shared)).to_have_text(titles(page).all_inner_texts())
-    expect(shared.get_by_role("searchbox")).to_have_value("data")
+    expect(search_box(shared)).to_have_value("data")
     expect(shared.get_by_label("Sort by")).to_have_value("price:desc")
     expect(facet(shared, "rating:4.5..")).to_be_checked()
 
 
 def test_filters_without_a_checkbox_survive_typing_and_can_be_removed(visit, site):
     page = visit(site, "/?filter=price:10..50&filter=Level:beginner&sort=-price")
-    page.get_by_role("searchbox").fill("python")
+    search_box(page).fill("python")
     expect_query(page, "python")
     assert parameters(page)["filter"] == ["price:10..50", "level:Beginner"]
     page.get_by_role("link", name="Remove filter Price: 10 to 50").click()
@@ -199,7 +213,7 @@ def test_filters_without_a_checkbox_survive_typing_and_can_be_removed(visit, sit
 
 def test_back_retraces_deliberate_steps(visit, site):
     page = visit(site, "/?q=music")
-    box, level = page.get_by_role("searchbox"), facet(page, "level:Beginner")
+    box, level = search_box(page), facet(page, "level:Beginner")
     box.fill("python")
     expect_query(page, "python")
     with page.expect_event("framenavigated"):
@@ -231,7 +245,7 @@ def test_the_course_page_leads_to_similar_courses_and_searches(visit, site):
     expect(page.get_by_role("article")).to_contain_text("two-page memo")
     expect(page.get_by_role("region", name="At a glance")).to_contain_text("$79")
     page.get_by_role("region", name="Similar courses").get_by_role("link", name="Deep Learning").click()
-    page.get_by_role("link", name="PyTorch").click()
+    page.get_by_role("list", name="Skills").get_by_role("link", name="PyTorch").click()
     expect(page.get_by_role("link", name="Remove filter Skill: PyTorch")).to_be_visible()
     expect(titles(page)).to_contain_text(["Deep Learning"])
 
@@ -251,7 +265,7 @@ def test_the_empty_state_offers_searches_with_true_counts(visit, site, path, off
 
 def test_keyboard(visit, site):
     page = visit(site, "/?q=python")
-    box, links = page.get_by_role("searchbox"), titles(page).get_by_role("link")
+    box, links = search_box(page), titles(page).get_by_role("link")
     for key, focused in [
         ("Tab", page.get_by_role("link", name="Skip to results")),
         ("Enter", page.get_by_role("region", name="Results")),
@@ -281,7 +295,7 @@ def test_a_phone_has_filters_in_a_disclosure_and_never_scrolls_sideways(visit, s
     expect(level).to_be_visible()
 
     for phone, paths in (
-        (page, ["/?from=50", "/courses/ds-240", f"/?q={'z' * 200}"]),
+        (page, ["/?from=50", "/courses/ds-240", f"/?q={'z' * 200}", f"/?q=free+pyhton+not+for+{'z' * 200}"]),
         (visit(odd_site, **PHONE), [f"/?filter=org:{'Wide' * 24}", "/courses/long"]),
     ):
         for path in paths:
@@ -291,8 +305,8 @@ def test_a_phone_has_filters_in_a_disclosure_and_never_scrolls_sideways(visit, s
 
 def test_everything_works_without_javascript(visit, site):
     page = visit(site, java_script_enabled=False)
-    page.get_by_role("searchbox").fill("python")
-    page.get_by_role("searchbox").press("Enter")
+    search_box(page).fill("python")
+    search_box(page).press("Enter")
     expect_query(page, "python")
     total = count_beside(facet(page, "price:Free"))
     facet(page, "price:Free").check()
@@ -305,7 +319,7 @@ def test_everything_works_without_javascript(visit, site):
 def test_an_unreachable_server_is_reported_and_can_be_tried_again(visit, site):
     page = visit(site, failing=True)
     page.context.set_offline(True)
-    page.get_by_role("searchbox").fill("python")
+    search_box(page).fill("python")
     expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
     page.context.set_offline(False)
     page.get_by_role("button", name="Try again").click()
@@ -327,11 +341,11 @@ def test_a_bad_address_gets_a_page_with_a_way_on(visit, site, path, status, reas
 def test_markup_in_courses_and_queries_stays_text(visit, odd_site):
     page = visit(odd_site)
     injected = page.locator("body img, body script, a[href^=javascript]")
-    page.get_by_role("searchbox").fill(f"Markup {MARKUP}")
+    search_box(page).fill(f"Markup {MARKUP}")
     expect_query(page, f"Markup {MARKUP}")
     expect(injected).to_have_count(0)
     page.reload()
-    expect(page.get_by_role("searchbox")).to_have_value(f"Markup {MARKUP}")
+    expect(search_box(page)).to_have_value(f"Markup {MARKUP}")
     expect(titles(page).first).to_have_text(f"Markup {MARKUP}")
     expect(injected).to_have_count(0)
     titles(page).first.click()
@@ -363,9 +377,10 @@ def test_a_sparse_catalogue_shows_only_what_it_has(visit, odd_site):
 
 def test_links_keep_a_path_prefix_and_the_heading_is_the_title(sample_home):
     app = create_app(LiveSearcher(Home(sample_home), Settings()), Server(title="Quillhaven & Co"))
-    for path in ("/?filter=price:Paid", "/?filter=price:9000..", "/courses/ds-240", "/missing"):
+    searches = ("/?filter=price:Paid", "/?filter=price:9000..", "/?q=free+histroy")
+    for path in (*searches, "/courses/ds-240", "/missing"):
         html = app.test_client().get(path, "http://localhost/learn", headers={"Accept": "text/html"}).text
-        urls = re.findall(r'(?:href|src|action)="([^"#][^"]*)"', html)
+        urls = re.findall(r'(?:href|src|action|data-source|data-courses)="([^"#][^"]*)"', html)
         assert urls and all(url.startswith("/learn/") for url in urls)
         assert ">Quillhaven &amp; Co</a>" in html
 
@@ -378,3 +393,279 @@ def test_values_and_prices_read_as_words():
     prices = [(None, ""), (0, "USD"), (49, "USD"), (1200.5, "CHF"), (5, "¥"), (5, "")]
     shown = [price(Course("id", "title", price=amount, currency=unit)) for amount, unit in prices]
     assert shown == ["", "Free", "$49", "1,200.50\xa0CHF", "¥5", "5"]
+
+
+SCRIPTED = pytest.mark.parametrize("scripted", [True, False], ids=["script", "no script"])
+
+
+@SCRIPTED
+def test_a_correction_is_announced_and_can_be_declined_and_taken_again(visit, site, scripted):
+    page = visit(site, "/?q=pyhton", java_script_enabled=scripted)
+    expect(page.get_by_text("Showing results for python")).to_be_visible()
+    expect_query(page, "python")
+    page.get_by_role("link", name="Search instead for pyhton").click()
+    expect_query(page, "pyhton")
+    expect(page.get_by_text("Showing results for")).to_have_count(0)
+    assert parameters(page) == {"q": ["pyhton"], "spell": ["false"]}
+    page.get_by_role("link", name="Did you mean python?").click()
+    expect_query(page, "python")
+    assert parameters(page) == {"q": ["pyhton"]}
+
+
+@SCRIPTED
+def test_a_declined_correction_lasts_until_the_text_changes(visit, site, scripted):
+    page = visit(site, "/?q=data+sceince&spell=false", java_script_enabled=scripted)
+
+    def expect_declined(part):
+        expect(page).to_have_url(re.compile(part))
+        expect_query(page, "data sceince")
+        assert parameters(page)["spell"] == ["false"]
+
+    page.get_by_role("link", name="Next page").click()
+    expect_declined("from=10")
+    page.get_by_label("Sort by").select_option(label="Highest rated")
+    if not scripted:
+        page.get_by_role("button", name="Sort").click()
+    expect_declined("sort=rating")
+    facet(page, "level:Beginner").check()
+    if not scripted:
+        page.get_by_role("button", name="Apply filters").click()
+    expect_declined("filter=level")
+
+    search_box(page).fill("pyhton")
+    search_box(page).press("Enter")
+    expect(page.get_by_text("Showing results for python")).to_be_visible()
+    assert parameters(page) == {"q": ["pyhton"], "filter": ["level:Beginner"], "sort": ["rating"]}
+
+
+def stop_the_clock(page):
+    page.clock.install(time=0)
+    page.clock.pause_at(60)
+
+
+@pytest.mark.parametrize("device", [{}, PHONE], ids=["desktop", "phone"])
+def test_a_correction_waits_for_the_keys_to_rest_and_moves_nothing(visit, site, device):
+    page = visit(site, "/?q=music", **device)
+    stop_the_clock(page)
+    results, way_back = page.locator("#results"), page.get_by_role("link", name="Search instead for pyhton")
+    top = results.bounding_box()["y"]
+    search_box(page).fill("pyhton")
+    page.clock.run_for(200)
+    expect_query(page, "python")
+    expect(way_back).to_be_hidden()
+    assert results.bounding_box()["y"] == top
+    page.clock.run_for(1500)
+    expect(way_back).to_be_visible()
+    assert results.bounding_box()["y"] == top
+
+    search_box(page).fill("free")
+    page.clock.run_for(200)
+    expect_query(page, "free")
+    expect(way_back).to_be_hidden()
+    assert results.bounding_box()["y"] == top
+    page.clock.run_for(1500)
+    expect(page.get_by_role("list", name="Preferences")).to_be_visible()
+
+
+@SCRIPTED
+def test_a_preference_can_be_made_strict_or_removed(visit, site, scripted):
+    page = visit(site, "/?q=free+python+for+beginners&filter=price:Paid", java_script_enabled=scripted)
+    wishes = page.get_by_role("list", name="Preferences").get_by_role("listitem")
+    expect(wishes).to_contain_text(["Prefer Free", "Prefer Beginner"])
+    page.get_by_role("link", name="Only these: Free").click()
+    expect(page.get_by_role("link", name="Remove filter Price: Free")).to_be_visible()
+    assert parameters(page) == {"q": ["python for beginners"], "filter": ["price:Free"]}
+    page.get_by_role("link", name="Remove preference: Prefer Beginner").click()
+    expect(search_box(page)).to_have_value("python")
+    expect(wishes).to_have_count(0)
+    assert parameters(page) == {"q": ["python"], "filter": ["price:Free"]}
+
+
+@pytest.mark.parametrize(
+    ("path", "chip"),
+    [
+        ("/?q=python+not+for+data+science", "Less about data science"),
+        ("/?q=history+in+Spanish&filter=language:Spanish", "Prefer Spanish"),
+    ],
+)
+def test_no_strict_filter_is_offered_where_there_is_none_to_add(visit, site, path, chip):
+    expect(visit(site, path).get_by_role("list", name="Preferences")).to_have_text(chip)
+
+
+def test_markup_in_corrections_and_preferences_stays_text(visit, site):
+    page = visit(site, "/?q=pyhton+not+for+<i>data</i>")
+    expect(page.get_by_role("link", name="Search instead for pyhton not for <i>data</i>")).to_be_visible()
+    expect(page.get_by_role("list", name="Preferences")).to_contain_text("<i>data</i>")
+    expect(page.locator("main i")).to_have_count(0)
+
+
+def test_a_related_search_replaces_the_text(visit, site):
+    page = visit(site, "/?q=history&spell=false")
+    link = page.get_by_role("navigation", name="Related searches").get_by_role("link").first
+    text = link.inner_text()
+    link.click()
+    expect(search_box(page)).to_have_value(text)
+    expect(page.get_by_role("status")).to_be_in_viewport()
+    assert parameters(page) == {"q": [text]}
+
+
+def test_related_searches_are_few_and_differ(sample_home):
+    dropped = ["historians", "using history", "WorldHistory", "world histories", "история", "art history"]
+    kept = ["world history", "Rome", "Greece", "Egypt", "Persia", "archives"]
+    expansions = tuple(Expansion(text, "words", 0.2) for text in [kept[0], *dropped, *kept[1:], "empires"])
+    rewrite = RewriteSummary("history", None, (Preference("not art", None, "art", "history"),), (), expansions)
+    with create_app(LiveSearcher(Home(sample_home), Settings()), Server()).test_request_context():
+        assert list(controls.related_searches(Request("history not art"), rewrite)) == kept
+
+
+def test_an_entity_is_mentioned_only_if_it_tells_something(visit, site):
+    page = visit(site, "/?q=java")
+    expect(page.get_by_text("Understood “java” as Java (programming language)")).to_be_visible()
+    page.goto("/?q=machine+learning")
+    expect(page.get_by_text("Understood")).to_have_count(0)
+    names = {"svm": "support vector machine", "databases": "Database", "sql": "SQL"}
+    entities = tuple(LinkedEntity(label, label, "", mention) for mention, label in names.items())
+    assert controls.senses(RewriteSummary("", entities=entities)) == [entities[0]]
+
+
+def offer(page, *texts):
+    page.route("**/api/suggest?*", lambda route: route.fulfill(json={"suggestions": [{"text": t} for t in texts]}))
+
+
+def test_suggestions_follow_the_keyboard(visit, site):
+    page = visit(site)
+    offer(page, "python", "pytorch")
+    box, options = page.get_by_role("combobox", name="Search courses"), suggestions(page)
+    box.fill("py")
+    expect(box).to_have_attribute("aria-expanded", "true")
+    for key, at in [("ArrowDown", 0), ("ArrowDown", 1), ("ArrowDown", None), ("ArrowUp", 1), ("ArrowUp", 0)]:
+        box.press(key)
+        expect(box).to_be_focused()
+        chosen = [] if at is None else [options.nth(at).inner_text()]
+        expect(page.get_by_role("listbox").get_by_role("option", selected=True)).to_have_text(chosen)
+        assert box.get_attribute("aria-activedescendant") == (None if at is None else f"suggestion-{at}")
+    box.press("Enter")
+    expect_query(page, "python")
+    expect(box).to_have_value("python")
+    expect(box).to_have_attribute("aria-expanded", "false")
+    page.go_back()
+    expect(box).to_have_value("")
+
+
+def test_escape_keeps_the_text_and_gives_the_arrows_back_to_the_results(visit, site):
+    page = visit(site)
+    box = search_box(page)
+    box.fill("pyth")
+    expect_query(page, "pyth")
+    expect(suggestions(page).first).to_contain_text("Python")
+    box.press("Escape")
+    expect(suggestions(page)).to_have_count(0)
+    expect(box).to_have_value("pyth")
+    box.press("ArrowDown")
+    expect(titles(page).first.get_by_role("link")).to_be_focused()
+    page.keyboard.press("ArrowUp")
+    page.keyboard.press("Alt+ArrowDown")
+    expect(suggestions(page).first).to_be_visible()
+    page.keyboard.press("Tab")
+    expect(suggestions(page)).to_have_count(0)
+
+
+@pytest.mark.parametrize("path", ["/", "/courses/ds-240", "/missing"])
+def test_a_tapped_suggestion_is_searched_from_every_page(visit, site, path):
+    page = visit(site, path, failing=True, **PHONE)
+    search_box(page).fill("machine le")
+    first = suggestions(page).first
+    assert first.bounding_box()["height"] >= 44
+    first.tap()
+    expect_query(page, "machine learning")
+    expect(suggestions(page)).to_have_count(0)
+
+
+def test_a_suggested_course_opens_whatever_its_id(visit, odd_site):
+    page = visit(odd_site)
+    for n in range(len(ODD_IDS)):
+        search_box(page).fill("potter")
+        suggestions(page).filter(has_text=f"Pottery {n} Course").click()
+        expect(page.get_by_role("heading", level=1)).to_have_text(f"Pottery {n}")
+
+
+def test_markup_in_a_suggestion_stays_text(visit, site):
+    page = visit(site)
+    offer(page, MARKUP)
+    search_box(page).fill('"><img')
+    expect(suggestions(page)).to_have_text([MARKUP])
+    expect(page.locator("body img, body script")).to_have_count(0)
+
+
+@pytest.mark.parametrize("key", ["t", "Enter", "Escape", "Tab"])
+def test_a_slow_suggestion_is_dropped(visit, site, key):
+    page = visit(site)
+    page.route("**/api/suggest?q=py&*", lambda route: None)
+    with page.expect_request("**/api/suggest?*"):
+        search_box(page).fill("py")
+    with page.expect_event("requestfailed", lambda sent: "/api/suggest" in sent.url):
+        page.keyboard.press(key)
+
+
+def test_failing_suggestions_leave_the_search_working(visit, site):
+    page = visit(site, failing=True)
+    page.route("**/api/suggest?*", lambda route: route.fulfill(status=502, body="Bad gateway"))
+    search_box(page).fill("python")
+    expect_query(page, "python")
+    expect(suggestions(page)).to_have_count(0)
+    expect(page.get_by_role("alert")).to_be_hidden()
+
+
+def test_suggestions_make_way_for_an_input_method(visit, site):
+    page = visit(site)
+    offer(page, "python")
+    search_box(page).fill("py")
+    expect(suggestions(page)).to_have_count(1)
+    page.keyboard.press("ArrowDown")
+    search_box(page).dispatch_event("keydown", {"key": "Enter", "keyCode": 229})
+    expect(search_box(page)).to_have_value("py")
+    keyboard = page.context.new_cdp_session(page)
+    keyboard.send("Input.imeSetComposition", {"text": "shu", "selectionStart": 3, "selectionEnd": 3})
+    expect(suggestions(page)).to_have_count(0)
+    keyboard.send("Input.insertText", {"text": "数学"})
+    expect(suggestions(page)).to_have_count(1)
+
+
+@pytest.mark.parametrize("name", ["Topic", "Course group"])
+def test_topics_and_clusters_are_collapsed_until_used(visit, site, name):
+    page = visit(site)
+    first = page.locator("fieldset").filter(has=page.get_by_text(name, exact=True)).locator("input").first
+    expect(first).to_be_hidden()
+    page.locator("summary", has_text=name).click()
+    total = count_beside(first)
+    first.check()
+    expect_total(page, total)
+    expect(first).to_be_focused()
+    page.reload()
+    expect(first).to_be_visible()
+    expect(page.get_by_role("link", name=f"Remove filter {name}:")).to_be_visible()
+
+
+def test_a_course_links_to_its_topic_and_key_phrases(visit, site):
+    page = visit(site)
+    for name, links in (
+        ("Topic", page.locator("dt:text-is('Topic') + dd a")),
+        ("Key phrase", page.get_by_role("list", name="Key phrases").get_by_role("link")),
+    ):
+        page.goto("/courses/ds-240")
+        links.first.click()
+        expect(page.get_by_role("link", name=f"Remove filter {name}:")).to_be_visible()
+        expect(titles(page).get_by_text("Machine Learning", exact=True)).to_be_visible()
+
+
+def test_topics_stand_in_for_missing_subjects(visit, serving, index_rows):
+    rows = map(json.loads, SAMPLE_FILE.read_text("utf-8").splitlines())
+    with serving(index_rows([{key: row.get(key) for key in ("id", "title", "description")} for row in rows])) as url:
+        page = visit(url, "/?q=%3F")
+        expect(page.get_by_role("heading", name="Browse by topic")).to_be_visible()
+        link = page.get_by_role("list", name="Topics").get_by_role("link").first
+        total = count_beside(link)
+        link.click()
+        expect_total(page, total)
+        page.goto("/")
+        expect(page.get_by_role("group", name="Topic").get_by_role("checkbox").first).to_be_visible()

@@ -1,22 +1,29 @@
 // Search as you type. Fetches the page that the form or a link would load, and swaps in its parts.
 const PAUSE_MS = 150;
+const REST_MS = 1200;
 const PATIENCE_MS = 15000;
 const [form, box, results, filters, trouble] = ["search", "q", "results", "filters", "trouble"].map((id) =>
   document.getElementById(id),
 );
-let timer, pending, retry;
+const finder = results.parentElement;
+let timer, resting, pending, retry;
 // The last search that was chosen rather than typed through.
 let settled = location.href;
 let current = location.search;
 
 function formUrl() {
   const url = new URL(form.action);
-  url.search = new URLSearchParams([...new FormData(form)].filter(([, value]) => value.trim()));
+  const fields = new FormData(form);
+  // A correction is declined for one text only.
+  if (fields.get("spell_for") !== box.value.trim()) fields.delete("spell");
+  fields.delete("spell_for");
+  url.search = new URLSearchParams([...fields].filter(([, value]) => value.trim()));
   return url.href;
 }
 
 function cancel() {
   clearTimeout(timer);
+  clearTimeout(resting);
   pending?.abort();
   results.ariaBusy = null;
 }
@@ -45,7 +52,7 @@ async function show(url, cause) {
     return;
   }
   record(response.url, cause);
-  swap(page);
+  swap(page, cause === "typing");
   if (cause === "link" || cause === "history") box.value = page.getElementById("q").value;
   if (cause === "link") {
     results.focus({ preventScroll: true });
@@ -62,14 +69,31 @@ function record(url, cause) {
   current = location.search;
 }
 
-function swap(page) {
+function refill(part) {
+  const target = document.getElementById(part.id);
+  target.replaceChildren(...part.childNodes);
+  target.classList.remove("outdated");
+}
+
+function swap(page, typing) {
   const keyed = (key) => document.querySelector(`[data-key="${CSS.escape(key)}"]`);
   const focused = document.activeElement.dataset.key;
   const open = [...document.querySelectorAll("details[data-key][open]")].map((list) => list.dataset.key);
+  const reading = document.getElementById("reading");
+  const readingHeight = reading.getBoundingClientRect().height;
   document.title = page.title;
+  // Remarks on a half-typed word would flicker and push the results about, so they wait for the keys to rest.
+  const waiting = [];
   for (const part of page.querySelectorAll("[data-swap]")) {
-    document.getElementById(part.id).replaceChildren(...part.childNodes);
+    const target = document.getElementById(part.id);
+    if (typing && part.dataset.swap === "paused" && part.textContent !== target.textContent) {
+      target.classList.add("outdated");
+      waiting.push(part);
+    } else refill(part);
   }
+  resting = setTimeout(() => waiting.forEach(refill), REST_MS);
+  reading.style.minHeight = typing ? `${readingHeight}px` : "";
+  reading.classList.toggle("brief", typing);
   for (const key of open) keyed(key)?.setAttribute("open", "");
   if (!focused) return;
   const successor = keyed(focused) ?? results;
@@ -93,7 +117,7 @@ form.addEventListener("submit", (event) => {
 document.addEventListener("change", ({ target }) => {
   if (target.form === form && target !== box) show(formUrl(), "control");
 });
-results.addEventListener("click", (event) => {
+finder.addEventListener("click", (event) => {
   const link = event.target.closest("a");
   if (link?.pathname !== location.pathname) return;
   if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
