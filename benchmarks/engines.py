@@ -1,11 +1,9 @@
 """Index time, latency, memory and relevance on the embedded engine and on local clusters, in one run."""
 
 import argparse
-import os
 import shutil
 import subprocess
 import tempfile
-import time
 from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,10 +12,11 @@ import msgspec
 import numpy as np
 import psutil
 
-from benchmarks.served import COMMAND, learner_queries, milliseconds, served, summary
+from benchmarks.served import COMMAND, indexed, learner_queries, milliseconds, served, summary
 from es_plugin.local.builds import BUILDS
 from es_plugin.local.node import Node
 from search_core.bundle import Bundle
+from search_core.columns import DERIVED_FIELDS
 from search_core.home import Home
 from search_core.settings import Search, remembering
 
@@ -30,16 +29,8 @@ def repeated(home: Home, count: int, path: Path) -> None:
     with path.open("wb") as file:
         for number in range(count):
             row = msgspec.structs.asdict(courses[number % len(courses)])
+            row = {key: value for key, value in row.items() if key not in (*DERIVED_FIELDS, "topic_id")}
             file.write(msgspec.json.encode(row | row.pop("extra") | {"id": str(number), "group": ""}) + b"\n")
-
-
-def indexed(home: Path, *arguments: object) -> str:
-    started = time.perf_counter()
-    process = subprocess.Popen([*COMMAND, "index", "--home", home, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    if process.returncode:
-        raise RuntimeError("indexing failed")
-    return f"indexed in {time.perf_counter() - started:.0f} s with at most {usage.ru_maxrss / 1e3:.0f} MB"
 
 
 def ndcg(home: Path, data: Path) -> float:
@@ -73,7 +64,7 @@ def main() -> None:
             if name != "embedded":
                 node = Node(name, Path(stack.enter_context(tempfile.TemporaryDirectory())), heap="2g")
                 nodes[name], engine = psutil.Process(stack.enter_context(node.running()).pid), node.url
-            print(f"{name}: {indexed(home, *sources, '--engine', engine)}", flush=True)
+            print(f"{name}: {indexed(home, *sources, '--engine', engine)[1]}", flush=True)
             if not sources:
                 print(f"{name}: nDCG@10 {ndcg(home, arguments.data):.4f}", flush=True)
             servers[name] = stack.enter_context(served(home))

@@ -7,18 +7,24 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 import moocsearch
 from benchmarks.peers import Plain, fastest
 from benchmarks.served import COMMAND, learner_queries, milliseconds, served, summary
 from feedback_loop.reference import CROSS_ENCODER, EMBEDDER, TOKENS, ReferenceStack, reference_stack
 from moocsearch.commands.progress import TerminalProgress
+from query_rewriter.live import LiveSearcher
+from query_rewriter.request import Request
 from search_core.bundle import Bundle
 from search_core.course import course_text
 from search_core.home import Home
+from search_core.settings import load_settings
 
 BLOCK = 25
 TUNED = "tuned reference"
+BARE = "Python, no rewriting"
+REWRITING = ("spelling", "preferences", "phrases", "entities", "topic", "cluster", "graph_expansion", "word_expansion")
 
 
 def references(home: Home, trial_texts: list[str]) -> tuple[ReferenceStack, ReferenceStack]:
@@ -45,6 +51,12 @@ def main() -> None:
     warm_up, texts = texts[:10], texts[10 : 10 + arguments.queries]
     plain, tuned = references(Home.locate(arguments.home), warm_up)
 
+    home = Home.locate(arguments.home)
+    settings = load_settings(home)
+    bare = LiveSearcher(
+        home, replace(settings, ranking=replace(settings.ranking, **dict.fromkeys(REWRITING, 0)))
+    ).current()
+
     def command(text: str) -> None:
         subprocess.run([*COMMAND, "search", "--home", arguments.home, "--", text], check=True, capture_output=True)
 
@@ -53,7 +65,9 @@ def main() -> None:
         turns = {
             "HTTP, uncached": (server.search, BLOCK),
             "HTTP, cached": (server.search, BLOCK),
+            "HTTP, suggest": (lambda text: server.get("/api/suggest", q=text[: len(text) // 2 + 1]), BLOCK),
             "Python, uncached": (moocsearch.Search(arguments.home).search, BLOCK),
+            BARE: (lambda text: bare.search(Request(text)), BLOCK),
             TUNED: (tuned.search, BLOCK),
             "plain reference": (plain.search, 3),
             "command": (command, 1),
@@ -66,7 +80,7 @@ def main() -> None:
                 times[name] += milliseconds(call, texts[start : start + BLOCK][:count])
         print(f"Server: {server.report()}")
     for name, taken in times.items():
-        print(f"{name:<18}{summary(taken)}, {np.median(times[TUNED]) / np.median(taken):6.1f} x the tuned reference")
+        print(f"{name:<22}{summary(taken)}, {np.median(times[TUNED]) / np.median(taken):6.1f} x the tuned reference")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import subprocess
 import sys
 import time
@@ -23,9 +24,12 @@ class Served:
     connection: http.client.HTTPConnection
     ready_seconds: float
 
+    def get(self, path: str, **parameters: str) -> dict:
+        self.connection.request("GET", f"{path}?{urlencode(parameters)}")
+        return json.load(self.connection.getresponse())
+
     def search(self, text: str) -> None:
-        self.connection.request("GET", "/api/search?" + urlencode({"q": text}))
-        reply = json.load(self.connection.getresponse())
+        reply = self.get("/api/search", q=text)
         if reply.get("degraded") != []:
             raise RuntimeError(f"{text!r} was not answered in full: {reply}")
 
@@ -65,3 +69,13 @@ def milliseconds(call: Callable[[str], object], texts: Sequence[str]) -> list[fl
 
 def summary(times: Sequence[float]) -> str:
     return f"median {np.median(times):7.1f} ms, 99th percentile {np.percentile(times, 99):7.1f} ms, n={len(times)}"
+
+
+def indexed(home: Path, *arguments: object) -> tuple[float, str]:
+    started = time.perf_counter()
+    process = subprocess.Popen([*COMMAND, "index", "--home", home, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    if process.returncode:
+        raise RuntimeError("indexing failed")
+    seconds = time.perf_counter() - started
+    return seconds, f"indexed in {seconds:.0f} s with at most {usage.ru_maxrss / 1e3:.0f} MB"

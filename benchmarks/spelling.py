@@ -14,9 +14,9 @@ from symspellpy import SymSpell, Verbosity
 from benchmarks.served import learner_queries
 from query_rewriter.live import LiveSearcher
 from search_core.analysis import WORD
-from search_core.suggestions import suggestion_key
 from search_core.home import Home
 from search_core.settings import load_settings
+from search_core.suggestions import suggestion_key
 from search_core.vocabulary import Vocabulary
 
 ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
@@ -99,9 +99,7 @@ def main() -> None:
             started = time.perf_counter()
             restored = sum(suggestion_key(correct(wrong)) == suggestion_key(right) for wrong, right in pairs)
             each = (time.perf_counter() - started) / len(pairs) * 1000
-            print(
-                f"{name}, {label}: {restored} of {len(pairs)} restored ({restored / len(pairs):.1%}), {each:.2f} ms each"
-            )
+            print(f"{name}, {label}: {restored} of {len(pairs)} restored ({restored / len(pairs):.1%}), {each:.2f} ms")
         changed = [text for text in learners if suggestion_key(correct(text)) != suggestion_key(text)]
         print(f"{name} changes {len(changed)} of {len(learners)} learner queries. Read them for real slips:")
         for text in changed:

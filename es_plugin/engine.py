@@ -31,6 +31,8 @@ class Probe:
     #: None searches by words alone.
     vector: Vector | None
     threshold: float
+    #: How far below the threshold a search with few matches may go. Engines ignore it.
+    reach: float
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ _CHUNK = 1024
 
 
 def predict_neighbours(model: LinkPredictor, vectors: Floats, edges: Rows) -> NDArray[np.int32]:
-    """The model judges a keyword's edges and the linked keywords nearest to it, so one with no edge gets some too."""
+    """The model judges each keyword's edges, and links to the keywords nearest to it in meaning."""
     size, linked = len(vectors), np.unique(edges)
     count = min(_NEAREST, len(linked) - 1)
     nearest = [

@@ -1,13 +1,17 @@
-"""The link predictor: a three-layer GraphSAGE encoder and a two-layer MLP decoder."""
+"""The link predictor: a three-layer GraphSAGE encoder and a two-layer MLP decoder.
+
+Message passing cannot count the neighbours that two nodes share, so the decoder is given that, and their cosine.
+"""
 
 import warnings
 from unittest.mock import patch
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch.nn import functional
 
-from expansion_graph.graph import adjacency
+from expansion_graph.graph import adamic_adar, adjacency
 from search_core.ragged import Rows, Scores
 from search_core.vectors import Floats
 
@@ -16,9 +20,9 @@ with patch.object(torch.jit, "script", lambda plain: plain, create=True):
     from torch_geometric.nn import MLP, GraphSAGE
 
 _WIDTH = 96
-_EPOCHS = 120
+_EPOCHS = 100
 #: Each epoch predicts these edges from the rest, as the model will have to for links that the graph lacks.
-_HIDDEN_SHARE = 0.3
+_HIDDEN_SHARE = 0.2
 _MAX_HIDDEN = 12_000
 _CHUNK = 50_000
 
@@ -32,34 +36,36 @@ class LinkPredictor(torch.nn.Module):  # type: ignore[misc]
         super().__init__()
         self.project = torch.nn.Linear(dimensions, _WIDTH)
         self.encoder = GraphSAGE(_WIDTH, _WIDTH, num_layers=3)
-        self.decoder = MLP([_WIDTH + 1, _WIDTH // 2, 1], norm=None)
+        self.decoder = MLP([_WIDTH + 2, _WIDTH // 2, 1], norm=None)
         if weights:
             self.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
 
     def weights(self) -> Weights:
         return {name: tensor.numpy() for name, tensor in self.state_dict().items()}
 
-    def encode(self, features: torch.Tensor, edges: Rows) -> torch.Tensor:
-        matrix = adjacency(edges, len(features))
+    def encode(self, features: torch.Tensor, matrix: sparse.csr_array) -> torch.Tensor:
         parts = (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data)
         with warnings.catch_warnings(action="ignore"):  # torch calls its sparse tensors beta
             graph = torch.sparse_csr_tensor(*map(torch.from_numpy, parts), matrix.shape)
             own = self.project(features * features.shape[1] ** 0.5)
             return own + self.encoder(own, graph)
 
-    def decode(self, states: torch.Tensor, features: torch.Tensor, pairs: Rows) -> torch.Tensor:
+    def decode(
+        self, states: torch.Tensor, features: torch.Tensor, matrix: sparse.csr_array, pairs: Rows
+    ) -> torch.Tensor:
         left, right = torch.from_numpy(pairs)
         cosine = (features[left] * features[right]).sum(dim=1, keepdim=True)
         product = states.index_select(0, left) * states.index_select(0, right)
-        return self.decoder(torch.cat([product, 8 * cosine], dim=1))[:, 0]
+        shared = torch.from_numpy(np.sqrt(adamic_adar(matrix, pairs)))[:, None]
+        return self.decoder(torch.cat([product, 8 * cosine, 16 * shared], dim=1))[:, 0]
 
     def probabilities(self, vectors: Floats, edges: Rows, pairs: Rows) -> Scores:
         """Of a link between each pair, with messages passed along `edges` only."""
         with torch.no_grad():
-            features = torch.from_numpy(vectors)
-            states = self.encode(features, edges)
+            features, matrix = torch.from_numpy(vectors), adjacency(edges, len(vectors))
+            states = self.encode(features, matrix)
             chunks = np.array_split(pairs, 1 + pairs.shape[1] // _CHUNK, axis=1)
-            return torch.cat([self.decode(states, features, chunk) for chunk in chunks]).sigmoid().numpy()
+            return torch.cat([self.decode(states, features, matrix, chunk) for chunk in chunks]).sigmoid().numpy()
 
 
 def train(vectors: Floats, edges: Rows) -> LinkPredictor:
@@ -77,8 +83,9 @@ def train(vectors: Floats, edges: Rows) -> LinkPredictor:
         # Some negatives join two well-linked keywords, or popularity alone would pass for a link.
         negatives = chance.integers(len(nodes), size=(2, hidden))
         negatives[:, : hidden // 4] = chance.choice(edges.ravel(), (2, hidden // 4))
-        states = model.encode(functional.dropout(features, 0.1), edges[:, hidden:])
-        logits = model.decode(states, features, np.concatenate([edges[:, :hidden], negatives], axis=1))
+        matrix = adjacency(edges[:, hidden:], len(nodes))
+        states = model.encode(functional.dropout(features, 0.1), matrix)
+        logits = model.decode(states, features, matrix, np.concatenate([edges[:, :hidden], negatives], axis=1))
         optimizer.zero_grad()
         functional.binary_cross_entropy_with_logits(logits, truth).backward()
         optimizer.step()

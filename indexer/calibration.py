@@ -10,12 +10,10 @@ from rerank_server.relevance import RelevanceModel
 from search_core.inference.embedder import Embedder
 from search_core.inference.network import Network
 from search_core.inference.store import derived
-from search_core.manifest import Calibration
+from search_core.manifest import MIN_DEVIATIONS, Calibration
 from search_core.sample import sample_rows
 from search_core.vectors import Vectors, cosines
 
-#: However small the catalogue, a match by meaning stands this many standard deviations above chance.
-_MIN_DEVIATIONS = 2.0
 _PROBES = 200
 
 
@@ -26,7 +24,7 @@ def calibrate(vectors: Vectors, embedder: Embedder, cross_encoder: Network | Non
     openings = vectors.openings(np.linspace(0, count - 1, min(count, 4000), dtype=np.int64))
     chance = np.array([cosines(query, openings) for query in queries])
     mean, spread = float(chance.mean()), float(chance.std())
-    floor = mean + _MIN_DEVIATIONS * spread
+    floor = mean + MIN_DEVIATIONS * spread
     luck = [float(cosines(query, vectors.passages).max()) for query in nonsense]
     rerank_spreads = derived(lambda: _spreads(cross_encoder), cross_encoder.card.identity) if cross_encoder else [1]
     return Calibration(

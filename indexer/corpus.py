@@ -45,7 +45,7 @@ class Corpus:
     def words(self, start: int, end: int) -> list[str]:
         return list(map(self.spellings.__getitem__, self.stream[start:end].tolist()))
 
-    def course_counts(self, positions: NDArray[np.int64], items: NDArray[np.int64], size: int) -> NDArray[np.int32]:
+    def course_counts(self, positions: NDArray[np.int64], items: NDArray[np.integer], size: int) -> NDArray[np.int32]:
         """In how many courses each of `size` items occurs, given the item at each position."""
         pairs = np.sort(items.astype(np.int64) * self.size + self.rows[positions])
         return np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] // self.size, minlength=size).astype(np.int32)

@@ -71,7 +71,9 @@ def enrich(
         matcher, check = train_matcher(phrase_vectors, keyphrases, topics, model.centroids)
         fit = Fit(len(courses), 0, check)
     lengths = np.diff(corpus.starts).tolist()
-    keywords = write_keywords(phrases, phrase_vectors, keyphrases, lengths, matcher, kept and kept.folder, folder)
+    keywords = write_keywords(
+        phrases, phrase_vectors, keyphrases, lengths, matcher, kept.folder if kept else None, folder
+    )
 
     progress.say("Linking entities")
     having = defaultdict(list)
@@ -87,7 +89,12 @@ def enrich(
         word for one in knowledge.entities if one.description for word in words(" ".join((one.name, *one.aliases)))
     }
     write_vocabulary(corpus, language, named, phrases.domain_stop_words, folder)
-    write_suggestions(_suggestions(courses, keywords, knowledge.entities), folder)
+    write_suggestions(
+        _suggestions(
+            courses, [text if text in having or " " not in text else "" for text in keywords], knowledge.entities
+        ),
+        folder,
+    )
     texts.write(folder)
     enriched = [
         replace(

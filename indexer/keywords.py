@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from expansion_graph.graph import keyword_edges
+from expansion_graph.graph import keyword_edges, with_first_edges
 from indexer.phrases import Phrases
 from search_core.keywords import FOLDER
 from search_core.ragged import starts_of
@@ -44,7 +44,7 @@ def write_keywords(
         weights = read_tables(trained / _MODEL_FOLDER) if trained else None
         model = LinkPredictor(vectors.shape[1], weights) if weights else train(vectors, edges)
         write_tables(folder / _MODEL_FOLDER, **model.weights())
-        neighbours = predict_neighbours(model, vectors, edges)
+        neighbours = predict_neighbours(model, vectors, with_first_edges(edges, chosen[:, used]))
 
     # A keyword's share of a course's words, over its share of all words, on a log scale.
     weights_by_keyword = phrases.weights[:, used].tocsc()

@@ -1,6 +1,7 @@
 """The words and short phrases that could be keywords, and the words that are empty in this catalogue."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,9 @@ from search_core.vectors import Floats
 _ZONE_WEIGHTS = np.array([3, 1, 1, 0], np.float32)
 _CONTRACTIONS = ("ll", "re", "ve", "don", "doesn", "isn", "won")
 _JOINERS = ("of", "and", "de")
+#: A word that these often follow is a verb, and seldom starts a term.
+_AFTER_VERBS = ("the", "a", "an", "your", "you", "their", "them", "how")
+_VERB_SHARE = 0.12
 #: In a catalogue below this size, one title or label is enough to make a phrase.
 _SMALL = 2000
 #: A phrase's words must keep together far more than by chance: its normalised pointwise mutual information.
@@ -59,7 +63,7 @@ class _Grams:
         inside = kept[self.items]
         return _Grams(self.length, self.at[inside], (kept.cumsum() - 1)[self.items[inside]], int(kept.sum()))
 
-    def sums(self, values: NDArray[np.generic] | None = None) -> NDArray[np.float64]:
+    def sums(self, values: NDArray[Any] | None = None) -> NDArray[Any]:
         return np.bincount(self.items, values, self.size)
 
     def weights(self, corpus: Corpus) -> sparse.csr_array:
@@ -91,7 +95,9 @@ def find_phrases(corpus: Corpus, vectors: Floats, language: str) -> Phrases:
         _Grams.of(stream, np.flatnonzero(telling[:-2] & (content | joining)[1:-1] & ends[2:]), 3),
     ]
     shares = np.bincount(stream[content], minlength=len(keys)) / max(content.sum(), 1)
-    grams = [gram.only(_is_term(gram, corpus, stream, telling, shares)) for gram in grams]
+    objects = np.isin(stream[1:], [numbers[word] for word in _AFTER_VERBS if word in numbers])
+    verbs = np.bincount(stream[:-1], objects, len(keys)) > _VERB_SHARE * np.bincount(stream)
+    grams = [gram.only(_is_term(gram, corpus, stream, telling, shares, verbs)) for gram in grams]
 
     weights = sparse.hstack([gram.weights(corpus) for gram in grams], format="csc")
     counts, focus = np.diff(weights.indptr), _focus(weights, vectors)
@@ -134,7 +140,12 @@ def _focus(weights: sparse.csc_array, vectors: Floats) -> Floats:
 
 
 def _is_term(
-    grams: _Grams, corpus: Corpus, stream: NDArray[np.int32], telling: NDArray[np.bool_], shares: NDArray[np.float64]
+    grams: _Grams,
+    corpus: Corpus,
+    stream: NDArray[np.int32],
+    telling: NDArray[np.bool_],
+    shares: NDArray[np.float64],
+    verbs: NDArray[np.bool_],
 ) -> NDArray[np.bool_]:
     occurrences = grams.sums()
     whole = ~telling[grams.at - 1] & ~telling[grams.at + grams.length]
@@ -149,6 +160,7 @@ def _is_term(
         share = occurrences / (1 + np.count_nonzero(stream))
         chance = shares[stream[at]] * shares[stream[at + grams.length - 1]]
         is_term &= (np.log(share / chance) / -np.log(share) >= _MIN_ASSOCIATION) | (headed >= 3)
+    is_term &= (grams.sums(verbs[stream[grams.at]]) == 0) | (headed >= 3)
     if corpus.size < _SMALL:
         is_term |= headed > 0
     return is_term

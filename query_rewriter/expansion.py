@@ -8,14 +8,16 @@ from query_rewriter.curation import Curation
 from search_core.analysis import singular, words
 from search_core.bundle import Bundle
 from search_core.ragged import Rows, Scores
-from search_core.rewrite import Expansion
+from search_core.rewrite import Clause, Expansion
 from search_core.settings import Ranking
 from search_core.vectors import Floats, cosines, quantize
 
 _FROM_GRAPH = 6
 _FROM_WORDS = 6
 #: A keyword further from the whole query than this would lead away from it.
-_MIN_COSINE = 0.45
+_MIN_COSINE = 0.4
+#: With no link in the graph to vouch for it, it must be nearer.
+_MIN_WORD_COSINE = 0.5
 
 
 @dataclass(frozen=True)
@@ -27,26 +29,38 @@ class Expanded:
     cap: float
 
 
-def expand(text: str, vector: Floats, bundle: Bundle, curation: Curation, ranking: Ranking) -> Expanded:
+def expand(clause: Clause, vector: Floats, bundle: Bundle, curation: Curation, ranking: Ranking) -> Expanded:
     """`vector` is the query's, centred."""
-    keywords, keys = bundle.keywords, [singular(word) for word in words(text)]
+    # "for beginners" is a wish, and no subject to expand.
+    wished = {slot.alternatives[0].terms for slot in clause.slots if slot.optional}
+    keys = [singular(word) for word in words(clause.text) if bundle.analyzer.word_terms(word) not in wished]
+    keywords = bundle.keywords
     # einsum, because the idle threads of a BLAS product would spin on the cores that the models need.
     nearness = cosines(quantize(np.einsum("i,ij->j", vector, keywords.matcher)), keywords.vectors)
     seeds = [number for _, _, number in curation.mentioned(keys)]
     usable = (nearness >= _MIN_COSINE) & (curation.keyword_counts > 0)
     usable[seeds] = False
 
+    typed, seen = set(bundle.analyzer.terms(clause.text)), set[frozenset[str]]()
+
     def best(numbers: Rows, count: int) -> list[int]:
         numbers = numbers[np.argsort(-nearness[numbers], kind="stable")[: 3 * count]]
-        # A keyword made of the typed words alone adds nothing.
-        novel = (n for n in numbers.tolist() if not set(keys).issuperset(map(singular, words(keywords.texts[n]))))
-        return list(novel)[:count]
+        chosen: list[int] = []
+        for number in numbers.tolist():
+            # Another form of the typed words, or of an earlier choice, adds nothing.
+            terms = frozenset(bundle.analyzer.terms(keywords.texts[number]))
+            if len(chosen) < count and not terms <= typed and terms not in seen and wished.isdisjoint(zip(terms)):
+                chosen.append(number)
+                seen.add(terms)
+        return chosen
 
-    linked = np.unique(keywords.neighbours[seeds])
+    linked = np.unique(keywords.neighbours[seeds]).astype(np.int64)
     linked = linked[linked >= 0]
     from_graph = best(linked[usable[linked]], _FROM_GRAPH) if ranking.graph_expansion else []
     usable[from_graph] = False
-    from_words = best(np.flatnonzero(usable), _FROM_WORDS) if ranking.word_expansion else []
+    from_words = (
+        best(np.flatnonzero(usable & (nearness >= _MIN_WORD_COSINE)), _FROM_WORDS) if ranking.word_expansion else []
+    )
 
     numbers = np.array(from_graph + from_words, np.int64)
     sides = [ranking.graph_expansion] * len(from_graph) + [ranking.word_expansion] * len(from_words)

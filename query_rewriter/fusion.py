@@ -16,6 +16,11 @@ from search_core.topics import distributions
 from search_core.vectors import Floats, Vector, cosines, quantize, unit
 
 _MAX_ALTERNATIVE_LIFT = 2.0
+#: With fewer matches than this, so many of the nearest courses match too, if they are well above chance.
+_FEW = 40
+_SHORT = 3
+#: A course about another sense of a name loses this many times what one about the same sense gains.
+_OTHER_SENSE = np.float32(-10)
 _TAG_WEIGHT = 0.15
 #: A course's opening says what it is about; a later passage may be an aside.
 _OPENING_SHARE = 0.4
@@ -49,16 +54,27 @@ class Reading:
     #: The vector, centred.
     direction: Floats | None = None
     entities: dict[int, LinkedEntity] = field(default_factory=dict)
+    rivals: tuple[int, ...] = ()
     expanded: Expanded | None = None
+
+    @property
+    def is_strict(self) -> bool:
+        """Only the engine can then vouch for a course."""
+        return any(slot.required for slot in self.clause.slots)
+
+    @property
+    def brevity(self) -> float:
+        """From 1 down. A long query has words enough of its own, and gains less from what is inferred."""
+        return min(1, _SHORT / max(1, sum(not slot.optional for slot in self.clause.slots)))
 
 
 def probe_for(reading: Reading, bundle: Bundle, curation: Curation, ranking: Ranking) -> Probe:
     calibration = bundle.manifest.calibration
-    threshold = calibration.threshold if curation.knows_a_word(reading.clause) else calibration.nonsense_threshold
-    weights = {"title": ranking.title_words, "body": 1.0, "tags": _TAG_WEIGHT}
-    return Probe(
-        reading.clause.slots, weights, reading.vector, threshold + ranking.strictness * calibration.cosine_spread
-    )
+    known, spread = curation.knows_a_word(reading.clause), calibration.cosine_spread
+    threshold = calibration.threshold if known else calibration.nonsense_threshold
+    reach = max(threshold - _PARTIAL_DEVIATIONS * spread, calibration.floor) if known else threshold
+    weights, raised = {"title": ranking.title_words, "body": 1.0, "tags": _TAG_WEIGHT}, ranking.strictness * spread
+    return Probe(reading.clause.slots, weights, reading.vector, threshold + raised, reach + raised)
 
 
 def fuse(
@@ -78,6 +94,9 @@ def fuse(
         found.best[allowed[found.best]],
         found.scores[allowed[found.best]],
     )
+    certain = np.unique(certain)
+    if len(certain) < _FEW and probe.vector is not None and probe.reach < probe.threshold and not reading.is_strict:
+        certain = np.union1d(certain, _nearest(probe.vector, probe.reach, allowed, bundle))
     rows = np.unique(np.concatenate([certain, best, _proposed(reading, allowed)]))
     if not len(rows):
         return Matches(rows, {})
@@ -111,7 +130,7 @@ def fuse(
             parts["neighbours"] = ranking.neighbours * deviations(likeness)
     if reading.expanded:
         exact = _among(rows, found.complete)
-        parts["expansion"] = _expansion_part(reading.expanded, Matches(rows, parts), exact, retrieved)
+        parts["expansion"] = _expansion_part(reading.expanded, reading.brevity, Matches(rows, parts), exact, retrieved)
     return Matches(rows, parts).take(np.flatnonzero(matched))
 
 
@@ -133,27 +152,35 @@ def union(each: list[Matches]) -> Matches:
     return joined.take(order[np.unique(joined.rows[order], return_index=True)[1]])
 
 
+def _nearest(vector: Vector, reach: float, allowed: NDArray[np.bool_], bundle: Bundle) -> Rows:
+    rows = bundle.vectors.within(vector, reach)
+    rows = rows[allowed[rows]]
+    return rows[np.argsort(-bundle.vectors.passage_similarity(vector, rows)[1], kind="stable")[:_FEW]]
+
+
 def _proposed(reading: Reading, allowed: NDArray[np.bool_]) -> Rows:
-    """The courses that expansion credits most. It cannot vouch for the words that a course must have."""
-    if reading.expanded is None or any(slot.required for slot in reading.clause.slots):
+    """The courses that expansion credits most."""
+    if reading.expanded is None or reading.is_strict:
         return NO_ROWS
     rows = reading.expanded.rows[np.argsort(-reading.expanded.credits, kind="stable")]
     return rows[allowed[rows]][:DEPTH]
 
 
 def _subject_parts(reading: Reading, rows: Rows, bundle: Bundle, ranking: Ranking) -> dict[str, Scores]:
-    parts = {}
+    parts: dict[str, Scores] = {}
     if reading.entities:
         shared = [_among(rows, bundle.knowledge.courses(entity)) for entity in reading.entities]
-        parts["entities"] = ranking.entities * np.mean(shared, axis=0, dtype=np.float32)
-    if reading.direction is not None and bundle.topics.labels:
+        parts["entities"] = ranking.entities * np.array(shared, np.float32).mean(axis=0)
+        for rival in reading.rivals:
+            parts["entities"] += ranking.entities * _OTHER_SENSE * _among(rows, bundle.knowledge.courses(rival))
+    if reading.direction is not None and bundle.topics.labels and (ranking.topic or ranking.cluster):
         topic, cluster = bundle.topics.affinities(distributions(reading.direction, bundle.topics.centroids), rows)
         parts |= {"topic": ranking.topic * topic, "cluster": ranking.cluster * cluster}
-    return parts
+    return {name: reading.brevity * part for name, part in parts.items()}
 
 
 def _expansion_part(
-    expanded: Expanded, matches: Matches, exact: NDArray[np.bool_], retrieved: NDArray[np.bool_]
+    expanded: Expanded, weight: float, matches: Matches, exact: NDArray[np.bool_], retrieved: NDArray[np.bool_]
 ) -> Scores:
     """Expansion never moves a course past an exact match, which is one with all the typed words.
 
@@ -163,6 +190,7 @@ def _expansion_part(
     part = np.zeros(len(matches.rows), np.float32)
     part[_among(matches.rows, expanded.rows)] = expanded.credits[_among(expanded.rows, matches.rows)]
     part[exact] += expanded.cap
+    part *= weight
     if exact.any():
         scores = matches.scores + part
         part -= np.where(retrieved, 0, np.maximum(scores - scores[exact].min() + 1e-3, 0))

@@ -78,8 +78,11 @@ class Matcher:
                 each.append(Matches(np.flatnonzero(allowed), {"prior": self._prior[allowed]}))
         matches = union(each)
         if rewrite.preferences:
-            lifts = (self._lift(wish, matches.rows, having.get(avoided.get(wish))) for wish in rewrite.preferences)
-            matches = Matches(matches.rows, {**matches.parts, "preferences": ranking.preferences * sum(lifts)})
+            shunned = {wish: having.get(clause, NO_ROWS) for wish, clause in avoided.items()}
+            lifts = [self._lift(wish, matches.rows, shunned.get(wish, NO_ROWS)) for wish in rewrite.preferences]
+            matches = Matches(
+                matches.rows, {**matches.parts, "preferences": ranking.preferences * np.sum(lifts, axis=0)}
+            )
         entities = {number: entity for reading in readings for number, entity in reading.entities.items()}
         expansions = {one.text: one for reading in readings if reading.expanded for one in reading.expanded.expansions}
         return replace(
@@ -95,16 +98,16 @@ class Matcher:
             return Reading(clause)
         if (vector := optional("meaning", degraded, parts.embedder.query, clause.text)) is None:
             return Reading(clause)
-        context, entities = (parts.bundle, parts.curation), {}
+        context, entities, rivals = (parts.bundle, parts.curation), {}, tuple[int, ...]()
         if ranking.entities and (
             linked := optional("entities", degraded, link_entities, clause, vector, *context, parts.rewriter)
         ):
-            clause, vector, entities = linked.clause, linked.vector, linked.entities
+            clause, vector, entities, rivals = linked.clause, linked.vector, linked.entities, linked.rivals
         direction, expanded = centred(vector, parts.bundle.knowledge.centre), None
         # Nonsense has near keywords too.
         if (ranking.graph_expansion or ranking.word_expansion) and parts.curation.knows_a_word(clause):
-            expanded = optional("expansion", degraded, expand, clause.text, direction, *context, ranking)
-        return Reading(clause, vector, direction, entities, expanded)
+            expanded = optional("expansion", degraded, expand, clause, direction, *context, ranking)
+        return Reading(clause, vector, direction, entities, rivals, expanded)
 
     def _retrieve(self, probes: list[Probe], excludes: bool, degraded: list[str]) -> list[Retrieval]:
         """Without its cluster, a search goes on by meaning alone, unless it has words that must or must not occur."""
@@ -118,10 +121,10 @@ class Matcher:
         near = (self._parts.bundle.vectors.within(p.vector, p.threshold) for p in probes if p.vector is not None)
         return [Retrieval(NO_ROWS, np.empty(0, np.float32), NO_ROWS, rows) for rows in near]
 
-    def _lift(self, wish: Preference, rows: Rows, avoided: Rows | None) -> Scores:
+    def _lift(self, wish: Preference, rows: Rows, avoided: Rows) -> Scores:
         """1 for a course that meets the wish, and a half for one whose record does not say."""
         if wish.filter is None:
-            return _AVOIDED * np.isin(rows, NO_ROWS if avoided is None else avoided).astype(np.float32)
+            return _AVOIDED * np.isin(rows, avoided).astype(np.float32)
         columns = self._parts.bundle.columns
         (wanted,) = parse_filters([wish.filter], columns)
         stated = replace(wanted, values=tuple(label for label in columns.labels[wanted.field] if label != "All levels"))

@@ -12,7 +12,7 @@ from query_rewriter.syntax import QUOTED, Conjunction, parse
 from query_rewriter.wishes import read_wishes
 from search_core.analysis import STOP_WORDS, fold, name_key, singular, words
 from search_core.bundle import Bundle
-from search_core.rewrite import Alternative, Clause, Origin, Rewrite, Slot
+from search_core.rewrite import Alternative, Clause, Origin, Preference, Rewrite, Slot
 from search_core.settings import Ranking
 
 _MAX_SLOTS = 64
@@ -39,7 +39,7 @@ class Rewriter:
         text = corrected or text
         # A course's title is found by typing it, whatever wishes and operators it seems to hold.
         is_title = self._is_title(text)
-        preferences, wished = (), frozenset[str]()
+        preferences, wished = tuple[Preference, ...](), frozenset[str]()
         if ranking.preferences:
             wishes = read_wishes(text, self._bundle.columns, self._is_term, is_title=is_title)
             preferences, wished = wishes.preferences, wishes.kept
@@ -113,13 +113,15 @@ class Rewriter:
             () if phrases or any(required for _, required in loose) else self._codes(typed),
             tuple(self._clause(other, "", frozenset(), ranking) for other in search.excluded),
         )
-        for start, end, other in self._curation.synonyms(keys):
+        synonyms = list(self._curation.synonyms(keys))
+        for start, end, other in synonyms:
             clause = self.with_alternative(clause, " ".join(typed[start:end]), other, "synonym", _SYNONYM_WEIGHT)
-        return clause
+        # The models may not know the operator's terms.
+        return replace(clause, text=", ".join([plain, *(other for _, _, other in synonyms[:2])]))
 
     def _is_whole(self, word: str) -> bool:
         """A name that the catalogue does not use, such as "cpp", is for the linker and not for completion."""
-        named = self._bundle.knowledge.linker.knows(word) and not self._bundle.vocabulary.count(fold(word))
+        named = self._bundle.knowledge.linker.count(word) > 0 and not self._bundle.vocabulary.count(fold(word))
         return (named and len(word) > 2) or singular(word) in self._curation.protected
 
     def _is_title(self, text: str) -> bool:

@@ -1,16 +1,20 @@
 """Autocomplete. It offers only what a visible course has, and forgives a slip or two."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from query_rewriter.matching import Parts
 from query_rewriter.reply import Suggestion
-from search_core.analysis import name_key, words
+from search_core.analysis import fold, name_key, words
 from search_core.ragged import Rows, Scores
 from search_core.suggestions import Kind, suggestion_key
 
 _MAX_TYPED = 100
+_ENDINGS = 3
 _INNER = -1.5
 _PER_EDIT = -4.0
 
@@ -20,7 +24,7 @@ class Suggester:
         self._parts = parts
         self._table = table = parts.bundle.suggestions
         curation = parts.curation
-        counts = {
+        counts: dict[Kind, NDArray[Any]] = {
             Kind.KEYWORD: curation.keyword_counts,
             Kind.ENTITY: curation.entity_counts,
             Kind.COURSE: curation.visible,
@@ -40,17 +44,29 @@ class Suggester:
         found: dict[str, Suggestion] = {}
         self._add(found, {key + " " * text[-1].isspace(): 0}, size)
         if not found and (corrected := self._parts.rewriter.speller.correct(text[:_MAX_TYPED])):
-            self._add(found, {suggestion_key(corrected): 0}, size)
+            text, key = corrected, suggestion_key(corrected)
+            self._add(found, {key: 0}, size)
+        # A slip in an earlier word is likelier than that the last is both unfinished and wrong.
+        near = {} if found else self._near_prefixes(key)
+        self._add(
+            found, {start: edits for start, edits in near.items() if start.split()[-1:] == key.split()[-1:]}, size
+        )
+        if len(found) < size and not (near and found) and not text[-1].isspace():
+            for ending in self._endings(words(text[:_MAX_TYPED]), size - len(found)):
+                found.setdefault(name_key(ending.text), ending)
         if not found:
-            self._add(found, self._near_prefixes(key), size)
-        if not found and len(typed := words(text[:_MAX_TYPED])) > 1:
-            # Nothing starts with the whole text, so its last word is finished from the catalogue's keywords.
-            lead, start = " ".join(typed[:-1]), suggestion_key(typed[-1])
-            self._add(found, {start: 0}, 4 * size)
-            endings = [one.text for one in found.values() if one.kind != "course"]
-            fitting = [ending for ending in endings if suggestion_key(ending).startswith(start)]
-            return [Suggestion(f"{lead} {ending}", "keyword") for ending in fitting[:size]]
+            self._add(found, near, size)
         return list(found.values())
+
+    def _endings(self, typed: list[str], size: int) -> list[Suggestion]:
+        """The text with its last word finished as a keyword, if the catalogue uses the words before it."""
+        lead, start = typed[:-1], fold(typed[-1])
+        if not lead or len(start) < 2 or any(self._parts.curation.vocabulary.count(fold(word)) < 2 for word in lead):
+            return []
+        found: dict[str, Suggestion] = {}
+        self._add(found, {start: 0}, 2 * _ENDINGS)
+        texts = [one.text for one in found.values() if one.id is None and suggestion_key(one.text).startswith(start)]
+        return [Suggestion(" ".join([*lead, text]), "keyword") for text in texts[: min(size, _ENDINGS)]]
 
     def _near_prefixes(self, key: str) -> dict[str, int]:
         """The starts of keys that lie within an edit or two, and how many. The first letter is right or swapped."""

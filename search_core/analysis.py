@@ -22,7 +22,7 @@ WORD = regex.compile(
     """,
     regex.VERBOSE | regex.V1,
 )
-_WORD_OR_BREAK = regex.compile(rf"({WORD.pattern}) | [^\w\s'’&-] | (?<!\S)-", WORD.flags)
+_WORD_OR_BREAK = regex.compile(rf"({WORD.pattern}) | [^\w\s'’&-] | (?<!\S)[-&]", WORD.flags)
 _IS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
 _IS_CYRILLIC = regex.compile(r"\p{Cyrillic}")
 # In other scripts a mark makes another letter, so it stays.

@@ -11,6 +11,8 @@ from search_core.errors import BundleError
 from search_core.inference.card import ModelCard
 
 FORMAT = 1
+#: However small the catalogue, a match by meaning stands this many standard deviations above chance.
+MIN_DEVIATIONS = 2.0
 _FILE = "manifest.json"
 _REMEDY = "Run `moocsearch index` again, or `moocsearch rollback`."
 
@@ -27,6 +29,10 @@ class Calibration(msgspec.Struct, frozen=True):
     nonsense_threshold: float
     #: The standard deviation of the cross-encoder's scores among a query's nearest courses.
     rerank_spread: float
+
+    @property
+    def floor(self) -> float:
+        return self.cosine_mean + MIN_DEVIATIONS * self.cosine_spread
 
 
 class MatcherCheck(msgspec.Struct, frozen=True):

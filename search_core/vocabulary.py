@@ -94,4 +94,4 @@ def letter_set(word: str) -> int:
 
 def letter_codes(text: str) -> NDArray[np.uint32]:
     """From 0 to 31, with 0 for a space."""
-    return np.frombuffer(text.encode("utf-32-le"), np.uint32) & 31
+    return np.frombuffer(text.encode("utf-32-le"), np.uint32) & np.uint32(31)

@@ -12,14 +12,14 @@ from indexer.corpus import Corpus, Zone
 from indexer.knowledge import mining
 from indexer.knowledge.builtin import builtin_entities
 from indexer.knowledge.kinds import mention_features, predict_types
-from indexer.knowledge.senses import name_senses, near_senses
+from indexer.knowledge.senses import name_senses, near_senses, with_usage
 from indexer.text_vectors import TextVectors
 from search_core.analysis import name_key, singular
 from search_core.course import Course
 from search_core.knowledge.base import FOLDER
 from search_core.knowledge.entity import Entity
 from search_core.knowledge.linker import Linker, Sense
-from search_core.ragged import Scores, starts_of
+from search_core.ragged import starts_of
 from search_core.records import write_records
 from search_core.tables import write_tables
 from search_core.vectors import Floats, Vector, centred, quantize, unit
@@ -27,7 +27,6 @@ from search_core.vectors import Floats, Vector, centred, quantize, unit
 _DESCRIPTION = 240
 #: Of senses that fit alike, the operator's wins over a built-in one, and that over a mined one.
 _PRIOR = 0.1
-_PRIOR_PER_DOUBLING = 0.015
 _TITLE_BONUS = 0.2
 _SHOWN = 10
 
@@ -50,19 +49,23 @@ class Assembly:
     senses: dict[str, list[Sense]]
     vectors: Vector
     label_vectors: Vector
-    priors: Scores
     centre: Floats
 
     def link_courses(self, corpus: Corpus, course_vectors: Floats, folder: Path) -> list[tuple[str, ...]]:
         """Writes the knowledge base, and gives the labels of each course's main entities."""
-        linker = Linker(self.senses, self.vectors, self.priors)
+        linker = Linker(self.senses, self.vectors)
         titles = np.bincount(corpus.rows[corpus.zones == Zone.TITLE]).tolist()
         rows: list[list[int]] = [[] for _ in self.entities]
-        shown = []
+        shown, mentioned, linked = [], Counter[str](), Counter[tuple[str, int]]()
         for row, vector in enumerate(course_vectors):
-            merits: dict[int, float] = {}
-            for link in linker.link(corpus.words(*corpus.starts[row : row + 2]), vector):
-                merits.setdefault(link.entity, link.fit + _TITLE_BONUS * (link.start < titles[row]))
+            words = corpus.words(*corpus.starts[row : row + 2])
+            mentions, merits, taken = linker.mentions(words), dict[int, float](), dict[int, str]()
+            for (start, end, name), entity, fit in (links := linker.link(mentions, vector, len(words))):
+                merits.setdefault(entity, fit + _TITLE_BONUS * (start < titles[row]))
+                taken |= dict.fromkeys(range(start, end), name)
+            # A mention inside a longer name tells nothing about its own senses.
+            mentioned.update({name for start, _, name in mentions if taken.get(start, name) == name})
+            linked.update({(link.mention.name, link.entity) for link in links})
             for entity in merits:
                 rows[entity].append(row)
             best = sorted(merits, key=merits.__getitem__, reverse=True)[:_SHOWN]
@@ -71,10 +74,9 @@ class Assembly:
         write_records(self.entities, folder, "entities")
         write_tables(
             folder / FOLDER,
-            senses=self.senses,
+            senses=with_usage(self.senses, mentioned, linked),
             vectors=self.vectors,
             label_vectors=self.label_vectors,
-            priors=(self.priors + _PRIOR_PER_DOUBLING * np.log2(1 + np.diff(starts))).astype(np.float32),
             centre=self.centre,
             starts=starts,
             rows=np.array([row for own in rows for row in own], np.int32),
@@ -99,7 +101,8 @@ def assemble(
     def is_everyday(key: str) -> bool:
         return lower_case[key] > 0
 
-    named = name_senses(known, is_everyday)
+    priors = [_PRIOR] * len(builtin) + [2 * _PRIOR] * len(supplied)
+    named = name_senses(known, priors, is_everyday)
     loose = [text for text in keyphrases if name_key(text) not in named] if supplied else []
     loose_vectors = centred(texts.of(loose, as_queries=True), centre)
     near = near_senses(list(map(name_key, loose)), loose_vectors, centred(labels[len(builtin) :], centre), len(builtin))
@@ -118,25 +121,21 @@ def assemble(
         mention_features(centred(term_labels, centre), term_contexts),
     )
     entities = [*known, *(entity for entity, _ in (*terms, *names))]
-    senses = name_senses(entities, is_everyday)
+    senses = name_senses(entities, priors + [0] * (len(terms) + len(names)), is_everyday)
     for number, kind in enumerate(types, len(known)):
         entities[number] = replace(entities[number], type=kind)
     vectors = [centred(described, centre), term_contexts + centred(term_labels, centre), contexts(names)]
-    priors = np.zeros(len(entities), np.float32)
-    priors[: len(builtin)] = _PRIOR
-    priors[len(builtin) : len(known)] = 2 * _PRIOR
     return Assembly(
         entities,
         near | senses,
         quantize(np.concatenate(vectors)),
         np.concatenate([labels, term_labels]),
-        priors,
         centre,
     )
 
 
 def _lower_case_lead(corpus: Corpus) -> Counter[str]:
-    """How much more often descriptions write each word in lower case than otherwise. A sentence's first does not count."""
+    """How much more often descriptions write each word in lower case than otherwise. A first word does not count."""
     lead = Counter[str]()
     counts = np.bincount(
         corpus.stream[1:][(corpus.zones[1:] == Zone.DESCRIPTION) & (corpus.stream[:-1] > 0)],

@@ -1,6 +1,6 @@
 """Which entities each name may mean, and how well a context must fit before it does."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -16,12 +16,15 @@ _PHRASE = 0.1
 _WORD = 0.17
 _EVERYDAY_WORD = 0.3
 #: A phrase that no entity is named by means the entity whose label is at least this close.
-NEAR = 0.7
+NEAR = 0.6
+_USAGE = 0.25
 _MAX_SENSES = 16
 _CHUNK = 2048
 
 
-def name_senses(entities: Sequence[Entity], is_everyday: Callable[[str], bool]) -> dict[str, list[Sense]]:
+def name_senses(
+    entities: Sequence[Entity], priors: Sequence[float], is_everyday: Callable[[str], bool]
+) -> dict[str, list[Sense]]:
     """`is_everyday` tells whether a folded word is mostly an ordinary word, as "go" and "it" are."""
     senses: dict[str, list[Sense]] = defaultdict(list)
     for number, entity in enumerate(entities):
@@ -32,10 +35,17 @@ def name_senses(entities: Sequence[Entity], is_everyday: Callable[[str], bool]) 
                 key, bar = name, _WORD
             elif key in STOP_WORDS or not any(map(str.isalpha, key)):
                 continue
+            elif name.isupper() and len(name) > 2:
+                bar = _PHRASE
             else:
-                bar = _EVERYDAY_WORD if len(key) < 3 or (is_everyday(key) and not name.islower()) else _WORD
+                borrowed = is_everyday(key) and not name.islower()
+                bar = (
+                    _EVERYDAY_WORD
+                    if borrowed or (name == entity.name and (len(key) < 3 or name != entity.label))
+                    else _WORD
+                )
             if len(senses[key]) < _MAX_SENSES:
-                senses[key].append((number, bar))
+                senses[key].append((number, priors[number], bar + priors[number]))
     return dict(senses)
 
 
@@ -45,5 +55,18 @@ def near_senses(keys: Sequence[str], vectors: Floats, labels: Floats, first: int
     for start in range(0, len(keys) if len(labels) else 0, _CHUNK):
         likeness = vectors[start : start + _CHUNK] @ labels.T
         for at in np.flatnonzero(likeness.max(axis=1) >= NEAR).tolist():
-            senses[keys[start + at]] = [(first + int(likeness[at].argmax()), _WORD)]
+            senses[keys[start + at]] = [(first + int(likeness[at].argmax()), 0.0, _WORD)]
     return senses
+
+
+def with_usage(
+    senses: dict[str, list[Sense]], mentions: Counter[str], links: Counter[tuple[str, int]]
+) -> dict[str, list[Sense]]:
+    """Favours what the courses mean by a name. A query is short, and often says too little to tell."""
+    return {
+        name: [
+            (entity, round(prior + _USAGE * ((links[name, entity] + 0.5) / (mentions[name] + 1) - 0.5), 3), bar)
+            for entity, prior, bar in own
+        ]
+        for name, own in senses.items()
+    }

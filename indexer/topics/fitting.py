@@ -110,7 +110,7 @@ def _labels(groups: list[list[int]], phrases: Phrases, kept: dict[int, str]) -> 
         parts: list[str] = []
         seen: set[str] = set()
         for number in numbers:
-            starts, text = {word[:5] for word in phrases.keys[number].split()}, phrases.texts[number]
+            starts, text = {word[:4] for word in phrases.keys[number].split()}, phrases.texts[number]
             if len(parts) < 3 and seen.isdisjoint(starts) and len(", ".join([*parts, text])) <= _LABEL_LENGTH:
                 parts.append(text[0].upper() + text[1:] if text.split()[0].islower() else text)
                 seen |= starts

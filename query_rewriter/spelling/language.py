@@ -10,13 +10,13 @@ from search_core.vocabulary import Vocabulary, letter_codes, letter_set
 
 _CATALOGUE_SHARE = 0.6
 #: Slips are common enough to be in word lists and catalogues, so a word that nothing vouches for counts this much.
-_UNSOUND = 0.05
+_UNSOUND = 0.1
 #: No word that is rarer than this in general use is offered, unless the catalogue has it.
 _RAREST_OFFER = 2e-7
 #: In a small catalogue one course would otherwise make a word or a pair seem very common.
 _MIN_TOTAL = 100_000
 #: The share of typed words that are right but in no list.
-_NOVEL = 0.002
+_NOVEL = 0.004
 _LONGEST = 30
 _PAIR_DISCOUNT = 0.6
 _PAIR_SMOOTHING = 5
@@ -40,7 +40,7 @@ class LanguageModel:
         self._words = np.array(vocabulary.words, object)[self._numbers]
 
     def share(self, word: str, number: int | None) -> float:
-        """The word's share of queries. Any string might be a name that no list has, the more so if it looks like one."""
+        """The word's share of queries. Any string might be an unlisted name, the more so if it looks like one."""
         if number is not None and self.vocabulary.sound[number]:
             return float(self._shares[number]) or self._novel(word)
         own, other = self.vocabulary.dictionary.frequencies([word, word[:-1] if word[-1] == "s" else word + "s"])[0]
@@ -50,7 +50,9 @@ class LanguageModel:
 
     def _novel(self, word: str) -> float:
         letters = letter_codes(f"  {word[:_LONGEST]} ")
-        return _NOVEL * float(self.vocabulary.trigrams[letters[:-2], letters[1:-1], letters[2:]].prod())
+        as_word = float(self.vocabulary.trigrams[letters[:-2], letters[1:-1], letters[2:]].prod())
+        as_initials = 0.1 * 26.0 ** -len(word) if len(word) <= 5 else 0
+        return _NOVEL * (as_word + as_initials)
 
     def chance(self, share: float, number: int | None, after: int | None) -> float:
         """That of a word with this share, right after another."""

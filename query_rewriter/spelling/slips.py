@@ -1,5 +1,6 @@
 """How likely a learner who means one word is to type another. Chances are powers of ten."""
 
+import math
 from functools import lru_cache
 
 _KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
@@ -14,17 +15,21 @@ _DOUBLING = -2.3
 _OMISSION = -2.7
 _SWAP = -2.8
 _NEAR_LETTER = -3.5
+#: The right letters in another order.
+_SHUFFLE = -4.0
 _ANY_LETTER = -4.9
 #: People seldom get the first letter wrong.
-_FIRST_LETTER = -0.9
+_FIRST_LETTER = -1.2
 #: One who is unsure of a word errs again more readily than two slips would coincide.
-_UNSURE = 0.8
-SPACE = -3.0
+_UNSURE = 0.4
+MISSING_SPACE = -3.5
+EXTRA_SPACE = -2.4
 
 
 @lru_cache(maxsize=1 << 14)
 def slip_chance(typed: str, meant: str) -> float:
     """That of the likeliest run of omissions, additions, swaps and wrong letters."""
+    shuffled = _SHUFFLE if sorted(typed) == sorted(meant) else -math.inf
     # Letters that agree at either end are no part of the slip, though one is kept to show a doubling.
     shorter = min(len(typed), len(meant))
     head = next((at for at in range(shorter) if typed[at] != meant[at]), shorter)
@@ -45,7 +50,7 @@ def slip_chance(typed: str, meant: str) -> float:
                 best = max(best, table[i - 1][j - 1] + _SWAP + _UNSURE)
             row.append(best)
         table.append(row)
-    return table[-1][-1] - _UNSURE + first
+    return max(table[-1][-1] - _UNSURE, shuffled) + first
 
 
 def _addition(typed: str, at: int) -> float:

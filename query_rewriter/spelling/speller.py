@@ -49,9 +49,12 @@ _CANDIDATES = 12
 #: Changing a real word is worse than missing a slip, so the evidence must be this much stronger.
 _REAL_WORD = -1.2
 _UNFINISHED = -2.9
-_FOREIGN_QUERY = -2.5
+_CLIPPED = -3.6
+_FOREIGN_QUERY = -3.0
 #: What a cosine of 1 with the query's other keywords is worth.
-_COHERENCE = 2.0
+_COHERENCE = 1.0
+#: Queries use keywords more than descriptions do.
+_KEYWORD = 0.5
 _BEAM = 4
 
 
@@ -117,7 +120,7 @@ class Speller:
                 or any(folded in code for code in codes)
                 or any(start <= found.start() < end for start, end in literal)
             )
-            words.append(_Word(*found.span(), folded, self._vocabulary.number(folded), fixed))
+            words.append(_Word(found.start(), found.end(), folded, self._vocabulary.number(folded), fixed))
         return words
 
     def _readings(self, words: list[_Word], at: int, text: str) -> Iterator[_Reading]:
@@ -134,25 +137,28 @@ class Speller:
             joined = word.folded + following.folded
             if (number := model.offered(joined)) is not None and vocabulary.counts[number]:
                 both_real = real and self._is_real(following)
-                yield _Reading(2, ((joined, number),), slips.SPACE + _REAL_WORD * both_real / 2)
+                yield _Reading(2, ((joined, number),), slips.EXTRA_SPACE + _REAL_WORD * both_real / 2 + 2 * _KEYWORD)
 
         def support(number: int | None) -> int:
             return vocabulary.pair_count(before, number) + vocabulary.pair_count(number, after)
 
         if len(word.folded) < 3 + real or (real and (len(words) == 1 or support(word.number) >= 2)):
             return
-        edits = 1 if real or len(word.folded) < 5 else 2 if len(word.folded) < 8 else 3
+        edits = 1 if real or len(word.folded) < 4 else 2 if len(word.folded) < 8 else 3
         for number in model.near(word.folded, edits, _CANDIDATES):
             meant = vocabulary.words[number]
             same_word = self._bundle.analyzer.word_terms(meant) == self._bundle.analyzer.word_terms(word.folded)
+            # Another ending or a national spelling is no slip, unless almost nobody writes it.
+            same_word &= model.share(meant, number) < 200 * model.share(word.folded, word.number)
             if not real or (support(number) and not same_word):
                 chance = slips.slip_chance(word.folded, meant) + _REAL_WORD * real
                 yield _Reading(1, ((meant, number),), chance + self._coherence(meant, words, at))
         if not real:
             yield from self._splits(word.folded)
-        if word.end == len(text):  # the rewriter completes a word that is still being typed
-            for meant, _ in vocabulary.completions(word.folded, 2, before) + vocabulary.completions(word.folded, 2):
-                yield _Reading(1, ((meant, vocabulary.number(meant)),), _UNFINISHED, changed=False)
+        # The rewriter completes a word that is still being typed, and a clipped one such as "sys" stays.
+        chance = _UNFINISHED if word.end == len(text) else _CLIPPED
+        for meant, _ in vocabulary.completions(word.folded, 2, before) + vocabulary.completions(word.folded, 2):
+            yield _Reading(1, ((meant, vocabulary.number(meant)),), chance, changed=False)
 
     def _is_real(self, word: _Word) -> bool:
         vocabulary = self._vocabulary
@@ -169,16 +175,18 @@ class Speller:
             if self._vocabulary.pair_count(first, second) or (
                 min(map(len, halves)) >= 4 and self._vocabulary.counts[[first, second]].all()
             ):
-                yield _Reading(1, tuple(zip(halves, (first, second), strict=True)), slips.SPACE)
+                yield _Reading(1, tuple(zip(halves, (first, second), strict=True)), slips.MISSING_SPACE)
 
     def _coherence(self, word: str, words: list[_Word], at: int) -> float:
         """How near in meaning the word is to another of the query, which word pairs cannot see from afar."""
         keywords = self._bundle.keywords
-        if words[at].fixed or (own := keywords.numbers.get(singular(word))) is None:
+        if (own := keywords.numbers.get(singular(word))) is None or not self._vocabulary.count(word):
             return 0
         keys = (singular(other.folded) for other in words[max(0, at - 4) : at] + words[at + 1 : at + 5])
         others = [keywords.numbers[key] for key in keys if key in keywords.numbers and key not in STOP_WORDS]
-        return _COHERENCE * float(np.max(cosines(keywords.vectors[own], keywords.vectors[others]), initial=0))
+        return _KEYWORD + _COHERENCE * float(
+            np.max(cosines(keywords.vectors[own], keywords.vectors[others]), initial=0)
+        )
 
     def _likeliest(self, readings: list[list[_Reading]]) -> tuple[float, tuple[_Reading, ...]]:
         """A beam search. Each entry is a chance, the last word's number, and the readings so far."""

@@ -21,7 +21,7 @@ class KnowledgeBase:
     def __init__(self, folder: Path) -> None:
         tables = read_tables(folder / FOLDER)
         self.entities = Records(folder, "entities", Entity)
-        self.linker = Linker(tables["senses"], tables["vectors"], tables["priors"])
+        self.linker = Linker(tables["senses"], tables["vectors"])
         #: Of each entity's name as a query, not centred. Mined proper names come last, and have none.
         self.label_vectors: Vector = tables["label_vectors"]
         #: The model's mean vector over many subjects, which `centred` takes away.

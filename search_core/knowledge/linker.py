@@ -3,55 +3,57 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from search_core.analysis import name_key, singular
 from search_core.names import NameFinder
-from search_core.ragged import Scores
 from search_core.vectors import Floats, Vector, cosines, quantize
 
-#: An entity's number, and the cosine of context and entity below which the name does not mean it.
-Sense = tuple[int, float]
+#: An entity's number, a prior that is added to its cosine with a context, and the least sum at which the name means it.
+Sense = tuple[int, float, float]
+
+
+class Mention(NamedTuple):
+    start: int
+    end: int
+    name: str
 
 
 class Link(NamedTuple):
-    start: int
-    end: int
+    mention: Mention
     entity: int
     fit: float
 
 
 class Linker:
-    """`senses` has a name in capitals if only that spelling counts: "IT" is a name, and "it" is not.
+    """`senses` has a name in capitals if only that spelling counts: "IT" is a name, and "it" is not."""
 
-    `priors` settle the sense where the context says little, as in a query of one word.
-    """
-
-    def __init__(self, senses: Mapping[str, Sequence[Sense]], vectors: Vector, priors: Scores) -> None:
-        self._senses = senses
+    def __init__(self, senses: Mapping[str, Sequence[Sense]], vectors: Vector) -> None:
+        self.senses = senses
         self._vectors = vectors
-        self._priors = priors
         self._finder = NameFinder(senses)
 
-    def knows(self, name: str) -> bool:
-        return name_key(name) in self._senses
+    def count(self, name: str) -> int:
+        """How many senses the name has in any letter case."""
+        return len(self.senses.get(name_key(name), ()))
 
-    def is_unambiguous(self, name: str) -> bool:
-        """Whether the name has one sense, in any letter case."""
-        return len(self._senses.get(name_key(name), ())) == 1
+    def mentions(self, words: Sequence[str]) -> list[Mention]:
+        """An empty word is a break."""
+        keys = [word if word in self.senses and word.isupper() else singular(word) for word in words]
+        return list(map(Mention._make, self._finder.find(keys)))
 
-    def link(self, words: Sequence[str], context: Floats) -> list[Link]:
-        """The longest names that fit the centred context, with no overlaps. An empty word is a break."""
-        keys = [word if word in self._senses and word.isupper() else singular(word) for word in words]
-        found = [(start, end, *sense) for start, end, name in self._finder.find(keys) for sense in self._senses[name]]
-        if not found:
-            return []
-        entities = np.array([entity for _, _, entity, _ in found])
-        fits = cosines(quantize(context), self._vectors.take(entities, axis=0))
-        scored = zip(found, fits.tolist(), (fits + self._priors[entities]).tolist(), strict=True)
-        fitting = [(start, -end, -score, entity, fit) for (start, end, entity, bar), fit, score in scored if fit >= bar]
+    def link(self, mentions: Sequence[Mention], context: Floats, length: int) -> list[Link]:
+        """The longest mentions that fit the centred context, with no overlaps, in a text of `length` words.
+
+        A name that is the whole text has no context that could rule it out.
+        """
+        found = [(mention, *sense) for mention in mentions for sense in self.senses[mention.name]]
+        fits = cosines(quantize(context), self._vectors[[entity for _, entity, _, _ in found]])
+        fitting = [
+            Link(mention, entity, fit + prior)
+            for (mention, entity, prior, bar), fit in zip(found, fits.tolist(), strict=True)
+            if fit + prior >= bar or mention.end - mention.start == length
+        ]
         links: list[Link] = []
-        for start, negative_end, _, entity, fit in sorted(fitting):
-            if not links or start >= links[-1].end:
-                links.append(Link(start, -negative_end, entity, fit))
+        for link in sorted(fitting, key=lambda link: (link.mention.start, -link.mention.end, -link.fit)):
+            if not links or link.mention.start >= links[-1].mention.end:
+                links.append(link)
         return links

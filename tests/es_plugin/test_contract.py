@@ -164,3 +164,22 @@ def test_results_agree_with_the_embedded_engines(embedded_home, home, candidates
         found, expected = ([hit.id for hit in all_hits(search, text)] for search in (ours, embedded))
         assert set(found) == set(expected)
         assert len(set(found[:10]) - set(expected[:10])) <= 1
+
+
+def test_operators_are_set_operations(search):
+    def found(text):
+        return {hit.id for hit in all_hits(search, text)}
+
+    python, data, violin = found('"python"'), found('"data"'), found("violin ")
+    assert python & data
+    assert python - data
+    assert found("python AND data ") == python & data
+    assert found('"python" -data') == found('"python" NOT data') == python - data
+    assert found("python OR violin ") == found("python ") | violin
+    assert found("-python") == found("") - python
+    assert found('"python" NOT ("data" NOT statistics)') == python - (data - found('"statistics"'))
+
+
+@pytest.mark.parametrize(("text", "title"), [("violn lessons", "Violin"), ("ml", "Machine Learning")])
+def test_the_query_is_understood(search, text, title):
+    assert title in search.search(text).hits[0].title

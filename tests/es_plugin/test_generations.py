@@ -48,7 +48,10 @@ def test_the_cluster_is_recognised_and_gets_the_template(cluster, home, request)
     assert fields.keys() >= {"topic_id", "cluster_label", "keyphrases", "entities"}
     assert ("vector" in fields) == found.searches_vectors
     assert index["settings"]["index"].items() >= {"number_of_shards": "2", "number_of_replicas": "3"}.items()
-    assert moocsearch.Search(home).search("honey").hits[0].id == "bees"
+    (hit,) = moocsearch.Search(home).search('"honey"').hits
+    stored = get(f"{cluster}/{found.alias}/_doc/0")["_source"]
+    assert (stored["course_id"], stored["keyphrases"]) == ("bees", list(hit.keyphrases))
+    assert hit.keyphrases
 
 
 def test_reindexing_under_search_gives_no_error_and_prunes_only_its_own(cluster, home, index_rows):

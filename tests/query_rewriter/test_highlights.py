@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 
 from query_rewriter.highlights import Highlighter
 from search_core.analysis import Analyzer
-from search_core.rewrite import Alternative, Rewrite, Slot
+from search_core.rewrite import Alternative, Clause, Rewrite, Slot
 
 ANALYZER = Analyzer()
 
 
 def highlighter(query):
     slots = tuple(Slot((Alternative(term, (term,)),)) for term in ANALYZER.terms(query))
-    return Highlighter(Rewrite(query, slots), ANALYZER)
+    return Highlighter(Rewrite((Clause(query, slots),)), ANALYZER)
 
 
 @pytest.mark.parametrize(

@@ -21,8 +21,8 @@ def test_the_explanation_adds_up_and_scores_fall_down_the_list(sample_search):
     assert [hit.score for hit in reply.hits] == sorted((hit.score for hit in reply.hits), reverse=True)
     for hit in reply.hits:
         assert sum(hit.explanation.values()) == pytest.approx(hit.score, abs=1e-3)
-    assert reply.hits[0].explanation.keys() == {"words", "meaning", "title_meaning", "neighbours", "prior", "rerank"}
-    assert [slot.alternatives[0].text for slot in reply.rewrite.slots] == ["learn", "program"]
+    assert reply.hits[0].explanation.keys() >= {"words", "meaning", "title_meaning", "neighbours", "prior", "rerank"}
+    assert [slot.alternatives[0].text for slot in reply.rewrite.clauses[0].slots] == ["learn", "program"]
 
 
 def test_the_prior_settles_ties_and_is_adjustable(index_rows):

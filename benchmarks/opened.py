@@ -1,0 +1,17 @@
+"""A home's bundle, with its embedder as indexing uses it."""
+
+from pathlib import Path
+
+from indexer.text_vectors import TextVectors
+from search_core.bundle import Bundle, model_folder
+from search_core.home import Home
+from search_core.inference.embedder import Embedder
+from search_core.inference.network import Network
+
+
+def opened(path: Path) -> tuple[Bundle, TextVectors]:
+    home = Home.locate(path)
+    bundle = Bundle(home.bundle_folder(home.state().current))
+    return bundle, TextVectors(
+        Embedder(Network.load(model_folder(bundle.folder, "embedder"), bulk=True)), bundle.folder
+    )

@@ -1,0 +1,92 @@
+"""The operator's rules, changed under a running search."""
+
+import shutil
+
+import msgspec
+import pytest
+
+import moocsearch
+from search_core.errors import NotFoundError, SettingsError
+from search_core.sample import sample_rows
+
+SECRET = {
+    "id": "secret",
+    "code": "QBW 700",
+    "title": "Quantum Basket Weaving",
+    "description": "Entangled Wicker Theory (EWT) for zorblax weavers. Basket weaving with qubits.",
+    "org": "Zorblax Institute",
+    "skills": ["basket weaving", "quantum wicker"],
+}
+BIOLOGY = [
+    {"id": f"kelp{n}", "title": f"Phycology {n}", "subject": "Phycology", "listing": listing}
+    for n, listing in enumerate(("public", "public", "unlisted"))
+]
+
+
+@pytest.fixture(scope="module")
+def indexed(index_rows):
+    return index_rows([*sample_rows()[::5], SECRET, SECRET | {"id": "secret2"}, *BIOLOGY])
+
+
+@pytest.fixture(scope="module")
+def running(indexed, tmp_path_factory):
+    home = shutil.copytree(indexed, tmp_path_factory.mktemp("rules") / "home")
+    return home, moocsearch.Search(home)
+
+
+@pytest.fixture
+def ruled(running):
+    home, search = running
+
+    def rule(text):
+        (home / "rules.toml").write_text(text, "utf-8")
+        return search
+
+    yield rule
+    (home / "rules.toml").unlink()
+
+
+def test_nothing_comes_from_a_hidden_course(ruled):
+    texts = ("quantum baskt weaving", "zorblx", "EWT", "qbw700", "quantum", "weav", "zorb", "baske", "entangled wi", "")
+
+    def everything(search):
+        replies = [search.search(text, size=100, facets=["org", "topic", "cluster", "keyphrases"]) for text in texts]
+        made = [(r.hits, r.facets, r.rewrite.corrected, r.rewrite.entities, r.rewrite.expansions) for r in replies]
+        similar = [search.similar(row["id"], 100) for row in sample_rows()[::5]]
+        return msgspec.json.encode([made, [search.suggest(text) for text in texts], similar]).decode().lower()
+
+    telling = ("secret", "basket", "zorblax", "wicker", "qbw")
+    shown = everything(ruled("")), everything(search := ruled('hidden = ["secret", "secret2"]'))
+    assert [[word in text for word in telling] for text in shown] == [[True] * 5, [False] * 5]
+    assert search.search("").total == len(sample_rows()[::5]) + len(BIOLOGY)
+    with pytest.raises(NotFoundError):
+        search.course("secret")
+
+
+def test_a_facet_counts_only_listed_courses(ruled):
+    search = ruled('hidden_where = ["listing:unlisted"]')
+    assert [one.count for one in search.search("phycolgy").facets["subjects"] if one.value == "Phycology"] == [2]
+    assert {hit.id for hit in search.search("phycolgy", filters=["subjects:Phycology"]).hits} == {"kelp0", "kelp1"}
+
+
+def test_pins_come_first_in_order_but_obey_filters_and_hiding(ruled):
+    search = ruled('hidden = ["kelp2"]\n[pins]\n"Python" = ["kelp1", "kelp2", "gone", "secret"]')
+    assert [hit.id for hit in search.search("python").hits[:3]] == ["kelp1", "secret", "cs-101"]
+    assert search.search("python", filters=["level:Beginner"]).hits[0].id == "cs-101"
+
+
+def test_synonyms_and_protected_words(ruled):
+    assert ruled("").search("pythn").rewrite.corrected == "python"
+    search = ruled('protected = ["Pythn"]\nsynonyms = [["phycology", "glorp studies"]]')
+    assert search.search("pythn").rewrite.corrected is None
+    assert {hit.id for hit in search.search("glorp studies").hits[:3]} == {"kelp0", "kelp1", "kelp2"}
+
+
+@pytest.mark.parametrize(
+    "broken", ['hidden = ["secret"', "hiden = []", '[pins]\nhidden = ["a"]', 'hidden_where = ["x:y"]']
+)
+def test_broken_rules_unhide_nothing_and_stop_a_start(ruled, running, broken):
+    ruled('hidden = ["kelp0"]').search("phycology")
+    assert "kelp0" not in [hit.id for hit in ruled(broken).search("phycology").hits]
+    with pytest.raises(SettingsError, match=r"rules\.toml"):
+        moocsearch.Search(running[0])
