@@ -129,7 +129,7 @@ def fuse(
             likeness = _likeness_to_best(Matches(rows, parts), retrieved, bundle)
             parts["neighbours"] = ranking.neighbours * deviations(likeness)
     if reading.expanded:
-        exact = _among(rows, found.complete)
+        exact = _among(rows, np.sort(found.complete))
         parts["expansion"] = _expansion_part(reading.expanded, reading.brevity, Matches(rows, parts), exact, retrieved)
     return Matches(rows, parts).take(np.flatnonzero(matched))
 
@@ -198,7 +198,8 @@ def _expansion_part(
 
 
 def _among(rows: Rows, others: Rows) -> NDArray[np.bool_]:
-    return np.isin(rows, others, kind="table")
+    """`others` are in order. It is several times faster than NumPy's own test at these sizes."""
+    return others.take(others.searchsorted(rows), mode="clip") == rows if len(others) else np.zeros(len(rows), np.bool_)
 
 
 def _likeness_to_best(matches: Matches, eligible: NDArray[np.bool_], bundle: Bundle) -> Scores:

@@ -86,9 +86,12 @@ class Speller:
     def correct(self, text: str, codes: Collection[str] = ()) -> str | None:
         """The whole corrected text, or None. The words of the course `codes` that it names are left alone."""
         words = self._words(text, codes)
-        readings = [list(self._readings(words, at, text)) for at in range(len(words))]
-        if all(len(choices) == 1 for choices in readings):
+        readings = [list(self._other_readings(words, at, text)) for at in range(len(words))]
+        if not any(reading.changed for choices in readings for reading in choices):
             return None
+        for at, word in enumerate(words):
+            fit = self._coherence(word.folded, words, at)
+            readings[at].insert(0, _Reading(1, ((word.folded, word.number),), fit, changed=False))
         chance, path = self._likeliest(readings)
         if not any(reading.changed for reading in path):
             return None
@@ -123,9 +126,8 @@ class Speller:
             words.append(_Word(found.start(), found.end(), folded, self._vocabulary.number(folded), fixed))
         return words
 
-    def _readings(self, words: list[_Word], at: int, text: str) -> Iterator[_Reading]:
+    def _other_readings(self, words: list[_Word], at: int, text: str) -> Iterator[_Reading]:
         word, model, vocabulary = words[at], self._model, self._vocabulary
-        yield _Reading(1, ((word.folded, word.number),), self._coherence(word.folded, words, at), changed=False)
         if word.fixed:
             return
         before = words[at - 1].number if at else None
@@ -146,11 +148,13 @@ class Speller:
             return
         edits = 1 if real or len(word.folded) < 4 else 2 if len(word.folded) < 8 else 3
         for number in model.near(word.folded, edits, _CANDIDATES):
+            if real and not support(number):
+                continue
             meant = vocabulary.words[number]
             same_word = self._bundle.analyzer.word_terms(meant) == self._bundle.analyzer.word_terms(word.folded)
             # Another ending or a national spelling is no slip, unless almost nobody writes it.
             same_word &= model.share(meant, number) < 200 * model.share(word.folded, word.number)
-            if not real or (support(number) and not same_word):
+            if not (real and same_word):
                 chance = slips.slip_chance(word.folded, meant) + _REAL_WORD * real
                 yield _Reading(1, ((meant, number),), chance + self._coherence(meant, words, at))
         if not real:
