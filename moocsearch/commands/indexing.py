@@ -88,8 +88,14 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
         facts |= {"index": manifest.cluster.index, "alias": manifest.cluster.alias}
     models = {"embedder": manifest.embedder, "cross_encoder": manifest.cross_encoder}
     if as_json:
-        show_json(facts | models)
+        show_json(facts | models | {"fit": manifest.fit})
         return
+    facts["fitted"] = (
+        f"on {counted(manifest.fit.courses, 'course')}, with {counted(manifest.fit.changes, 'change')} since"
+    )
+    if check := manifest.fit.matcher:
+        verdict = "kept" if check.kept else "not kept"
+        facts["matcher"] = f"{verdict}: held-out accuracy {check.after:.1%}, against {check.before:.1%} without it"
     for name, value in facts.items():
         show(f"{name:<15}{', '.join(value) if isinstance(value, tuple) else value or 'none'}")
     for name, card in models.items():
