@@ -12,6 +12,6 @@ def open_engine(bundle: Bundle, access: settings.Engine) -> Engine:
     """Fails unless the bundle's index is there to be searched."""
     if (placement := bundle.manifest.cluster) is None:
         return EmbeddedEngine(bundle)
-    engine = ClusterEngine(Connection(placement.urls, access), placement, bundle.vectors, access.candidates)
+    engine = ClusterEngine(Connection(placement.urls, access), placement, bundle.vectors, access)
     engine.check()
     return engine

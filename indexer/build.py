@@ -9,13 +9,15 @@ from pathlib import Path
 from es_plugin.cluster.generations import Generations, document_count
 from es_plugin.embedded import write_embedded
 from es_plugin.engine import Document
+from es_plugin.site.index import is_url
 from indexer.calibration import calibrate
 from indexer.documents import analyse
 from indexer.embedding import embed_courses
 from indexer.enrichment import enrich
 from indexer.progress import Progress
 from indexer.promotion import placements, promote, prune, served_versions
-from indexer.sources import read_sources
+from indexer.site_source import read_site
+from indexer.sources import Reading, read_sources
 from search_core.analysis import Analyzer
 from search_core.bundle import Bundle, model_folder
 from search_core.columns import write_columns
@@ -26,7 +28,7 @@ from search_core.inference.card import Kind
 from search_core.inference.embedder import Embedder
 from search_core.inference.network import Network
 from search_core.inference.store import exported
-from search_core.manifest import Manifest, Placement, seal
+from search_core.manifest import Manifest, Placement, SiteCopy, seal
 from search_core.records import write_records
 from search_core.settings import Settings, remembering
 from search_core.vectors import Vectors
@@ -44,16 +46,7 @@ class IndexSummary:
 
 def build_index(home: Home, settings: Settings, progress: Progress, *, refit: bool = False) -> IndexSummary:
     """Any failure leaves the served bundle and the remembered source as they were."""
-    source = settings.source
-    if not source.paths:
-        raise SourceError("This home has no source yet. Name a file or folder: `moocsearch index SOURCE`.")
-    reading = read_sources(
-        [Path(path) for path in source.paths],
-        mapping=source.map,
-        group_by=source.group_by,
-        encoding=source.encoding,
-        sheet=source.sheet,
-    )
+    reading, site = _read(settings)
     for report in reading.reports:
         progress.source_read(report)
 
@@ -65,14 +58,16 @@ def build_index(home: Home, settings: Settings, progress: Progress, *, refit: bo
         placement = cluster.plan(folder.name) if cluster else None
         try:
             embedded, courses, documents = _write_bundle(
-                reading.courses, settings, previous, placement, refit, folder, progress
+                reading.courses, settings, previous, placement, site, refit, folder, progress
             )
             if cluster and placement:
                 vectors = Vectors(folder)
                 with progress.counting(f"Writing to {placement}", document_count(placement, vectors)) as advance:
                     cluster.write(placement, courses, documents, vectors, advance)
             # The settings come first, since a running server needs them to reach a new cluster.
-            with remembering(home, source=source, engine=engine, knowledge=settings.knowledge):
+            with remembering(
+                home, source=settings.source, engine=engine, site=settings.site, knowledge=settings.knowledge
+            ):
                 promote(home, engine, State(folder.name, previous.folder.name if previous else None))
         finally:
             if folder.name not in served_versions(home):
@@ -86,6 +81,20 @@ def build_index(home: Home, settings: Settings, progress: Progress, *, refit: bo
         removed=len(set(previous.columns.ids) - {course.id for course in reading.courses}) if previous else 0,
         skipped=sum(len(report.skipped) for report in reading.reports),
     )
+
+
+def _read(settings: Settings) -> tuple[Reading, SiteCopy | None]:
+    source = settings.source
+    if not source.paths:
+        raise SourceError("This home has no source yet. Name a file or folder: `moocsearch index SOURCE`.")
+    if any(map(is_url, source.paths)):
+        if len(source.paths) > 1:
+            raise SourceError("A site's index must be a home's only source. Give the others another --home.")
+        return read_site(source.paths[0], settings)
+    paths = [Path(path) for path in source.paths]
+    return read_sources(
+        paths, mapping=source.map, group_by=source.group_by, encoding=source.encoding, sheet=source.sheet
+    ), None
 
 
 def _last_good_bundle(home: Home) -> Bundle | None:
@@ -103,6 +112,7 @@ def _write_bundle(
     settings: Settings,
     previous: Bundle | None,
     placement: Placement | None,
+    site: SiteCopy | None,
     refit: bool,
     folder: Path,
     progress: Progress,
@@ -138,6 +148,7 @@ def _write_bundle(
         calibration=calibrate(Vectors(folder), embedder, cross_encoder),
         fit=fit,
         cluster=placement,
+        site=site,
     )
     seal(manifest, folder)
     return embedded, courses, documents

@@ -26,6 +26,7 @@ def index(
     *sources: PathLike,
     home: PathLike | None = None,
     engine: str | None = None,
+    site: PathLike | None = None,
     ca_file: PathLike | None = None,
     kb: Sequence[PathLike] | None = None,
     refit: bool = False,
@@ -39,12 +40,13 @@ def index(
 
     `engine` is "embedded", or the URLs of a cluster's nodes joined by commas.
     """
+    from es_plugin.site.index import is_url
     from indexer.build import build_index
     from indexer.progress import Progress
 
     located = Home.locate(home)
     settings = load_settings(located)
-    paths = tuple(map(_absolute, sources)) or settings.source.paths
+    paths = tuple(str(one) if is_url(str(one)) else _absolute(one) for one in sources) or settings.source.paths
     # Options remembered for one export would misread another.
     source = settings.source if paths == settings.source.paths or not settings.source.paths else Source()
     source = Source(
@@ -60,6 +62,10 @@ def index(
     if ca_file is not None:
         chosen["ca_file"] = ca_file and _absolute(ca_file)
     settings = replace(settings, source=source, engine=Engine(**chosen))
+    if site is not None:
+        settings = replace(settings, site=replace(settings.site, profile=site_profile(site)))
+    if ca_file is not None and any(map(is_url, paths)):
+        settings = replace(settings, site=replace(settings.site, ca_file=chosen["ca_file"]))
     if kb is not None:
         files = tuple(map(_absolute, filter(None, [kb] if isinstance(kb, str | os.PathLike) else kb)))
         settings = replace(settings, knowledge=replace(settings.knowledge, files=files))
@@ -100,6 +106,15 @@ class Search:
 
     def similar(self, course_id: str, size: int = 6) -> list[Course]:
         return self._live.current().similar(course_id, size)
+
+
+def site_profile(site: PathLike) -> str:
+    """The name of a built-in profile or the absolute path of a file, once it is known to load."""
+    from es_plugin.site.profile import load_profile, profile_names
+
+    if site:
+        load_profile(str(site))
+    return str(site) if not site or site in profile_names() else _absolute(site)
 
 
 def _many(values: Sequence[str]) -> tuple[str, ...]:

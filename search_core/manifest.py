@@ -69,6 +69,15 @@ class Placement(msgspec.Struct, frozen=True):
         return f"{self.product} {self.version} at {', '.join(self.urls)}{vectors}"
 
 
+class SiteCopy(msgspec.Struct, frozen=True):
+    """The site's index that a bundle's courses were read from."""
+
+    #: The name that was given, first, and the other names of the same documents.
+    names: tuple[str, ...]
+    #: Changes whenever a course does.
+    fingerprint: str
+
+
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     version: str
@@ -82,6 +91,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     fit: Fit
     #: None is the embedded engine.
     cluster: Placement | None = None
+    site: SiteCopy | None = None
     #: The CRC-32 of each file.
     checksums: dict[str, int] = {}
 

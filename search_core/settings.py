@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any, Literal
 
@@ -31,14 +31,19 @@ class Source(_Section, frozen=True):
     sheet: str = ""
 
 
-class Engine(_Section, frozen=True):
-    #: Nodes of one cluster. With none, the embedded engine serves.
-    urls: tuple[str, ...] = ()
+class Access(_Section, frozen=True):
+    """How to log in to a cluster. The subclass's name, in capitals, is part of the names of its variables."""
+
     username: str = ""
     password_file: str = ""
     api_key_file: str = ""
     aws_region: str = ""
     ca_file: str = ""
+
+
+class Engine(Access, frozen=True):
+    #: Nodes of one cluster. With none, the embedded engine serves.
+    urls: tuple[str, ...] = ()
     alias: Annotated[str, Meta(pattern=r"^(?:[a-z0-9][a-z0-9._-]{0,199})?\Z")] = ""
     shards: Annotated[int, Meta(ge=1, le=64)] = 1
     replicas: Annotated[int, Meta(ge=0, le=64)] | Literal["auto"] = "auto"
@@ -46,15 +51,24 @@ class Engine(_Section, frozen=True):
     candidates: Annotated[int, Meta(ge=10, le=10_000)] = 300
 
     def __post_init__(self) -> None:
-        # A URL is never repeated in these messages, since it may hold a secret.
-        if any("@" in url for url in self.urls):
-            raise SettingsError(
-                "The engine URL holds a login, which would be stored. "
-                "Set MOOCSEARCH_ENGINE_USERNAME and MOOCSEARCH_ENGINE_PASSWORD instead."
-            )
-        force_setattr(self, "urls", tuple(dict.fromkeys(url.strip().rstrip("/") for url in self.urls)))
-        if not all(map(_NODE_URL.fullmatch, self.urls)):
-            raise SettingsError("The engine is not a URL. Write http://HOST:PORT, https://HOST:PORT or embedded.")
+        force_setattr(self, "urls", node_urls(self.urls, "engine"))
+
+
+class Site(Access, frozen=True):
+    #: The name of a built-in profile, or the path of a TOML file.
+    profile: str = ""
+
+
+class Proxy(_Section, frozen=True):
+    host: str = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65535)] = 8701
+    threads: Annotated[int, Meta(ge=1, le=1024)] = 32
+    deadline: Annotated[float, Meta(gt=0, le=60)] = 0.5
+    upstream_timeout: Annotated[float, Meta(gt=0)] = 3600.0
+    max_matches: Annotated[int, Meta(ge=10, le=60_000)] = 5000
+    follow_seconds: Annotated[float, Meta(ge=0)] = 10.0
+    #: Signs callers' requests as the proxy, for this region. Callers must then show MOOCSEARCH_PROXY_TOKEN.
+    aws_region: str = ""
 
 
 class Knowledge(_Section, frozen=True):
@@ -123,10 +137,25 @@ class Settings(_Section, frozen=True):
     source: Source = field(default_factory=Source)
     engine: Engine = field(default_factory=Engine)
     knowledge: Knowledge = field(default_factory=Knowledge)
+    site: Site = field(default_factory=Site)
+    proxy: Proxy = field(default_factory=Proxy)
     models: Models = field(default_factory=Models)
     ranking: Ranking = field(default_factory=Ranking)
     search: Search = field(default_factory=Search)
     server: Server = field(default_factory=Server)
+
+
+def node_urls(urls: Iterable[str], section: str) -> tuple[str, ...]:
+    """A URL is never repeated in a message, since it may hold a secret."""
+    cleaned = tuple(dict.fromkeys(url.strip().rstrip("/") for url in urls))
+    if any("@" in url for url in cleaned):
+        prefix = f"MOOCSEARCH_{section.upper()}"
+        raise SettingsError(
+            f"The {section} URL holds a login, which would be stored. Set {prefix}_USERNAME and {prefix}_PASSWORD instead."
+        )
+    if not all(map(_NODE_URL.fullmatch, cleaned)):
+        raise SettingsError(f"The {section} URL is not usable. Write http://HOST:PORT or https://HOST:PORT.")
+    return cleaned
 
 
 def load_settings(home: Home) -> Settings:

@@ -10,9 +10,9 @@ from typing import Any
 import msgspec
 import urllib3
 
-from es_plugin.cluster.credentials import HOW_TO_LOG_IN, Credentials
+from es_plugin.cluster.credentials import Credentials
 from search_core.errors import EngineError, EngineUnavailableError, SettingsError
-from search_core.settings import Engine
+from search_core.settings import Access
 
 #: How long searches avoid a node that failed, so that they do not each wait for it.
 _REST_SECONDS = 2.0
@@ -25,20 +25,19 @@ BACKOFF = (0.25, 0.5, 1, 2, 4, 8, 15, 30)
 class Connection:
     """Safe to share between threads. Nodes take turns, and one that fails hands the request to the next."""
 
-    def __init__(self, urls: Sequence[str], settings: Engine) -> None:
+    def __init__(self, urls: Sequence[str], settings: Access) -> None:
         self.name = ", ".join(urls)
         self._nodes = list(urls)
         self._credentials = Credentials(settings)
-        self._search_seconds = settings.timeout
-        context = _trust(settings.ca_file) if any(url.startswith("https") for url in urls) else None
+        context = trust(settings.ca_file) if any(url.startswith("https") for url in urls) else None
         self._pools = urllib3.PoolManager(len(urls), maxsize=32, retries=False, ssl_context=context)
         self._turns = itertools.count()
         self._resting_until = dict.fromkeys(urls, 0.0)
 
-    def search(self, path: str, body: bytes) -> Any:
+    def search(self, path: str, body: bytes, seconds: float) -> Any:
         """Fails fast: one try for each node that is not resting."""
         nodes = [node for node in self._in_turn() if self._resting_until[node] <= time.monotonic()]
-        return self._first_answer(nodes, "POST", path, body, self._search_seconds, ())
+        return self._first_answer(nodes, "POST", path, body, seconds, ())
 
     def call(
         self, method: str, path: str, body: object = None, *, seconds: float = 120, tolerate: Container[int] = ()
@@ -97,7 +96,7 @@ class Connection:
                 redirect=False,
             )
         except urllib3.exceptions.HTTPError as error:
-            raise EngineUnavailableError(_unreachable(node, error)) from None
+            raise EngineUnavailableError(unreachable(node, error)) from None
         if response.status in tolerate:
             return None
         try:
@@ -110,11 +109,12 @@ class Connection:
 
     def _refusal(self, node: str, status: int, error: object) -> EngineError:
         said = f"{status}, {self.reason(error)}" if error else str(status)
+        login = self._credentials.how_to_log_in
         if status == 401:
-            return EngineError(f"{node} refused the login (401). Check {HOW_TO_LOG_IN}.")
+            return EngineError(f"{node} refused the login (401). Check {login}.")
         if status == 403:
             return EngineError(
-                f"{node} forbade a request ({said}). Check {HOW_TO_LOG_IN}, and the privileges in docs/clusters.md."
+                f"{node} forbade a request ({said}). Check {login}, and the privileges in docs/clusters.md."
             )
         if status in _BUSY:
             return _BusyError(f"{node} is overloaded or not ready ({said}). Check its health and disk, and try again.")
@@ -127,14 +127,14 @@ class _BusyError(EngineUnavailableError):
     pass
 
 
-def _trust(ca_file: str) -> ssl.SSLContext:
+def trust(ca_file: str) -> ssl.SSLContext:
     try:
         return ssl.create_default_context(cafile=Path(ca_file).expanduser() if ca_file else None)
     except OSError:
-        raise SettingsError(f"{ca_file} is not a readable certificate. Set engine.ca_file to a PEM file.") from None
+        raise SettingsError(f"{ca_file} is not a readable certificate. Give --ca-file a PEM file.") from None
 
 
-def _unreachable(node: str, error: Exception) -> str:
+def unreachable(node: str, error: Exception) -> str:
     if isinstance(cause := error.args[0] if error.args else None, ssl.SSLCertVerificationError):
         return (
             f"The certificate of {node} is not trusted ({cause.verify_message.rstrip('.')}). "

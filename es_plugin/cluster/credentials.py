@@ -7,21 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from search_core.errors import EngineError, SettingsError
-from search_core.settings import Engine
-
-_PREFIX = "MOOCSEARCH_ENGINE_"
-HOW_TO_LOG_IN = f"{_PREFIX}USERNAME and {_PREFIX}PASSWORD, {_PREFIX}API_KEY, or engine.aws_region"
+from search_core.settings import Access
 
 
 class Credentials:
-    def __init__(self, settings: Engine) -> None:
-        username = os.environ.get(f"{_PREFIX}USERNAME") or settings.username
-        password = _secret("PASSWORD", settings.password_file)
-        api_key = _secret("API_KEY", settings.api_key_file)
+    def __init__(self, settings: Access) -> None:
+        section = type(settings).__name__.lower()
+        prefix = f"MOOCSEARCH_{section.upper()}_"
+        self.how_to_log_in = f"{prefix}USERNAME and {prefix}PASSWORD, {prefix}API_KEY, or {section}.aws_region"
+        username = os.environ.get(f"{prefix}USERNAME") or settings.username
+        password = _secret(section, "password", settings.password_file)
+        api_key = _secret(section, "api_key", settings.api_key_file)
         if sum(map(bool, (username or password, api_key, settings.aws_region))) > 1:
-            raise SettingsError(f"Several ways to log in to the cluster are set. Keep one of {HOW_TO_LOG_IN}.")
+            raise SettingsError(f"Several ways to log in to the cluster are set. Keep one of {self.how_to_log_in}.")
         if bool(username) != bool(password):
-            raise SettingsError(f"Half a login is set. Give both {_PREFIX}USERNAME and {_PREFIX}PASSWORD.")
+            raise SettingsError(f"Half a login is set. Give both {prefix}USERNAME and {prefix}PASSWORD.")
         if not (api_key.isascii() and api_key.isprintable()):
             raise SettingsError("The API key has characters that no key has. Copy it again, on one line.")
 
@@ -53,14 +53,14 @@ class Credentials:
         return text
 
 
-def _secret(name: str, file: str) -> str:
-    if value := os.environ.get(_PREFIX + name):
+def _secret(section: str, name: str, file: str) -> str:
+    if value := os.environ.get(f"moocsearch_{section}_{name}".upper()):
         return value
     try:
         return Path(file).expanduser().read_text("utf-8-sig").strip("\r\n") if file else ""
     except (OSError, UnicodeDecodeError):
         # The path is left out, in case the secret itself was put there.
-        raise SettingsError(f"engine.{name.lower()}_file cannot be read. Name a text file that holds it.") from None
+        raise SettingsError(f"{section}.{name}_file cannot be read. Name a text file that holds it.") from None
 
 
 def _base64(text: str) -> str:

@@ -15,6 +15,7 @@ from search_core.errors import EngineError
 from search_core.manifest import Placement
 from search_core.ragged import Rows
 from search_core.rewrite import Alternative, Slot
+from search_core.settings import Engine
 from search_core.vectors import Vector, Vectors, cosines
 
 #: Approximate search misses most at the far end of what it returns, so that end must lie below the threshold.
@@ -24,11 +25,12 @@ _TRUSTED_SHARE = 0.5
 class ClusterEngine:
     """Searches the bundle's own index by name, so that a request never meets another generation."""
 
-    def __init__(self, connection: Connection, placement: Placement, vectors: Vectors, candidates: int) -> None:
+    def __init__(self, connection: Connection, placement: Placement, vectors: Vectors, settings: Engine) -> None:
         self._connection = connection
         self._placement = placement
         self._vectors = vectors
-        self._candidates = candidates
+        self._candidates = settings.candidates
+        self._seconds = settings.timeout
         self._dialect = DIALECTS[placement.product]
         # Each copy of a shard builds its own vector graph. Keeping to one makes the pages of a search agree.
         self._header = {"preference": placement.index, "request_cache": False}
@@ -70,7 +72,7 @@ class ClusterEngine:
         body = msgspec.json.Encoder().encode_lines(lines)
         # A node that leaves in the middle of a search fails its part of it, and a replica answers the next try.
         for _ in range(2):
-            replies = self._connection.search(f"/{self._placement.index}/_msearch", body)["responses"]
+            replies = self._connection.search(f"/{self._placement.index}/_msearch", body, self._seconds)["responses"]
             if not (fault := next(filter(None, map(_fault, replies)), None)):
                 return replies
         raise EngineError(

@@ -15,7 +15,8 @@ class Problem:
 
 @dataclass(frozen=True)
 class SourceReport:
-    path: Path
+    #: Or the URL of a site's index.
+    path: Path | str
     count: int
     #: For each field of Course that is filled, the source's columns.
     columns: dict[str, tuple[str, ...]]

@@ -1,13 +1,12 @@
 """`index`, `status` and `rollback`."""
 
 import time
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from moocsearch import library
-from moocsearch.commands.options import HomeOption, JsonOption
+from moocsearch.commands.options import HomeOption, JsonOption, SiteOption
 from moocsearch.commands.terminal import counted, show, show_json
 from search_core.errors import BadRequestError
 from search_core.home import Home
@@ -17,13 +16,16 @@ from search_core.settings import load_settings
 
 def index(
     sources: Annotated[
-        list[Path] | None,
-        Argument(help="Files or folders. Without any, those of the last run.", show_default=False),
+        list[str] | None,
+        Argument(
+            help="Files, folders, or the URL of a site's index. Without any, those of the last run.", show_default=False
+        ),
     ] = None,
     engine: Annotated[
         str | None,
         Option(metavar="URL", help="A cluster's nodes, joined by commas, or `embedded`. The home remembers it."),
     ] = None,
+    site: SiteOption = None,
     ca_file: Annotated[str | None, Option(metavar="FILE", help="The authority of the cluster's certificate.")] = None,
     kb: Annotated[
         list[str] | None, Option(metavar="FILE", help="A knowledge base to add. Repeats. The home remembers them.")
@@ -47,6 +49,7 @@ def index(
         *sources or (),
         home=home,
         engine=engine,
+        site=site,
         ca_file=ca_file,
         kb=kb or None,
         refit=refit,
@@ -80,6 +83,10 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
         "sources": manifest.sources,
         "engine": str(manifest.cluster or "embedded"),
     }
+    if manifest.site:
+        from query_rewriter.proxy.mode import read_mode
+
+        facts |= {"site": settings.site.profile, "proxy": read_mode(located)}
     if manifest.cluster:
         from es_plugin.opening import open_engine
         from search_core.bundle import Bundle

@@ -18,3 +18,11 @@ HomeOption = Annotated[
 JsonOption = Annotated[bool, Option("--json", help="Print JSON.")]
 PortOption = Annotated[int | None, Option(min=0, max=65535, show_default="8700", help="0 takes any free port.")]
 HostOption = Annotated[str | None, Option(show_default="127.0.0.1", help="The address to listen on.")]
+SiteOption = Annotated[
+    str | None,
+    Option(metavar="PROFILE", help="openedx, course-discovery, richie, mit-learn, moodle, or a TOML file."),
+]
+UpstreamOption = Annotated[
+    str | None,
+    Option(metavar="URL", help="The site's cluster, or its nodes joined by commas.", show_default="the one indexed"),
+]

@@ -39,7 +39,7 @@ def demo(
     if settings.server.title == Server().title:
         settings = replace(settings, server=replace(settings.server, title="Demo: invented courses"))
     listen(settings.server).close()  # a taken port should show before the slow part
-    index([SAMPLE_FILE], home=home)
+    index([str(SAMPLE_FILE)], home=home)
     _serve(located, settings)
 
 

@@ -5,17 +5,18 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
+from wsgiref.types import WSGIApplication
 
 import waitress
-from flask import Flask
 
 from search_core.errors import SettingsError
-from search_core.settings import Server
+from search_core.settings import Proxy, Server
 
 _MAX_BODY = 1 << 20
+_MAX_PROXIED_BODY = 1 << 31
 
 
-def listen(settings: Server) -> socket.socket:
+def listen(settings: Server | Proxy) -> socket.socket:
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
         return socket.create_server((settings.host, settings.port), family=family)
@@ -25,18 +26,21 @@ def listen(settings: Server) -> socket.socket:
         ) from None
 
 
-def run(app: Flask, settings: Server, ready: Callable[[str], None]) -> None:
+def run(app: WSGIApplication, settings: Server | Proxy, ready: Callable[[str], None]) -> None:
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # warns whenever a request has to wait
     listener = listen(settings)
+    # A proxy leaves limits and forwarding headers to the cluster.
+    options: dict[str, object] = {"max_request_body_size": _MAX_PROXIED_BODY, "clear_untrusted_proxy_headers": False}
+    if isinstance(settings, Server):
+        options = {"max_request_body_size": _MAX_BODY, "url_prefix": settings.url_prefix}
     server = waitress.create_server(
         app,
         sockets=[listener],
         threads=settings.threads,
-        max_request_body_size=_MAX_BODY,
         asyncore_use_poll=True,
         connection_limit=1000,
         ident="moocsearch",
-        url_prefix=settings.url_prefix,
+        **options,
     )
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # waitress then lets running requests finish
     host, port = listener.getsockname()[:2]

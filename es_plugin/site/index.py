@@ -1,0 +1,87 @@
+"""Reads a site's index of courses. Nothing here writes to the cluster."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote, unquote, urlsplit
+
+from es_plugin.cluster.connection import Connection
+from es_plugin.site.profile import Profile
+from search_core.errors import EngineError, SourceError
+from search_core.manifest import SiteCopy
+from search_core.settings import Site, node_urls
+
+_PAGE = 1000
+
+
+def is_url(source: str) -> bool:
+    return source.lower().startswith(("http://", "https://"))
+
+
+class SiteIndex:
+    def __init__(self, url: str, access: Site, profile: Profile | None) -> None:
+        node, _, name = url.rstrip("/").rpartition("/")
+        if "@" in url or not urlsplit(url).path.strip("/"):
+            node_urls([url], "site")
+            raise SourceError(f"{url} names no index. Write {url.rstrip('/')}/{profile.index if profile else 'INDEX'}.")
+        self.name = unquote(name)
+        self._path = "/" + quote(self.name, safe="*,")
+        self._connection = Connection(node_urls([node], "site"), access)
+        self._query = profile.courses if profile else {"match_all": {}}
+        self._roots = sorted({path for paths in profile.fields.values() for path in paths}) if profile else True
+
+    def describe(self) -> SiteCopy:
+        fingerprint, names = self.fingerprint(), {}
+        # A login that may only read cannot list aliases, and then the given name must do.
+        indices = self._connection.call("GET", f"{self._path}/_alias", tolerate=(403, 404)) or {}
+        if len(indices) == 1 and self.name in indices:
+            names = indices[self.name].get("aliases", {})
+        return SiteCopy((self.name, *sorted(names)), fingerprint)
+
+    def fingerprint(self) -> str:
+        """Every write gives a document a higher sequence number, and a swapped alias gives it another index."""
+        changes = {"terms": {"field": "_index", "size": 1000}, "aggs": {"writes": {"sum": {"field": "_seq_no"}}}}
+        reply = self._search("", {"size": 0, "query": self._query, "aggs": {"indices": changes}})
+        buckets = reply.get("aggregations", {}).get("indices", {}).get("buckets", ())
+        facts = sorted((bucket["key"], bucket["doc_count"], bucket["writes"]["value"]) for bucket in buckets)
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:20]
+
+    def mapping(self) -> dict[str, Any]:
+        indices = self._connection.call("GET", f"{self._path}/_mapping", tolerate=(404,))
+        if not indices:
+            raise self._missing()
+        mappings = next(iter(indices.values()))["mappings"]
+        # Elasticsearch 6 puts the name of a type in between.
+        return mappings.get("properties") or next(iter(mappings.values()), {}).get("properties", {})
+
+    def documents(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """The id and source of every course, as of one moment."""
+        reply = self._search(
+            "?scroll=2m", {"size": _PAGE, "query": self._query, "sort": ["_doc"], "_source": self._roots}
+        )
+        scroll = reply.get("_scroll_id")
+        try:
+            while hits := reply["hits"]["hits"]:
+                yield from ((hit["_id"], hit.get("_source", {})) for hit in hits)
+                reply = self._whole(
+                    self._connection.call("POST", "/_search/scroll", {"scroll": "2m", "scroll_id": scroll})
+                )
+                scroll = reply.get("_scroll_id", scroll)
+        finally:
+            with suppress(EngineError):
+                self._connection.call("DELETE", "/_search/scroll", {"scroll_id": [scroll]}, seconds=5)
+
+    def _search(self, parameters: str, body: dict[str, Any]) -> dict[str, Any]:
+        if (reply := self._connection.call("POST", f"{self._path}/_search{parameters}", body, tolerate=(404,))) is None:
+            raise self._missing()
+        return self._whole(reply)
+
+    def _whole(self, reply: dict[str, Any]) -> dict[str, Any]:
+        shards = reply.get("_shards", {})
+        if "hits" not in reply or reply.get("timed_out") or shards.get("successful", 0) < shards.get("total", 0):
+            raise EngineError(f"{self._connection.name} gave only part of {self.name}. Check its health and try again.")
+        return reply
+
+    def _missing(self) -> SourceError:
+        return SourceError(f"{self._connection.name} has no index {self.name}. Check the name with GET /_cat/indices.")

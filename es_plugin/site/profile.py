@@ -1,0 +1,56 @@
+"""All that we know of a kind of site, as data."""
+
+import tomllib
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from search_core.errors import SettingsError
+
+Kind = Literal["match", "match_phrase", "multi_match", "query_string", "simple_query_string"]
+Field = Literal[
+    "title", "description", "url", "code", "org", "subjects", "skills", "instructors",
+    "level", "language", "price", "rating", "popularity", "availability",
+]  # fmt: skip
+_BUILT_IN = files("mappings") / "sites"
+
+
+class TextShape(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A clause of one of these kinds that searches all of `fields` and none of `not_fields`, boosts aside."""
+
+    kinds: tuple[Kind, ...]
+    fields: Annotated[tuple[str, ...], Meta(min_length=1)]
+    not_fields: tuple[str, ...] = ()
+
+
+class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    #: The usual name of the index of courses.
+    index: str
+    #: For each field of a course, the paths in a document that hold it. `*` stands for any key.
+    fields: dict[Field, tuple[str, ...]]
+    text: tuple[TextShape, ...]
+    #: A query for the documents that are courses which anyone may find.
+    courses: dict[str, Any] = msgspec.field(default_factory=lambda: {"match_all": {}})
+    #: Brings the score of the site's own clause down to that of plain BM25.
+    site_weight: Annotated[float, Meta(gt=0)] = 1.0
+
+
+def profile_names() -> list[str]:
+    return sorted(path.name.removesuffix(".toml") for path in _BUILT_IN.iterdir())
+
+
+def load_profile(name: str) -> Profile:
+    file = _BUILT_IN / f"{name}.toml" if name in profile_names() else Path(name).expanduser()
+    if not file.is_file():
+        raise SettingsError(
+            f"There is no site profile {name!r}. Give --site a TOML file or one of {', '.join(profile_names())}."
+        )
+    try:
+        return msgspec.convert(tomllib.loads(file.read_text("utf-8-sig")), Profile)
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError, UnicodeDecodeError) as error:
+        raise SettingsError(
+            f"{name}: {str(error).replace('`$.', '`')}. Correct it; docs/profiles.md has the form."
+        ) from None

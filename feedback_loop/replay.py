@@ -1,0 +1,114 @@
+"""What the proxy changes for a site's searches, from shadow mode's record or from a file of requests."""
+
+import time
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from statistics import mean, median
+from typing import Any
+
+import msgspec
+
+from query_rewriter.proxy.comparison import Comparison, compare
+from query_rewriter.proxy.gateway import Gateway
+from query_rewriter.proxy.replies import Reply
+from query_rewriter.proxy.searches import route
+from query_rewriter.proxy.upstream import Message, Upstream
+from search_core.errors import EngineError, SourceError
+
+_EXAMPLES = 10
+
+
+class Recorded(msgspec.Struct, frozen=True):
+    """A site's request. Its headers are not read, so no recorded login is ever sent."""
+
+    path: str
+    method: str = "POST"
+    body: Any = None
+    ndjson: list[Any] | None = None
+
+    def message(self) -> Message:
+        lines = self.ndjson is not None
+        content = msgspec.json.Encoder().encode_lines(self.ndjson) if self.ndjson else msgspec.json.encode(self.body)
+        return Message(self.method.upper(), self.path, {"content-type": f"application/{'x-nd' * lines}json"}, content)
+
+
+class Summary(msgspec.Struct, frozen=True):
+    searches: int
+    rejected: int
+    empty_before: int
+    rescued: int
+    corrected: int
+    #: Of the site's own first ten, the mean share that is still among ours.
+    overlap: float | None
+    median_added_ms: float | None
+    #: The searches that were rescued, and those that changed most.
+    rescues: list[Comparison]
+    changes: list[Comparison]
+
+
+def read_records(path: Path) -> list[dict[str, Any]]:
+    """JSON values one after another, or an array of them. Half a last line, still being written, is left out."""
+    text = path.read_text("utf-8-sig")
+    try:
+        values = [msgspec.json.decode(text)]
+    except msgspec.DecodeError:
+        values = []
+        for number, line in enumerate(lines := text.split("\n"), 1):
+            try:
+                values += [msgspec.json.decode(line)] if line.strip() else []
+            except msgspec.DecodeError:
+                if number < len(lines) or not values:
+                    raise SourceError(f"{path}, line {number}, is not JSON. Give one request on each line.") from None
+    records = [record for value in values for record in (value if isinstance(value, list) else [value])]
+    if not records or not all(isinstance(record, dict) for record in records):
+        raise SourceError(f"{path} holds no requests. Give JSON objects with a path and a body.")
+    return records
+
+
+def replay(requests: Sequence[Recorded], gateway: Gateway, upstream: Upstream) -> Iterator[Comparison]:
+    """Only searches are sent, so a file that also holds writes does no harm."""
+    for message in map(Recorded.message, requests):
+        if (where := route(message.method, message.target)) is None:
+            continue
+        started = time.perf_counter()
+        original = Reply.read(upstream.send(message))
+        if original.status in (401, 403):
+            raise EngineError(
+                "The cluster refused the login. Set MOOCSEARCH_SITE_USERNAME and MOOCSEARCH_SITE_PASSWORD."
+            )
+        yield from compare(original, time.perf_counter() - started, partial(gateway.rewrite, message, where), upstream)
+
+
+def summarise(comparisons: Sequence[Comparison]) -> Summary:
+    answered = [(one, one.after) for one in comparisons if one.after]
+    overlaps = [
+        (len(set(one.before.ids) & set(after.ids)) / len(one.before.ids), one)
+        for one, after in answered
+        if one.before.ids
+    ]
+    rescues = [one for one, after in answered if after.total and not one.before.total]
+    changes = [
+        one
+        for overlap, one in sorted(overlaps, key=lambda pair: pair[0])
+        if one.after and one.after.ids != one.before.ids
+    ]
+    return Summary(
+        searches=len(comparisons),
+        rejected=len(comparisons) - len(answered),
+        empty_before=sum(not one.before.total for one in comparisons),
+        rescued=len(rescues),
+        corrected=sum(one.corrected is not None for one in comparisons),
+        overlap=mean(overlap for overlap, _ in overlaps) if overlaps else None,
+        median_added_ms=median(one.added_ms for one in comparisons) if comparisons else None,
+        rescues=_examples(rescues),
+        changes=_examples(changes),
+    )
+
+
+def _examples(comparisons: list[Comparison]) -> list[Comparison]:
+    """One for each text, and one with hits where a count came first."""
+    chosen: dict[str, Comparison] = {}
+    for one in sorted(comparisons, key=lambda one: not (one.after and one.after.ids)):
+        chosen.setdefault(one.text, one)
+    return list(chosen.values())[:_EXAMPLES]

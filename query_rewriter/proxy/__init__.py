@@ -1,0 +1,1 @@
+"""The engine protocol, between a site and its cluster. Whatever is not positively recognised passes through."""

@@ -1,0 +1,138 @@
+"""A `_search`, `_count` or `_msearch` request to the one that we send in its place."""
+
+import re
+import zlib
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any
+from urllib.parse import parse_qs, unquote
+
+import msgspec
+
+from es_plugin.site.clauses import Node, as_list
+from es_plugin.site.profile import Profile
+from es_plugin.site.widening import recognise, widen
+from query_rewriter.proxy.ranker import Answer
+from query_rewriter.proxy.upstream import Message
+
+#: A larger request is no learner's search, and is streamed through unread.
+MAX_BODY = 4 << 20
+# Elasticsearch 6 clients may name a type after the index.
+_TARGET = re.compile(r"(?:/([^_/?][^/?]*)(?:/(?:_doc|[^_/?][^/?]*))?)?/(_search|_count|_msearch)/?(?:\?(.*))?")
+_HANDS_OFF = frozenset(("scroll", "q", "source", "search_pipeline", "explain"))
+_MAX_TEXTS = 8
+
+#: Decimals keep every number of a request as it was written.
+decode = msgspec.json.Decoder(float_hook=Decimal).decode
+encode = msgspec.json.Encoder(decimal_format="number").encode
+
+
+@dataclass(frozen=True)
+class Route:
+    indices: list[str]
+    action: str
+    parameters: dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Change:
+    """One widened search of a request."""
+
+    #: Its place among the searches of an `_msearch`.
+    position: int
+    text: str
+    answer: Answer
+    shared: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Rewritten:
+    message: Message
+    changes: list[Change]
+
+
+def route(method: str, target: str) -> Route | None:
+    if method not in ("GET", "POST") or not (found := _TARGET.fullmatch(target)):
+        return None
+    parameters = parse_qs(found[3] or "", keep_blank_values=True)
+    return (
+        Route(unquote(found[1] or "").split(","), found[2], parameters) if _HANDS_OFF.isdisjoint(parameters) else None
+    )
+
+
+def rewrite_request(
+    message: Message, where: Route, profile: Profile, names: Collection[str], answer: Callable[[str], Answer]
+) -> Rewritten | None:
+    """`names` are those of the index that our courses came from. None means that the request is to go as it is."""
+    if where.action != "_msearch" and set(where.indices).isdisjoint(names):
+        return None
+    if (searches := _searches(message, where)) is None:
+        return None
+    accepted = message.headers.get("accept", "*/*")
+    plain_reply = ("json" in accepted or accepted == "*/*") and not where.parameters.keys() & {"filter_path", "format"}
+    changes, bodies = [], [body for _, body in searches]
+    answers: dict[str, Answer] = {}
+    for position, (header, body) in enumerate(searches):
+        indices = [name for part in as_list(header.get("index")) for name in str(part).split(",")] or where.indices
+        ours = [name for name in indices if name in names]
+        if not ours or not (search := recognise(body, profile)):
+            continue
+        if search.text not in answers:
+            if len(answers) == _MAX_TEXTS:
+                return None
+            answers[search.text] = answer(search.text)
+        if not (matched := answers[search.text].matched).ids:
+            continue
+        # An id is unique only within its index, and a course may have been hidden since we read it.
+        guards = [profile.courses, *([{"terms": {"_index": ours}}] if len(ours) < len(indices) else [])]
+        scores = where.action != "_count" and _needs_scores(body, where)
+        weight, floor = profile.site_weight, where.parameters.get("min_score")
+        if not floor and (widened := widen(search, matched, guards, weight, scores=scores, may_share=plain_reply)):
+            bodies[position] = widened.body
+            changes.append(Change(position, search.text, answers[search.text], widened.shared))
+    if not changes:
+        return None
+    if where.action == "_msearch":
+        content = b"".join(
+            encode(header) + b"\n" + encode(body) + b"\n" for (header, _), body in zip(searches, bodies, strict=True)
+        )
+    else:
+        content = encode(bodies[0])
+    headers = {name: value for name, value in message.headers.items() if name != "content-encoding"}
+    return Rewritten(replace(message, headers=headers | {"content-length": str(len(content))}, body=content), changes)
+
+
+def unpacked(content: bytes, encoding: str, limit: int = 0) -> bytes | None:
+    """None for an encoding that we do not know, or content that unpacks to more than `limit` bytes."""
+    if encoding.lower() in ("", "identity"):
+        return content
+    unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32)
+    try:
+        content = unpacker.decompress(content, limit)
+    except zlib.error:
+        return None
+    return content if unpacker.eof and not unpacker.unused_data else None
+
+
+def _searches(message: Message, where: Route) -> list[tuple[Node, Any]] | None:
+    """The header and body of each."""
+    if not isinstance(message.body, bytes) or "json" not in message.headers.get("content-type", "").lower():
+        return None
+    if not (content := unpacked(message.body, message.headers.get("content-encoding", ""), MAX_BODY)):
+        return None
+    try:
+        if where.action != "_msearch":
+            return [({}, decode(content))]
+        lines = [decode(line) if line.strip() else {} for line in content.split(b"\n")[:-1]]
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+    well_formed = content.endswith(b"\n") and len(lines) % 2 == 0 and all(isinstance(line, dict) for line in lines)
+    return list(zip(lines[::2], lines[1::2], strict=True)) if well_formed else None
+
+
+def _needs_scores(body: Node, where: Route) -> bool:
+    """Only a plain sort by fields is sure to need none."""
+    sort = encode([body.get("sort"), where.parameters.get("sort")])
+    tracked = body.get("track_scores") or "track_scores" in where.parameters
+    return bool(tracked or sort in (b"[null,null]", b"[[],null]") or b"_score" in sort or b"top_hits" in encode(body))
