@@ -151,7 +151,7 @@ def node_urls(urls: Iterable[str], section: str) -> tuple[str, ...]:
     if any("@" in url for url in cleaned):
         prefix = f"MOOCSEARCH_{section.upper()}"
         raise SettingsError(
-            f"The {section} URL holds a login, which would be stored. Set {prefix}_USERNAME and {prefix}_PASSWORD instead."
+            f"The {section} URL holds a login, which would be stored. Set {prefix}_USERNAME and {prefix}_PASSWORD."
         )
     if not all(map(_NODE_URL.fullmatch, cleaned)):
         raise SettingsError(f"The {section} URL is not usable. Write http://HOST:PORT or https://HOST:PORT.")
