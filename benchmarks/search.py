@@ -24,7 +24,17 @@ from search_core.settings import load_settings
 BLOCK = 25
 TUNED = "tuned reference"
 BARE = "Python, no rewriting"
-REWRITING = ("spelling", "preferences", "phrases", "entities", "topic", "cluster", "graph_expansion", "word_expansion")
+REWRITING = (
+    "spelling",
+    "preferences",
+    "phrases",
+    "keywords",
+    "entities",
+    "topic",
+    "cluster",
+    "graph_expansion",
+    "word_expansion",
+)
 
 
 def references(home: Home, trial_texts: list[str]) -> tuple[ReferenceStack, ReferenceStack]:

@@ -38,13 +38,13 @@ class Served:
 
 
 @contextmanager
-def served(home: Path) -> Iterator[Served]:
+def served(home: Path, command: str = "serve") -> Iterator[Served]:
     started = time.perf_counter()
-    with subprocess.Popen([*COMMAND, "serve", "--port", "0", "--home", home], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen([*COMMAND, command, "--port", "0", "--home", home], stdout=subprocess.PIPE) as process:
         try:
             address = process.stdout.readline().split()[2].decode().removeprefix("http://")
             connection = http.client.HTTPConnection(address)
-            connection.request("GET", "/healthz")
+            connection.request("GET", "/healthz" if command == "serve" else "/_moocsearch/healthz")
             connection.getresponse().read()
             yield Served(psutil.Process(process.pid), connection, time.perf_counter() - started)
         finally:

@@ -25,7 +25,7 @@ _STAGES = {
     "neighbours": ("neighbours",),
     "spelling": ("spelling",),
     "preferences": ("preferences",),
-    "phrases": ("phrases",),
+    "keywords": ("phrases", "keywords"),
     "entities": ("entities",),
     "topics": ("topic", "cluster"),
     "graph expansion": ("graph_expansion",),

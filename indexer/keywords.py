@@ -46,11 +46,14 @@ def write_keywords(
         write_tables(folder / _MODEL_FOLDER, **model.weights())
         neighbours = predict_neighbours(model, vectors, with_first_edges(edges, chosen[:, used]))
 
-    # A keyword's share of a course's words, over its share of all words, on a log scale.
+    # Half of a credit is for being a keyphrase. The rest is the keyword's share of the course's words over its
+    # share of all words, on a log scale.
     weights_by_keyword = phrases.weights[:, used].tocsc()
     rows, total = weights_by_keyword.indices, sum(lengths)
     overall = weights_by_keyword.sum(axis=0).repeat(np.diff(weights_by_keyword.indptr)) / total
     credits = np.log1p(weights_by_keyword.data / np.array(lengths)[rows] / overall) / np.log1p(len(lengths))
+    owners = np.arange(len(used)).repeat(np.diff(weights_by_keyword.indptr))
+    is_keyphrase = chosen[:, used][rows, owners] if len(rows) else 0
     texts = [phrases.texts[number] for number in used.tolist()]
     write_tables(
         folder / FOLDER,
@@ -61,6 +64,6 @@ def write_keywords(
         neighbours=neighbours,
         starts=weights_by_keyword.indptr.astype(np.int64),
         rows=rows.astype(np.int32),
-        credits=np.minimum(credits, 1).astype(np.float32),
+        credits=((np.minimum(credits, 1) + is_keyphrase) / 2).astype(np.float32),
     )
     return texts

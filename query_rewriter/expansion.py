@@ -29,15 +29,19 @@ class Expanded:
     cap: float
 
 
-def expand(clause: Clause, vector: Floats, bundle: Bundle, curation: Curation, ranking: Ranking) -> Expanded:
-    """`vector` is the query's, centred."""
-    # "for beginners" is a wish, and no subject to expand.
-    wished = {slot.alternatives[0].terms for slot in clause.slots if slot.optional}
+def typed_keywords(clause: Clause, bundle: Bundle, curation: Curation) -> list[int]:
+    wished = _wished(clause)
     keys = [singular(word) for word in words(clause.text) if bundle.analyzer.word_terms(word) not in wished]
-    keywords = bundle.keywords
+    return [number for _, _, number in curation.mentioned(keys)]
+
+
+def expand(
+    clause: Clause, seeds: list[int], vector: Floats, bundle: Bundle, curation: Curation, ranking: Ranking
+) -> Expanded:
+    """`seeds` are the typed keywords, and `vector` is the query's, centred."""
+    keywords, wished = bundle.keywords, _wished(clause)
     # einsum, because the idle threads of a BLAS product would spin on the cores that the models need.
     nearness = cosines(quantize(np.einsum("i,ij->j", vector, keywords.matcher)), keywords.vectors)
-    seeds = [number for _, _, number in curation.mentioned(keys)]
     usable = (nearness >= _MIN_COSINE) & (curation.keyword_counts > 0)
     usable[seeds] = False
 
@@ -74,3 +78,8 @@ def expand(clause: Clause, vector: Floats, bundle: Bundle, curation: Curation, r
         for number, weight in zip(numbers.tolist(), weights.tolist(), strict=True)
     )
     return Expanded(expansions, rows.astype(np.int64), (cap * np.tanh(total / cap)).astype(np.float32), cap)
+
+
+def _wished(clause: Clause) -> set[tuple[str, ...]]:
+    """A wish such as "for beginners" is no subject to expand."""
+    return {slot.alternatives[0].terms for slot in clause.slots if slot.optional}

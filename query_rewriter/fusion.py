@@ -55,6 +55,7 @@ class Reading:
     direction: Floats | None = None
     entities: dict[int, LinkedEntity] = field(default_factory=dict)
     rivals: tuple[int, ...] = ()
+    keywords: list[int] = field(default_factory=list)
     expanded: Expanded | None = None
 
     @property
@@ -168,6 +169,10 @@ def _proposed(reading: Reading, allowed: NDArray[np.bool_]) -> Rows:
 
 def _subject_parts(reading: Reading, rows: Rows, bundle: Bundle, ranking: Ranking) -> dict[str, Scores]:
     parts: dict[str, Scores] = {}
+    if reading.keywords and ranking.keywords:
+        having, credits, _ = bundle.keywords.courses(np.array(reading.keywords))
+        total = np.bincount(having, credits, len(bundle.courses))[rows].astype(np.float32)
+        parts["keywords"] = ranking.keywords / len(reading.keywords) * total
     if reading.entities:
         shared = [_among(rows, bundle.knowledge.courses(entity)) for entity in reading.entities]
         parts["entities"] = ranking.entities * np.array(shared, np.float32).mean(axis=0)

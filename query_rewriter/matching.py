@@ -8,7 +8,7 @@ import numpy as np
 
 from es_plugin.engine import NO_ROWS, Engine, Probe, Retrieval
 from query_rewriter.curation import Curation
-from query_rewriter.expansion import expand
+from query_rewriter.expansion import expand, typed_keywords
 from query_rewriter.filters import parse_filters
 from query_rewriter.fusion import Matches, Reading, fuse, probe_for, union
 from query_rewriter.linking import link_entities
@@ -104,10 +104,11 @@ class Matcher:
         ):
             clause, vector, entities, rivals = linked.clause, linked.vector, linked.entities, linked.rivals
         direction, expanded = centred(vector, parts.bundle.knowledge.centre), None
+        seeds = typed_keywords(clause, *context)
         # Nonsense has near keywords too.
         if (ranking.graph_expansion or ranking.word_expansion) and parts.curation.knows_a_word(clause):
-            expanded = optional("expansion", degraded, expand, clause, direction, *context, ranking)
-        return Reading(clause, vector, direction, entities, rivals, expanded)
+            expanded = optional("expansion", degraded, expand, clause, seeds, direction, *context, ranking)
+        return Reading(clause, vector, direction, entities, rivals, seeds, expanded)
 
     def _retrieve(self, probes: list[Probe], excludes: bool, degraded: list[str]) -> list[Retrieval]:
         """Without its cluster, a search goes on by meaning alone, unless it has words that must or must not occur."""

@@ -94,11 +94,12 @@ class Ranking(_Section, frozen=True):
     """Weights of the parts of a score. A weight of 0 switches its stage off."""
 
     words: Weight = 1.0
-    title_words: Weight = 0.4
-    meaning: Weight = 0.62
+    title_words: Weight = 0.25
+    meaning: Weight = 0.72
     title_meaning: Weight = 0.12
     neighbours: Weight = 0.4
     phrases: Weight = 0.05
+    keywords: Weight = 0.4
     entities: Weight = 0.1
     topic: Weight = 0.1
     cluster: Weight = 0.05

@@ -75,7 +75,7 @@ def terms(
 
 
 def _abbreviations(text: str) -> Iterator[tuple[str, str]]:
-    """ "Natural Language Processing (NLP)": the words before the bracket must spell it with their initials."""
+    """As in "Natural Language Processing (NLP)", the initials of the words before the bracket must spell it."""
     for found in _BRACKETED.finditer(text):
         before = re.split(r"[^\w '’-]", text[max(0, found.start() - 100) : found.start()])[-1]
         letters = list(found[1].lower())

@@ -17,6 +17,8 @@ _RAREST_OFFER = 2e-7
 _MIN_TOTAL = 100_000
 #: The share of typed words that are right but in no list.
 _NOVEL = 0.004
+#: Names are short, so each letter after the sixth makes one less likely than its spelling alone does.
+_PER_LATE_LETTER = 0.6
 _LONGEST = 30
 _PAIR_DISCOUNT = 0.6
 _PAIR_SMOOTHING = 5
@@ -52,7 +54,7 @@ class LanguageModel:
         letters = letter_codes(f"  {word[:_LONGEST]} ")
         as_word = float(self.vocabulary.trigrams[letters[:-2], letters[1:-1], letters[2:]].prod())
         as_initials = 0.1 * 26.0 ** -len(word) if len(word) <= 5 else 0
-        return _NOVEL * (as_word + as_initials)
+        return _NOVEL * (as_word * _PER_LATE_LETTER ** max(0, len(letters) - 9) + as_initials)
 
     def chance(self, share: float, number: int | None, after: int | None) -> float:
         """That of a word with this share, right after another."""

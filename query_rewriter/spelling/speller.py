@@ -48,6 +48,10 @@ _MAX_LETTERS = 30
 _CANDIDATES = 12
 #: Changing a real word is worse than missing a slip, so the evidence must be this much stronger.
 _REAL_WORD = -1.2
+#: A word that people do write, and that is further than this from another, is seldom a slip of that one.
+_FAR = -5.0
+#: A correction that the catalogue does not use helps little.
+_UNUSED = -0.3
 _UNFINISHED = -2.9
 _CLIPPED = -3.6
 _FOREIGN_QUERY = -3.0
@@ -146,6 +150,7 @@ class Speller:
 
         if len(word.folded) < 3 + real or (real and (len(words) == 1 or support(word.number) >= 2)):
             return
+        listed = not real and vocabulary.dictionary.frequencies([word.folded])[0, 0] > 0
         edits = 1 if real or len(word.folded) < 4 else 2 if len(word.folded) < 8 else 3
         for number in model.near(word.folded, edits, _CANDIDATES):
             if real and not support(number):
@@ -155,11 +160,14 @@ class Speller:
             # Another ending or a national spelling is no slip, unless almost nobody writes it.
             same_word &= model.share(meant, number) < 200 * model.share(word.folded, word.number)
             if not (real and same_word):
-                chance = slips.slip_chance(word.folded, meant) + _REAL_WORD * real
+                chance = slips.slip_chance(word.folded, meant)
+                chance += _REAL_WORD * (real or (listed and chance < _FAR)) + _UNUSED * (not vocabulary.counts[number])
                 yield _Reading(1, ((meant, number),), chance + self._coherence(meant, words, at))
         if not real:
             yield from self._splits(word.folded)
         # The rewriter completes a word that is still being typed, and a clipped one such as "sys" stays.
+        if real and word.end < len(text):
+            return
         chance = _UNFINISHED if word.end == len(text) else _CLIPPED
         for meant, _ in vocabulary.completions(word.folded, 2, before) + vocabulary.completions(word.folded, 2):
             yield _Reading(1, ((meant, vocabulary.number(meant)),), chance, changed=False)
