@@ -1,0 +1,146 @@
+"""The proxy's relevance and added time, with a real catalogue in indices shaped as Open edX's and Richie's."""
+
+import argparse
+import http.client
+import json
+import shutil
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.served import indexed, learner_queries, milliseconds, served, summary
+from es_plugin.cluster.connection import Connection
+from es_plugin.local.node import Node
+from feedback_loop.evaluation import compare
+from feedback_loop.judgements import read_judgements
+from indexer.progress import Progress
+from search_core.bundle import Bundle
+from search_core.course import Course
+from search_core.home import Home
+from search_core.settings import Proxy, Site, remembering
+
+BLOCK = 25
+JSON = {"Content-Type": "application/json"}
+
+
+def openedx_document(course: Course) -> dict:
+    content = {"display_name": course.title, "overview": course.description, "number": course.code}
+    own = {"number": course.code, "org": list(course.org), "language": "en", "modes": ["audit"]}
+    return own | {"content": content, "enrollment_start": "2020-01-01T00:00:00+00:00", "catalog_visibility": "both"}
+
+
+def load(cluster: Connection, index: str, mapping: Path, documents: dict[str, dict]) -> None:
+    cluster.call(
+        "PUT", f"/{index}", {key: value for key, value in json.loads(mapping.read_text()).items() if key != "aliases"}
+    )
+    pairs = [f"{json.dumps({'index': {'_id': key}})}\n{json.dumps(one)}\n".encode() for key, one in documents.items()]
+    for start in range(0, len(pairs), 2000):
+        if cluster.call("POST", f"/{index}/_bulk", b"".join(pairs[start : start + 2000]))["errors"]:
+            raise RuntimeError(f"{index} did not take every course")
+    cluster.call("POST", f"/{index}/_refresh")
+
+
+def asker(connection: http.client.HTTPConnection, request: dict, path: str, *, rewritten: bool = False) -> Callable:
+    """Sends a site's recorded request with another text in it."""
+    body = json.dumps(request["body"])
+
+    def ask(text: str) -> bytes:
+        # Sites drop or escape the characters of the query syntax, each in its own way.
+        text = "".join(letter for letter in text if letter not in '=><!(){}[]^"~*:\\/&|?')
+        connection.request(
+            "POST", path, body.replace(json.dumps(request["typed_text"]), json.dumps(text)).encode(), JSON
+        )
+        response = connection.getresponse()
+        content = response.read()
+        if rewritten and "reason=" in response.getheader("X-Moocsearch", ""):
+            raise RuntimeError(f"{text!r} fell back: {response.getheader('X-Moocsearch')}")
+        return content
+
+    return ask
+
+
+def relevance(data: Path, systems: dict[str, Callable[[str], list[str]]], ids: list[str]) -> None:
+    rows = {key: row for row, key in enumerate(ids)}
+    ranked = {name: lambda text, find=find: [rows[key] for key in find(text)] for name, find in systems.items()}
+    for field in ("text", "misspelt"):
+        judgements = read_judgements(data / "courses/queries.jsonl", data / "courses/qrels/test.tsv", field)
+        results = compare(ranked, judgements, ids, Progress())
+        print(f"nDCG@10, {field}: " + ", ".join(f"{one.name} {one.ndcg:.3f}" for one in results), flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="a folder that holds courses/ and queries/")
+    parser.add_argument(
+        "sites", type=Path, help="a folder that holds edx-search/ and richie/, with mappings and requests"
+    )
+    parser.add_argument("--home", type=Path, required=True, help="a home with the courses indexed; it is not changed")
+    parser.add_argument("--queries", type=int, default=150)
+    arguments = parser.parse_args()
+    home, sites = Home.locate(arguments.home), arguments.sites
+    courses = list(Bundle(home.bundle_folder(home.state().current)).courses)
+    edx = json.loads((sites / "edx-search/request_1_discovery_page2.json").read_text())
+    richie = json.loads((sites / "richie/request_1_search_with_facets.json").read_text())
+    richie_course = json.loads((sites / "richie/docs.json").read_text())[0]["_source"]
+
+    def richie_document(course: Course) -> dict:
+        texts = {"title": {"en": course.title}, "description": {"en": course.description}, "code": course.code}
+        return {key: value for key, value in richie_course.items() if key not in ("complete", "introduction")} | texts
+
+    with ExitStack() as stack:
+        node = Node("opensearch-3", Path(stack.enter_context(tempfile.TemporaryDirectory())), heap="2g")
+        stack.enter_context(node.running())
+        cluster = Connection([node.url], Site())
+        cluster.call("GET", "/_cluster/health?wait_for_status=yellow")
+        for name, script in json.loads((sites / "richie/stored_scripts_standins.json").read_text()).items():
+            cluster.call("PUT", f"/_scripts/{name}", script)
+        load(cluster, "course_info", sites / "edx-search/mapping.json", {c.id: openedx_document(c) for c in courses})
+        load(cluster, "richie_courses", sites / "richie/mapping.json", {c.id: richie_document(c) for c in courses})
+        proxies = {}
+        for profile, index in (("openedx", "course_info"), ("richie", "richie_courses")):
+            own = shutil.copytree(home.path, Path(stack.enter_context(tempfile.TemporaryDirectory())) / "home")
+            with remembering(Home(own), proxy=Proxy(follow_seconds=0, deadline=10)):
+                print(f"{profile}: {indexed(own, f'{node.url}/{index}', '--site', profile)[1]}", flush=True)
+            proxies[profile] = stack.enter_context(served(own, "proxy"))
+        api, direct = stack.enter_context(served(home.path)), http.client.HTTPConnection("127.0.0.1", node.port)
+        for server in proxies.values():
+            server.connection.close()  # a server drops a connection that has long been idle
+
+        page = "/course_info/_search?size=20"
+        small = {"body": {"query": {"match": {"content.display_name": "x"}}}, "typed_text": "x"}
+        turns = {
+            "small, direct": asker(direct, small, "/course_info/_search"),
+            "small, passed through": asker(proxies["openedx"].connection, small, "/course_info/_search"),
+            "our API": api.search,
+            "Open edX, direct": asker(direct, edx, page),
+            "Open edX, rewritten": asker(proxies["openedx"].connection, edx, page, rewritten=True),
+            "Richie, direct": asker(direct, richie, richie["path"]),
+            "Richie, rewritten": asker(proxies["richie"].connection, richie, richie["path"], rewritten=True),
+        }
+        texts = learner_queries(arguments.data)
+        warm_up, texts = texts[arguments.queries :], texts[: arguments.queries]
+        for name, ask in turns.items():
+            milliseconds(ask, warm_up[:BLOCK] if "Richie" in name else warm_up * 2)
+        for server in (*proxies.values(), api):
+            server.connection.close()
+        times = defaultdict(list)
+        for start in range(0, len(texts), BLOCK):
+            for name, ask in turns.items():
+                times[name] += milliseconds(ask, texts[start : start + BLOCK][: 10 if "Richie" in name else BLOCK])
+        for name, taken in times.items():
+            print(f"{name:<23}{summary(taken)}, {np.median(taken) / np.median(times['our API']):.2f} x our API")
+
+        def found(ask: Callable) -> Callable[[str], list[str]]:
+            return lambda text: [hit["_id"] for hit in json.loads(ask(text)).get("hits", {}).get("hits", ())]
+
+        systems = {name: found(ask) for name, ask in turns.items() if name.startswith("Open edX")}
+        systems["our API"] = lambda text: [hit["id"] for hit in api.get("/api/search", q=text, group="false")["hits"]]
+        relevance(arguments.data, systems, [course.id for course in courses])
+
+
+if __name__ == "__main__":
+    main()
