@@ -70,7 +70,7 @@ def enrich(
         progress.say("Training the keyword matcher and GraphSAGE")
         matcher, check = train_matcher(phrase_vectors, keyphrases, topics, model.centroids)
         fit = Fit(len(courses), 0, check)
-    lengths = np.diff(corpus.starts).tolist()
+    lengths = (1 + np.bincount(corpus.rows[corpus.stream > 0], minlength=len(courses))).tolist()
     keywords = write_keywords(
         phrases, phrase_vectors, keyphrases, lengths, matcher, kept.folder if kept else None, folder
     )

@@ -87,7 +87,7 @@ def fuse(
     ranking: Ranking,
     prior: Scores,
 ) -> Matches:
-    """A course that is not `allowed` has no part in the set, nor in any other's score."""
+    """A course that is not `allowed` has no part in the set, and is never the best that others are measured by."""
     named = np.array([row for code in reading.clause.codes for row in bundle.columns.codes[code]], np.int64)
     certain = np.concatenate([found.complete, found.near, named])
     certain, best, scores = (

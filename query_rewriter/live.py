@@ -16,7 +16,7 @@ from query_rewriter.rewriter import Rewriter
 from query_rewriter.searcher import Searcher
 from rerank_server.relevance import RelevanceModel
 from search_core.bundle import Bundle, model_folder
-from search_core.errors import EngineError
+from search_core.errors import EngineError, SettingsError
 from search_core.home import Home
 from search_core.inference.batching import Shape
 from search_core.inference.card import ModelCard
@@ -28,6 +28,7 @@ from search_core.settings import Settings, load_settings
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 10
+_SAVING_SECONDS = 0.25
 Stamp = tuple[int, int, int] | None
 
 
@@ -66,6 +67,10 @@ class LiveSearcher:
     def _follow_rules(self) -> None:
         if (stamp := _stamp(self._home.rules_file)) == self._seen_rules:
             return
+        if stamp is None or not stamp[2]:
+            # An editor empties or removes a file as it saves it, and that moment must not unhide every course.
+            time.sleep(_SAVING_SECONDS)
+            stamp = _stamp(self._home.rules_file)
         try:
             rules, parts = load_rules(self._home), self._searcher.pipeline.parts
             self._searcher, self._rules = self._assemble(parts.bundle, parts.engine, rules), rules
@@ -84,7 +89,7 @@ class LiveSearcher:
             log.info("Now serving bundle %s", bundle.manifest.version)
         except Exception as error:
             log.error("Still serving bundle %s: %s", self._searcher.bundle.manifest.version, error)
-            if isinstance(error, EngineError):
+            if isinstance(error, EngineError | SettingsError):
                 retry_at = time.monotonic() + _RETRY_SECONDS
         self._seen_state, self._retry_at = stamp, retry_at
 

@@ -43,7 +43,7 @@ class Rewriter:
         if ranking.preferences:
             wishes = read_wishes(text, self._bundle.columns, self._is_term, is_title=is_title)
             preferences, wished = wishes.preferences, wishes.kept
-            rest = {fold(word) for word in words(wishes.text)} - STOP_WORDS - wished
+            rest = set(map(fold, _telling(words(wishes.text), True))) - wished
             if preferences and _ANY_COURSE.issuperset(map(singular, rest)):
                 return Rewrite((Clause("", ()),), corrected, preferences)
             text = wishes.text
@@ -109,7 +109,11 @@ class Rewriter:
         ]
         clause = Clause(
             plain,
-            (*phrases, *slots.values(), *together)[:_MAX_SLOTS],
+            tuple(
+                slot
+                for at, slot in enumerate((*phrases, *slots.values(), *together))
+                if slot.required or at < _MAX_SLOTS
+            ),
             () if phrases or any(required for _, required in loose) else self._codes(typed),
             tuple(self._clause(other, "", frozenset(), ranking) for other in search.excluded),
         )

@@ -11,7 +11,7 @@ from search_core.errors import BadRequestError
 OPERATORS = ("AND", "OR", "NOT")
 QUOTED = re.compile(r'["“”„«]([^"“”„«»]*)["“”»]')
 MAX_SEARCHES = 24
-_TOKEN = re.compile(rf'{QUOTED.pattern}|(?<![^\s(])-(?=[^\W\d]|["“„«(.])|[()]|[^\s()"“”„«»]+')
+_TOKEN = re.compile(rf'{QUOTED.pattern}|(?<![^\s(])-(?=\d*[^\W\d]|["“„«(.])|[()]|[^\s()"“”„«»]+')
 _MAX_DEPTH = 8
 
 

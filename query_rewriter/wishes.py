@@ -34,6 +34,7 @@ _AVOID = re.compile(
     r"((?:[^\s()\"]+ ?){1,3})$"
 )
 _NOT_AVOIDING = _pattern(r"not for profit|without borders|not only|or not")
+_NEGATING = re.compile(r"\bNOT\b|-\([^)]*$")
 #: A longer text is a sentence, in which these words are seldom wishes.
 _MAX_WORDS = 12
 
@@ -53,7 +54,7 @@ def read_wishes(text: str, columns: Columns, is_term: Callable[[str], bool], *, 
     quoted = [match.span() for match in QUOTED.finditer(text)]
     preferences, kept, pieces, done, reached = [], set[str](), [], 0, 0
     for start, end, wanted, avoided in found:
-        negated = text[:start].endswith("NOT ")
+        negated = _NEGATING.search(text[:start])
         if start < reached or negated or any(low < end and start < high for low, high in quoted):
             continue
         typed, reached = text[start:end].strip(", "), end

@@ -22,6 +22,8 @@ from search_core.vectors import Floats, unit
 _SAMPLE = 20_000
 #: Topic counts to try, over the square root of the number of courses. Coherence alone would favour a useless few.
 _SIZES = (0.5, 0.75, 1.0)
+#: Another number of topics must be this much more coherent before it replaces the present one.
+_INERTIA = 0.02
 _COHERENCE_WORDS = 8
 _SAME_SUBJECT = 0.8
 _LABEL_LENGTH = 42
@@ -33,9 +35,15 @@ def fit_topics(vectors: Floats, keyphrases: Sequence[list[int]], phrases: Phrase
     sample = unit(vectors[rows] - mean)
     documents = [" ".join(map(str, keyphrases[row])) for row in rows.tolist()]
     most = len(np.unique(sample, axis=0))
-    models = [_fit(documents, sample, min(most, round(size * len(rows) ** 0.5))) for size in _SIZES]
+    counts = {min(most, round(size * len(rows) ** 0.5)) for size in _SIZES}
+    counts |= {len(before.ids)} if min(counts) <= len(before.ids) <= max(counts) else set()
+    reducer = PCA(min(64, len(sample) - 1, sample.shape[1]), random_state=0).fit(sample)
     present = (phrases.weights > 0).astype(np.float32).tocsc()
-    model = max(models, key=lambda model: coherence(_top_phrases(model), present))
+
+    def merit(model: BERTopic) -> float:
+        return coherence(_top_phrases(model), present) + _INERTIA * (len(model.get_topics()) == len(before.ids))
+
+    model = max((_fit(documents, sample, reducer, count, before.centroids) for count in sorted(counts)), key=merit)
 
     centroids = unit(model.topic_embeddings_)
     heirs = _heirs(centroids, before.centroids)
@@ -74,12 +82,21 @@ def coherence(topics: list[list[int]], present: sparse.csc_array) -> float:
     return float(np.mean(scores))
 
 
-def _fit(documents: list[str], vectors: Floats, topics: int) -> BERTopic:
+def _fit(documents: list[str], vectors: Floats, reducer: PCA, topics: int, earlier: Floats) -> BERTopic:
     """k-means gives every course a topic, where the usual UMAP and HDBSCAN are slow and leave many without."""
+    start: Floats | str = "k-means++"
+    if len(earlier):
+        # Starting from the earlier topics, the largest first, keeps most courses where they were.
+        likeness = vectors @ earlier.T
+        sizes = np.bincount(likeness.argmax(axis=1), minlength=len(earlier))
+        kept = np.argsort(-sizes, kind="stable")[: min(topics, np.count_nonzero(sizes))]
+        means = [vectors[likeness.argmax(axis=1) == topic].mean(axis=0) for topic in kept]
+        strays = np.random.default_rng(0).permutation(likeness.max(axis=1).argsort()[: max(topics, len(vectors) // 4)])
+        start = reducer.transform(np.array([*means, *vectors[strays[: topics - len(kept)]]]))
     return BERTopic(
         embedding_model=BaseEmbedder(),
-        umap_model=PCA(min(64, len(vectors) - 1, vectors.shape[1]), random_state=0),
-        hdbscan_model=KMeans(topics, max_iter=40, random_state=0),
+        umap_model=reducer,
+        hdbscan_model=KMeans(topics, init=start, max_iter=40, random_state=0),
         vectorizer_model=CountVectorizer(analyzer=str.split),
         ctfidf_model=ClassTfidfTransformer(),
         top_n_words=20,

@@ -69,7 +69,7 @@ def test_a_new_course_is_placed_with_no_refit_and_ids_outlive_one(sample_home, i
     refitted = bundle_of(home)
     assert (refitted.manifest.fit.courses, refitted.manifest.fit.changes) == (202, 0)
     again, labels = topics_of(refitted), dict(topics.values())
-    assert np.mean([again[key] == topic for key, topic in topics.items()]) > 0.4
+    assert np.mean([again[key] == topic for key, topic in topics.items()]) > 0.8
     assert all(labels.get(topic_id, label) == label for topic_id, label in again.values())
 
 

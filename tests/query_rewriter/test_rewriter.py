@@ -52,6 +52,9 @@ def written(clause):
         ("OR python AND", ["python"]),
         ("((python) music", ["python, music"]),
         ("python for beginners", ["python, ?beginn"]),
+        ("IT for beginners", ["it, ?beginn"]),
+        ("art -3d", ["art, -(+3d)"]),
+        ("python NOT (free)", ["python, -(free)"]),
         ("free python in spanish", ["python"]),
     ],
 )
