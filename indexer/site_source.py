@@ -23,7 +23,8 @@ def read_site(url: str, settings: Settings) -> tuple[Reading, SiteCopy]:
     """The fingerprint is taken first, so that a write during the reading shows as a change afterwards."""
     profile = load_profile(settings.site.profile) if settings.site.profile else None
     index, source = SiteIndex(url, settings.site, profile), settings.source
-    copy, ids = index.describe(), {}
+    copy = index.describe()
+    ids: dict[str, str] = {}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "documents.jsonl"
         with path.open("wb") as file:

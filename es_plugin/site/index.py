@@ -45,7 +45,9 @@ class SiteIndex:
         reply = self._search("", {"size": 0, "query": self._query, "aggs": {"indices": changes}})
         buckets = reply.get("aggregations", {}).get("indices", {}).get("buckets", ())
         facts = sorted((bucket["key"], bucket["doc_count"], bucket["writes"]["value"]) for bucket in buckets)
-        return hashlib.sha256(repr(facts).encode()).hexdigest()[:20]
+        # An index that is dropped and filled again repeats its name and its sequence numbers.
+        made = self._connection.call("GET", f"{self._path}/_settings/index.uuid", tolerate=(403, 404)) or {}
+        return hashlib.sha256(repr((facts, sorted(made.items()))).encode()).hexdigest()[:20]
 
     def mapping(self) -> dict[str, Any]:
         indices = self._connection.call("GET", f"{self._path}/_mapping", tolerate=(404,))
@@ -53,7 +55,8 @@ class SiteIndex:
             raise self._missing()
         mappings = next(iter(indices.values()))["mappings"]
         # Elasticsearch 6 puts the name of a type in between.
-        return mappings.get("properties") or next(iter(mappings.values()), {}).get("properties", {})
+        typed = (one for one in mappings.values() if isinstance(one, dict) and "properties" in one)
+        return dict(mappings.get("properties") or next(typed, {"properties": {}})["properties"])
 
     def documents(self) -> Iterator[tuple[str, dict[str, Any]]]:
         """The id and source of every course, as of one moment."""

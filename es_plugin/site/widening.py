@@ -146,7 +146,8 @@ class _Widener:
         key = next((key for key in _AGGREGATIONS if key in node), None)
         if key is None or len(node[key]) < _SHARE_FROM or "meta" in node:
             return None
-        facets, units = {}, []
+        facets: Node = {}
+        units: list[Node] = []
         for name, facet in node[key].items():
             conditions = facet.get("filter", {}).get("bool", {})
             must = as_list(conditions.get("must"))
@@ -188,7 +189,7 @@ class _Widener:
     def _either(self, original: Node, place: _Place) -> Node:
         matched = self._matched
         if not place.ranks:
-            ours = {
+            ours: Node = {
                 "constant_score": {
                     "filter": {"bool": {"filter": [all_of(matched), *self._guards]}},
                     "boost": 2 * place.min_score or 1,

@@ -5,6 +5,7 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
+from typing import Any
 from wsgiref.types import WSGIApplication
 
 import waitress
@@ -26,14 +27,13 @@ def listen(settings: Server | Proxy) -> socket.socket:
         ) from None
 
 
-def run(app: WSGIApplication, settings: Server | Proxy, ready: Callable[[str], None]) -> None:
+def create_server(app: WSGIApplication, settings: Server | Proxy, listener: socket.socket) -> Any:
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # warns whenever a request has to wait
-    listener = listen(settings)
     # A proxy leaves limits and forwarding headers to the cluster.
     options: dict[str, object] = {"max_request_body_size": _MAX_PROXIED_BODY, "clear_untrusted_proxy_headers": False}
     if isinstance(settings, Server):
         options = {"max_request_body_size": _MAX_BODY, "url_prefix": settings.url_prefix}
-    server = waitress.create_server(
+    return waitress.create_server(
         app,
         sockets=[listener],
         threads=settings.threads,
@@ -42,6 +42,11 @@ def run(app: WSGIApplication, settings: Server | Proxy, ready: Callable[[str], N
         ident="moocsearch",
         **options,
     )
+
+
+def run(app: WSGIApplication, settings: Server | Proxy, ready: Callable[[str], None]) -> None:
+    listener = listen(settings)
+    server = create_server(app, settings, listener)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # waitress then lets running requests finish
     host, port = listener.getsockname()[:2]
     ready(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")

@@ -124,7 +124,7 @@ def _searches(message: Message, where: Route) -> list[tuple[Node, Any]] | None:
     try:
         if where.action != "_msearch":
             return [({}, decode(content))]
-        lines = [decode(line) if line.strip() else {} for line in content.split(b"\n")[:-1]]
+        lines: list[Any] = [decode(line) if line.strip() else {} for line in content.split(b"\n")[:-1]]
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
     well_formed = content.endswith(b"\n") and len(lines) % 2 == 0 and all(isinstance(line, dict) for line in lines)
