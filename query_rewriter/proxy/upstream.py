@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import IO
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 import urllib3
 from urllib3.util import SKIP_HEADER
@@ -65,7 +65,7 @@ class Upstream:
 
     def send(self, message: Message) -> urllib3.BaseHTTPResponse:
         """The reply is unread and undecoded. Only a request that no node received is tried on the next."""
-        body = message.body
+        body, target = message.body, _as_signed(message.target) if self._identity else message.target
         if self._identity and body and not isinstance(body, bytes):
             body = body.read()  # the signature covers it
         first, attempt = self._turn, 0
@@ -74,7 +74,7 @@ class Upstream:
             headers = _ONLY_IF_SENT | message.headers
             if self._identity:
                 signed = self._identity.headers(
-                    message.method, self._urls[at] + message.target, body if isinstance(body, bytes) else None
+                    message.method, self._urls[at] + target, body if isinstance(body, bytes) else None
                 )
                 headers = {
                     name: value for name, value in headers.items() if not name.startswith(("authorization", "x-amz-"))
@@ -82,7 +82,7 @@ class Upstream:
             try:
                 return self._pools[at].urlopen(
                     message.method,
-                    self._prefixes[at] + message.target,
+                    self._prefixes[at] + target,
                     body,
                     headers,
                     redirect=False,
@@ -95,3 +95,9 @@ class Upstream:
                     self._turn, attempt = at + 1, attempt + 1
                     continue
                 raise EngineUnavailableError(unreachable(self._urls[at], error)) from None
+
+
+def _as_signed(target: str) -> str:
+    """AWS checks a signature against the fully escaped query, and botocore signs the query as it is given."""
+    path, mark, query = target.partition("?")
+    return path + mark + urlencode(parse_qsl(query, keep_blank_values=True), quote_via=quote)
