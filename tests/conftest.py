@@ -3,12 +3,31 @@ import os
 import re
 import subprocess
 import sys
-from contextlib import contextmanager
+import tempfile
+import threading
+from contextlib import ExitStack, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
+import urllib3
 
 import moocsearch
+from es_plugin.local.builds import BUILDS, java_home, server_home
+from es_plugin.local.node import Node
+from search_core.errors import EngineError
 from search_core.sample import SAMPLE_FILE
+
+USUAL = "opensearch-3,elasticsearch-8"
+NAMED = os.environ.get("TEST_ENGINES", "all" if os.environ.get("CI") == "true" else USUAL)
+CLUSTERS = list(BUILDS) if NAMED == "all" else list(filter(None, NAMED.split(",")))
+
+
+def pytest_generate_tests(metafunc):
+    if "cluster" in metafunc.fixturenames:
+        metafunc.parametrize("cluster", CLUSTERS, indirect=True, scope="module")
+    if "engine" in metafunc.fixturenames:
+        metafunc.parametrize("engine", ["embedded", *CLUSTERS], indirect=True, scope="module")
 
 
 @pytest.fixture(autouse=True)
@@ -67,5 +86,86 @@ def serving():
                 yield url
             finally:
                 process.terminate()
+
+    return serve
+
+
+@pytest.fixture(autouse=True)
+def _no_ambient_login(monkeypatch):
+    for name in os.environ:
+        if name.startswith(("MOOCSEARCH_ENGINE_", "MOOCSEARCH_SITE_", "MOOCSEARCH_PROXY_", "AWS_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+
+
+@pytest.fixture(scope="session")
+def new_node(unavailable):
+    """Makes a node with a folder of its own, outside pytest's, which only its owner may enter."""
+    with ExitStack() as folders:
+
+        def node(build, **options):
+            try:
+                server_home(build), java_home(BUILDS[build])
+            except EngineError as error:
+                unavailable(f"{build} cannot be had: {error}")
+            return Node(build, Path(folders.enter_context(tempfile.TemporaryDirectory())), heap="512m", **options)
+
+        yield node
+
+
+@pytest.fixture(scope="session")
+def url_of(new_node):
+    """Each server starts when first needed, and stays up for the rest of the tests."""
+    urls = {"embedded": "embedded"}
+    with ExitStack() as running:
+
+        def url(build):
+            if build not in urls:
+                node = new_node(build)
+                running.enter_context(node.running())
+                urllib3.request("GET", f"{node.url}/_cluster/health?wait_for_status=yellow", timeout=60)
+                urls[build] = node.url
+            return urls[build]
+
+        yield url
+
+
+@pytest.fixture(scope="module")
+def cluster(request, url_of):
+    return url_of(request.param)
+
+
+@pytest.fixture(scope="module")
+def engine(request, url_of):
+    return url_of(request.param)
+
+
+@pytest.fixture(scope="session")
+def stand_in():
+    """A loopback HTTP server. `answer(request)` gives a status and a JSON value, and `request.body` is set."""
+
+    @contextmanager
+    def serve(answer):
+        class Handler(BaseHTTPRequestHandler):
+            def respond(self):
+                self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                status, reply, *headers = answer(self)
+                self.send_response(status)
+                for header in headers:
+                    self.send_header(*header)
+                self.end_headers()
+                self.wfile.write(reply if isinstance(reply, bytes) else json.dumps(reply).encode())
+
+            do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = respond
+
+            def log_message(self, *_):
+                pass
+
+        with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+            threading.Thread(target=server.serve_forever, args=[0.02]).start()
+            try:
+                yield f"http://127.0.0.1:{server.server_port}"
+            finally:
+                server.shutdown()
 
     return serve
