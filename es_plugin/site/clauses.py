@@ -13,8 +13,9 @@ _PARSED = ("query_string", "simple_query_string")
 _MANY_FIELDS = ("multi_match", *_PARSED)
 #: Their documents are not the courses, so our ids mean nothing inside them.
 OTHER_DOCUMENTS = ("nested", "has_child", "has_parent")
-#: Fields, ranges, boosts, fuzziness and regular expressions: a query that someone has composed with care.
-_COMPOSED = re.compile(r"[^\s\\]:\S|(?<!\\)[\[\]{}^~]|(?:^|\s)[/+!]\S|&&|\|")
+#: Fields, ranges, boosts, fuzziness and regular expressions are no learner's plain text. An exclusion may rest on
+#: fields that we do not copy.
+_COMPOSED = re.compile(r"(?<!\\)[:\[\]{}^~]|(?:^|[\s(])(?:[/+!-]\S|NOT\b)|&&|\|")
 
 
 class Leaf(NamedTuple):

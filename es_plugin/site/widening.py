@@ -4,9 +4,12 @@ The site's clause stays as an alternative, so whatever matched before still does
 access rules, boosts and aggregations act on our courses as on any others.
 """
 
+import re
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
+
+import msgspec
 
 from es_plugin.site.clauses import Leaf, Node, as_list, is_learners, leaves, only_text, typed_text, wants_any
 from es_plugin.site.profile import Profile
@@ -24,6 +27,7 @@ _HANDS_OFF = (
     "explain",
     "profile",
 )
+_OWN_VECTORS = re.compile(rb'(?<!\\)"(?:knn|neural|neural_sparse|sparse_vector|semantic|text_expansion)":{')
 _AGGREGATIONS = ("aggs", "aggregations")
 _SEARCHED = ("query", "post_filter", *_AGGREGATIONS)
 _WRAPPERS = {"function_score": "query", "script_score": "query", "boosting": "positive", "constant_score": "filter"}
@@ -45,6 +49,8 @@ class LearnerSearch:
 
 def recognise(body: Any, profile: Profile) -> LearnerSearch | None:
     if not isinstance(body, dict) or any(body.get(key) for key in _HANDS_OFF):
+        return None
+    if _OWN_VECTORS.search(msgspec.json.encode(body.get("query"))):
         return None
     found = [pair for pair in leaves([body.get(key) for key in _SEARCHED]) if is_learners(pair[1], profile)]
     if len({one.text for _, one in found}) != 1 or not (text := typed_text(found[0][1])) or not text.strip():

@@ -40,19 +40,28 @@ def proxy(
     settings = load_settings(located)
     own = replace(settings.proxy, host=host or settings.proxy.host, port=settings.proxy.port if port is None else port)
     urls, profile = site_of(settings, upstream, site)
-    token = os.environ.get("MOOCSEARCH_PROXY_TOKEN", "") if own.aws_region else ""
+    token = os.environ.get("MOOCSEARCH_PROXY_TOKEN", "")
+    if token and not own.aws_region:
+        raise SettingsError(
+            "MOOCSEARCH_PROXY_TOKEN guards nothing without proxy.aws_region. Set that, or unset the token."
+        )
     if own.aws_region and len(token) < _MIN_TOKEN:
         raise SettingsError(
             "With proxy.aws_region, any caller would act as the proxy. "
             f"Set MOOCSEARCH_PROXY_TOKEN to a secret of {_MIN_TOKEN} characters or more, and give it to the site."
         )
-    listen(own).close()
+    listener = listen(own)  # the site's requests wait here while the models load, and none is refused
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     identity = Credentials(Access(aws_region=own.aws_region)) if own.aws_region else None
     cluster = Upstream(urls, settings.site.ca_file, own.upstream_timeout, own.threads, identity)
     gateway = Gateway(located, settings, profile, cluster, shadow=shadow)
     follow(located, gateway, own.follow_seconds)
-    run(ProxyApp(gateway, cluster, token), own, lambda url: show(f"Serving on {url} for {urls[0]} (Ctrl+C stops)"))
+    run(
+        ProxyApp(gateway, cluster, token),
+        own,
+        listener,
+        lambda url: show(f"Serving on {url} for {urls[0]} (Ctrl+C stops)"),
+    )
 
 
 def switch(

@@ -44,8 +44,7 @@ def create_server(app: WSGIApplication, settings: Server | Proxy, listener: sock
     )
 
 
-def run(app: WSGIApplication, settings: Server | Proxy, ready: Callable[[str], None]) -> None:
-    listener = listen(settings)
+def run(app: WSGIApplication, settings: Server | Proxy, listener: socket.socket, ready: Callable[[str], None]) -> None:
     server = create_server(app, settings, listener)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # waitress then lets running requests finish
     host, port = listener.getsockname()[:2]

@@ -23,6 +23,8 @@ from search_core.settings import Settings
 log = logging.getLogger(__name__)
 
 HEADER = "X-Moocsearch"
+#: Clients give up after about ten seconds, and the original must still have time.
+_REWRITTEN_SECONDS = 5.0
 
 
 class Gateway:
@@ -72,7 +74,7 @@ class Gateway:
         try:
             if (rewritten := self.rewrite(message, where)) is None:
                 return "passed", None
-            reply = Reply.read(self._upstream.send(rewritten.message))
+            reply = Reply.read(self._upstream.send(rewritten.message, _REWRITTEN_SECONDS))
             if reply.is_rejection(rewritten.changes):
                 log.warning("The cluster did not answer a rewritten search in full (%s)", reply.status)
                 return "rejected", None

@@ -10,9 +10,6 @@ from es_plugin.site.widening import unshare
 from query_rewriter.proxy.searches import Change, decode, encode, unpacked
 from query_rewriter.proxy.upstream import HOP_BY_HOP
 
-#: The original request would meet the same refusal, and sending it would only add to the load.
-_NOT_OUR_DOING = (401, 403, 404, 429)
-
 Headers = list[tuple[str, str]]
 
 
@@ -58,7 +55,7 @@ class Reply:
     def is_rejection(self, changes: list[Change]) -> bool:
         """Whether the original request might fare better."""
         if self.status >= 300:
-            return self.status not in _NOT_OUR_DOING
+            return self.status != 401  # a firewall's 403 or a breaker's 429 may be for the larger body alone
         try:
             outcome = msgspec.json.decode(self.plain(), type=_Outcome)
         except msgspec.DecodeError:

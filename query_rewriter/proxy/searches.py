@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
@@ -62,9 +62,9 @@ def route(method: str, target: str) -> Route | None:
 
 
 def rewrite_request(
-    message: Message, where: Route, profile: Profile, names: Collection[str], answer: Callable[[str], Answer]
+    message: Message, where: Route, profile: Profile, names: Sequence[str], answer: Callable[[str], Answer]
 ) -> Rewritten | None:
-    """`names` are those of the index that our courses came from. None means that the request is to go as it is."""
+    """`names` are those of the index that we read, its own first. None means that the request is to go as it is."""
     if where.action != "_msearch" and set(where.indices).isdisjoint(names):
         return None
     if (searches := _searches(message, where)) is None:
@@ -74,9 +74,10 @@ def rewrite_request(
     changes, bodies = [], [body for _, body in searches]
     answers: dict[str, Answer] = {}
     for position, (header, body) in enumerate(searches):
-        indices = [name for part in as_list(header.get("index")) for name in str(part).split(",")] or where.indices
-        ours = [name for name in indices if name in names]
-        if not ours or not (search := recognise(body, profile)):
+        indices = [
+            name for part in as_list(header.get("index", header.get("indices"))) for name in str(part).split(",")
+        ] or where.indices
+        if set(indices).isdisjoint(names) or not (search := recognise(body, profile)):
             continue
         if search.text not in answers:
             if len(answers) == _MAX_TEXTS:
@@ -85,7 +86,7 @@ def rewrite_request(
         if not (matched := answers[search.text].matched).ids:
             continue
         # An id is unique only within its index, and a course may have been hidden since we read it.
-        guards = [profile.courses, *([{"terms": {"_index": ours}}] if len(ours) < len(indices) else [])]
+        guards = [profile.courses, *([] if indices == [names[0]] else [{"term": {"_index": names[0]}}])]
         scores = where.action != "_count" and _needs_scores(body, where)
         weight, floor = profile.site_weight, where.parameters.get("min_score")
         if not floor and (widened := widen(search, matched, guards, weight, scores=scores, may_share=plain_reply)):
@@ -99,6 +100,8 @@ def rewrite_request(
         )
     else:
         content = encode(bodies[0])
+    if len(content) > MAX_BODY:
+        return None
     headers = {name: value for name, value in message.headers.items() if name != "content-encoding"}
     return Rewritten(replace(message, headers=headers | {"content-length": str(len(content))}, body=content), changes)
 

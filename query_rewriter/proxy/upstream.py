@@ -48,13 +48,12 @@ class Upstream:
     ) -> None:
         self._urls = list(urls)
         self._identity = identity
-        timeout = urllib3.Timeout(connect=_CONNECT_SECONDS, read=seconds)
+        self._seconds = seconds
         self._pools = [
             urllib3.connection_from_url(
                 url,
                 maxsize=size,
                 retries=False,
-                timeout=timeout,
                 **({"ssl_context": trust(ca_file)} if url.lower().startswith("https") else {}),
             )
             for url in urls
@@ -63,7 +62,7 @@ class Upstream:
         self.has_prefix = any(self._prefixes)
         self._turn = 0
 
-    def send(self, message: Message) -> urllib3.BaseHTTPResponse:
+    def send(self, message: Message, seconds: float | None = None) -> urllib3.BaseHTTPResponse:
         """The reply is unread and undecoded. Only a request that no node received is tried on the next."""
         body, target = message.body, _as_signed(message.target) if self._identity else message.target
         if self._identity and body and not isinstance(body, bytes):
@@ -85,6 +84,7 @@ class Upstream:
                     self._prefixes[at] + target,
                     body,
                     headers,
+                    timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=seconds or self._seconds),
                     redirect=False,
                     assert_same_host=False,
                     preload_content=False,

@@ -29,12 +29,12 @@ def test_the_callers_login_is_the_only_one_sent(relay, monkeypatch, login):
     assert [request.headers["Authorization"] for request in relay.seen] == [login, login]
 
 
-@pytest.mark.parametrize("status", [401, 403, 429])
-def test_a_refusal_reaches_the_caller_and_is_not_tried_again(relay, status):
+@pytest.mark.parametrize(("status", "tries"), [(401, 1), (403, 2), (429, 2)])
+def test_a_refusal_reaches_the_caller_and_a_wrong_login_is_not_tried_again(relay, status, tries):
     relay.intercept = lambda request: (status, {"error": "no"}, ("WWW-Authenticate", "Basic"))
     reply = relay.site.search(MISSPELT)
     assert (reply.status, reply.json, reply.headers["WWW-Authenticate"]) == (status, {"error": "no"}, "Basic")
-    assert len(relay.seen) == 1
+    assert len(relay.seen) == tries
 
 
 @pytest.mark.parametrize(
