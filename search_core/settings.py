@@ -122,7 +122,7 @@ class Search(_Section, frozen=True):
         *("price", "rating", "popularity", "availability"),
     )
     facet_size: Annotated[int, Meta(ge=1, le=1000)] = 20
-    cache_hits: Annotated[int, Meta(ge=0)] = 20_000
+    cache_hits: Annotated[int, Meta(ge=0)] = 10_000
 
 
 class Server(_Section, frozen=True):

@@ -31,7 +31,7 @@ def proxy(
     """Stand between a site and its cluster, and improve its learners' searches."""
     from es_plugin.cluster.credentials import Credentials
     from moocsearch.following import follow
-    from moocsearch.web.server import listen, run
+    from moocsearch.web.server import listen, run, share_one_heap
     from query_rewriter.proxy.app import ProxyApp
     from query_rewriter.proxy.gateway import Gateway
     from query_rewriter.proxy.upstream import Upstream
@@ -51,6 +51,7 @@ def proxy(
             f"Set MOOCSEARCH_PROXY_TOKEN to a secret of {_MIN_TOKEN} characters or more, and give it to the site."
         )
     listener = listen(own)  # the site's requests wait here while the models load, and none is refused
+    share_one_heap()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     identity = Credentials(Access(aws_region=own.aws_region)) if own.aws_region else None
     cluster = Upstream(urls, settings.site.ca_file, own.upstream_timeout, own.threads, identity)

@@ -53,9 +53,10 @@ def _settings(home: Home, host: str | None, port: int | None) -> Settings:
 
 def _serve(home: Home, settings: Settings) -> None:
     from moocsearch.web.app import create_app
-    from moocsearch.web.server import listen, run
+    from moocsearch.web.server import listen, run, share_one_heap
     from query_rewriter.live import LiveSearcher
 
+    share_one_heap()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     app = create_app(LiveSearcher(home, settings, warm=True), settings.server)
     run(app, settings.server, listen(settings.server), lambda url: show(f"Serving on {url} (Ctrl+C stops)"))

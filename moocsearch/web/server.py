@@ -1,6 +1,8 @@
 """Runs a WSGI application on a production server."""
 
+import ctypes
 import logging
+import platform
 import signal
 import socket
 import sys
@@ -13,8 +15,15 @@ import waitress
 from search_core.errors import SettingsError
 from search_core.settings import Proxy, Server
 
+_M_ARENA_MAX = -8
 _MAX_BODY = 1 << 20
 _MAX_PROXIED_BODY = 1 << 31
+
+
+def share_one_heap() -> None:
+    """glibc gives each thread a heap that keeps its peak size, which adds 100 MB to a server."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def listen(settings: Server | Proxy) -> socket.socket:
