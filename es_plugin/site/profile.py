@@ -34,6 +34,8 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     text: tuple[TextShape, ...]
     #: A query for the documents that are courses which anyone may find.
     courses: dict[str, Any] = msgspec.field(default_factory=lambda: {"match_all": {}})
+    #: False where no query can tell those courses from the ones that only some users may see.
+    public: bool = True
     #: Brings the score of the site's own clause down to that of plain BM25.
     site_weight: Annotated[float, Meta(gt=0)] = 1.0
 

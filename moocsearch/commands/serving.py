@@ -19,7 +19,16 @@ from search_core.settings import Server, Settings, load_settings
 def serve(port: PortOption = None, host: HostOption = None, home: HomeOption = None) -> None:
     """Serve the search pages and the JSON API."""
     located = Home.locate(home)
-    _serve(located, _settings(located, host, port))
+    settings = _settings(located, host, port)
+    if settings.site.profile:
+        from es_plugin.site.profile import load_profile
+
+        if not load_profile(settings.site.profile).public:
+            raise SettingsError(
+                "This home may hold courses that only some of the site's users may see, and `serve` would show them "
+                "to all. Use `moocsearch proxy`, or index with a profile whose `courses` are all public."
+            )
+    _serve(located, settings)
 
 
 def demo(

@@ -80,3 +80,10 @@ def test_evaluate_reports_baselines_and_ablations(sample_home, tmp_path):
     assert ndcg["moocsearch"] > ndcg["without meaning"] > ndcg["substring"]
     assert ndcg["reference stack"] > ndcg["substring"]
     assert {"stock search", "without rerank", "without title signal"} <= ndcg.keys()
+
+
+def test_a_sites_private_courses_are_not_served(tmp_path):
+    (tmp_path / "moocsearch.toml").write_text("[site]\nprofile = 'moodle'")
+    result = run("serve", "--port", "0", "--home", tmp_path)
+    assert result.returncode == 1
+    assert "only some of the site's users" in result.stderr
