@@ -113,7 +113,7 @@ class Ranking(_Section, frozen=True):
     spelling: bool = True
     strictness: Annotated[float, Meta(ge=-2, le=100)] = 0.0
     rerank_window: Annotated[int, Meta(ge=2, le=200)] = 12
-    rerank_tokens: Annotated[int, Meta(ge=16, le=512)] = 24
+    rerank_tokens: Annotated[int, Meta(ge=16, le=512)] = 20
 
 
 class Search(_Section, frozen=True):
