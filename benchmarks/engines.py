@@ -25,7 +25,7 @@ BLOCK = 25
 
 def repeated(home: Home, count: int, path: Path) -> None:
     """A simulated catalogue: the home's courses over and over, under new ids. No text needs embedding again."""
-    courses = list(Bundle(home.bundle_folder(home.state().current)).courses)
+    courses = list(Bundle.current(home).courses)
     with path.open("wb") as file:
         for number in range(count):
             row = msgspec.structs.asdict(courses[number % len(courses)])

@@ -11,7 +11,7 @@ from search_core.inference.network import Network
 
 def opened(path: Path) -> tuple[Bundle, TextVectors]:
     home = Home.locate(path)
-    bundle = Bundle(home.bundle_folder(home.state().current))
+    bundle = Bundle.current(home)
     return bundle, TextVectors(
         Embedder(Network.load(model_folder(bundle.folder, "embedder"), bulk=True)), bundle.folder
     )

@@ -82,7 +82,7 @@ def main() -> None:
     parser.add_argument("--queries", type=int, default=150)
     arguments = parser.parse_args()
     home, sites = Home.locate(arguments.home), arguments.sites
-    courses = list(Bundle(home.bundle_folder(home.state().current)).courses)
+    courses = list(Bundle.current(home).courses)
     edx = json.loads((sites / "edx-search/request_1_discovery_page2.json").read_text())
     richie = json.loads((sites / "richie/request_1_search_with_facets.json").read_text())
     richie_course = json.loads((sites / "richie/docs.json").read_text())[0]["_source"]

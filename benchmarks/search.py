@@ -38,7 +38,7 @@ REWRITING = (
 
 
 def references(home: Home, trial_texts: list[str]) -> tuple[ReferenceStack, ReferenceStack]:
-    texts = [course_text(course) for course in Bundle(home.bundle_folder(home.state().current)).courses]
+    texts = [course_text(course) for course in Bundle.current(home).courses]
     cache = home.path / "cache"
     tuned = reference_stack(texts, cache, TerminalProgress())
     pairs = [tuned.pairs(text, tuned.fused(text)) for text in trial_texts]

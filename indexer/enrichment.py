@@ -82,7 +82,7 @@ def enrich(
             if phrases.headed[number]:
                 having[phrases.texts[number]].append(row)
     supplied = supplied_entities(settings, language, corpus, having, folder.parent.parent, progress)
-    knowledge = assemble(supplied, courses, vectors, corpus, having, texts)
+    knowledge = assemble(supplied, courses, vectors, corpus, having, texts, centre)
     entities = knowledge.link_courses(corpus, vectors, folder)
 
     named = {

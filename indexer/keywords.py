@@ -35,7 +35,8 @@ def write_keywords(
     """The keywords are the phrases that are some course's keyphrase. `trained` is a bundle whose predictor to keep."""
     chosen = keyphrase_matrix(keyphrases, len(phrases.texts))
     used = np.unique(chosen.indices)
-    vectors, edges = vectors[used], keyword_edges(chosen[:, used])
+    vectors, chosen = vectors[used], chosen[:, used]
+    edges = keyword_edges(chosen)
     neighbours = np.empty((len(used), 0), np.int32)
     if edges.shape[1] >= _MIN_EDGES:
         from expansion_graph.neighbours import predict_neighbours  # these import torch
@@ -44,7 +45,7 @@ def write_keywords(
         weights = read_tables(trained / _MODEL_FOLDER) if trained else None
         model = LinkPredictor(vectors.shape[1], weights) if weights else train(vectors, edges)
         write_tables(folder / _MODEL_FOLDER, **model.weights())
-        neighbours = predict_neighbours(model, vectors, with_first_edges(edges, chosen[:, used]))
+        neighbours = predict_neighbours(model, vectors, with_first_edges(edges, chosen))
 
     # Half of a credit is for being a keyphrase. The rest is the keyword's share of the course's words over its
     # share of all words, on a log scale.
@@ -53,7 +54,7 @@ def write_keywords(
     overall = weights_by_keyword.sum(axis=0).repeat(np.diff(weights_by_keyword.indptr)) / total
     credits = np.log1p(weights_by_keyword.data / np.array(lengths)[rows] / overall) / np.log1p(len(lengths))
     owners = np.arange(len(used)).repeat(np.diff(weights_by_keyword.indptr))
-    is_keyphrase = chosen[:, used][rows, owners] if len(rows) else 0
+    is_keyphrase = chosen[rows, owners] if len(rows) else 0
     texts = [phrases.texts[number] for number in used.tolist()]
     write_tables(
         folder / FOLDER,

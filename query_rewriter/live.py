@@ -44,7 +44,7 @@ class LiveSearcher:
         self._seen_state, self._seen_rules = _stamp(home.state_file), _stamp(home.rules_file)
         self._retry_at = math.inf
         self._rules = load_rules(home)
-        bundle = Bundle(home.bundle_folder(home.state().current))
+        bundle = Bundle.current(home)
         self._searcher = self._assemble(bundle, open_engine(bundle, settings.engine), self._rules)
 
     def current(self) -> Searcher:
@@ -84,7 +84,7 @@ class LiveSearcher:
             return
         stamp, retry_at = _stamp(self._home.state_file), math.inf
         try:
-            bundle = Bundle(self._home.bundle_folder(self._home.state().current))
+            bundle = Bundle.current(self._home)
             self._searcher = self._assemble(bundle, open_engine(bundle, load_settings(self._home).engine), self._rules)
             log.info("Now serving bundle %s", bundle.manifest.version)
         except Exception as error:

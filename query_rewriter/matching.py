@@ -43,7 +43,7 @@ class Matcher:
     def __init__(self, parts: Parts, ranking: Ranking) -> None:
         self._parts = parts
         self._ranking = ranking
-        self._prior = course_prior(parts.bundle.columns, ranking)
+        self.prior = course_prior(parts.bundle.columns, ranking)
 
     def match(self, rewrite: Rewrite, degraded: list[str]) -> tuple[Rewrite, Matches]:
         """Also gives the rewrite with what the query's vectors added to it."""
@@ -73,9 +73,9 @@ class Matcher:
         for reading in readings:
             allowed = without_excluded(reading.clause)
             if probe := probes.get(id(reading)):
-                each.append(fuse(reading, probe, found[id(reading)], allowed, parts.bundle, ranking, self._prior))
+                each.append(fuse(reading, probe, found[id(reading)], allowed, parts.bundle, ranking, self.prior))
             else:
-                each.append(Matches(np.flatnonzero(allowed), {"prior": self._prior[allowed]}))
+                each.append(Matches(np.flatnonzero(allowed), {"prior": self.prior[allowed]}))
         matches = union(each)
         if rewrite.preferences:
             shunned = {wish: having.get(clause, NO_ROWS) for wish, clause in avoided.items()}

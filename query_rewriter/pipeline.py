@@ -40,6 +40,7 @@ class Pipeline:
         self.bundle = parts.bundle
         self.ranking = ranking
         self._matcher = Matcher(parts, ranking)
+        self.prior = self._matcher.prior
         self._relevance = relevance
 
     def with_ranking(self, ranking: Ranking) -> "Pipeline":

@@ -8,7 +8,7 @@ from query_rewriter.completion import completions
 from query_rewriter.curation import Curation
 from query_rewriter.spelling.speller import Speller
 from query_rewriter.stages import optional
-from query_rewriter.syntax import QUOTED, Conjunction, parse
+from query_rewriter.syntax import OPERATORS, QUOTED, Conjunction, parse
 from query_rewriter.wishes import read_wishes
 from search_core.analysis import STOP_WORDS, fold, name_key, singular, words
 from search_core.bundle import Bundle
@@ -34,11 +34,12 @@ class Rewriter:
         if not text.strip():
             return Rewrite((Clause("", ()),))
         text, corrected = unicodedata.normalize("NFC", text), None
-        if spell and ranking.spelling and not self._is_title(text):
-            corrected = optional("spelling", degraded, self.speller.correct, text, self._codes(words(text)))
-        text = corrected or text
-        # A course's title is found by typing it, whatever wishes and operators it seems to hold.
+        # A course's title is found by typing it, whatever slips, wishes and operators it seems to hold.
         is_title = self._is_title(text)
+        if spell and ranking.spelling and not is_title:
+            corrected = optional("spelling", degraded, self.speller.correct, text, self._codes(words(text)))
+        if corrected:
+            text, is_title = corrected, self._is_title(corrected)
         preferences, wished = tuple[Preference, ...](), frozenset[str]()
         if ranking.preferences:
             wishes = read_wishes(text, self._bundle.columns, self._is_term, is_title=is_title)
@@ -136,7 +137,7 @@ class Rewriter:
         return number is not None and bool(self._curation.keyword_counts[number])
 
     def _phrase_length(self, tokens: list[str]) -> int:
-        plain = [token for token in tokens if token.isalnum() and token not in ("OR", "AND", "NOT")]
+        plain = [token for token in tokens if token.isalnum() and token not in OPERATORS]
         fits = (
             n for n in (3, 2) if len(tokens) >= n and plain[:n] == tokens[:n] and self._is_term(" ".join(tokens[:n]))
         )

@@ -12,7 +12,6 @@ from query_rewriter.filters import field_named, find_field
 from query_rewriter.highlights import Highlighter, shortened
 from query_rewriter.ordering import first_of_each_group
 from query_rewriter.pipeline import Pipeline, Ranked
-from query_rewriter.prior import course_prior
 from query_rewriter.reply import Highlights, Hit, Reply, RewriteSummary, Suggestion
 from query_rewriter.request import Request, check_size
 from query_rewriter.suggester import Suggester
@@ -36,7 +35,7 @@ class Searcher:
         self.bundle = pipeline.bundle
         self._settings = settings
         self._curation = pipeline.parts.curation
-        self._suggester = Suggester(pipeline.parts, course_prior(self.bundle.columns, pipeline.ranking))
+        self._suggester = Suggester(pipeline.parts, pipeline.prior)
         #: Hidden courses do not count.
         self.size = int(self._curation.visible.sum())
         self._facets = [field for name in settings.facets if (field := find_field(name, self.bundle.columns))]

@@ -5,6 +5,7 @@ from pathlib import Path
 from search_core.analysis import Analyzer
 from search_core.columns import Columns
 from search_core.course import Course
+from search_core.home import Home
 from search_core.inference.card import Kind
 from search_core.keywords import Keywords
 from search_core.knowledge.base import KnowledgeBase
@@ -32,6 +33,10 @@ class Bundle:
         self.topics = Topics(folder)
         self.knowledge = KnowledgeBase(folder)
         self.suggestions = Suggestions(folder)
+
+    @classmethod
+    def current(cls, home: Home) -> "Bundle":
+        return cls(home.bundle_folder(home.state().current))
 
 
 def model_folder(bundle_folder: Path, kind: Kind) -> Path:

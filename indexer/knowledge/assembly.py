@@ -91,9 +91,10 @@ def assemble(
     corpus: Corpus,
     keyphrases: dict[str, list[int]],
     texts: TextVectors,
+    centre: Floats,
 ) -> Assembly:
     """`keyphrases` gives the rows of the courses that have each."""
-    centre, builtin = model_centre(texts), builtin_entities()
+    builtin = builtin_entities()
     known = [*builtin, *supplied]
     labels, described = entity_vectors(known, texts)
     lower_case = _lower_case_lead(corpus)

@@ -41,7 +41,7 @@ def replay(
     from search_core.bundle import Bundle
 
     located = Home.locate(home)
-    settings, bundle = load_settings(located), Bundle(located.bundle_folder(located.state().current))
+    settings, bundle = load_settings(located), Bundle.current(located)
     if not files and not (located.path / SHADOW_FILE).exists():
         raise SourceError("Nothing is recorded yet. Run `moocsearch proxy --shadow`, or name a file of requests.")
     records = [record for file in files or [located.path / SHADOW_FILE] for record in replaying.read_records(file)]

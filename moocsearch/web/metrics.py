@@ -3,27 +3,13 @@
 import time
 
 from flask import Flask, Response, g, request
-from prometheus_client import (
-    CONTENT_TYPE_LATEST,
-    CollectorRegistry,
-    Histogram,
-    ProcessCollector,
-    generate_latest,
-)
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 1, 5)
+from search_core.metrics import server_metrics
 
 
 def add_metrics(app: Flask) -> None:
-    registry = CollectorRegistry()
-    ProcessCollector(registry=registry)
-    seconds = Histogram(
-        "moocsearch_request_seconds",
-        "Time to answer",
-        ["route", "status"],
-        buckets=_BUCKETS,
-        registry=registry,
-    )
+    registry, seconds = server_metrics("moocsearch_request_seconds", ["route", "status"])
 
     @app.before_request
     def start() -> None:

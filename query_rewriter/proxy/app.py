@@ -12,19 +12,19 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 import msgspec
 import urllib3
-from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram, ProcessCollector, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from query_rewriter.proxy.gateway import HEADER, Gateway
 from query_rewriter.proxy.replies import Headers, Reply, end_to_end
 from query_rewriter.proxy.searches import MAX_BODY, route
 from query_rewriter.proxy.upstream import HOP_BY_HOP, Message, Upstream
 from search_core.errors import EngineError
+from search_core.metrics import server_metrics
 
 log = logging.getLogger(__name__)
 
 _OWN = "/_moocsearch/"
 _CHUNK = 1 << 16
-_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 1, 5)
 _NOT_FORWARDED = HOP_BY_HOP | {"host", "expect"}
 _FELL_BACK = ("late", "rejected", "fault")
 
@@ -36,11 +36,7 @@ class ProxyApp:
         self._gateway = gateway
         self._upstream = upstream
         self._token = token.encode()
-        self._registry = CollectorRegistry()
-        ProcessCollector(registry=self._registry)
-        self._seconds = Histogram(
-            "moocsearch_proxy_seconds", "Time to answer", ["outcome"], buckets=_BUCKETS, registry=self._registry
-        )
+        self._registry, self._seconds = server_metrics("moocsearch_proxy_seconds", ["outcome"])
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         started, message = time.perf_counter(), _message(environ)

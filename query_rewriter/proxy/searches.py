@@ -20,7 +20,7 @@ from query_rewriter.proxy.upstream import Message
 MAX_BODY = 4 << 20
 # Elasticsearch 6 clients may name a type after the index.
 _TARGET = re.compile(r"(?:/([^_/?][^/?]*)(?:/(?:_doc|[^_/?][^/?]*))?)?/(_search|_count|_msearch)/?(?:\?(.*))?")
-_HANDS_OFF = frozenset(("scroll", "q", "source", "search_pipeline", "explain"))
+_HANDS_OFF = frozenset(("scroll", "q", "source", "min_score", "search_pipeline", "explain"))
 _MAX_TEXTS = 8
 
 #: Decimals keep every number of a request as it was written.
@@ -88,8 +88,7 @@ def rewrite_request(
         # An id is unique only within its index, and a course may have been hidden since we read it.
         guards = [profile.courses, *([] if indices == [names[0]] else [{"term": {"_index": names[0]}}])]
         scores = where.action != "_count" and _needs_scores(body, where)
-        weight, floor = profile.site_weight, where.parameters.get("min_score")
-        if not floor and (widened := widen(search, matched, guards, weight, scores=scores, may_share=plain_reply)):
+        if widened := widen(search, matched, guards, profile.site_weight, scores=scores, may_share=plain_reply):
             bodies[position] = widened.body
             changes.append(Change(position, search.text, answers[search.text], widened.shared))
     if not changes:
