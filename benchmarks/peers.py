@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from search_core.errors import ModelError
 from search_core.inference.batching import Text
 from search_core.inference.card import Kind
-from search_core.inference.network import Model, Network, supports_bf16
+from search_core.inference.network import Network, supports_bf16
 from search_core.inference.original import Original
+from search_core.inference.runner import Model
 from search_core.inference.store import exported
 
 

@@ -3,6 +3,7 @@
 import argparse
 import copy
 import subprocess
+import sys
 from collections import defaultdict
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 
 import moocsearch
 from benchmarks.peers import Plain, fastest
-from benchmarks.served import COMMAND, learner_queries, milliseconds, served, summary
+from benchmarks.served import COMMAND, Served, learner_queries, milliseconds, per_second, served, summary
 from feedback_loop.reference import CROSS_ENCODER, EMBEDDER, TOKENS, ReferenceStack, reference_stack
 from moocsearch.commands.progress import TerminalProgress
 from query_rewriter.live import LiveSearcher
@@ -19,9 +20,12 @@ from query_rewriter.request import Request
 from search_core.bundle import Bundle
 from search_core.course import course_text
 from search_core.home import Home
+from search_core.inference.network import Network
+from search_core.inference.store import exported
 from search_core.settings import load_settings
 
 BLOCK = 25
+CLIENTS = 16
 TUNED = "tuned reference"
 BARE = "Python, no rewriting"
 REWRITING = (
@@ -51,14 +55,29 @@ def references(home: Home, trial_texts: list[str]) -> tuple[ReferenceStack, Refe
     return plain, tuned
 
 
+def report_load(server: Served, tuned: ReferenceStack, texts: list[str]) -> None:
+    """The reference may use either of OpenVINO's modes, and gets the better figure."""
+    streamed = copy.copy(tuned)
+    if isinstance(tuned.cross_encoder, Network):
+        precision = tuned.cross_encoder.card.precision.partition("+")[0]
+        streamed.cross_encoder = Network.load(exported(CROSS_ENCODER, "cross-encoder", precision), bulk=True)
+        streamed.search(texts[0])
+    clients, rates = [server.client().search for _ in range(CLIENTS)], []
+    for part in np.array_split(texts, 2):
+        theirs = max(per_second([stack.search] * CLIENTS, part[: 2 * CLIENTS].tolist()) for stack in (tuned, streamed))
+        rates.append((per_second(clients, part.tolist()), theirs))
+    ours, theirs = np.mean(rates, axis=0)
+    print(f"{CLIENTS} clients, none degraded: {ours:.0f} a second, {ours / theirs:.1f} x the {TUNED}'s {theirs:.1f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder that holds queries/mooc_learner_queries.txt")
     parser.add_argument("--home", type=Path, required=True, help="an indexed home")
-    parser.add_argument("--queries", type=int, default=300)
+    parser.add_argument("--queries", type=int, default=200)
     arguments = parser.parse_args()
     texts = learner_queries(arguments.data)
-    warm_up, texts = texts[:10], texts[10 : 10 + arguments.queries]
+    warm_up, texts, others = texts[:10], texts[10 : 10 + arguments.queries], texts[10 + arguments.queries :]
     plain, tuned = references(Home.locate(arguments.home), warm_up)
 
     home = Home.locate(arguments.home)
@@ -70,12 +89,13 @@ def main() -> None:
     def command(text: str) -> None:
         subprocess.run([*COMMAND, "search", "--home", arguments.home, "--", text], check=True, capture_output=True)
 
-    with served(arguments.home) as server:
+    with served(arguments.home) as server, served(arguments.home, "benchmarks.bare", [sys.executable, "-m"]) as empty:
         # Each takes its turn at every block, so that a drift in the machine's speed falls on all alike.
         turns = {
             "HTTP, uncached": (server.search, BLOCK),
             "HTTP, cached": (server.search, BLOCK),
-            "HTTP, suggest": (lambda text: server.get("/api/suggest", q=text[: len(text) // 2 + 1]), BLOCK),
+            "HTTP, suggest": (lambda text: server.fetch("/api/suggest", q=text[: len(text) // 2 + 1]), BLOCK),
+            "HTTP, bare Flask": (lambda text: empty.fetch("/healthz", q=text), BLOCK),
             "Python, uncached": (moocsearch.Search(arguments.home).search, BLOCK),
             BARE: (lambda text: bare.search(Request(text)), BLOCK),
             TUNED: (tuned.search, BLOCK),
@@ -88,6 +108,7 @@ def main() -> None:
         for start in range(0, len(texts), BLOCK):
             for name, (call, count) in turns.items():
                 times[name] += milliseconds(call, texts[start : start + BLOCK][:count])
+        report_load(server, tuned, others)
         print(f"Server: {server.report()}")
     for name, taken in times.items():
         print(f"{name:<22}{summary(taken)}, {np.median(times[TUNED]) / np.median(taken):6.1f} x the tuned reference")

@@ -7,15 +7,18 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import urlencode
 
 import numpy as np
 import psutil
 
 COMMAND = (sys.executable, "-m", "moocsearch")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -24,27 +27,33 @@ class Served:
     connection: http.client.HTTPConnection
     ready_seconds: float
 
-    def get(self, path: str, **parameters: str) -> dict:
+    def fetch(self, path: str, **parameters: str) -> bytes:
         self.connection.request("GET", f"{path}?{urlencode(parameters)}")
-        return json.load(self.connection.getresponse())
+        return self.connection.getresponse().read()
+
+    def get(self, path: str, **parameters: str) -> dict:
+        return json.loads(self.fetch(path, **parameters))
+
+    def client(self) -> "Served":
+        """With a connection of its own."""
+        return replace(self, connection=http.client.HTTPConnection(self.connection.host, self.connection.port))
 
     def search(self, text: str) -> None:
-        reply = self.get("/api/search", q=text)
-        if reply.get("degraded") != []:
-            raise RuntimeError(f"{text!r} was not answered in full: {reply}")
+        if b'"degraded":[]' not in (reply := self.fetch("/api/search", q=text))[-100:]:
+            raise RuntimeError(f"{text!r} was not answered in full: {reply[-200:]}")
 
     def report(self) -> str:
         return f"ready in {self.ready_seconds:.1f} s, resident memory {self.process.memory_info().rss / 1e6:.0f} MB"
 
 
 @contextmanager
-def served(home: Path, command: str = "serve") -> Iterator[Served]:
+def served(home: Path, command: str = "serve", program: Sequence[str] = COMMAND) -> Iterator[Served]:
     started = time.perf_counter()
-    with subprocess.Popen([*COMMAND, command, "--port", "0", "--home", home], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen([*program, command, "--port", "0", "--home", home], stdout=subprocess.PIPE) as process:
         try:
             address = process.stdout.readline().split()[2].decode().removeprefix("http://")
             connection = http.client.HTTPConnection(address)
-            connection.request("GET", "/healthz" if command == "serve" else "/_moocsearch/healthz")
+            connection.request("GET", "/_moocsearch/healthz" if command == "proxy" else "/healthz")
             connection.getresponse().read()
             yield Served(psutil.Process(process.pid), connection, time.perf_counter() - started)
         finally:
@@ -67,8 +76,16 @@ def milliseconds(call: Callable[[str], object], texts: Sequence[str]) -> list[fl
     return times
 
 
+def per_second(calls: Sequence[Callable[[T], object]], jobs: Sequence[T]) -> float:
+    """Each of `calls` is one client, which takes the next job as soon as its last is answered."""
+    left, started = iter(jobs), time.perf_counter()
+    with ThreadPoolExecutor(len(calls)) as pool:
+        list(pool.map(lambda call: [call(job) for job in left], calls))
+    return len(jobs) / (time.perf_counter() - started)
+
+
 def summary(times: Sequence[float]) -> str:
-    return f"median {np.median(times):7.1f} ms, 99th percentile {np.percentile(times, 99):7.1f} ms, n={len(times)}"
+    return f"median {np.median(times):7.2f} ms, 99th percentile {np.percentile(times, 99):7.1f} ms, n={len(times)}"
 
 
 def indexed(home: Path, *arguments: object) -> tuple[float, str]:

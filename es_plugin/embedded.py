@@ -1,7 +1,9 @@
 """The engine that needs no server: tantivy for words, and an exact scan for vectors."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tantivy
@@ -13,6 +15,8 @@ from search_core.ragged import Rows
 from search_core.rewrite import Alternative, Slot
 
 _FOLDER = "words"
+_USUAL_COUNT = 4096
+_SCANS = ThreadPoolExecutor()
 
 
 def write_embedded(documents: Iterable[Document], folder: Path) -> None:
@@ -40,23 +44,24 @@ class EmbeddedEngine:
         return list(map(self._retrieve, probes))
 
     def _retrieve(self, probe: Probe) -> Retrieval:
+        # Both halves leave the interpreter free, so the scan runs beside the search for words.
+        scan = None if probe.vector is None else _SCANS.submit(self._vectors.within, probe.vector, probe.threshold)
         slots = [(slot, self._slot(slot, probe.weights)) for slot in probe.slots]
         any_slot = Query.boolean_query([(Occur.Must if slot.required else Occur.Should, q) for slot, q in slots])
         hits = self._searcher.search(any_slot, DEPTH, count=False).hits
-        near = NO_ROWS if probe.vector is None else self._vectors.within(probe.vector, probe.threshold)
+        best, scores = self._rows(hits), np.array([score for score, _ in hits], np.float32)
+        complete = self._all_of([query for slot, query in slots if not slot.optional])
+        near = scan.result() if scan else NO_ROWS
         if required := [query for slot, query in slots if slot.required]:
             near = np.intersect1d(near, self._all_of(required))
-        return Retrieval(
-            best=self._rows(hits),
-            scores=np.array([score for score, _ in hits], np.float32),
-            complete=self._all_of([query for slot, query in slots if not slot.optional]),
-            near=near,
-        )
+        return Retrieval(best, scores, complete, near)
 
     def _all_of(self, queries: list[Query]) -> Rows:
         query = Query.const_score_query(Query.boolean_query([(Occur.Must, query) for query in queries]), 1)
-        count = self._searcher.search(query, 1).count  # type: ignore[attr-defined]
-        return self._rows(self._searcher.search(query, count, count=False).hits) if count else NO_ROWS
+        found: Any = self._searcher.search(query, _USUAL_COUNT)
+        if found.count > _USUAL_COUNT:
+            found = self._searcher.search(query, found.count, count=False)
+        return self._rows(found.hits)
 
     def _rows(self, hits: list[tuple[float, tantivy.DocAddress]]) -> Rows:
         return np.array(self._searcher.fast_field_values("row", [address for _, address in hits]), np.int64)

@@ -46,34 +46,39 @@ class LinkPredictor(torch.nn.Module):  # type: ignore[misc]
     def encode(self, features: torch.Tensor, matrix: sparse.csr_array) -> torch.Tensor:
         parts = (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data)
         with warnings.catch_warnings(action="ignore"):  # torch calls its sparse tensors beta
-            graph = torch.sparse_csr_tensor(*map(torch.from_numpy, parts), matrix.shape)
+            graph = torch.sparse_csr_tensor(*map(torch.as_tensor, parts), matrix.shape)
             own = self.project(features * features.shape[1] ** 0.5)
             return own + self.encoder(own, graph)
 
     def decode(
         self, states: torch.Tensor, features: torch.Tensor, matrix: sparse.csr_array, pairs: Rows
     ) -> torch.Tensor:
-        left, right = torch.from_numpy(pairs)
+        left, right = torch.as_tensor(pairs)
         cosine = (features[left] * features[right]).sum(dim=1, keepdim=True)
         product = states.index_select(0, left) * states.index_select(0, right)
-        shared = torch.from_numpy(np.sqrt(adamic_adar(matrix, pairs)))[:, None]
+        shared = torch.as_tensor(np.sqrt(adamic_adar(matrix, pairs)))[:, None]
         return self.decoder(torch.cat([product, 8 * cosine, 16 * shared], dim=1))[:, 0]
 
     def probabilities(self, vectors: Floats, edges: Rows, pairs: Rows) -> Scores:
         """Of a link between each pair, with messages passed along `edges` only."""
         with torch.no_grad():
-            features, matrix = torch.from_numpy(vectors), adjacency(edges, len(vectors))
+            features, matrix = torch.as_tensor(vectors), adjacency(edges, len(vectors))
             states = self.encode(features, matrix)
             chunks = np.array_split(pairs, 1 + pairs.shape[1] // _CHUNK, axis=1)
             return torch.cat([self.decode(states, features, matrix, chunk) for chunk in chunks]).sigmoid().numpy()
 
 
-def train(vectors: Floats, edges: Rows) -> LinkPredictor:
-    """Full-batch, on the keywords that have an edge."""
+def train(vectors: Floats, edges: Rows, device: str = "cpu") -> LinkPredictor:
+    """Full-batch, on the keywords that have an edge. The model comes back on the CPU."""
+    with torch.device(device):
+        return _train(vectors, edges).cpu()
+
+
+def _train(vectors: Floats, edges: Rows) -> LinkPredictor:
     torch.manual_seed(0)
     chance = np.random.default_rng(0)
     nodes, edges = np.unique(edges, return_inverse=True)
-    features, model = torch.from_numpy(vectors[nodes]), LinkPredictor(vectors.shape[1])
+    features, model = torch.as_tensor(vectors[nodes]), LinkPredictor(vectors.shape[1])
     optimizer = torch.optim.AdamW(model.parameters(), weight_decay=0.3)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.008, total_steps=_EPOCHS, pct_start=0.15)
     hidden = min(_MAX_HIDDEN, int(_HIDDEN_SHARE * edges.shape[1]))

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from es_plugin.plain import PlainIndex
 from indexer.progress import Progress
-from search_core.inference.network import Model, Network
+from search_core.inference.network import Network
+from search_core.inference.runner import Model
 from search_core.inference.store import exported
 
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"

@@ -25,6 +25,7 @@ from search_core.course import Course
 from search_core.errors import BundleError, SourceError
 from search_core.home import Home, State, new_version
 from search_core.inference.card import Kind
+from search_core.inference.device import bulk_runner, choose_device
 from search_core.inference.embedder import Embedder
 from search_core.inference.network import Network
 from search_core.inference.store import exported
@@ -120,12 +121,11 @@ def _write_bundle(
     """Gives the number of courses that were embedded, the enriched courses, and their terms."""
     models = settings.models
 
-    def install(name: str, kind: Kind) -> Network:
-        shutil.copytree(exported(name, kind, models.precision, progress.say), model_folder(folder, kind))
-        return Network.load(model_folder(folder, kind), bulk=kind == "embedder")
+    def install(name: str, kind: Kind) -> Path:
+        return shutil.copytree(exported(name, kind, models.precision, progress.say), model_folder(folder, kind))
 
-    embedder = Embedder(install(models.embedder, "embedder"))
-    cross_encoder = install(models.cross_encoder, "cross-encoder") if models.cross_encoder else None
+    embedder = Embedder(bulk_runner(install(models.embedder, "embedder"), choose_device(models.device)))
+    cross_encoder = Network.load(install(models.cross_encoder, "cross-encoder")) if models.cross_encoder else None
     if previous and previous.manifest.embedder.identity != embedder.card.identity:
         previous = None
     embedded = embed_courses(courses, embedder, previous, folder, progress)

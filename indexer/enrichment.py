@@ -21,6 +21,7 @@ from indexer.vocabulary import write_vocabulary
 from search_core.analysis import STOP_WORDS, name_key, words
 from search_core.bundle import Bundle
 from search_core.course import Course, course_parts
+from search_core.inference.device import choose_device
 from search_core.inference.embedder import Embedder
 from search_core.knowledge.entity import Entity
 from search_core.manifest import Fit
@@ -45,6 +46,7 @@ def enrich(
     """`previous` lends what it worked out, and so must have the same embedder."""
     progress.say("Finding keyphrases")
     language = language_code(settings.models.stemmer)
+    device = choose_device(settings.models.device)
     texts = TextVectors(embedder, previous.folder if previous else None)
     centre = model_centre(texts)
     vectors = course_vectors(Vectors(folder), centre)
@@ -68,11 +70,11 @@ def enrich(
         from indexer.matcher import train_matcher  # imports torch
 
         progress.say("Training the keyword matcher and GraphSAGE")
-        matcher, check = train_matcher(phrase_vectors, keyphrases, topics, model.centroids)
+        matcher, check = train_matcher(phrase_vectors, keyphrases, topics, model.centroids, device)
         fit = Fit(len(courses), 0, check)
     lengths = (1 + np.bincount(corpus.rows[corpus.stream > 0], minlength=len(courses))).tolist()
     keywords = write_keywords(
-        phrases, phrase_vectors, keyphrases, lengths, matcher, kept.folder if kept else None, folder
+        phrases, phrase_vectors, keyphrases, lengths, matcher, kept.folder if kept else None, device, folder
     )
 
     progress.say("Linking entities")

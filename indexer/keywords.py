@@ -30,6 +30,7 @@ def write_keywords(
     lengths: Sequence[int],
     matcher: Floats,
     trained: Path | None,
+    device: str,
     folder: Path,
 ) -> list[str]:
     """The keywords are the phrases that are some course's keyphrase. `trained` is a bundle whose predictor to keep."""
@@ -43,7 +44,7 @@ def write_keywords(
         from expansion_graph.sage import LinkPredictor, train
 
         weights = read_tables(trained / _MODEL_FOLDER) if trained else None
-        model = LinkPredictor(vectors.shape[1], weights) if weights else train(vectors, edges)
+        model = LinkPredictor(vectors.shape[1], weights) if weights else train(vectors, edges, device)
         write_tables(folder / _MODEL_FOLDER, **model.weights())
         neighbours = predict_neighbours(model, vectors, with_first_edges(edges, chosen))
 

@@ -23,7 +23,7 @@ _MIN_COURSES = 100
 
 
 def train_matcher(
-    vectors: Floats, keyphrases: Sequence[list[int]], topics: Rows, centroids: Floats
+    vectors: Floats, keyphrases: Sequence[list[int]], topics: Rows, centroids: Floats, device: str = "cpu"
 ) -> tuple[Floats, MatcherCheck | None]:
     """The layer to serve, and its check on a tenth of the courses, which training never sees."""
     identity = np.eye(vectors.shape[1], dtype=np.float32)
@@ -33,7 +33,8 @@ def train_matcher(
     pairs = _Pairs(keyphrases, topics)
     rows = pairs.chance.permutation(rows)
     held_out, training = rows[: len(rows) // 10], rows[len(rows) // 10 :]
-    layer = _train(vectors, pairs, training, torch.from_numpy(centroids @ centroids.T < _DISTANT))
+    with torch.device(device):
+        layer = _train(vectors, pairs, training, torch.as_tensor(centroids @ centroids.T < _DISTANT))
 
     # One trial for each held-out course: is its keyphrase nearer to another of its own than to another course's?
     held_out = held_out[:_CHECK_PAIRS]
@@ -64,7 +65,7 @@ class _Pairs:
 
 def _train(vectors: Floats, pairs: _Pairs, rows: Rows, distant: torch.Tensor) -> Floats:
     torch.manual_seed(0)
-    features, identity = torch.from_numpy(vectors), torch.eye(vectors.shape[1])
+    features, identity = torch.as_tensor(vectors), torch.eye(vectors.shape[1])
     change = torch.zeros_like(identity, requires_grad=True)
     optimizer = torch.optim.AdamW([change], lr=2e-3, weight_decay=2.0)
     rows = rows[pairs.topics[rows].argsort(kind="stable")]
@@ -80,10 +81,10 @@ def _train(vectors: Floats, pairs: _Pairs, rows: Rows, distant: torch.Tensor) ->
             functional.normalize(functional.dropout(features[side], _DROPOUT) @ (identity + change))
             for side in (anchors, positives)
         )
-        topics = torch.from_numpy(pairs.topics[rows[at]])
+        topics = torch.as_tensor(pairs.topics[rows[at]])
         allowed = distant[topics][:, topics] | torch.eye(_BATCH, dtype=torch.bool)
         logits = (left @ right.T / _TEMPERATURE).masked_fill(~allowed, -torch.inf)
         optimizer.zero_grad()
         functional.cross_entropy(logits, torch.arange(_BATCH)).backward()
         optimizer.step()
-    return (identity + change).detach().numpy()
+    return (identity + change).numpy(force=True)

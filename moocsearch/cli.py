@@ -11,12 +11,12 @@ from moocsearch.commands.indexing import index, rollback, status
 from moocsearch.commands.proxying import profile, proxy, switch
 from moocsearch.commands.replaying import replay
 from moocsearch.commands.searching import search
-from moocsearch.commands.serving import demo, serve
+from moocsearch.commands.serving import demo, rerank_server, serve
 from moocsearch.commands.terminal import complain, show
 from search_core.errors import MoocsearchError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo, index, search, serve, status, rollback, evaluate, proxy, switch, replay, profile):
+for command in (demo, index, search, serve, status, rollback, evaluate, proxy, switch, replay, profile, rerank_server):
     app.command()(command)
 
 

@@ -75,11 +75,11 @@ def index(
 class Search:
     """Searches a home, following each new bundle. One instance can serve many threads."""
 
-    def __init__(self, home: PathLike | None = None) -> None:
+    def __init__(self, home: PathLike | None = None, *, rerank_url: str | None = None) -> None:
         from query_rewriter.live import LiveSearcher
 
         located = Home.locate(home)
-        self._live = LiveSearcher(located, load_settings(located))
+        self._live = LiveSearcher(located, load_settings(located, rerank_url=rerank_url))
 
     def search(
         self,

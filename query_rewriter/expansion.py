@@ -7,7 +7,7 @@ import numpy as np
 from query_rewriter.curation import Curation
 from search_core.analysis import singular, words
 from search_core.bundle import Bundle
-from search_core.ragged import Rows, Scores
+from search_core.ragged import Rows, Scores, distinct
 from search_core.rewrite import Clause, Expansion
 from search_core.settings import Ranking
 from search_core.vectors import Floats, cosines, quantize
@@ -51,14 +51,16 @@ def expand(
         numbers = numbers[np.argsort(-nearness[numbers], kind="stable")[: 3 * count]]
         chosen: list[int] = []
         for number in numbers.tolist():
+            if len(chosen) == count:
+                break
             # Another form of the typed words, or of an earlier choice, adds nothing.
             terms = frozenset(bundle.analyzer.terms(keywords.texts[number]))
-            if len(chosen) < count and not terms <= typed and terms not in seen and wished.isdisjoint(zip(terms)):
+            if not terms <= typed and terms not in seen and wished.isdisjoint(zip(terms)):
                 chosen.append(number)
                 seen.add(terms)
         return chosen
 
-    linked = np.unique(keywords.neighbours[seeds]).astype(np.int64)
+    linked = distinct(keywords.neighbours[seeds].ravel().astype(np.int64))
     linked = linked[linked >= 0]
     from_graph = best(linked[usable[linked]], _FROM_GRAPH) if ranking.graph_expansion else []
     usable[from_graph] = False
@@ -69,10 +71,10 @@ def expand(
     numbers = np.array(from_graph + from_words, np.int64)
     sides = [ranking.graph_expansion] * len(from_graph) + [ranking.word_expansion] * len(from_words)
     weights = nearness[numbers] * np.array(sides, np.float32)
-    rows, credits, lengths = keywords.courses(numbers)
-    rows, owners = np.unique(rows, return_inverse=True)
+    having, credits, lengths = keywords.courses(numbers)
+    rows = distinct(having)
     cap = max(ranking.graph_expansion, ranking.word_expansion)
-    total = np.bincount(owners, credits * weights.repeat(lengths), len(rows))
+    total = np.bincount(rows.searchsorted(having), credits * weights.repeat(lengths), len(rows))
     expansions = tuple(
         Expansion(keywords.texts[number], "graph" if number in from_graph else "words", round(weight, 3))
         for number, weight in zip(numbers.tolist(), weights.tolist(), strict=True)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from query_rewriter.filters import Filter
 from query_rewriter.reply import FacetValue
 from search_core.columns import ORDERS, Columns
-from search_core.ragged import Rows
+from search_core.ragged import Rows, distinct
 
 
 def count_facets(
@@ -31,7 +31,7 @@ def count_facets(
             kept_labels, kept_owners = labels[kept], owners[kept]
         if grouped:
             pairs = columns.groups[rows[kept_owners]] * columns.label_count + kept_labels
-            kept_labels = np.unique(pairs) % columns.label_count
+            kept_labels = distinct(pairs) % columns.label_count
         return np.bincount(kept_labels, minlength=columns.label_count)
 
     filters = {chosen.field: chosen for chosen in passing}
@@ -45,8 +45,7 @@ def count_facets(
         present = counts.nonzero()[0]
         if field not in ORDERS:
             present = present[np.argsort(-counts[present], kind="stable")]
-        shown = dict.fromkeys([*present[:size].tolist(), *selected])
-        if shown:
-            names = columns.labels[field]
-            facets[field] = tuple(FacetValue(names[at], int(counts[at]), at in selected) for at in shown)
+        if shown := list(dict.fromkeys(present[:size].tolist() + selected)):
+            names = map(columns.labels[field].__getitem__, shown)
+            facets[field] = tuple(map(FacetValue, names, counts[shown].tolist(), map(selected.__contains__, shown)))
     return facets

@@ -9,7 +9,7 @@ from es_plugin.engine import DEPTH, NO_ROWS, Probe, Retrieval
 from query_rewriter.curation import Curation
 from query_rewriter.expansion import Expanded
 from search_core.bundle import Bundle
-from search_core.ragged import Rows, Scores
+from search_core.ragged import Rows, Scores, distinct
 from search_core.rewrite import Clause, LinkedEntity
 from search_core.settings import Ranking
 from search_core.topics import distributions
@@ -89,16 +89,11 @@ def fuse(
 ) -> Matches:
     """A course that is not `allowed` has no part in the set, and is never the best that others are measured by."""
     named = np.array([row for code in reading.clause.codes for row in bundle.columns.codes[code]], np.int64)
-    certain = np.concatenate([found.complete, found.near, named])
-    certain, best, scores = (
-        certain[allowed[certain]],
-        found.best[allowed[found.best]],
-        found.scores[allowed[found.best]],
-    )
-    certain = np.unique(certain)
+    certain, shown = distinct(found.complete, found.near, named), allowed[found.best]
+    certain, best, scores = certain[allowed[certain]], found.best[shown], found.scores[shown]
     if len(certain) < _FEW and probe.vector is not None and probe.reach < probe.threshold and not reading.is_strict:
-        certain = np.union1d(certain, _nearest(probe.vector, probe.reach, allowed, bundle))
-    rows = np.unique(np.concatenate([certain, best, _proposed(reading, allowed)]))
+        certain = distinct(certain, _nearest(probe.vector, probe.reach, allowed, bundle))
+    rows = distinct(certain, best, _proposed(reading, allowed))
     if not len(rows):
         return Matches(rows, {})
     at_best = rows.searchsorted(best)

@@ -1,6 +1,7 @@
 """Marks a query's words in a course's text, as HTML in which the text stays text."""
 
 import html
+import re
 import unicodedata
 from collections.abc import Iterator
 
@@ -9,6 +10,7 @@ from search_core.rewrite import Rewrite
 
 _SNIPPET = 220
 _LEAD = 70
+_NOT_ASCII = re.compile(r"[^\0-\x7f][^!-~]*")
 Span = tuple[int, int]
 
 
@@ -54,7 +56,7 @@ class Highlighter:
         return "…" * (start > 0) + _marked(text, shown, start, end) + "…" * (end < len(text))
 
     def _spans(self, text: str) -> Iterator[Span]:
-        folded = text.lower() if text.isascii() else text.translate(_FOLDING)
+        folded = (text if text.isascii() else _NOT_ASCII.sub(lambda run: run[0].translate(_FOLDING), text)).lower()
         reached = 0
         for at, start in sorted((found, part) for part in self._starts for found in _occurrences(part, folded)):
             end = at

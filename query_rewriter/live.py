@@ -4,6 +4,7 @@ import logging
 import math
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,7 +15,8 @@ from query_rewriter.matching import Parts
 from query_rewriter.pipeline import Pipeline
 from query_rewriter.rewriter import Rewriter
 from query_rewriter.searcher import Searcher
-from rerank_server.relevance import RelevanceModel
+from rerank_server.client import RemoteRelevance
+from rerank_server.relevance import Relevance, RelevanceModel
 from search_core.bundle import Bundle, model_folder
 from search_core.errors import EngineError, SettingsError
 from search_core.home import Home
@@ -22,7 +24,9 @@ from search_core.inference.batching import Shape
 from search_core.inference.card import ModelCard
 from search_core.inference.embedder import USUAL_QUERY, Embedder
 from search_core.inference.network import Network
+from search_core.manifest import Manifest, read_manifest
 from search_core.rules import Rules, load_rules
+from search_core.settings import Engine as Access
 from search_core.settings import Settings, load_settings
 
 log = logging.getLogger(__name__)
@@ -33,7 +37,7 @@ Stamp = tuple[int, int, int] | None
 
 
 class LiveSearcher:
-    """`warm` compiles the models before the first search, which a single search has no need of."""
+    """`warm` readies the models for queries of any length, which a single search has no need of."""
 
     def __init__(self, home: Home, settings: Settings, *, warm: bool = False) -> None:
         self._home = home
@@ -44,8 +48,7 @@ class LiveSearcher:
         self._seen_state, self._seen_rules = _stamp(home.state_file), _stamp(home.rules_file)
         self._retry_at = math.inf
         self._rules = load_rules(home)
-        bundle = Bundle.current(home)
-        self._searcher = self._assemble(bundle, open_engine(bundle, settings.engine), self._rules)
+        self._searcher = self._open(settings.engine)
 
     def current(self) -> Searcher:
         """Hold the result for a whole request. One caller opens a new bundle while the others use the old.
@@ -73,7 +76,7 @@ class LiveSearcher:
             stamp = _stamp(self._home.rules_file)
         try:
             rules, parts = load_rules(self._home), self._searcher.pipeline.parts
-            self._searcher, self._rules = self._assemble(parts.bundle, parts.engine, rules), rules
+            self._searcher, self._rules = self._assemble(parts.bundle, parts.engine, self._networks, rules), rules
             log.info("Now using the new rules")
         except Exception as error:
             log.error("Still using the earlier rules: %s", error)
@@ -84,36 +87,52 @@ class LiveSearcher:
             return
         stamp, retry_at = _stamp(self._home.state_file), math.inf
         try:
-            bundle = Bundle.current(self._home)
-            self._searcher = self._assemble(bundle, open_engine(bundle, load_settings(self._home).engine), self._rules)
-            log.info("Now serving bundle %s", bundle.manifest.version)
+            self._searcher = self._open(load_settings(self._home).engine)
+            log.info("Now serving bundle %s", self._searcher.bundle.manifest.version)
         except Exception as error:
             log.error("Still serving bundle %s: %s", self._searcher.bundle.manifest.version, error)
             if isinstance(error, EngineError | SettingsError):
                 retry_at = time.monotonic() + _RETRY_SECONDS
         self._seen_state, self._retry_at = stamp, retry_at
 
-    def _assemble(self, bundle: Bundle, engine: Engine, rules: Rules) -> Searcher:
-        ranking, manifest = self._settings.ranking, bundle.manifest
-        networks: dict[str, Network] = {}
-
-        def network(card: ModelCard, usual: Shape) -> Network:
-            kept = self._networks.get(card.identity)
-            networks[card.identity] = kept or Network.load(model_folder(bundle.folder, card.kind), usual=usual)
-            return networks[card.identity]
-
-        embedder = Embedder(network(manifest.embedder, USUAL_QUERY))
-        relevance = None
-        if manifest.cross_encoder and ranking.rerank:
-            relevance = RelevanceModel(network(manifest.cross_encoder, (ranking.rerank_window, ranking.rerank_tokens)))
-        curation = Curation(bundle, rules)
-        parts = Parts(bundle, curation, Rewriter(bundle, curation), engine, embedder)
-        searcher = Searcher(Pipeline(parts, relevance, ranking), self._settings.search)
+    def _open(self, access: Access) -> Searcher:
+        folder = self._home.bundle_folder(self._home.state().current)
+        with ThreadPoolExecutor() as pool:  # the models compile while the tables are read
+            loading = [pool.submit(self._network, folder, *one) for one in self._models(read_manifest(folder))]
+            bundle = Bundle(folder)
+            engine = open_engine(bundle, access)
+        networks = {future.result().card.identity: future.result() for future in loading}
+        searcher = self._assemble(bundle, engine, networks, self._rules)
         if self._warm:
-            with ThreadPoolExecutor() as pool:
-                list(pool.map(Network.warm, set(networks.values()) - set(self._networks.values())))
+            for network in networks.values():
+                network.run(["a"], 8)
+                network.prepare(None)
         self._networks = networks
         return searcher
+
+    def _models(self, manifest: Manifest) -> Iterator[tuple[ModelCard, Shape]]:
+        ranking = self._settings.ranking
+        yield manifest.embedder, USUAL_QUERY
+        if manifest.cross_encoder and ranking.rerank and not self._settings.rerank.url:
+            yield manifest.cross_encoder, (ranking.rerank_pairs, ranking.rerank_tokens)
+
+    def _network(self, folder: Path, card: ModelCard, usual: Shape) -> Network:
+        network = self._networks.get(card.identity) or Network.load(model_folder(folder, card.kind), usual=usual)
+        network.prepare(usual)
+        return network
+
+    def _assemble(self, bundle: Bundle, engine: Engine, networks: dict[str, Network], rules: Rules) -> Searcher:
+        manifest, spread = bundle.manifest, bundle.manifest.calibration.rerank_spread
+        relevance: Relevance | None = None
+        if self._settings.rerank.url:
+            relevance = RemoteRelevance(self._settings.rerank, spread)
+        elif manifest.cross_encoder and self._settings.ranking.rerank:
+            relevance = RelevanceModel(networks[manifest.cross_encoder.identity], spread)
+        curation = Curation(bundle, rules)
+        parts = Parts(
+            bundle, curation, Rewriter(bundle, curation), engine, Embedder(networks[manifest.embedder.identity])
+        )
+        return Searcher(Pipeline(parts, relevance, self._settings.ranking), self._settings.search)
 
 
 def _stamp(path: Path) -> Stamp:

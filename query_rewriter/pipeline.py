@@ -11,9 +11,10 @@ from query_rewriter.matching import Matcher, Parts
 from query_rewriter.ordering import first_of_each_group, parse_sort
 from query_rewriter.request import Request
 from query_rewriter.stages import optional
-from rerank_server.relevance import RelevanceModel
+from rerank_server.relevance import Relevance
 from search_core.course import course_text
-from search_core.ragged import Rows
+from search_core.errors import SkippedError
+from search_core.ragged import Rows, Scores
 from search_core.rewrite import Rewrite
 from search_core.settings import Ranking
 
@@ -35,7 +36,7 @@ class Ranked:
 
 
 class Pipeline:
-    def __init__(self, parts: Parts, relevance: RelevanceModel | None, ranking: Ranking) -> None:
+    def __init__(self, parts: Parts, relevance: Relevance | None, ranking: Ranking) -> None:
         self.parts = parts
         self.bundle = parts.bundle
         self.ranking = ranking
@@ -46,7 +47,8 @@ class Pipeline:
     def with_ranking(self, ranking: Ranking) -> "Pipeline":
         return Pipeline(self.parts, self._relevance, ranking)
 
-    def rank(self, request: Request) -> Ranked:
+    def rank(self, request: Request, *, hurried: bool = False) -> Ranked:
+        """A `hurried` search does without the cross-encoder."""
         columns = self.bundle.columns
         filters, sort = parse_filters(request.filters, columns), parse_sort(request.sort, columns)
         degraded: list[str] = []
@@ -70,23 +72,34 @@ class Pipeline:
 
         # The window is the same for every page, so a page that starts beyond it can skip the model.
         if query.text and not sort and request.size and request.start < self.ranking.rerank_window:
-            results, runs = optional("rerank", degraded, self._rerank, query, results, runs) or (results, runs)
+            reranked = optional("rerank", degraded, self._rerank, query.text, results, runs, hurried)
+            results, runs = reranked or (results, runs)
         return Ranked(query, matches.rows, passing, results, runs, grouped, tuple(degraded))
 
-    def _rerank(self, query: Rewrite, results: Matches, runs: Rows) -> tuple[Matches, Rows]:
+    def _rerank(self, text: str, results: Matches, runs: Rows, hurried: bool) -> tuple[Matches, Rows]:
         ranking = self.ranking
-        window = results.rows[: ranking.rerank_window]
-        if self._relevance is None or not ranking.rerank or len(window) < 2:
+        fused = results.scores[: ranking.rerank_window]
+        if self._relevance is None or not ranking.rerank or len(fused) < 2:
             return results, runs
-        texts = [course_text(self.bundle.courses[row]) for row in window.tolist()]
-        scores = self._relevance.scores(query.text, texts, ranking.rerank_tokens)
+        if hurried:
+            raise SkippedError
+        read = _least_certain(fused, ranking.rerank_pairs)
+        texts = [course_text(self.bundle.courses[row]) for row in results.rows[read].tolist()]
+        scores = self._relevance.scores(text, texts, ranking.rerank_tokens)
         # The part is never negative, so the window stays above the rest and scores fall down the list.
+        lifts = ranking.rerank * (scores - scores.min())
         part = np.zeros(len(results.rows), np.float32)
-        part[: len(window)] = ranking.rerank * (scores - scores.min()) / self.bundle.manifest.calibration.rerank_spread
-        blended = Matches(results.rows, {**results.parts, "rerank": part})
+        part[: len(fused)] = lifts.mean()
+        part[read] = lifts
         order = np.arange(len(part))
-        order[: len(window)] = np.argsort(-blended.scores[: len(window)], kind="stable")
-        return blended.take(order), runs[order]
+        order[: len(fused)] = np.argsort(-(fused + part[: len(fused)]), kind="stable")
+        return Matches(results.rows, {**results.parts, "rerank": part}).take(order), runs[order]
+
+
+def _least_certain(scores: Scores, count: int) -> Rows:
+    """The places whose scores lie closest to a neighbour's. The model could hardly move the others."""
+    gaps = np.concatenate([[np.inf], scores[:-1] - scores[1:], [np.inf]])
+    return np.argsort(np.minimum(gaps[:-1], gaps[1:]), kind="stable")[:count]
 
 
 def _pinned(matches: Matches, pins: Rows) -> Matches:

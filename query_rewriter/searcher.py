@@ -42,11 +42,11 @@ class Searcher:
         self._cache = LRUCache[Request, Reply](settings.cache_hits, lambda reply: len(reply.hits) + _FACET_COST)
         self._caching = threading.Lock()
 
-    def search(self, request: Request) -> Reply:
+    def search(self, request: Request, *, hurried: bool = False) -> Reply:
         with self._caching:
             reply = self._cache.get(request)
         if reply is None:
-            reply = self._answer(request)
+            reply = self._answer(request, hurried)
             if not reply.degraded and len(reply.hits) + _FACET_COST <= self._cache.maxsize:
                 with self._caching:
                     self._cache[request] = reply
@@ -86,10 +86,10 @@ class Searcher:
             raise NotFoundError(f"There is no course {course_id[:200]!r}. It may have been removed: search for it.")
         return row
 
-    def _answer(self, request: Request) -> Reply:
+    def _answer(self, request: Request, hurried: bool) -> Reply:
         columns = self.bundle.columns
         fields = self._facets if request.facets is None else [field_named(name, columns) for name in request.facets]
-        ranked = self.pipeline.rank(request)
+        ranked = self.pipeline.rank(request, hurried=hurried)
         rewrite, size = ranked.rewrite, self._settings.facet_size
         facets = count_facets(fields, ranked.matched, ranked.passing, columns, size=size, grouped=ranked.grouped)
         for field in facets.keys() & _LABELLED:

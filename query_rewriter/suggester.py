@@ -1,5 +1,7 @@
 """Autocomplete. It offers only what a visible course has, and forgives a slip or two."""
 
+from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,10 +12,11 @@ from rapidfuzz.distance import OSA
 from query_rewriter.matching import Parts
 from query_rewriter.reply import Suggestion
 from search_core.analysis import fold, name_key, words
-from search_core.ragged import Rows, Scores
+from search_core.ragged import Scores
 from search_core.suggestions import Kind, suggestion_key
 
 _MAX_TYPED = 100
+_CACHED = 4096
 _ENDINGS = 3
 _INNER = -1.5
 _PER_EDIT = -4.0
@@ -36,32 +39,49 @@ class Suggester:
             numbers = table.numbers[at]
             self._merits[at] = prior[numbers] + 0.5 if kind == Kind.COURSE else np.log(count[numbers])
         self._merits += _INNER * table.inner
+        self._remembered = lru_cache(_CACHED)(self._suggest)
 
     def suggest(self, text: str, size: int) -> list[Suggestion]:
-        key = suggestion_key(text[:_MAX_TYPED])
+        return list(self._remembered(text[:_MAX_TYPED], size))
+
+    def _suggest(self, text: str, size: int) -> list[Suggestion]:
+        key = suggestion_key(text)
         if not key or not size:
             return []
         found: dict[str, Suggestion] = {}
         self._add(found, {key + " " * text[-1].isspace(): 0}, size)
-        if not found and (corrected := self._parts.rewriter.speller.correct(text[:_MAX_TYPED])):
+        if not found and not self._reads_well(key) and (corrected := self._parts.rewriter.speller.correct(text)):
             text, key = corrected, suggestion_key(corrected)
             self._add(found, {key: 0}, size)
-        # A slip in an earlier word is likelier than that the last is both unfinished and wrong.
-        near = {} if found else self._near_prefixes(key)
-        self._add(
-            found, {start: edits for start, edits in near.items() if start.split()[-1:] == key.split()[-1:]}, size
-        )
-        if len(found) < size and not (near and found) and not text[-1].isspace():
-            for ending in self._endings(words(text[:_MAX_TYPED]), size - len(found)):
+        if len(found) < size and not text[-1].isspace():
+            for ending in self._endings(words(text), size - len(found)):
                 found.setdefault(name_key(ending.text), ending)
         if not found:
-            self._add(found, near, size)
+            near = self._near_prefixes(key)
+            # A slip in an earlier word is likelier than that the last is both unfinished and wrong.
+            earlier = {start: edits for start, edits in near.items() if start.split()[-1:] == key.split()[-1:]}
+            self._add(found, earlier, size)
+            if not found:
+                self._add(found, near, size)
         return list(found.values())
+
+    def _reads_well(self, key: str) -> bool:
+        """Whether the catalogue has each finished word after the one before it, and a word that starts as the last."""
+        vocabulary, (*lead, last) = self._parts.curation.vocabulary, key.split()
+        pairs = pairwise(map(vocabulary.number, lead))
+        return (
+            self._are_common(lead)
+            and all(vocabulary.pair_count(*pair) for pair in pairs)
+            and bool(lead and self._table.starting(last))
+        )
+
+    def _are_common(self, typed: list[str]) -> bool:
+        return all(self._parts.curation.vocabulary.count(fold(word)) >= 2 for word in typed)
 
     def _endings(self, typed: list[str], size: int) -> list[Suggestion]:
         """The text with its last word finished as a keyword, if the catalogue uses the words before it."""
         lead, start = typed[:-1], fold(typed[-1])
-        if not lead or len(start) < 2 or any(self._parts.curation.vocabulary.count(fold(word)) < 2 for word in lead):
+        if not lead or len(start) < 2 or not self._are_common(lead):
             return []
         found: dict[str, Suggestion] = {}
         self._add(found, {start: 0}, 2 * _ENDINGS)
@@ -80,17 +100,20 @@ class Suggester:
         return {start: int(distance) for start, distance, _ in near}
 
     def _add(self, found: dict[str, Suggestion], prefixes: dict[str, int], size: int) -> None:
-        spans = [self._table.starting(prefix) for prefix in prefixes]
-        at: Rows = np.concatenate([np.empty(0, np.int64), *(np.arange(span.start, span.stop) for span in spans)])
-        merits = self._merits[at] + _PER_EDIT * np.repeat(list(prefixes.values()), [len(span) for span in spans])
-        best = np.argpartition(-merits, 8 * size)[: 8 * size] if len(at) > 8 * size else np.arange(len(at))
-        for position in best[np.lexsort((best, -merits[best]))].tolist():
-            if len(found) < size and merits[position] > -np.inf:
-                suggestion = self._suggestion(int(at[position]))
-                found.setdefault(name_key(suggestion.text), suggestion)
+        ranked: list[tuple[float, int]] = []
+        for prefix, edits in prefixes.items():
+            span = self._table.starting(prefix)
+            merits = self._merits[span.start : span.stop]
+            best = np.argpartition(-merits, 8 * size)[: 8 * size].tolist() if len(span) > 8 * size else range(len(span))
+            ranked += [(-merits.item(at) - _PER_EDIT * edits, span[at]) for at in best]
+        for demerit, at in sorted(ranked):
+            if len(found) == size or demerit == np.inf:
+                break
+            suggestion = self._suggestion(at)
+            found.setdefault(name_key(suggestion.text), suggestion)
 
     def _suggestion(self, at: int) -> Suggestion:
-        bundle, kind, number = self._parts.bundle, self._table.kinds[at], int(self._table.numbers[at])
+        bundle, kind, number = self._parts.bundle, self._table.kinds.item(at), self._table.numbers.item(at)
         if kind == Kind.COURSE:
             course = bundle.courses[number]
             return Suggestion(course.title, "course", course.id)

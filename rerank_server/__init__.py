@@ -1,1 +1,1 @@
-"""The relevance model."""
+"""The relevance model, in process and as a service."""

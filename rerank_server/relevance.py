@@ -1,24 +1,50 @@
 """The cross-encoder: how well each of a few courses answers a query."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
-from search_core.inference.network import Network
+import numpy as np
+
+from search_core.inference.batching import Batcher, Text
+from search_core.inference.runner import Runner
 from search_core.ragged import Scores
+from search_core.sample import sample_rows
 
-_QUERY_TOKENS = 48
+QUERY_TOKENS = 48
 _MARKER_TOKENS = 4
 #: Tokens average fewer characters than this, so the text beyond need not be tokenized.
-_TOKEN_CHARACTERS = 7
+TOKEN_CHARACTERS = 7
+
+
+class Relevance(Protocol):
+    def scores(self, query: str, texts: Sequence[str], pair_tokens: int) -> Scores:
+        """In units of the model's `spread`, so that one weight suits any model."""
 
 
 class RelevanceModel:
-    def __init__(self, network: Network) -> None:
-        self._network = network
+    def __init__(self, runner: Runner, spread: float) -> None:
+        self._runner = runner
+        self._spread = spread
 
     def scores(self, query: str, texts: Sequence[str], pair_tokens: int) -> Scores:
-        """Reads `pair_tokens` tokens of each pair, or more where the query would take over half of them."""
-        offsets = self._network.batcher.token_offsets(query)[:_QUERY_TOKENS]
-        query = query[: offsets[-1][1]] if offsets else query
-        length = max(pair_tokens, _MARKER_TOKENS + 2 * len(offsets))
-        room = (length - len(offsets)) * _TOKEN_CHARACTERS
-        return self._network.run([(query, text[:room]) for text in texts], length)[:, 0]
+        return self._runner.run(*short_pairs(self._runner.batcher, query, texts, pair_tokens))[:, 0] / self._spread
+
+
+def short_pairs(batcher: Batcher, query: str, texts: Sequence[str], pair_tokens: int) -> tuple[list[Text], int]:
+    """The pairs, and the tokens to read of each: `pair_tokens`, or more where the query would take over half."""
+    offsets = batcher.token_offsets(query)[:QUERY_TOKENS]
+    query = query[: offsets[-1][1]] if offsets else query
+    length = max(pair_tokens, _MARKER_TOKENS + 2 * len(offsets))
+    room = (length - len(offsets)) * TOKEN_CHARACTERS
+    return [(query, text[:room]) for text in texts], length
+
+
+def spread(runner: Runner) -> float:
+    """The standard deviation of scores among a query's nearest courses.
+
+    It is measured on the sample, since a small catalogue has too few near misses to show it.
+    """
+    rows, model = sample_rows(), RelevanceModel(runner, 1)
+    texts = [f"{row['title']}. {row['description']}" for row in rows]
+    each = [model.scores(rows[at]["skills"][0], texts[at - 4 : at + 4], 48).std() for at in range(4, len(rows), 16)]
+    return max(float(np.mean(each)), 1e-6)

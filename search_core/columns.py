@@ -47,6 +47,7 @@ class Columns:
         bounds = starts_of(map(len, self.labels.values())).tolist()
         self.ranges = {field: range(*bounds[n : n + 2]) for n, field in enumerate(self.labels)}
         self.label_count: int = bounds[-1]
+        self._label_numbers: dict[str, dict[str, int]] = {}
         with np.load(folder / "columns.npz") as arrays:
             self._starts, self._labels = arrays["starts"], arrays["labels"]
             self.numbers: dict[str, NDArray[np.float64]] = {field: arrays[field] for field in NUMBER_FIELDS}
@@ -61,19 +62,13 @@ class Columns:
         return self._labels[positions], np.arange(len(rows)).repeat(lengths)
 
     def label_number(self, field: str, label: str) -> int | None:
-        return self._label_numbers.get((field, label_key(label)))
+        if field not in self._label_numbers:
+            self._label_numbers[field] = dict(zip(map(label_key, self.labels[field]), self.ranges[field], strict=True))
+        return self._label_numbers[field].get(label_key(label))
 
     @cached_property
     def row_of(self) -> dict[str, int]:
         return {course_id: row for row, course_id in enumerate(self.ids)}
-
-    @cached_property
-    def _label_numbers(self) -> dict[tuple[str, str], int]:
-        return {
-            (field, label_key(label)): number
-            for field, labels in self.labels.items()
-            for number, label in zip(self.ranges[field], labels, strict=True)
-        }
 
 
 def label_key(label: str) -> str:

@@ -51,3 +51,32 @@ class EngineError(MoocsearchError):
 
 class EngineUnavailableError(EngineError):
     code = "engine_unavailable"
+
+
+class UnauthorizedError(MoocsearchError):
+    code = "unauthorized"
+    status = 401
+
+
+class TooLargeError(MoocsearchError):
+    code = "too_large"
+    status = 413
+
+
+class TooManyRequestsError(MoocsearchError):
+    code = "too_many_requests"
+    status = 429
+
+
+class OverloadedError(MoocsearchError):
+    code = "overloaded"
+    status = 503
+
+
+class DeadlineError(MoocsearchError):
+    code = "deadline"
+    status = 504
+
+
+class SkippedError(Exception):
+    """An optional stage did not run, for a reason that is already logged or that needs no log."""

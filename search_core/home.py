@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 
 import filelock
@@ -39,11 +40,11 @@ class Home:
     def settings_file(self) -> Path:
         return self.path / "moocsearch.toml"
 
-    @property
+    @cached_property
     def rules_file(self) -> Path:
         return self.path / "rules.toml"
 
-    @property
+    @cached_property
     def state_file(self) -> Path:
         return self.path / "state.json"
 

@@ -2,6 +2,8 @@
 
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 
+#: The key, in a WSGI environment, of the seconds that the request waited for a thread.
+WAITED = "moocsearch.waited"
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 1, 5)
 
 

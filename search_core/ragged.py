@@ -25,3 +25,11 @@ def spans(starts: Rows, rows: Rows) -> tuple[Rows, Rows]:
 def totals(starts: Rows, values: NDArray[np.bool_]) -> Rows:
     """How many values are true in each list."""
     return np.diff(np.concatenate([[0], values.cumsum()])[starts])
+
+
+def distinct(*parts: Rows) -> Rows:
+    """In order, each once. It is several times faster than NumPy's own at the sizes of a search."""
+    rows = np.sort(np.concatenate(parts))
+    keep = np.ones(len(rows), np.bool_)
+    keep[1:] = rows[1:] != rows[:-1]
+    return rows[keep]

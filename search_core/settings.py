@@ -4,17 +4,19 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import msgspec
 from msgspec import Meta, field
-from msgspec.structs import force_setattr
+from msgspec.structs import asdict, force_setattr, replace
 
 from search_core.analysis import STEMMERS
 from search_core.errors import SettingsError
 from search_core.home import Home, write_atomically
 
 Weight = Annotated[float, Meta(ge=0, le=100)]
+Port = Annotated[int, Meta(ge=0, le=65535)]
+Threads = Annotated[int, Meta(ge=1, le=1024)]
 
 _NODE_URL = re.compile(r"https?://(?:[\w.-]+|\[[\da-f:.]+\])(?::\d{1,5})?(?:/[\w.~-]+)*", re.ASCII | re.IGNORECASE)
 
@@ -59,10 +61,17 @@ class Site(Access, frozen=True):
     profile: str = ""
 
 
-class Proxy(_Section, frozen=True):
+class Listener(_Section, frozen=True):
     host: str = "127.0.0.1"
-    port: Annotated[int, Meta(ge=0, le=65535)] = 8701
-    threads: Annotated[int, Meta(ge=1, le=1024)] = 32
+    port: Port = 0
+    threads: Threads = 32
+
+    def at(self, host: str | None, port: int | None) -> Self:
+        return replace(self, host=host or self.host, port=self.port if port is None else port)
+
+
+class Proxy(Listener, frozen=True):
+    port: Port = 8701
     deadline: Annotated[float, Meta(gt=0, le=60)] = 0.5
     upstream_timeout: Annotated[float, Meta(gt=0)] = 3600.0
     max_matches: Annotated[int, Meta(ge=10, le=60_000)] = 5000
@@ -83,6 +92,7 @@ class Models(_Section, frozen=True):
     embedder: Annotated[str, Meta(min_length=1)] = "ibm-granite/granite-embedding-small-english-r2"
     cross_encoder: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     precision: Literal["auto", "f32", "bf16", "int8"] = "auto"
+    device: Literal["auto", "cpu", "cuda"] = "auto"
     stemmer: str = "english"
 
     def __post_init__(self) -> None:
@@ -113,7 +123,12 @@ class Ranking(_Section, frozen=True):
     spelling: bool = True
     strictness: Annotated[float, Meta(ge=-2, le=100)] = 0.0
     rerank_window: Annotated[int, Meta(ge=2, le=200)] = 12
-    rerank_tokens: Annotated[int, Meta(ge=16, le=512)] = 20
+    rerank_share: Annotated[float, Meta(gt=0, le=1)] = 0.75
+    rerank_tokens: Annotated[int, Meta(ge=16, le=512)] = 16
+
+    @property
+    def rerank_pairs(self) -> int:
+        return max(2, round(self.rerank_window * self.rerank_share))
 
 
 class Search(_Section, frozen=True):
@@ -125,10 +140,26 @@ class Search(_Section, frozen=True):
     cache_hits: Annotated[int, Meta(ge=0)] = 10_000
 
 
-class Server(_Section, frozen=True):
-    host: str = "127.0.0.1"
-    port: Annotated[int, Meta(ge=0, le=65535)] = 8700
-    threads: Annotated[int, Meta(ge=1, le=256)] = 8
+class Rerank(Listener, frozen=True):
+    port: Port = 8702
+    threads: Threads = 64
+    #: Searches use the rerank server here. With none, they rerank in process.
+    url: str = ""
+    timeout: Annotated[float, Meta(gt=0, le=60)] = 0.25
+    deadline: Annotated[float, Meta(gt=0, le=3600)] = 60.0
+    max_documents: Annotated[int, Meta(ge=1)] = 1000
+    max_waiting: Annotated[int, Meta(ge=1)] = 2000
+
+    def __post_init__(self) -> None:
+        if "@" in self.url:
+            raise SettingsError("The rerank URL holds a login. Leave it out, and set MOOCSEARCH_RERANK_TOKEN.")
+        force_setattr(self, "url", self.url and node_urls([self.url], "rerank")[0])
+
+
+class Server(Listener, frozen=True):
+    port: Port = 8700
+    threads: Threads = 8
+    overload_seconds: Annotated[float, Meta(gt=0)] = 0.5
     title: str = "Course search"
     url_prefix: str = ""
     allow_origins: tuple[str, ...] = ()
@@ -143,6 +174,7 @@ class Settings(_Section, frozen=True):
     models: Models = field(default_factory=Models)
     ranking: Ranking = field(default_factory=Ranking)
     search: Search = field(default_factory=Search)
+    rerank: Rerank = field(default_factory=Rerank)
     server: Server = field(default_factory=Server)
 
 
@@ -159,12 +191,15 @@ def node_urls(urls: Iterable[str], section: str) -> tuple[str, ...]:
     return cleaned
 
 
-def load_settings(home: Home) -> Settings:
+def load_settings(home: Home, *, rerank_url: str | None = None) -> Settings:
     try:
-        return msgspec.convert(tomllib.loads(_text(home)), Settings)
+        settings = msgspec.convert(tomllib.loads(_text(home)), Settings)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, UnicodeDecodeError) as error:
         reason = str(error).replace("`$.", "`").replace("Object contains unknown field", "unknown setting")
         raise SettingsError(f"{home.settings_file}: {reason}. Correct it; docs/settings.md lists them all.") from None
+    if rerank_url is None:
+        return settings
+    return replace(settings, rerank=msgspec.convert(asdict(settings.rerank) | {"url": rerank_url}, Rerank))
 
 
 @contextmanager

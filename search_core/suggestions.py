@@ -37,7 +37,7 @@ class Suggestions:
         """The courses that have just this title."""
         key = suggestion_key(text)
         same = range(bisect_left(self.keys, key), bisect_left(self.keys, key + " "))
-        return [int(self.numbers[at]) for at in same if self.kinds[at] == Kind.COURSE and not self.inner[at]]
+        return [int(self.numbers[at]) for at in same if self.kinds[at] == Kind.COURSE.value and not self.inner[at]]
 
 
 def suggestion_key(text: str) -> str:

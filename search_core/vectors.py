@@ -6,7 +6,7 @@ import numpy as np
 import simsimd
 from numpy.typing import NDArray
 
-from search_core.ragged import Rows, Scores, spans
+from search_core.ragged import Rows, Scores, distinct, spans
 
 Vector = NDArray[np.int8]
 Floats = NDArray[np.float32]
@@ -37,7 +37,7 @@ class Vectors:
 
     def within(self, query: Vector, threshold: float) -> Rows:
         """Every course with a passage at least this close, by an exact scan."""
-        return np.unique(self.owners[cosines(query, self.passages) >= threshold])
+        return distinct(self.owners[cosines(query, self.passages) >= threshold])
 
 
 def write_vectors(titles: Vector, passages: Vector, starts: Rows, folder: Path) -> None:

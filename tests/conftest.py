@@ -93,7 +93,9 @@ def serving():
 @pytest.fixture(autouse=True)
 def _no_ambient_login(monkeypatch):
     for name in os.environ:
-        if name.startswith(("MOOCSEARCH_ENGINE_", "MOOCSEARCH_SITE_", "MOOCSEARCH_PROXY_", "AWS_")):
+        if name.startswith(
+            ("MOOCSEARCH_ENGINE_", "MOOCSEARCH_SITE_", "MOOCSEARCH_PROXY_", "MOOCSEARCH_RERANK_", "AWS_")
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
 

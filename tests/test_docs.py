@@ -33,7 +33,7 @@ def test_every_api_route_is_described_and_documented():
 
 def test_every_command_is_documented():
     manual = "".join(page.read_text() for page in PAGES)
-    names = [command.callback.__name__ for command in app.registered_commands]
+    names = [command.callback.__name__.replace("_", "-") for command in app.registered_commands]
     assert [name for name in names if f"moocsearch {name}" not in manual] == []
 
 

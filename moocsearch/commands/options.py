@@ -16,7 +16,9 @@ HomeOption = Annotated[
     ),
 ]
 JsonOption = Annotated[bool, Option("--json", help="Print JSON.")]
-PortOption = Annotated[int | None, Option(min=0, max=65535, show_default="8700", help="0 takes any free port.")]
+PortOption = Annotated[
+    int | None, Option(min=0, max=65535, show_default="from the settings", help="0 takes any free port.")
+]
 HostOption = Annotated[str | None, Option(show_default="127.0.0.1", help="The address to listen on.")]
 SiteOption = Annotated[
     str | None,
@@ -25,4 +27,8 @@ SiteOption = Annotated[
 UpstreamOption = Annotated[
     str | None,
     Option(metavar="URL", help="The site's cluster, or its nodes joined by commas.", show_default="the one indexed"),
+]
+RerankOption = Annotated[
+    str | None,
+    Option(envvar="MOOCSEARCH_RERANK_URL", metavar="URL", help="A rerank server to use.", show_default="in process"),
 ]

@@ -1,14 +1,12 @@
 """`proxy`, `switch` and `profile`."""
 
-import logging
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from msgspec.structs import replace
 from typer import Argument, Option
 
-from moocsearch.commands.options import HomeOption, HostOption, SiteOption, UpstreamOption
+from moocsearch.commands.options import HomeOption, HostOption, PortOption, RerankOption, SiteOption, UpstreamOption
 from moocsearch.commands.terminal import show
 from search_core.errors import SettingsError
 from search_core.home import Home
@@ -24,21 +22,22 @@ def proxy(
     upstream: UpstreamOption = None,
     site: SiteOption = None,
     shadow: Annotated[bool, Option("--shadow", help="Serve the site's own results, and record ours.")] = False,
-    port: Annotated[int | None, Option(min=0, max=65535, show_default="8701", help="0 takes any free port.")] = None,
+    port: PortOption = None,
     host: HostOption = None,
+    rerank_url: RerankOption = None,
     home: HomeOption = None,
 ) -> None:
     """Stand between a site and its cluster, and improve its learners' searches."""
     from es_plugin.cluster.credentials import Credentials
     from moocsearch.following import follow
-    from moocsearch.web.server import listen, run, share_one_heap
+    from moocsearch.web.server import listen, prepare_process, run
     from query_rewriter.proxy.app import ProxyApp
     from query_rewriter.proxy.gateway import Gateway
     from query_rewriter.proxy.upstream import Upstream
 
     located = Home.locate(home)
-    settings = load_settings(located)
-    own = replace(settings.proxy, host=host or settings.proxy.host, port=settings.proxy.port if port is None else port)
+    settings = load_settings(located, rerank_url=rerank_url)
+    own = settings.proxy.at(host, port)
     urls, profile = site_of(settings, upstream, site)
     token = os.environ.get("MOOCSEARCH_PROXY_TOKEN", "")
     if token and not own.aws_region:
@@ -51,8 +50,7 @@ def proxy(
             f"Set MOOCSEARCH_PROXY_TOKEN to a secret of {_MIN_TOKEN} characters or more, and give it to the site."
         )
     listener = listen(own)  # the site's requests wait here while the models load, and none is refused
-    share_one_heap()
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    prepare_process()
     identity = Credentials(Access(aws_region=own.aws_region)) if own.aws_region else None
     cluster = Upstream(urls, settings.site.ca_file, own.upstream_timeout, own.threads, identity)
     gateway = Gateway(located, settings, profile, cluster, shadow=shadow)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from moocsearch.commands.options import HomeOption, JsonOption
+from moocsearch.commands.options import HomeOption, JsonOption, RerankOption
 from moocsearch.commands.terminal import complain, counted, show, show_json
 from moocsearch.library import Search
 
@@ -22,10 +22,11 @@ def search(
     spell: Annotated[bool, Option(help="Correct the spelling.")] = True,
     explain: Annotated[bool, Option("--explain", help="Show how the text was read, and each score's parts.")] = False,
     as_json: JsonOption = False,
+    rerank_url: RerankOption = None,
     home: HomeOption = None,
 ) -> None:
     """Search once."""
-    reply = Search(home).search(
+    reply = Search(home, rerank_url=rerank_url).search(
         " ".join(text),
         size=size,
         start=start,

@@ -1,6 +1,6 @@
-"""`serve` and `demo`."""
+"""`serve`, `demo` and `rerank-server`."""
 
-import logging
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from typer import Option
 
 from moocsearch.commands.indexing import index
-from moocsearch.commands.options import HomeOption, HostOption, PortOption
+from moocsearch.commands.options import HomeOption, HostOption, PortOption, RerankOption
 from moocsearch.commands.terminal import show
 from search_core.errors import SettingsError
 from search_core.home import Home
@@ -16,10 +16,12 @@ from search_core.sample import SAMPLE_FILE
 from search_core.settings import Server, Settings, load_settings
 
 
-def serve(port: PortOption = None, host: HostOption = None, home: HomeOption = None) -> None:
+def serve(
+    port: PortOption = None, host: HostOption = None, rerank_url: RerankOption = None, home: HomeOption = None
+) -> None:
     """Serve the search pages and the JSON API."""
     located = Home.locate(home)
-    settings = _settings(located, host, port)
+    settings = _settings(located, host, port, rerank_url)
     if settings.site.profile:
         from es_plugin.site.profile import load_profile
 
@@ -52,20 +54,43 @@ def demo(
     _serve(located, settings)
 
 
-def _settings(home: Home, host: str | None, port: int | None) -> Settings:
-    settings = load_settings(home)
-    server = settings.server
-    return replace(
-        settings, server=replace(server, host=host or server.host, port=server.port if port is None else port)
-    )
+def rerank_server(
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="A cross-encoder's hub name or folder.", show_default="the home's")
+    ] = None,
+    port: PortOption = None,
+    host: HostOption = None,
+    home: HomeOption = None,
+) -> None:
+    """Serve the relevance model in the shapes of TEI and Cohere, on a GPU if there is one."""
+    from moocsearch.web.server import listen, prepare_process, run
+    from rerank_server.app import create_app
+    from rerank_server.client import TOKEN_VARIABLE
+    from rerank_server.service import Service
+    from search_core.inference.device import choose_device
+
+    located = Home.locate(home)
+    settings = load_settings(located)
+    own = settings.rerank.at(host, port)
+    listen(own).close()  # a taken port should show before the slow part
+    prepare_process()
+    service = Service(located, settings, choose_device(settings.models.device), model or "")
+    service.follow()
+    what = f"{service.loaded.card.name} on {service.device}"
+    app = create_app(service, own, os.environ.get(TOKEN_VARIABLE, ""))
+    run(app, own, listen(own), lambda url: show(f"Serving on {url} with {what} (Ctrl+C stops)"))
+
+
+def _settings(home: Home, host: str | None, port: int | None, rerank_url: str | None = None) -> Settings:
+    settings = load_settings(home, rerank_url=rerank_url)
+    return replace(settings, server=settings.server.at(host, port))
 
 
 def _serve(home: Home, settings: Settings) -> None:
     from moocsearch.web.app import create_app
-    from moocsearch.web.server import listen, run, share_one_heap
+    from moocsearch.web.server import listen, prepare_process, run
     from query_rewriter.live import LiveSearcher
 
-    share_one_heap()
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    prepare_process()
     app = create_app(LiveSearcher(home, settings, warm=True), settings.server)
     run(app, settings.server, listen(settings.server), lambda url: show(f"Serving on {url} (Ctrl+C stops)"))

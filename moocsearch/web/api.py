@@ -1,20 +1,22 @@
 """The JSON routes."""
 
-import msgspec
 from flask import Blueprint, Response, request
 
+from moocsearch.web.load import is_hurried
 from moocsearch.web.openapi import describe_api
 from moocsearch.web.parameters import search_request, whole_number
 from moocsearch.web.shapes import Courses, Health, Suggestions
 from query_rewriter.live import LiveSearcher
+from search_core.settings import Server
+from search_core.web import json_response
 
 
-def api_routes(live: LiveSearcher) -> Blueprint:
+def api_routes(live: LiveSearcher, settings: Server) -> Blueprint:
     routes = Blueprint("api", __name__)
 
     @routes.get("/api/search")
     def search() -> Response:
-        return json_response(live.current().search(search_request(request.args)))
+        return json_response(live.current().search(search_request(request.args), hurried=is_hurried(settings)))
 
     @routes.get("/api/suggest")
     def suggest() -> Response:
@@ -40,7 +42,3 @@ def api_routes(live: LiveSearcher) -> Blueprint:
         return json_response(Health("ok", searcher.bundle.manifest.version, searcher.size))
 
     return routes
-
-
-def json_response(value: object, status: int = 200) -> Response:
-    return Response(msgspec.json.encode(value), status, content_type="application/json")

@@ -6,10 +6,11 @@ from typing import Any
 
 import msgspec
 
-from moocsearch.web.shapes import Courses, Failure, Health, Suggestions
+from moocsearch.web.shapes import Courses, Health, Suggestions
 from query_rewriter.reply import Reply
 from query_rewriter.request import MAX_FILTERS, MAX_SIZE, MAX_TEXT
 from search_core.course import Course
+from search_core.web import Failure
 
 
 def _query(name: str, description: str, **schema: object) -> dict[str, Any]:

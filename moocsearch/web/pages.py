@@ -4,10 +4,12 @@ from flask import Blueprint, Response, redirect, render_template, request
 from werkzeug.wrappers import Response as AnyResponse
 
 from moocsearch.web import controls, labels, links
+from moocsearch.web.load import is_hurried
 from moocsearch.web.parameters import search_request
 from query_rewriter.live import LiveSearcher
 from query_rewriter.request import MAX_TEXT
 from search_core.settings import Server
+from search_core.web import Fault
 
 _HEADINGS = {400: "That search did not work", 404: "That page is not here"}
 
@@ -26,7 +28,7 @@ def page_routes(live: LiveSearcher, settings: Server) -> Blueprint:
         # Without a script, the form sends spell=false with a new text too, and so names the text that it was for.
         if not asked.spell and request.args.get("spell_for", asked.text).split() != asked.text.split():
             return redirect(links.spelling_url(asked, spell=True))
-        reply = searcher.search(asked)
+        reply = searcher.search(asked, hurried=is_hurried(settings))
         if asked.start and not reply.hits:  # a shared link can outlive the courses that filled its page
             return redirect(links.search_url(asked, start=controls.last_start(asked, reply.total)))
         return render_template(
@@ -62,6 +64,6 @@ def page_routes(live: LiveSearcher, settings: Server) -> Blueprint:
     return routes
 
 
-def error_page(status: int, message: str) -> Response:
+def error_page(status: int, fault: Fault) -> Response:
     heading = _HEADINGS.get(status, "Something went wrong")
-    return Response(render_template("error.html", heading=heading, message=message), status)
+    return Response(render_template("error.html", heading=heading, message=fault.message), status)

@@ -18,12 +18,3 @@ class Health(msgspec.Struct):
     status: str
     bundle: str
     courses: int
-
-
-class Fault(msgspec.Struct):
-    code: str
-    message: str
-
-
-class Failure(msgspec.Struct):
-    error: Fault

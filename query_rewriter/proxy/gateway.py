@@ -10,12 +10,12 @@ from es_plugin.site.profile import Profile
 from query_rewriter.live import LiveSearcher
 from query_rewriter.proxy.comparison import SHADOW_FILE, Shadow, compare
 from query_rewriter.proxy.mode import Mode, read_mode
-from query_rewriter.proxy.ranker import OverloadError, Ranker
+from query_rewriter.proxy.ranker import Ranker
 from query_rewriter.proxy.replies import Reply
 from query_rewriter.proxy.searches import Rewritten, Route, rewrite_request
 from query_rewriter.proxy.upstream import Message, Upstream
 from query_rewriter.searcher import Searcher
-from search_core.errors import BadRequestError, MoocsearchError, NoBundleError
+from search_core.errors import BadRequestError, MoocsearchError, NoBundleError, OverloadedError
 from search_core.home import Home
 from search_core.manifest import Manifest
 from search_core.settings import Settings
@@ -81,7 +81,7 @@ class Gateway:
             return "rewritten", _labelled(reply.restored(rewritten.changes), rewritten)
         except BadRequestError:
             return "passed", None
-        except (TimeoutError, OverloadError):
+        except (TimeoutError, OverloadedError):
             return "late", None
         except MoocsearchError as error:
             log.error("Sending a search as it came: %s", error)

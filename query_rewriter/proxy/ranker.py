@@ -1,6 +1,7 @@
 """A text's match set for the proxy: within a deadline, and the same for every page, count and facet of it."""
 
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from cachetools import LRUCache
 from es_plugin.site.scoring import Matched
 from query_rewriter.request import Request
 from query_rewriter.searcher import Searcher
+from search_core.errors import OverloadedError
 from search_core.settings import Proxy
 
 _WORKERS = 4
@@ -24,10 +26,6 @@ class Answer:
     #: The stages that changed something, and those that failed.
     applied: tuple[str, ...]
     degraded: tuple[str, ...]
-
-
-class OverloadError(Exception):
-    pass
 
 
 class Ranker:
@@ -47,11 +45,11 @@ class Ranker:
         with self._lock:
             if (future := self._running.get(text)) is None:
                 if len(self._running) >= _MAX_WAITING:
-                    raise OverloadError
-                future = self._running[text] = self._pool.submit(self._work, text)
+                    raise OverloadedError("Too many texts are waiting to be ranked.")
+                future = self._running[text] = self._pool.submit(self._work, text, time.monotonic())
         return future.result(self._settings.deadline)
 
-    def _work(self, text: str) -> Answer:
+    def _work(self, text: str, asked: float) -> Answer:
         try:
             searcher = self._current()
             with self._lock:
@@ -60,7 +58,7 @@ class Ranker:
                     self._cache.clear()
                 if cached := self._cache.get(text):
                     return cached
-            answer = self._rank(searcher, text)
+            answer = self._rank(searcher, text, hurried=time.monotonic() - asked > self._settings.deadline / 2)
             with self._lock:
                 if searcher is self._searcher and not answer.degraded:
                     self._cache[text] = answer
@@ -69,8 +67,8 @@ class Ranker:
             with self._lock:
                 del self._running[text]
 
-    def _rank(self, searcher: Searcher, text: str) -> Answer:
-        ranked = searcher.pipeline.rank(Request(text, group=False))
+    def _rank(self, searcher: Searcher, text: str, *, hurried: bool) -> Answer:
+        ranked = searcher.pipeline.rank(Request(text, group=False), hurried=hurried)
         rewrite, ids, limit = ranked.rewrite, searcher.bundle.columns.ids, self._settings.max_matches
         rows, scores = ranked.results.rows[:limit].tolist(), ranked.results.scores[:limit].tolist()
         stages = {

@@ -1,4 +1,4 @@
-"""Transformer models on the CPU: exported once with torch, then run on OpenVINO without it."""
+"""Transformer models: on torch where there is a GPU, and else exported once and run on OpenVINO without torch."""
 
 import os
 

@@ -14,21 +14,19 @@ Feed = dict[str, NDArray[np.int64]]
 #: Texts, and tokens in each.
 Shape = tuple[int, int]
 
-#: Larger batches fall out of the processor's cache and run slower for each token.
-BATCH_TOKENS = 768
-#: The inputs that a model may have, and where an encoding keeps each.
-INPUTS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
+#: On a CPU, larger batches fall out of its cache and run slower for each token. A GPU idles on smaller ones.
+BATCH_TOKENS = {"cpu": 768, "cuda": 65_536}
+#: The inputs that a model may have.
+INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 
 
 class Batcher:
-    def __init__(
-        self, tokenizer: Tokenizer, card: ModelCard, inputs: Sequence[str], batch_tokens: int = BATCH_TOKENS
-    ) -> None:
+    def __init__(self, tokenizer: Tokenizer, card: ModelCard, inputs: Sequence[str], device: str = "cpu") -> None:
+        self.batch_tokens = BATCH_TOKENS[device]
         self._tokenizer = tokenizer
         self._tokenizer.no_padding()
         self._card = card
         self._inputs = inputs
-        self._batch_tokens = batch_tokens
         self._truncating = threading.Lock()  # the length limit is state of the tokenizer
 
     def batches(
@@ -38,34 +36,38 @@ class Batcher:
 
         Texts that fit the `usual` shape come as one batch of just that shape, with spare rows at its end.
         """
-        with self._truncating:
-            self._tokenizer.enable_truncation(min(max_tokens, self._card.max_tokens))
-            encodings = self._tokenizer.encode_batch_fast(texts)
+        encodings = self.encode(texts, max_tokens)
         if usual and 0 < len(encodings) <= usual[0] and max(map(len, encodings)) <= usual[1]:
-            yield (
-                list(range(len(texts))),
-                self._pad(encodings + encodings[:1] * (usual[0] - len(texts)), usual[1]),
-            )
+            yield list(range(len(texts))), self.feed(encodings + encodings[:1] * (usual[0] - len(texts)), usual[1])
             return
         order = sorted(range(len(texts)), key=lambda position: -len(encodings[position]))
         start = 0
         while start < len(order):
-            length = len(encodings[order[start]])
-            if usual:  # the runtime keeps kernels for every shape that it meets, so a server meets few
-                length = min(-(-length // 8) * 8, self._card.max_tokens)
-            positions = order[start : start + max(1, self._batch_tokens // length)]
-            yield positions, self._pad([encodings[position] for position in positions], length)
+            longest = encodings[order[start]]
+            length = self.rounded_length(longest) if usual else len(longest)
+            positions = order[start : start + max(1, self.batch_tokens // length)]
+            yield positions, self.feed([encodings[position] for position in positions], length)
             start += len(positions)
+
+    def encode(self, texts: Sequence[Text], max_tokens: int) -> list[Encoding]:
+        with self._truncating:
+            self._tokenizer.enable_truncation(min(max_tokens, self._card.max_tokens))
+            return self._tokenizer.encode_batch_fast(texts)
+
+    def rounded_length(self, encoding: Encoding) -> int:
+        """A runtime keeps kernels for every shape that it meets, so a server lets it meet few."""
+        return min(-(-len(encoding) // 8) * 8, self._card.max_tokens)
+
+    def feed(self, encodings: Sequence[Encoding], length: int) -> Feed:
+        ids, mask, types = np.zeros((len(INPUTS), len(encodings), length), np.int64)
+        ids += self._card.pad_id
+        for row, encoding in enumerate(encodings):
+            own = row, slice(len(encoding))
+            ids[own], mask[own], types[own] = encoding.ids, 1, encoding.type_ids
+        arrays = dict(zip(INPUTS, (ids, mask, types), strict=True))
+        return {name: arrays[name] for name in self._inputs}
 
     def token_offsets(self, text: str) -> list[tuple[int, int]]:
         with self._truncating:
             self._tokenizer.no_truncation()
             return self._tokenizer.encode(text, add_special_tokens=False).offsets
-
-    def _pad(self, encodings: list[Encoding], length: int) -> Feed:
-        for encoding in encodings:
-            encoding.pad(length, pad_id=self._card.pad_id)
-        return {
-            name: np.array([getattr(encoding, INPUTS[name]) for encoding in encodings], np.int64)
-            for name in self._inputs
-        }

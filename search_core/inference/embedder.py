@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from search_core.course import Course, course_text
-from search_core.inference.network import Network
+from search_core.inference.runner import Runner
 from search_core.vectors import Vector, quantize
 
 PASSAGE_TOKENS = 128
@@ -18,7 +18,7 @@ _TITLE_TOKENS = 24
 
 
 class Embedder:
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Runner) -> None:
         self.network = network
         self.card = network.card
         self._room = PASSAGE_TOKENS - 2 - len(network.batcher.token_offsets(self.card.document_prompt))

@@ -24,14 +24,9 @@ from scipy.stats import spearmanr
 from search_core.errors import ModelError
 from search_core.inference.batching import Text
 from search_core.inference.card import CARD_FILE, Kind
-from search_core.inference.network import (
-    GRAPH_FILE,
-    TOKENIZER_FILE,
-    Model,
-    Network,
-    supports_bf16,
-)
+from search_core.inference.network import GRAPH_FILE, TOKENIZER_FILE, Network, supports_bf16
 from search_core.inference.original import Original
+from search_core.inference.runner import Model
 from search_core.sample import sample_rows
 
 MIN_AGREEMENT = 0.97
@@ -68,7 +63,7 @@ def export(name: str, kind: Kind, precision: str, folder: Path) -> None:
 
 
 def _variants(original: Original, precision: str, calibration: "_Probe") -> Iterator[tuple[str, openvino.Model]]:
-    original.trim_last_layer()
+    original = original.trimmed()
     graph = _converted(original) if precision != "int8" else None
     if precision in ("auto", "f32"):
         yield "f32", graph
@@ -84,12 +79,19 @@ def _variants(original: Original, precision: str, calibration: "_Probe") -> Iter
                 nncf.Dataset(feeds),
                 model_type=nncf.ModelType.TRANSFORMER,
                 subset_size=len(feeds),
-                ignored_scope=nncf.IgnoredScope(types=["Gather"]),
+                ignored_scope=nncf.IgnoredScope(types=["Gather"], names=_float_products(graph)),
                 advanced_parameters=AdvancedQuantizationParameters(
                     smooth_quant_alphas=AdvancedSmoothQuantParameters(matmul=0.8)
                 ),
             )
         yield "int8+bf16" if supports_bf16() else "int8", quantized
+
+
+def _float_products(graph: openvino.Model) -> list[str]:
+    """Attention, which runs faster in floats, and products for one token, whose rounding goes straight to a score."""
+    products = (node for node in graph.get_ordered_ops() if node.get_type_name() == "MatMul")
+    sizes = {node.friendly_name: list(node.get_output_partial_shape(0))[1:] for node in products}
+    return [name for name, own in sizes.items() if len(own) == 3 or all(size.is_static for size in own)]
 
 
 def _converted(original: Original) -> openvino.Model:

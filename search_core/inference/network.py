@@ -1,34 +1,26 @@
-"""An exported model with its tokenizer: texts or text pairs in, one row of numbers for each out."""
+"""An exported model on OpenVINO."""
 
 import threading
-from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 import openvino
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from search_core.inference.batching import Batcher, Shape, Text
+from search_core.inference.batching import Batcher, Feed, Shape
 from search_core.inference.card import ModelCard, read_card
+from search_core.inference.runner import Runner
 
 GRAPH_FILE = "model.xml"
 TOKENIZER_FILE = "tokenizer.json"
 
 
-class Model(Protocol):
-    """A model on any runtime: the original on torch, its export, or a benchmark's peer."""
+class Network(Runner):
+    """`bulk` trades the latency of one call for the throughput of many.
 
-    def run(self, texts: Sequence[Text], max_tokens: int) -> NDArray[np.float32]: ...
-
-
-class Network:
-    """Safe to share between threads.
-
-    `bulk` trades the latency of one call for the throughput of many. A `usual` shape gets a second
-    compilation for that shape alone, which spares most searches the few milliseconds that a change of
-    shape costs.
+    A `usual` shape gets a second compilation for that shape alone, which spares most searches the few
+    milliseconds that a change of shape costs.
     """
 
     def __init__(
@@ -42,9 +34,9 @@ class Network:
     ) -> None:
         self.card = card
         self.batcher = Batcher(tokenizer, card, [port.any_name for port in graph.inputs])
+        self.usual = usual
+        self.width = graph.output().partial_shape[1].get_length()
         self._graph = graph
-        self._usual = usual
-        self._width = graph.output().partial_shape[1].get_length()
         self._options = {
             "INFERENCE_PRECISION_HINT": "bf16" if card.precision.endswith("bf16") and supports_bf16() else "f32",
             "PERFORMANCE_HINT": "THROUGHPUT" if bulk else "LATENCY",
@@ -62,47 +54,22 @@ class Network:
         tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
         return cls(graph, tokenizer, read_card(folder), bulk=bulk, usual=usual)
 
-    def warm(self) -> None:
-        """Compiles for the usual shape now, and for all others while searches are already being answered."""
-        self.run(["a"], 8)
-        threading.Thread(target=self._compile, args=[None]).start()
+    def prepare(self, shape: Shape | None) -> None:
+        """Compiles for the usual shape, or with None for all others, while the caller goes on."""
+        threading.Thread(target=self._compile, args=[shape]).start()
 
-    def run(self, texts: Sequence[Text], max_tokens: int) -> NDArray[np.float32]:
-        outputs = np.empty((len(texts), self._width), np.float32)
-        for positions, feed in self.batcher.batches(texts, max_tokens, self._usual):
-            shape = self._usual if feed["input_ids"].shape == self._usual else None
-            try:
-                request = self._idle[shape].pop()
-            except IndexError:
-                request = self._compile(shape).create_infer_request()
-            outputs[positions] = request.infer(feed, share_outputs=True)[0][: len(positions)]
-            self._idle[shape].append(request)
-        return outputs
-
-    def run_bulk(
-        self, texts: Sequence[Text], max_tokens: int, advance: Callable[[int], None] = lambda _: None
-    ) -> NDArray[np.float32]:
-        """As `run`, with a batch in flight on each stream. `advance` is told how many texts were taken."""
-        outputs = np.empty((len(texts), self._width), np.float32)
-        if not texts:
-            return outputs
-
-        def collect(request: openvino.InferRequest, positions: NDArray[np.intp]) -> None:
-            outputs[positions] = request.get_output_tensor().data
-
-        queue = openvino.AsyncInferQueue(self._compile(None))
-        queue.set_callback(collect)
-        by_length = np.argsort([len(text) for text in texts], kind="stable")
-        step = 8192  # bounds the memory that encodings take
+    def infer(self, feed: Feed) -> NDArray[np.float32]:
+        shape = self.usual if feed["input_ids"].shape == self.usual else None
         try:
-            for start in range(0, len(texts), step):
-                part = by_length[start : start + step]
-                for positions, feed in self.batcher.batches([texts[at] for at in part], max_tokens):
-                    queue.start_async(feed, part[positions])
-                    advance(len(positions))
-        finally:
-            queue.wait_all()
+            request = self._idle[shape].pop()
+        except IndexError:
+            request = self._compile(shape).create_infer_request()
+        outputs = request.infer(feed, share_inputs=True)[0]
+        self._idle[shape].append(request)
         return outputs
+
+    def streams(self) -> int:
+        return self._compile(None).get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
 
     def _compile(self, shape: Shape | None) -> openvino.CompiledModel:
         with self._compiling[shape]:

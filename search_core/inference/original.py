@@ -1,6 +1,7 @@
-"""A sentence-transformers model as torch runs it: the source of every export and the standard it must meet."""
+"""A sentence-transformers model as torch runs it: what a GPU serves, and the source and standard of every export."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 import torch
@@ -10,15 +11,19 @@ from sentence_transformers import CrossEncoder, SentenceTransformer
 from tokenizers import Tokenizer
 
 from search_core.errors import ModelError
-from search_core.inference.batching import INPUTS, Batcher, Text
+from search_core.inference.batching import INPUTS, Batcher, Feed
 from search_core.inference.card import Kind, ModelCard
+from search_core.inference.runner import Runner
 
 _OUTPUTS = {"embedder": "sentence_embedding", "cross-encoder": "scores"}
 
 
-class Original:
-    def __init__(self, name: str, kind: Kind) -> None:
-        self._model = _load(name, kind)
+class Original(Runner):
+    """In half precision on a GPU."""
+
+    def __init__(self, name: str, kind: Kind, device: str = "cpu") -> None:
+        self._model = _load(name, kind, device)
+        self._device = device
         tokenizer = self._model.tokenizer
         prompts = self._model.prompts
         self.card = ModelCard(
@@ -31,16 +36,17 @@ class Original:
         )
         self.inputs = [key for key in INPUTS if key in tokenizer("a")]
         self.tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
-        self.batcher = Batcher(self.tokenizer, self.card, self.inputs)
+        self.batcher = Batcher(self.tokenizer, self.card, self.inputs, device)
         self._module = _Positional(self._model, self.inputs, _OUTPUTS[kind]).eval()
+        self.width = self.infer(next(self.batcher.batches(["a"], 8))[1]).shape[1]
 
-    def run(self, texts: Sequence[Text], max_tokens: int) -> NDArray[np.float32]:
-        rows: dict[int, NDArray[np.float32]] = {}
+    def infer(self, feed: Feed) -> NDArray[np.float32]:
         with torch.no_grad():
-            for positions, feed in self.batcher.batches(texts, max_tokens):
-                output = self._module(*map(torch.from_numpy, feed.values())).numpy()
-                rows.update(zip(positions, output, strict=True))
-        return np.array([rows[position] for position in range(len(texts))])
+            tensors = (torch.as_tensor(array, device=self._device) for array in feed.values())
+            return self._module(*tensors).float().numpy(force=True)
+
+    def streams(self) -> int:
+        return 2  # one batch is padded and copied while the other runs
 
     def program(self) -> "torch.export.ExportedProgram":
         """The model as a graph that takes any batch size and length."""
@@ -53,7 +59,7 @@ class Original:
                 dynamic_shapes=((any_size,) * len(feed),),
             )
 
-    def trim_last_layer(self) -> None:
+    def trimmed(self) -> Self:
         """A BERT classifier reads only its first token, so the last layer need not finish the others."""
         encoder = self._model[0].auto_model.base_model
         if self.card.kind == "cross-encoder" and encoder.config.model_type in (
@@ -62,8 +68,9 @@ class Original:
             "xlm-roberta",
         ):
             encoder.encoder.layer[-1].attention.output.register_forward_pre_hook(
-                lambda _, states: tuple(state[:, :1] for state in states)
+                lambda _, states: tuple(state[:, 0].unsqueeze(1) for state in states)
             )
+        return self
 
     def pack_word_table(self) -> None:
         """OpenVINO would widen a quantized table to floats as it loads, at four times the memory."""
@@ -92,14 +99,14 @@ class _Positional(torch.nn.Module):  # type: ignore[misc]
         return output.reshape(tensors[0].shape[0], output.shape[-1] if output.dim() == 2 else 1)
 
 
-def _load(name: str, kind: Kind) -> torch.nn.Module:
+def _load(name: str, kind: Kind, device: str) -> torch.nn.Module:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    # Fused attention gives NaN for padding that lies outside a sliding window.
-    options = {"attn_implementation": "eager", "dtype": torch.float32}
+    # Once exported, fused attention gives NaN for padding that lies outside a sliding window.
+    options = {"attn_implementation": "eager", "dtype": torch.float32} if device == "cpu" else {"dtype": torch.float16}
     try:
         loader = SentenceTransformer if kind == "embedder" else CrossEncoder
-        model = loader(name, device="cpu", model_kwargs=options).eval()
+        model = loader(name, device=device, model_kwargs=options).eval()
     except Exception as error:  # the hub, the file system and transformers each raise their own
         reason = str(error).strip().partition("\n")[0].rstrip(".")
         raise ModelError(

@@ -16,7 +16,7 @@ from platformdirs import user_cache_path
 from search_core.inference.card import CARD_FILE, Kind
 
 #: Raise this when an export would come out differently.
-_RECIPE = 1
+_RECIPE = 2
 
 
 def exported(name: str, kind: Kind, precision: str = "auto", say: Callable[[str], None] = lambda _: None) -> Path:

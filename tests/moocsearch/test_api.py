@@ -11,6 +11,7 @@ from openapi_spec_validator import validate
 from moocsearch.web.app import create_app
 from query_rewriter.live import LiveSearcher
 from search_core.home import Home
+from search_core.metrics import WAITED
 from search_core.settings import Server, Settings
 
 
@@ -109,3 +110,14 @@ def test_any_id_can_be_fetched_and_only_listed_origins_may_read(index_rows):
     assert [client.get(f"/api/courses/{quote(name, safe='')}").json["id"] for name in names] == names
     for origin, allowed in (("https://site.example", "https://site.example"), ("https://other.example", None)):
         assert client.get("/api/search", headers={"Origin": origin}).access_control_allow_origin == allowed
+
+
+def test_overload_sheds_reranking_and_only_then_requests(sample_home):
+    client = create_app(LiveSearcher(Home(sample_home), Settings()), Server()).test_client()
+
+    def after(seconds):
+        return client.get("/api/search?q=programming", environ_base={WAITED: seconds})
+
+    assert after(1).json["degraded"] == ["rerank"]
+    assert (after(6).status_code, after(6).headers["Retry-After"]) == (503, "1")
+    assert after(0.1).json["degraded"] == []
