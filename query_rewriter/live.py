@@ -40,8 +40,8 @@ class LiveSearcher:
     """`warm` readies the models for queries of any length, which a single search has no need of."""
 
     def __init__(self, home: Home, settings: Settings, *, warm: bool = False) -> None:
-        self._home = home
-        self._settings = settings
+        self.home = home
+        self.settings = settings
         self._warm = warm
         self._networks: dict[str, Network] = {}
         self._switching = threading.Lock()
@@ -55,7 +55,7 @@ class LiveSearcher:
 
         All wait for new rules, so that a hidden course is gone at once, and for a bundle whose index is deleted.
         """
-        ruled = _stamp(self._home.rules_file) != self._seen_rules
+        ruled = _stamp(self.home.rules_file) != self._seen_rules
         if (ruled or self._is_stale()) and self._switching.acquire(ruled or not self._searcher.bundle.folder.exists()):
             try:
                 self._follow_rules()
@@ -65,17 +65,17 @@ class LiveSearcher:
         return self._searcher
 
     def _is_stale(self) -> bool:
-        return _stamp(self._home.state_file) != self._seen_state or time.monotonic() > self._retry_at
+        return _stamp(self.home.state_file) != self._seen_state or time.monotonic() > self._retry_at
 
     def _follow_rules(self) -> None:
-        if (stamp := _stamp(self._home.rules_file)) == self._seen_rules:
+        if (stamp := _stamp(self.home.rules_file)) == self._seen_rules:
             return
         if stamp is None or not stamp[2]:
             # An editor empties or removes a file as it saves it, and that moment must not unhide every course.
             time.sleep(_SAVING_SECONDS)
-            stamp = _stamp(self._home.rules_file)
+            stamp = _stamp(self.home.rules_file)
         try:
-            rules, parts = load_rules(self._home), self._searcher.pipeline.parts
+            rules, parts = load_rules(self.home), self._searcher.pipeline.parts
             self._searcher, self._rules = self._assemble(parts.bundle, parts.engine, self._networks, rules), rules
             log.info("Now using the new rules")
         except Exception as error:
@@ -85,9 +85,9 @@ class LiveSearcher:
     def _follow_bundle(self) -> None:
         if not self._is_stale():
             return
-        stamp, retry_at = _stamp(self._home.state_file), math.inf
+        stamp, retry_at = _stamp(self.home.state_file), math.inf
         try:
-            self._searcher = self._open(load_settings(self._home).engine)
+            self._searcher = self._open(load_settings(self.home).engine)
             log.info("Now serving bundle %s", self._searcher.bundle.manifest.version)
         except Exception as error:
             log.error("Still serving bundle %s: %s", self._searcher.bundle.manifest.version, error)
@@ -96,7 +96,7 @@ class LiveSearcher:
         self._seen_state, self._retry_at = stamp, retry_at
 
     def _open(self, access: Access) -> Searcher:
-        folder = self._home.bundle_folder(self._home.state().current)
+        folder = self.home.bundle_folder(self.home.state().current)
         with ThreadPoolExecutor() as pool:  # the models compile while the tables are read
             loading = [pool.submit(self._network, folder, *one) for one in self._models(read_manifest(folder))]
             bundle = Bundle(folder)
@@ -111,9 +111,9 @@ class LiveSearcher:
         return searcher
 
     def _models(self, manifest: Manifest) -> Iterator[tuple[ModelCard, Shape]]:
-        ranking = self._settings.ranking
+        ranking = self.settings.ranking
         yield manifest.embedder, USUAL_QUERY
-        if manifest.cross_encoder and ranking.rerank and not self._settings.rerank.url:
+        if manifest.cross_encoder and ranking.rerank and not self.settings.rerank.url:
             yield manifest.cross_encoder, (ranking.rerank_pairs, ranking.rerank_tokens)
 
     def _network(self, folder: Path, card: ModelCard, usual: Shape) -> Network:
@@ -124,15 +124,15 @@ class LiveSearcher:
     def _assemble(self, bundle: Bundle, engine: Engine, networks: dict[str, Network], rules: Rules) -> Searcher:
         manifest, spread = bundle.manifest, bundle.manifest.calibration.rerank_spread
         relevance: Relevance | None = None
-        if self._settings.rerank.url:
-            relevance = RemoteRelevance(self._settings.rerank, spread)
-        elif manifest.cross_encoder and self._settings.ranking.rerank:
+        if self.settings.rerank.url:
+            relevance = RemoteRelevance(self.settings.rerank, spread)
+        elif manifest.cross_encoder and self.settings.ranking.rerank:
             relevance = RelevanceModel(networks[manifest.cross_encoder.identity], spread)
         curation = Curation(bundle, rules)
         parts = Parts(
             bundle, curation, Rewriter(bundle, curation), engine, Embedder(networks[manifest.embedder.identity])
         )
-        return Searcher(Pipeline(parts, relevance, self._settings.ranking), self._settings.search)
+        return Searcher(Pipeline(parts, relevance, self.settings.ranking), self.settings.search)
 
 
 def _stamp(path: Path) -> Stamp:

@@ -10,7 +10,7 @@ from query_rewriter.fusion import Matches
 from query_rewriter.matching import Matcher, Parts
 from query_rewriter.ordering import first_of_each_group, parse_sort
 from query_rewriter.request import Request
-from query_rewriter.stages import optional
+from query_rewriter.stages import Laps, optional
 from rerank_server.relevance import Relevance
 from search_core.course import course_text
 from search_core.errors import SkippedError
@@ -47,12 +47,13 @@ class Pipeline:
     def with_ranking(self, ranking: Ranking) -> "Pipeline":
         return Pipeline(self.parts, self._relevance, ranking)
 
-    def rank(self, request: Request, *, hurried: bool = False) -> Ranked:
+    def rank(self, request: Request, *, hurried: bool = False, laps: Laps | None = None) -> Ranked:
         """A `hurried` search does without the cross-encoder."""
-        columns = self.bundle.columns
+        columns, laps = self.bundle.columns, laps or Laps()
         filters, sort = parse_filters(request.filters, columns), parse_sort(request.sort, columns)
         degraded: list[str] = []
         query = self.parts.rewriter.rewrite(request.text, self.ranking, degraded, spell=request.spell)
+        laps.end("rewrite")
         query, matches = self._matcher.match(query, degraded)
         if not any(clause.excluded for clause in query.clauses):
             matches = _pinned(matches, self.parts.curation.pinned(query.corrected or request.text))
@@ -69,11 +70,13 @@ class Pipeline:
             firsts, runs = first_of_each_group(matches.rows[order], columns)
             order = order[firsts]
         results = matches.take(order)
+        laps.end("match")
 
         # The window is the same for every page, so a page that starts beyond it can skip the model.
         if query.text and not sort and request.size and request.start < self.ranking.rerank_window:
             reranked = optional("rerank", degraded, self._rerank, query.text, results, runs, hurried)
             results, runs = reranked or (results, runs)
+            laps.end("rerank")
         return Ranked(query, matches.rows, passing, results, runs, grouped, tuple(degraded))
 
     def _rerank(self, text: str, results: Matches, runs: Rows, hurried: bool) -> tuple[Matches, Rows]:

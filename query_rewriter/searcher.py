@@ -14,6 +14,7 @@ from query_rewriter.ordering import first_of_each_group
 from query_rewriter.pipeline import Pipeline, Ranked
 from query_rewriter.reply import Highlights, Hit, Reply, RewriteSummary, Suggestion
 from query_rewriter.request import Request, check_size
+from query_rewriter.stages import Laps
 from query_rewriter.suggester import Suggester
 from search_core.course import Course
 from search_core.errors import NotFoundError
@@ -42,11 +43,13 @@ class Searcher:
         self._cache = LRUCache[Request, Reply](settings.cache_hits, lambda reply: len(reply.hits) + _FACET_COST)
         self._caching = threading.Lock()
 
-    def search(self, request: Request, *, hurried: bool = False) -> Reply:
+    def search(self, request: Request, *, hurried: bool = False, laps: Laps | None = None) -> Reply:
         with self._caching:
             reply = self._cache.get(request)
         if reply is None:
-            reply = self._answer(request, hurried)
+            laps = laps or Laps()
+            reply = self._answer(request, hurried, laps)
+            laps.end("present")
             if not reply.degraded and len(reply.hits) + _FACET_COST <= self._cache.maxsize:
                 with self._caching:
                     self._cache[request] = reply
@@ -86,10 +89,10 @@ class Searcher:
             raise NotFoundError(f"There is no course {course_id[:200]!r}. It may have been removed: search for it.")
         return row
 
-    def _answer(self, request: Request, hurried: bool) -> Reply:
+    def _answer(self, request: Request, hurried: bool, laps: Laps) -> Reply:
         columns = self.bundle.columns
         fields = self._facets if request.facets is None else [field_named(name, columns) for name in request.facets]
-        ranked = self.pipeline.rank(request, hurried=hurried)
+        ranked = self.pipeline.rank(request, hurried=hurried, laps=laps)
         rewrite, size = ranked.rewrite, self._settings.facet_size
         facets = count_facets(fields, ranked.matched, ranked.passing, columns, size=size, grouped=ranked.grouped)
         for field in facets.keys() & _LABELLED:

@@ -1,6 +1,7 @@
-"""Every clever stage is optional at run time."""
+"""Running a search's stages: each is timed, and every clever one is optional."""
 
 import logging
+import time
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -20,3 +21,18 @@ def optional(stage: str, degraded: list[str], step: Callable[..., T], *arguments
         if stage not in degraded:
             degraded.append(stage)
         return None
+
+
+class Laps:
+    """The milliseconds that each stage of one search took."""
+
+    def __init__(self) -> None:
+        self._started = self._last = time.perf_counter()
+        self._taken: dict[str, float] = {}
+
+    def end(self, stage: str) -> None:
+        last, self._last = self._last, time.perf_counter()
+        self._taken[stage] = round((self._last - last) * 1000, 2)
+
+    def milliseconds(self) -> dict[str, float]:
+        return self._taken | {"total": round((time.perf_counter() - self._started) * 1000, 2)}

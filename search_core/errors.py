@@ -53,6 +53,11 @@ class EngineUnavailableError(EngineError):
     code = "engine_unavailable"
 
 
+class StoreError(MoocsearchError):
+    code = "event_store"
+    status = 503
+
+
 class UnauthorizedError(MoocsearchError):
     code = "unauthorized"
     status = 401

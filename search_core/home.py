@@ -63,10 +63,16 @@ class Home:
 
     def owner(self) -> str:
         """The mark on this home's indices. A copy of the home gets another, and so cannot delete the original's."""
-        seed = self.path / "owner"
-        if not seed.exists():
-            write_atomically(seed, secrets.token_hex(16).encode())
-        return hashlib.sha256(seed.read_bytes() + bytes(self.path.resolve())).hexdigest()[:10]
+        return hashlib.sha256(self.secret("owner") + bytes(self.path.resolve())).hexdigest()[:10]
+
+    def secret(self, name: str) -> bytes:
+        """Random bytes in the file of this name, made by whichever process first needs them."""
+        path = self.path / name
+        if not path.exists():
+            with filelock.FileLock(self.path / "secret.lock"):
+                if not path.exists():
+                    write_atomically(path, secrets.token_hex(16).encode(), 0o600)
+        return path.read_bytes()
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -94,9 +100,10 @@ def new_version() -> str:
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
     """A reader, even after a power cut, finds the old content or the new."""
     draft = path.with_name(f".{path.name}.draft")
+    draft.touch(mode)
     with draft.open("wb") as file:
         file.write(content)
         file.flush()

@@ -165,6 +165,24 @@ class Server(Listener, frozen=True):
     allow_origins: tuple[str, ...] = ()
 
 
+class Events(_Section, frozen=True):
+    enabled: bool = True
+    retention_days: Annotated[float, Meta(gt=0, le=36_500)] = 90.0
+    #: Nothing is learned or suggested for a text that fewer clients have typed.
+    min_clients: Annotated[int, Meta(ge=2)] = 5
+
+
+class Refresh(_Section, frozen=True):
+    min_searches: Annotated[int, Meta(ge=20)] = 200
+    queries: str = ""
+    qrels: str = ""
+
+
+class Schedule(_Section, frozen=True):
+    at: Annotated[str, Meta(pattern=r"^(?:[01]?\d|2[0-3]):[0-5]\d\Z")] = "03:00"
+    timezone: str = ""
+
+
 class Settings(_Section, frozen=True):
     source: Source = field(default_factory=Source)
     engine: Engine = field(default_factory=Engine)
@@ -176,6 +194,9 @@ class Settings(_Section, frozen=True):
     search: Search = field(default_factory=Search)
     rerank: Rerank = field(default_factory=Rerank)
     server: Server = field(default_factory=Server)
+    events: Events = field(default_factory=Events)
+    refresh: Refresh = field(default_factory=Refresh)
+    schedule: Schedule = field(default_factory=Schedule)
 
 
 def node_urls(urls: Iterable[str], section: str) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,8 +16,13 @@ import urllib3
 import moocsearch
 from es_plugin.local.builds import BUILDS, java_home, server_home
 from es_plugin.local.node import Node
+from feedback_loop.events.recorder import Recorder
+from moocsearch.web.app import create_app
+from query_rewriter.live import LiveSearcher
 from search_core.errors import EngineError
+from search_core.home import Home
 from search_core.sample import SAMPLE_FILE
+from search_core.settings import load_settings
 
 USUAL = "opensearch-3,elasticsearch-8"
 NAMED = os.environ.get("TEST_ENGINES", "all" if os.environ.get("CI") == "true" else USUAL)
@@ -94,7 +100,14 @@ def serving():
 def _no_ambient_login(monkeypatch):
     for name in os.environ:
         if name.startswith(
-            ("MOOCSEARCH_ENGINE_", "MOOCSEARCH_SITE_", "MOOCSEARCH_PROXY_", "MOOCSEARCH_RERANK_", "AWS_")
+            (
+                "MOOCSEARCH_ENGINE_",
+                "MOOCSEARCH_SITE_",
+                "MOOCSEARCH_PROXY_",
+                "MOOCSEARCH_RERANK_",
+                "MOOCSEARCH_CONSOLE_",
+                "AWS_",
+            )
         ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
@@ -171,3 +184,29 @@ def stand_in():
                 server.shutdown()
 
     return serve
+
+
+@pytest.fixture(scope="session")
+def copy_of_sample(sample_home, tmp_path_factory):
+    """Makes a home with the sample's bundle and no events, which a test may change."""
+
+    def copy(settings=""):
+        home = tmp_path_factory.mktemp("copy") / "home"
+        shutil.copytree(sample_home, home, ignore=shutil.ignore_patterns("events.*"))
+        with (home / "moocsearch.toml").open("a") as file:
+            file.write(f"\n{settings}\n")
+        return home
+
+    return copy
+
+
+@pytest.fixture(scope="session")
+def app_of():
+    """The web application of a home, in process, and its recorder, whose searches are stored by `flush`."""
+
+    def app(path, **options):
+        settings = load_settings(home := Home(path))
+        recorder = Recorder(home, settings)
+        return create_app(LiveSearcher(home, settings), recorder, **options), recorder
+
+    return app

@@ -6,9 +6,8 @@ import msgspec
 import pytest
 
 from moocsearch.cli import app
-from moocsearch.web.app import create_app
 from moocsearch.web.openapi import describe_api
-from search_core.settings import Server, Settings
+from search_core.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -23,9 +22,9 @@ def test_the_settings_page_has_every_setting_with_its_default():
     assert documented == json.loads(msgspec.json.encode(Settings()))
 
 
-def test_every_api_route_is_described_and_documented():
-    rules = create_app(None, Server()).url_map.iter_rules()
-    routes = {re.sub("<.*>", "{id}", rule.rule) for rule in rules if rule.endpoint.startswith(("api.", "metrics"))}
+def test_every_api_route_is_described_and_documented(sample_home, app_of):
+    rules = app_of(sample_home)[0].url_map.iter_rules()
+    routes = {re.sub("<.*>", "{id}", rule.rule) for rule in rules if rule.endpoint.startswith(("api.", "events.", "health", "metrics"))}
     assert {route for route in routes if "openapi" not in route} == describe_api()["paths"].keys()
     page = (ROOT / "docs/searching.md").read_text()
     assert [route for route in routes if f"{route}`" not in page] == []

@@ -17,20 +17,24 @@ from search_core.settings import Server, Settings, load_settings
 
 
 def serve(
-    port: PortOption = None, host: HostOption = None, rerank_url: RerankOption = None, home: HomeOption = None
+    search: Annotated[bool, Option(help="Without it, only events and the console are served.")] = True,
+    port: PortOption = None,
+    host: HostOption = None,
+    rerank_url: RerankOption = None,
+    home: HomeOption = None,
 ) -> None:
-    """Serve the search pages and the JSON API."""
+    """Serve the search pages, the JSON API and the operator's console."""
     located = Home.locate(home)
     settings = _settings(located, host, port, rerank_url)
-    if settings.site.profile:
+    if search and settings.site.profile:
         from es_plugin.site.profile import load_profile
 
         if not load_profile(settings.site.profile).public:
             raise SettingsError(
                 "This home may hold courses that only some of the site's users may see, and `serve` would show them "
-                "to all. Use `moocsearch proxy`, or index with a profile whose `courses` are all public."
+                "to all. Use `moocsearch proxy` with `serve --no-search`, or a profile whose `courses` are all public."
             )
-    _serve(located, settings)
+    _serve(located, settings, public=search)
 
 
 def demo(
@@ -86,11 +90,13 @@ def _settings(home: Home, host: str | None, port: int | None, rerank_url: str | 
     return replace(settings, server=settings.server.at(host, port))
 
 
-def _serve(home: Home, settings: Settings) -> None:
+def _serve(home: Home, settings: Settings, *, public: bool = True) -> None:
+    from feedback_loop.events.recorder import Recorder
     from moocsearch.web.app import create_app
     from moocsearch.web.server import listen, prepare_process, run
     from query_rewriter.live import LiveSearcher
 
     prepare_process()
-    app = create_app(LiveSearcher(home, settings, warm=True), settings.server)
+    live = LiveSearcher(home, settings, warm=True)
+    app = create_app(live, Recorder(home, settings).start(), public=public)
     run(app, settings.server, listen(settings.server), lambda url: show(f"Serving on {url} (Ctrl+C stops)"))

@@ -2,21 +2,22 @@
 
 from flask import Blueprint, Response, request
 
-from moocsearch.web.load import is_hurried
+from feedback_loop.events.recorder import Recorder
 from moocsearch.web.openapi import describe_api
 from moocsearch.web.parameters import search_request, whole_number
-from moocsearch.web.shapes import Courses, Health, Suggestions
+from moocsearch.web.searching import answer
+from moocsearch.web.shapes import Courses, Suggestions
 from query_rewriter.live import LiveSearcher
 from search_core.settings import Server
 from search_core.web import json_response
 
 
-def api_routes(live: LiveSearcher, settings: Server) -> Blueprint:
+def api_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blueprint:
     routes = Blueprint("api", __name__)
 
     @routes.get("/api/search")
     def search() -> Response:
-        return json_response(live.current().search(search_request(request.args), hurried=is_hurried(settings)))
+        return json_response(answer(live.current(), search_request(request.args), "api", settings, recorder))
 
     @routes.get("/api/suggest")
     def suggest() -> Response:
@@ -35,10 +36,5 @@ def api_routes(live: LiveSearcher, settings: Server) -> Blueprint:
     @routes.get("/openapi.json")
     def openapi() -> Response:
         return json_response(describe_api())
-
-    @routes.get("/healthz")
-    def health() -> Response:
-        searcher = live.current()
-        return json_response(Health("ok", searcher.bundle.manifest.version, searcher.size))
 
     return routes

@@ -3,12 +3,15 @@
 from flask import Flask, Response, request
 from werkzeug.routing import BaseConverter
 
+from feedback_loop.events.recorder import Recorder
 from moocsearch.web.api import api_routes
+from moocsearch.web.events import event_routes
 from moocsearch.web.pages import error_page, page_routes
+from moocsearch.web.shapes import Health
 from query_rewriter.live import LiveSearcher
-from search_core.settings import Server
-from search_core.web import add_metrics, failure_response
+from search_core.web import add_metrics, failure_response, json_response
 
+MAX_BODY = 4 << 20
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'",
     "X-Content-Type-Options": "nosniff",
@@ -23,13 +26,22 @@ class _CourseId(BaseConverter):
     part_isolating = False
 
 
-def create_app(live: LiveSearcher, settings: Server) -> Flask:
-    app = Flask(__name__)
+def create_app(live: LiveSearcher, recorder: Recorder, *, public: bool = True) -> Flask:
+    """An app that is not `public` shows no course to anyone without the console's token."""
+    app, settings = Flask(__name__), live.settings.server
+    app.config["MAX_CONTENT_LENGTH"] = MAX_BODY
     app.url_map.merge_slashes = False
     app.url_map.converters["id"] = _CourseId
     add_metrics(app)
-    app.register_blueprint(api_routes(live, settings))
-    app.register_blueprint(page_routes(live, settings))
+    app.register_blueprint(event_routes(recorder))
+    if public:
+        app.register_blueprint(api_routes(live, settings, recorder))
+        app.register_blueprint(page_routes(live, settings, recorder))
+
+    @app.get("/healthz")
+    def health() -> Response:
+        searcher = live.current()
+        return json_response(Health("ok", searcher.bundle.manifest.version, searcher.size))
 
     @app.after_request
     def add_headers(response: Response) -> Response:
@@ -43,6 +55,8 @@ def create_app(live: LiveSearcher, settings: Server) -> Flask:
     @app.errorhandler(Exception)
     def failure(error: Exception) -> Response:
         wants_page = request.accept_mimetypes.best_match(["application/json", "text/html"]) == "text/html"
-        return failure_response(error, error_page if wants_page and not request.path.startswith("/api/") else None)
+        return failure_response(
+            error, error_page if public and wants_page and not request.path.startswith("/api/") else None
+        )
 
     return app

@@ -3,9 +3,10 @@
 from flask import Blueprint, Response, redirect, render_template, request
 from werkzeug.wrappers import Response as AnyResponse
 
+from feedback_loop.events.recorder import Recorder
 from moocsearch.web import controls, labels, links
-from moocsearch.web.load import is_hurried
 from moocsearch.web.parameters import search_request
+from moocsearch.web.searching import answer
 from query_rewriter.live import LiveSearcher
 from query_rewriter.request import MAX_TEXT
 from search_core.settings import Server
@@ -14,7 +15,7 @@ from search_core.web import Fault
 _HEADINGS = {400: "That search did not work", 404: "That page is not here"}
 
 
-def page_routes(live: LiveSearcher, settings: Server) -> Blueprint:
+def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blueprint:
     routes = Blueprint("pages", __name__)
     # Globals reach imported macros and the error page, which a context processor would not both do.
     shared = {"site_title": settings.title, "max_text": MAX_TEXT, "labels": labels, "links": links}
@@ -28,7 +29,7 @@ def page_routes(live: LiveSearcher, settings: Server) -> Blueprint:
         # Without a script, the form sends spell=false with a new text too, and so names the text that it was for.
         if not asked.spell and request.args.get("spell_for", asked.text).split() != asked.text.split():
             return redirect(links.spelling_url(asked, spell=True))
-        reply = searcher.search(asked, hurried=is_hurried(settings))
+        reply = answer(searcher, asked, "typing" if "X-Typing" in request.headers else "page", settings, recorder)
         if asked.start and not reply.hits:  # a shared link can outlive the courses that filled its page
             return redirect(links.search_url(asked, start=controls.last_start(asked, reply.total)))
         return render_template(

@@ -18,3 +18,7 @@ class Health(msgspec.Struct):
     status: str
     bundle: str
     courses: int
+
+
+class Accepted(msgspec.Struct):
+    accepted: int

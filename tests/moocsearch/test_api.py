@@ -8,11 +8,7 @@ import jsonschema
 import pytest
 from openapi_spec_validator import validate
 
-from moocsearch.web.app import create_app
-from query_rewriter.live import LiveSearcher
-from search_core.home import Home
 from search_core.metrics import WAITED
-from search_core.settings import Server, Settings
 
 
 @pytest.fixture(scope="module")
@@ -103,17 +99,18 @@ def test_concurrent_searches_match_lone_ones(url, sample_search):
         assert [hit["id"] for hit in reply["hits"]] == [hit.id for hit in sample_search.search(text).hits]
 
 
-def test_any_id_can_be_fetched_and_only_listed_origins_may_read(index_rows):
+def test_any_id_can_be_fetched_and_only_listed_origins_may_read(index_rows, app_of):
     names = ["course-v1:Org+CS1+2025", "a/b", "/lead//double", "50% off?#", "日本"]
-    live = LiveSearcher(Home(index_rows([{"id": name, "title": f"Course {name}"} for name in names])), Settings())
-    client = create_app(live, Server(allow_origins=("https://site.example",))).test_client()
+    home = index_rows([{"id": name, "title": f"Course {name}"} for name in names])
+    (home / "moocsearch.toml").write_text('[server]\nallow_origins = ["https://site.example"]')
+    client = app_of(home)[0].test_client()
     assert [client.get(f"/api/courses/{quote(name, safe='')}").json["id"] for name in names] == names
     for origin, allowed in (("https://site.example", "https://site.example"), ("https://other.example", None)):
         assert client.get("/api/search", headers={"Origin": origin}).access_control_allow_origin == allowed
 
 
-def test_overload_sheds_reranking_and_only_then_requests(sample_home):
-    client = create_app(LiveSearcher(Home(sample_home), Settings()), Server()).test_client()
+def test_overload_sheds_reranking_and_only_then_requests(sample_home, app_of):
+    client = app_of(sample_home)[0].test_client()
 
     def after(seconds):
         return client.get("/api/search?q=programming", environ_base={WAITED: seconds})

@@ -1,0 +1,1 @@
+"""Searches and learners' actions: taking them in, keeping them, and joining them."""

@@ -1,0 +1,90 @@
+"""A home's searches and events, wherever they are kept.
+
+Every record is first written to the home's own file. With a cluster it then moves there, so an outage loses none.
+"""
+
+import hmac
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from itertools import islice
+
+from es_plugin.cluster.ubi import ClusterStore
+from feedback_loop.events.sqlite import SqliteStore
+from search_core.events import EventRecord, Record, SearchRecord, Store
+from search_core.home import Home
+from search_core.settings import Settings
+
+_FIRST, _LAST = datetime(1970, 1, 1, tzinfo=UTC), datetime(3000, 1, 1, tzinfo=UTC)
+_MOVED_AT_ONCE = 2000
+
+
+class EventLog:
+    def __init__(self, home: Home, settings: Settings) -> None:
+        self._home = home
+        self._settings = settings
+        self._own = SqliteStore(home.path / "events.sqlite")
+
+    def hashed(self, client: str) -> str:
+        """Without the home's key, nobody can test a guess at who this is."""
+        return self.digest(b"client:" + client.encode(errors="replace"))
+
+    def digest(self, content: bytes) -> str:
+        return hmac.digest(self._key, content, "sha256")[:16].hex()
+
+    def add(self, kind: type[Record], records: Sequence[Record]) -> None:
+        self._own.add(kind, records)
+
+    def read(self, kind: type[Record], since: datetime = _FIRST) -> Iterator[Record]:
+        """In any order, and never a record past the retention period."""
+        self.move()
+        return self._store.read(kind, max(since, self._oldest()), _LAST)
+
+    def move(self) -> None:
+        if self._store is not self._own:
+            self._move(SearchRecord)
+            self._move(EventRecord)
+
+    def expire(self) -> None:
+        for store in dict.fromkeys((self._own, self._store)):
+            store.delete(SearchRecord, [one.id for one in store.read(SearchRecord, _FIRST, self._oldest())])
+            store.delete(EventRecord, [one.id for one in store.read(EventRecord, _FIRST, self._oldest())])
+        self._own.scrub()
+
+    def of_client(self, client: str | None) -> tuple[list[SearchRecord], list[EventRecord]]:
+        """Their events, their searches, and the unclaimed searches that their events name. None is everybody."""
+        hashed = None if client is None else self.hashed(client)
+        events = [one for one in self.read(EventRecord) if hashed in (None, one.client_id)]
+        named = {one.query_id for one in events}
+        searches = self.read(SearchRecord)
+        return [one for one in searches if hashed in (None, one.client_id or (one.id in named and hashed))], events
+
+    def erase(self, client: str | None) -> tuple[int, int]:
+        """Gives the number of searches and of events."""
+        searches, events = self.of_client(client)
+        self._store.delete(SearchRecord, [one.id for one in searches])
+        self._store.delete(EventRecord, [one.id for one in events])
+        self.expire()
+        return len(searches), len(events)
+
+    @cached_property
+    def application(self) -> str:
+        """Tells this home's records from others on the same cluster."""
+        return f"moocsearch-{self.digest(b'application')[:10]}"
+
+    @cached_property
+    def _key(self) -> bytes:
+        return self._home.secret("events.key")
+
+    @cached_property
+    def _store(self) -> Store:
+        engine = self._settings.engine
+        return ClusterStore(engine, self.application) if engine.urls else self._own
+
+    def _oldest(self) -> datetime:
+        return datetime.now(UTC) - timedelta(self._settings.events.retention_days)
+
+    def _move(self, kind: type[Record]) -> None:
+        while records := list(islice(self._own.read(kind, _FIRST, _LAST), _MOVED_AT_ONCE)):
+            self._store.add(kind, records)
+            self._own.delete(kind, [one.id for one in records])

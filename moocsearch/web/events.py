@@ -1,0 +1,30 @@
+"""The route at which learners' actions arrive, from our pages or from any site's."""
+
+from flask import Blueprint, Response
+
+from feedback_loop.events.intake import Events
+from feedback_loop.events.recorder import Recorder
+from moocsearch.web.shapes import Accepted
+from search_core.errors import NotFoundError
+from search_core.web import json_body, json_response
+
+
+def event_routes(recorder: Recorder) -> Blueprint:
+    routes = Blueprint("events", __name__)
+
+    @routes.post("/api/events")
+    def events() -> Response:
+        if not recorder.enabled:
+            raise NotFoundError("This server takes no events. Its operator can set events.enabled.")
+        sent = json_body(Events)
+        recorder.accept(sent)
+        return json_response(Accepted(len(sent)))
+
+    @routes.after_request
+    def allow_any_site(response: Response) -> Response:
+        """Any page could post here without asking, and the reply tells it nothing."""
+        response.access_control_allow_origin = "*"
+        response.headers["Access-Control-Allow-Headers"] = "Content-Type"
+        return response
+
+    return routes

@@ -1,0 +1,115 @@
+"""What is stored of searches and of learners' actions, in the User Behavior Insights schema."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import ClassVar, Literal, Protocol, TypeVar
+
+import msgspec
+
+from search_core.analysis import fold
+
+#: `typing` is a page's search for a text that the learner may not have finished.
+Source = Literal["api", "page", "typing", "proxy"]
+
+
+class QueryAttributes(msgspec.Struct, frozen=True, kw_only=True):
+    #: The `query_key` of the corrected text, or else of the typed one.
+    key: str
+    corrected: str | None = None
+    total: int
+    #: Results before the first one shown.
+    start: int = 0
+    filtered: bool = False
+    source: Source = "api"
+    bundle: str = ""
+    degraded: tuple[str, ...] = ()
+    #: `total`, and for an uncached search `rewrite`, `match`, `rerank` and `present`. The proxy adds `cluster`.
+    milliseconds: dict[str, float] = {}
+
+
+class SearchRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    TABLE: ClassVar[str] = "ubi_queries"
+    TIME: ClassVar[str] = "timestamp"
+
+    query_id: str
+    timestamp: datetime
+    user_query: str
+    query_response_hit_ids: tuple[str, ...]
+    query_attributes: QueryAttributes
+    #: Hashed by the time that it is stored.
+    client_id: str | None = None
+
+    @property
+    def id(self) -> str:
+        return self.query_id
+
+    @property
+    def time(self) -> datetime:
+        return self.timestamp
+
+
+class EventObject(msgspec.Struct, frozen=True):
+    object_id: str
+
+
+class Position(msgspec.Struct, frozen=True):
+    #: From 1, counted over all pages.
+    ordinal: int
+
+
+class EventAttributes(msgspec.Struct, frozen=True, omit_defaults=True):
+    #: A course. With none, the event is about the whole search.
+    object: EventObject | None = None
+    position: Position | None = None
+
+
+class EventRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    TABLE: ClassVar[str] = "ubi_events"
+    TIME: ClassVar[str] = "received"
+
+    #: A digest of all that was sent, so that a retry is the same event.
+    event_id: str
+    action_name: str
+    #: By the sender's clock, which may be wrong, and by ours.
+    timestamp: datetime
+    received: datetime
+    client_id: str | None = None
+    query_id: str | None = None
+    user_query: str | None = None
+    event_attributes: EventAttributes | None = None
+
+    @property
+    def id(self) -> str:
+        return self.event_id
+
+    @property
+    def time(self) -> datetime:
+        return self.received
+
+    @property
+    def course(self) -> str | None:
+        attributes = self.event_attributes
+        return attributes.object.object_id if attributes and attributes.object else None
+
+    @property
+    def ordinal(self) -> int | None:
+        attributes = self.event_attributes
+        return attributes.position.ordinal if attributes and attributes.position else None
+
+
+Record = TypeVar("Record", SearchRecord, EventRecord)
+
+
+class Store(Protocol):
+    def add(self, kind: type[Record], records: Sequence[Record]) -> None:
+        """They survive a crash once this returns. A record whose id is already stored is left as it was."""
+
+    def read(self, kind: type[Record], since: datetime, until: datetime) -> Iterator[Record]:
+        """All that were added with `since <= time < until`, in any order."""
+
+    def delete(self, kind: type[Record], ids: Iterable[str]) -> None: ...
+
+
+def query_key(text: str) -> str:
+    """One spelling for a typed text, with its operators kept."""
+    return " ".join(map(fold, text.split()))
