@@ -1,0 +1,123 @@
+"""Searches and events in a cluster's `ubi_queries` and `ubi_events`, which other applications may share."""
+
+import hashlib
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import msgspec
+
+from es_plugin.cluster.bulk import apply_all
+from es_plugin.cluster.connection import Connection
+from mappings import template
+from search_core.errors import EngineError
+from search_core.events import Record
+from search_core.settings import Engine
+
+_PAGE = 2000
+_SCROLL_LIFE = "5m"
+_CLEARING_SECONDS = 5
+#: The times that every type of date field can hold.
+_EPOCH, _END = datetime(1970, 1, 1, tzinfo=UTC), datetime(2262, 1, 1, tzinfo=UTC)
+#: The types of field that serve our filters, by the type that we would choose.
+_FITTING = {"keyword": ("keyword", "text"), "date": ("date", "date_nanos")}
+
+
+class ClusterStore:
+    """Only documents whose `application` is this one are read, changed or deleted."""
+
+    def __init__(self, settings: Engine, application: str) -> None:
+        self._connection = Connection(settings.urls, settings)
+        self._application = application
+
+    def add(self, kind: type[Record], records: Sequence[Record]) -> None:
+        if records:
+            self._prepare(kind)
+            actions = (({"create": {"_id": self._id(one.id)}}, self._document(one)) for one in records)
+            complaint = f"did not store every record in {kind.TABLE} ({{}}). Mend that, and they will be sent again."
+            apply_all(self._connection, kind.TABLE, actions, complaint)
+
+    def read(self, kind: type[Record], since: datetime, until: datetime) -> Iterator[Record]:
+        # The cluster only narrows: it keeps milliseconds, and another's mapping may have split the name into words.
+        span = {"gte": _milliseconds(since), "lte": _milliseconds(until), "format": "epoch_millis"}
+        filters = [{"match_phrase": {"application": self._application}}, {"range": {kind.TIME: span}}]
+        with closing(self._scroll(kind.TABLE, {"bool": {"filter": filters}})) as documents:
+            for document in documents:
+                if document.get("application") == self._application:
+                    record = msgspec.convert(document, kind)
+                    if since <= record.time < until:
+                        yield record
+
+    def delete(self, kind: type[Record], ids: Iterable[str]) -> None:
+        actions = (({"delete": {"_id": self._id(one)}},) for one in ids)
+        complaint = f"did not delete every record from {kind.TABLE} ({{}}). Mend that and try again."
+        apply_all(self._connection, kind.TABLE, actions, complaint)
+
+    def _id(self, record_id: str) -> str:
+        return hashlib.sha256(msgspec.json.encode((self._application, record_id))).hexdigest()[:32]
+
+    def _document(self, record: Record) -> dict[str, Any]:
+        """A sender's time is put in a form that no mapping refuses, since one refusal holds up all later records."""
+        time = record.timestamp if _EPOCH <= record.timestamp < _END else record.time
+        return msgspec.to_builtins(record) | {
+            "application": self._application,
+            "timestamp": time.astimezone(UTC).isoformat(timespec="microseconds"),
+        }
+
+    def _prepare(self, kind: type[Record]) -> None:
+        """Before every write, which would make a deleted index again with a guessed mapping."""
+        index, definition = kind.TABLE, template(kind.TABLE)
+        needed = {name: definition["mappings"]["properties"][name] for name in ("application", kind.TIME)}
+        for found in self._existing(index, definition):
+            fields = found["mappings"].get("properties", {})
+            for name in needed.keys() & fields.keys():
+                fitting = _FITTING[needed[name]["type"]]
+                if fields[name].get("type") not in fitting or fields[name].get("index") is False:
+                    raise EngineError(
+                        f"{index} on {self._connection.name} cannot be searched by {name}, so records stay in the "
+                        f"home. Make that field an indexed {fitting[0]}, as in mappings/{index}.json."
+                    )
+            if missing := {name: field for name, field in needed.items() if name not in fields}:
+                self._connection.call("PUT", f"/{index}/_mapping", {"properties": missing})
+
+    def _existing(self, index: str, definition: dict[str, Any]) -> Iterable[dict[str, Any]]:
+        """Makes the index if it is missing, which another process may be doing at the same moment."""
+        call = self._connection.call
+        if not (found := call("GET", f"/{index}/_mapping", tolerate=(404,))):
+            try:
+                call("PUT", f"/{index}", definition)
+                return ()
+            except EngineError:
+                if not (found := call("GET", f"/{index}/_mapping", tolerate=(404,))):
+                    raise
+        return found.values()
+
+    def _scroll(self, index: str, query: object) -> Generator[dict[str, Any], None, None]:
+        """Fails sooner than give a part for the whole, since an erasure relies on it."""
+        call = self._connection.call
+        partial = EngineError(f"{self._connection.name} gave only a part of {index}. Check its health and try again.")
+        if not (refreshed := call("POST", f"/{index}/_refresh", tolerate=(404,))):
+            return
+        if refreshed["_shards"]["failed"]:
+            raise partial
+        path = f"/{index}/_search?scroll={_SCROLL_LIFE}&allow_partial_search_results=false"
+        if not (page := call("POST", path, {"size": _PAGE, "sort": "_doc", "query": query}, tolerate=(404,))):
+            return
+        left = page["hits"]["total"]["value"]
+        try:
+            while True:
+                hits = page["hits"]["hits"]
+                yield from (hit["_source"] for hit in hits)
+                if not (left := left - len(hits)):
+                    return
+                if not hits:
+                    raise partial
+                page = call("POST", "/_search/scroll", {"scroll": _SCROLL_LIFE, "scroll_id": page["_scroll_id"]})
+        finally:
+            with suppress(EngineError):  # it lapses by itself
+                call("DELETE", "/_search/scroll", {"scroll_id": page.get("_scroll_id")}, seconds=_CLEARING_SECONDS)
+
+
+def _milliseconds(time: datetime) -> int:
+    return (min(max(time, _EPOCH), _END) - _EPOCH) // timedelta(milliseconds=1)
