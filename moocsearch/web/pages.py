@@ -18,7 +18,13 @@ _HEADINGS = {400: "That search did not work", 404: "That page is not here"}
 def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blueprint:
     routes = Blueprint("pages", __name__)
     # Globals reach imported macros and the error page, which a context processor would not both do.
-    shared = {"site_title": settings.title, "max_text": MAX_TEXT, "labels": labels, "links": links}
+    shared = {
+        "site_title": settings.title,
+        "max_text": MAX_TEXT,
+        "labels": labels,
+        "links": links,
+        "takes_events": recorder.enabled,
+    }
     routes.record_once(lambda state: state.app.jinja_env.globals.update(shared))
 
     @routes.get("/")

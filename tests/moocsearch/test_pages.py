@@ -2,28 +2,19 @@
 
 import json
 import re
-import shutil
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from moocsearch.web import controls
-from moocsearch.web.app import create_app
 from moocsearch.web.labels import price, value_name
-from query_rewriter.live import LiveSearcher
 from query_rewriter.reply import RewriteSummary
 from query_rewriter.request import Request
 from search_core.course import Course
-from search_core.home import Home
 from search_core.rewrite import Expansion, LinkedEntity, Preference
 from search_core.sample import SAMPLE_FILE
-from search_core.settings import Server, Settings
 
-QUIET = [
-    *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
-    *("--disable-quic", "--no-first-run"),
-]
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True}
 MARKUP = '"><img src=x onerror=alert(1)><script>alert(2)</script>'
 ODD_IDS = ["a/../b", "..", "/lead//twice/", "course-v1:X+Y 1/2?x=1#top", "100%25 é"]
@@ -37,16 +28,8 @@ ODD_ROWS = [
 
 
 @pytest.fixture(scope="module")
-def browser(unavailable):
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        unavailable("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
-
-
-@pytest.fixture(scope="module")
-def site(serving, sample_home):
-    with serving(sample_home) as url:
+def site(serving, copy_of_sample):
+    with serving(copy_of_sample()) as url:
         yield url
 
 
@@ -63,32 +46,6 @@ def odd_home(index_rows):
 def odd_site(serving, odd_home):
     with serving(odd_home) as url:
         yield url
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a page, and fails the test on a dialog, a console error or a request to another origin."""
-    contexts, faults = [], []
-
-    def open_page(origin, path="/", *, failing=False, **options):
-        contexts.append(browser.new_context(base_url=origin, **options))
-        page = contexts[-1].new_page()
-
-        def logged(message):
-            if message.type == "error" and not (failing and "Failed to load resource" in message.text):
-                faults.append(message.text)
-
-        page.on("console", logged)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda sent: sent.url.startswith(f"{origin}/") or faults.append(sent.url))
-        page.goto(path)
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert not faults
 
 
 def parameters(page):
@@ -375,8 +332,8 @@ def test_a_sparse_catalogue_shows_only_what_it_has(visit, odd_site):
     expect(page.get_by_role("heading", level=1)).to_have_css("direction", "rtl")
 
 
-def test_links_keep_a_path_prefix_and_the_heading_is_the_title(sample_home):
-    app = create_app(LiveSearcher(Home(sample_home), Settings()), Server(title="Quillhaven & Co"))
+def test_links_keep_a_path_prefix_and_the_heading_is_the_title(app_of, copy_of_sample):
+    app, _ = app_of(copy_of_sample('[server]\ntitle = "Quillhaven & Co"'))
     searches = ("/?filter=price:Paid", "/?filter=price:9000..", "/?q=free+histroy")
     for path in (*searches, "/courses/ds-240", "/missing"):
         html = app.test_client().get(path, "http://localhost/learn", headers={"Accept": "text/html"}).text
@@ -509,12 +466,12 @@ def test_a_related_search_replaces_the_text(visit, site):
     assert parameters(page) == {"q": [text]}
 
 
-def test_related_searches_are_few_and_differ(sample_home):
+def test_related_searches_are_few_and_differ(app_of, sample_home):
     dropped = ["historians", "using history", "WorldHistory", "world histories", "история", "art history"]
     kept = ["world history", "Rome", "Greece", "Egypt", "Persia", "archives"]
     expansions = tuple(Expansion(text, "words", 0.2) for text in [kept[0], *dropped, *kept[1:], "empires"])
     rewrite = RewriteSummary("history", None, (Preference("not art", None, "art", "history"),), (), expansions)
-    with create_app(LiveSearcher(Home(sample_home), Settings()), Server()).test_request_context():
+    with app_of(sample_home)[0].test_request_context():
         assert list(controls.related_searches(Request("history not art"), rewrite)) == kept
 
 

@@ -33,10 +33,13 @@ async function show(url, cause) {
   cancel();
   const mine = (pending = new AbortController());
   const deadline = setTimeout(() => mine.abort("late"), PATIENCE_MS);
+  // Enter on results that an event has already named is the same search, and must not count as a second one.
+  const named = url === location.href && window.moocsearch?.isNamed() && document.getElementById("query-id");
+  const headers = { Accept: "text/html", ...((cause === "typing" || named) && { "X-Typing": "1" }) };
   let page, response;
   results.ariaBusy = "true";
   try {
-    response = await fetch(url, { signal: mine.signal, headers: { Accept: "text/html" } });
+    response = await fetch(url, { signal: mine.signal, headers });
     page = new DOMParser().parseFromString(await response.text(), "text/html");
   } catch {
     // Reported below, unless a newer search is the reason.
@@ -52,6 +55,7 @@ async function show(url, cause) {
     return;
   }
   record(response.url, cause);
+  if (named) page.getElementById("query-id")?.replaceWith(named);
   swap(page, cause === "typing");
   if (cause === "link" || cause === "history") box.value = page.getElementById("q").value;
   if (cause === "link") {
@@ -95,6 +99,7 @@ function swap(page, typing) {
   reading.style.minHeight = typing ? `${readingHeight}px` : "";
   reading.classList.toggle("brief", typing);
   for (const key of open) keyed(key)?.setAttribute("open", "");
+  results.dispatchEvent(new Event("swapped"));
   if (!focused) return;
   const successor = keyed(focused) ?? results;
   if (successor.matches("input")) successor.closest("details").open = true;
