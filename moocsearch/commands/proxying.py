@@ -29,6 +29,7 @@ def proxy(
 ) -> None:
     """Stand between a site and its cluster, and improve its learners' searches."""
     from es_plugin.cluster.credentials import Credentials
+    from feedback_loop.events.recorder import Recorder
     from moocsearch.following import follow
     from moocsearch.web.server import listen, prepare_process, run
     from query_rewriter.proxy.app import ProxyApp
@@ -53,7 +54,8 @@ def proxy(
     prepare_process()
     identity = Credentials(Access(aws_region=own.aws_region)) if own.aws_region else None
     cluster = Upstream(urls, settings.site.ca_file, own.upstream_timeout, own.threads, identity)
-    gateway = Gateway(located, settings, profile, cluster, shadow=shadow)
+    recorder = Recorder(located, settings).start()
+    gateway = Gateway(located, settings, profile, cluster, shadow=shadow, record=recorder.searched)
     follow(located, gateway, own.follow_seconds)
     run(
         ProxyApp(gateway, cluster, token),

@@ -46,10 +46,10 @@ class ProxyApp:
             log.error("%s", error)
             outcome, reply = "unreachable", _error(502, "upstream_unavailable", "The cluster is not answering.")
         self._seconds.labels(outcome).observe(time.perf_counter() - started)
-        if isinstance(reply, Reply):
-            start_response(f"{reply.status} {reply.reason}", reply.headers)
-            return [] if message.method == "HEAD" else [reply.content]
         label = [(HEADER, f"applied=none; reason={outcome}")] if outcome in _FELL_BACK else []
+        if isinstance(reply, Reply):
+            start_response(f"{reply.status} {reply.reason}", reply.headers + label)
+            return [] if message.method == "HEAD" else [reply.content]
         start_response(f"{reply.status} {reply.reason}", end_to_end(reply) + label)
         return _streamed(reply)
 

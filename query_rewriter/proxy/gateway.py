@@ -2,7 +2,7 @@
 
 import logging
 import time
-import uuid
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -10,12 +10,14 @@ from es_plugin.site.profile import Profile
 from query_rewriter.live import LiveSearcher
 from query_rewriter.proxy.comparison import SHADOW_FILE, Shadow, compare
 from query_rewriter.proxy.mode import Mode, read_mode
-from query_rewriter.proxy.ranker import Ranker
+from query_rewriter.proxy.ranker import Answer, Ranker
+from query_rewriter.proxy.records import Trace, search_records, to_log
 from query_rewriter.proxy.replies import Reply
-from query_rewriter.proxy.searches import Rewritten, Route, rewrite_request
+from query_rewriter.proxy.searches import Recognised, Rewritten, Route, recognise_request, rewrite_request
 from query_rewriter.proxy.upstream import Message, Upstream
 from query_rewriter.searcher import Searcher
 from search_core.errors import BadRequestError, MoocsearchError, NoBundleError, OverloadedError
+from search_core.events import SearchRecord
 from search_core.home import Home
 from search_core.manifest import Manifest
 from search_core.settings import Settings
@@ -28,16 +30,27 @@ _REWRITTEN_SECONDS = 5.0
 
 
 class Gateway:
-    """It starts even with no usable bundle, since the site depends on it, and then passes everything through."""
+    """It starts even with no usable bundle, since the site depends on it, and then passes everything through.
+
+    `record` is given each learner's search before the caller has its reply, so it must not wait.
+    """
 
     def __init__(
-        self, home: Home, settings: Settings, profile: Profile, upstream: Upstream, *, shadow: bool = False
+        self,
+        home: Home,
+        settings: Settings,
+        profile: Profile,
+        upstream: Upstream,
+        *,
+        shadow: bool = False,
+        record: Callable[[SearchRecord], None] = lambda search: None,
     ) -> None:
         self._home = home
         self._settings = settings
         self._profile = profile
         self._upstream = upstream
         self._at_most_shadow = shadow
+        self._record = record
         self._ranker = Ranker(self._current, settings.proxy)
         self._shadow = Shadow(home.path / SHADOW_FILE)
         self._live: LiveSearcher | None = None
@@ -71,29 +84,71 @@ class Gateway:
             seconds = time.perf_counter() - started
             self._shadow.record(partial(compare, reply, seconds, partial(self.rewrite, message, where), self._upstream))
             return "shadow", reply
+        trace = Trace(self.manifest.version)
         try:
-            if (rewritten := self.rewrite(message, where)) is None:
-                return "passed", None
-            reply = Reply.read(self._upstream.send(rewritten.message, _REWRITTEN_SECONDS))
-            if reply.is_rejection(rewritten.changes):
+            request = self._recognise(message, where)
+        except Exception:
+            log.exception("Sending a search as it came")
+            return "fault", None
+        return self._answer(request, trace) if request else ("passed", None)
+
+    def rewrite(self, message: Message, where: Route) -> Rewritten | None:
+        if (request := self._recognise(message, where)) is None:
+            return None
+        return rewrite_request(request, self._profile, self._rank(request))
+
+    def _recognise(self, message: Message, where: Route) -> Recognised | None:
+        site = self.manifest.site if self.manifest else None
+        return recognise_request(message, where, self._profile, site.names if site else [self._profile.index])
+
+    def _rank(self, request: Recognised) -> dict[str, Answer]:
+        return {text: self._ranker.answer(text) for text in request.texts}
+
+    def _answer(self, request: Recognised, trace: Trace) -> tuple[str, Reply | None]:
+        try:
+            trace.answers = self._rank(request)
+            if rewritten := rewrite_request(request, self._profile, trace.answers):
+                reply = self._send(rewritten.message, trace, _REWRITTEN_SECONDS)
+                if not reply.is_rejection(rewritten.changes):
+                    labelled = _labelled(reply.restored(rewritten.changes), rewritten, trace.query_id)
+                    trace.widened = frozenset(change.position for change in rewritten.changes)
+                    self._log(request, trace, reply)
+                    return "rewritten", labelled
                 log.warning("The cluster did not answer a rewritten search in full (%s)", reply.status)
-                return "rejected", None
-            return "rewritten", _labelled(reply.restored(rewritten.changes), rewritten)
+                trace.failure = "rejected"
         except BadRequestError:
             return "passed", None
         except (TimeoutError, OverloadedError):
-            return "late", None
+            trace.failure = "late"
         except MoocsearchError as error:
             log.error("Sending a search as it came: %s", error)
+            trace.failure = "fault"
         except Exception:
             log.exception("Sending a search as it came")
-        return "fault", None
+            trace.failure = "fault"
+        return trace.failure or "passed", self._original(request, trace)
 
-    def rewrite(self, message: Message, where: Route) -> Rewritten | None:
-        site = self.manifest.site if self.manifest else None
-        return rewrite_request(
-            message, where, self._profile, site.names if site else [self._profile.index], self._ranker.answer
-        )
+    def _original(self, request: Recognised, trace: Trace) -> Reply | None:
+        """A reply with nothing to log is left for the caller to stream."""
+        if not to_log(request, trace):
+            return None
+        reply = self._send(request.message, trace)
+        self._log(request, trace, reply)
+        return reply
+
+    def _send(self, message: Message, trace: Trace, seconds: float | None = None) -> Reply:
+        started = time.perf_counter()
+        try:
+            return Reply.read(self._upstream.send(message, seconds))
+        finally:
+            trace.cluster_seconds += time.perf_counter() - started
+
+    def _log(self, request: Recognised, trace: Trace, reply: Reply) -> None:
+        try:
+            for search in search_records(request, trace, reply):
+                self._record(search)
+        except Exception:
+            log.exception("A search was not logged")
 
     def _current(self) -> Searcher:
         if self._live is None:
@@ -103,11 +158,11 @@ class Gateway:
         return searcher
 
 
-def _labelled(reply: Reply, rewritten: Rewritten) -> Reply:
+def _labelled(reply: Reply, rewritten: Rewritten, query_id: str) -> Reply:
     """The corrected text is left out: it could come from a course that this caller may not see."""
     answers = [change.answer for change in rewritten.changes]
     applied = dict.fromkeys(stage for answer in answers for stage in answer.applied)
-    label = f"query_id={uuid.uuid4()}; applied={','.join(applied)}"
+    label = f"query_id={query_id}; applied={','.join(applied)}"
     if degraded := dict.fromkeys(stage for answer in answers for stage in answer.degraded):
         label += f"; degraded={','.join(degraded)}"
     return replace(reply, headers=[*reply.headers, (HEADER, label)])

@@ -1,6 +1,7 @@
 """A cluster's reply to a search, read whole so that it can be checked before the caller gets it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -40,6 +41,7 @@ class Reply:
         finally:
             response.release_conn()
 
+    @cached_property
     def plain(self) -> bytes:
         encoding = next((value for name, value in self.headers if name.lower() == "content-encoding"), "")
         return unpacked(self.content, encoding) or b""
@@ -47,7 +49,7 @@ class Reply:
     def parts(self) -> list[Any]:
         """The reply to each search, or none if it is not JSON."""
         try:
-            whole = decode(self.plain())
+            whole = decode(self.plain)
         except msgspec.DecodeError:
             return []
         return whole.get("responses", [whole]) if isinstance(whole, dict) else []
@@ -57,7 +59,7 @@ class Reply:
         if self.status >= 300:
             return self.status != 401  # a firewall's 403 or a breaker's 429 may be for the larger body alone
         try:
-            outcome = msgspec.json.decode(self.plain(), type=_Outcome)
+            outcome = msgspec.json.decode(self.plain, type=_Outcome)
         except msgspec.DecodeError:
             return any(change.shared for change in changes)
         outcomes = [outcome.responses[change.position] for change in changes] if outcome.responses else [outcome]
@@ -67,7 +69,7 @@ class Reply:
         """In the shape that the caller asked for."""
         if self.status >= 300 or not any(change.shared for change in changes):
             return self
-        whole = decode(self.plain())
+        whole = decode(self.plain)
         for change in changes:
             unshare(whole.get("responses", [whole])[change.position], change.shared)
         headers = [pair for pair in self.headers if pair[0].lower() not in ("content-encoding", "content-length")]

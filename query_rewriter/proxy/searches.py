@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
@@ -12,7 +12,7 @@ import msgspec
 
 from es_plugin.site.clauses import Node, as_list
 from es_plugin.site.profile import Profile
-from es_plugin.site.widening import recognise, widen
+from es_plugin.site.widening import LearnerSearch, recognise, widen
 from query_rewriter.proxy.ranker import Answer
 from query_rewriter.proxy.upstream import Message
 
@@ -33,6 +33,33 @@ class Route:
     indices: list[str]
     action: str
     parameters: dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Asked:
+    """One learner's search in a request."""
+
+    #: Its place among the searches of an `_msearch`.
+    position: int
+    indices: list[str]
+    search: LearnerSearch
+
+
+@dataclass(frozen=True)
+class Recognised:
+    """A request with at least one learner's search."""
+
+    message: Message
+    where: Route
+    #: The index that we read.
+    index: str
+    #: The header and body of every search, a learner's or not.
+    searches: list[tuple[Node, Any]]
+    asked: list[Asked]
+
+    @property
+    def texts(self) -> list[str]:
+        return list(dict.fromkeys(one.search.text for one in self.asked))
 
 
 @dataclass(frozen=True)
@@ -61,36 +88,39 @@ def route(method: str, target: str) -> Route | None:
     )
 
 
-def rewrite_request(
-    message: Message, where: Route, profile: Profile, names: Sequence[str], answer: Callable[[str], Answer]
-) -> Rewritten | None:
+def recognise_request(message: Message, where: Route, profile: Profile, names: Sequence[str]) -> Recognised | None:
     """`names` are those of the index that we read, its own first. None means that the request is to go as it is."""
     if where.action != "_msearch" and set(where.indices).isdisjoint(names):
         return None
     if (searches := _searches(message, where)) is None:
         return None
-    accepted = message.headers.get("accept", "*/*")
-    plain_reply = ("json" in accepted or accepted == "*/*") and not where.parameters.keys() & {"filter_path", "format"}
-    changes, bodies = [], [body for _, body in searches]
-    answers: dict[str, Answer] = {}
+    asked = []
     for position, (header, body) in enumerate(searches):
         indices = [
             name for part in as_list(header.get("index", header.get("indices"))) for name in str(part).split(",")
         ] or where.indices
-        if set(indices).isdisjoint(names) or not (search := recognise(body, profile)):
-            continue
-        if search.text not in answers:
-            if len(answers) == _MAX_TEXTS:
-                return None
-            answers[search.text] = answer(search.text)
-        if not (matched := answers[search.text].matched).ids:
+        if not set(indices).isdisjoint(names) and (search := recognise(body, profile)):
+            asked.append(Asked(position, indices, search))
+    request = Recognised(message, where, names[0], searches, asked)
+    return request if 0 < len(request.texts) <= _MAX_TEXTS else None
+
+
+def rewrite_request(request: Recognised, profile: Profile, answers: Mapping[str, Answer]) -> Rewritten | None:
+    """`answers` has one for each text. None means that the request is to go as it is."""
+    message, where, searches = request.message, request.where, request.searches
+    accepted = message.headers.get("accept", "*/*")
+    plain_reply = ("json" in accepted or accepted == "*/*") and not where.parameters.keys() & {"filter_path", "format"}
+    changes, bodies = [], [body for _, body in searches]
+    for one in request.asked:
+        search, answer = one.search, answers[one.search.text]
+        if not answer.matched.ids:
             continue
         # An id is unique only within its index, and a course may have been hidden since we read it.
-        guards = [profile.courses, *([] if indices == [names[0]] else [{"term": {"_index": names[0]}}])]
-        scores = where.action != "_count" and _needs_scores(body, where)
-        if widened := widen(search, matched, guards, profile.site_weight, scores=scores, may_share=plain_reply):
-            bodies[position] = widened.body
-            changes.append(Change(position, search.text, answers[search.text], widened.shared))
+        guards = [profile.courses, *([] if one.indices == [request.index] else [{"term": {"_index": request.index}}])]
+        scores = where.action != "_count" and _needs_scores(search.body, where)
+        if widened := widen(search, answer.matched, guards, profile.site_weight, scores=scores, may_share=plain_reply):
+            bodies[one.position] = widened.body
+            changes.append(Change(one.position, search.text, answer, widened.shared))
     if not changes:
         return None
     if where.action == "_msearch":

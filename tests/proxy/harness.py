@@ -87,13 +87,13 @@ class Site:
 
 
 @contextmanager
-def proxying(folder, *urls, profile="openedx", identity=None, token="", deadline=60):
+def proxying(folder, *urls, profile="openedx", identity=None, token="", deadline=60, **options):
     """Gives the proxy's URL and its gateway. The deadline is long, so that a busy machine changes no result."""
     home = Home.locate(folder)
     settings = load_settings(home)
     settings = replace(settings, proxy=replace(settings.proxy, port=0, threads=4, deadline=deadline))
     upstream, listener = Upstream(urls, "", 120, 4, identity), listen(settings.proxy)
-    gateway = Gateway(home, settings, load_profile(profile), upstream)
+    gateway = Gateway(home, settings, load_profile(profile), upstream, **options)
     server = create_server(ProxyApp(gateway, upstream, token), settings.proxy, listener)
     thread = threading.Thread(target=server.run, daemon=True)
     thread.start()

@@ -23,7 +23,7 @@ def test_on_a_fault(one_edx, monkeypatch):
 def test_on_a_missed_deadline(one_edx, monkeypatch):
     released, body = threading.Event(), edx_search("biology")
     with proxying(one_edx.home, one_edx.cluster, deadline=0.01) as (proxy, _):
-        monkeypatch.setattr(Pipeline, "rank", lambda *_: released.wait())
+        monkeypatch.setattr(Pipeline, "rank", lambda *_, **__: released.wait())
         try:
             reply = call(proxy, f"/{one_edx.index}/_search", body)
         finally:
