@@ -1,6 +1,6 @@
 """The rankers that an evaluation compares. Each takes a text and gives rows, best first."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
 from msgspec.structs import replace
@@ -11,7 +11,7 @@ from indexer.progress import Progress
 from query_rewriter.pipeline import Pipeline
 from query_rewriter.request import MAX_TEXT, Request
 from search_core.bundle import Bundle
-from search_core.course import course_text
+from search_core.course import Course, course_text
 from search_core.home import Home
 
 System = Callable[[str], Sequence[int]]
@@ -51,7 +51,7 @@ def baseline_systems(bundle: Bundle, home: Home, progress: Progress) -> dict[str
     courses = list(bundle.courses)
     texts = [course_text(course) for course in courses]
     lowered = [text.lower() for text in texts]
-    stock = PlainIndex(((course.title, course.description) for course in courses), [3, 1], stemmed=False)
+    stock = stock_index(courses)
 
     def substring(text: str) -> list[int]:
         wanted = text.lower()
@@ -62,6 +62,10 @@ def baseline_systems(bundle: Bundle, home: Home, progress: Progress) -> dict[str
         "stock search": lambda text: stock.search(text, DEPTH),
         "reference stack": reference_stack(texts, home.path / "cache", progress).search,
     }
+
+
+def stock_index(courses: Iterable[Course]) -> PlainIndex:
+    return PlainIndex(((course.title, course.description) for course in courses), [3, 1], stemmed=False)
 
 
 def _ranker(pipeline: Pipeline) -> System:

@@ -1,6 +1,7 @@
 """`serve`, `demo` and `rerank-server`."""
 
 import os
+import secrets
 from pathlib import Path
 from typing import Annotated
 
@@ -45,8 +46,10 @@ def demo(
     ] = Path("moocsearch-demo"),
 ) -> None:
     """Index a sample of invented courses, and serve it."""
+    from moocsearch.web.console.access import TOKEN_VARIABLE, console_token
     from moocsearch.web.server import listen
 
+    own_token = console_token()
     located = Home.locate(home)
     settings = _settings(located, host, port)
     if any(Path(path).name != SAMPLE_FILE.name for path in settings.source.paths):
@@ -55,7 +58,12 @@ def demo(
         settings = replace(settings, server=replace(settings.server, title="Demo: invented courses"))
     listen(settings.server).close()  # a taken port should show before the slow part
     index([str(SAMPLE_FILE)], home=home)
-    _serve(located, settings)
+    with listen(settings.server) as listener:  # the console's URL needs the port that 0 stands for
+        host, port = listener.getsockname()[:2]
+    os.environ[TOKEN_VARIABLE] = token = own_token or secrets.token_urlsafe(16)
+    url = f"http://{f'[{host}]' if ':' in host else host}:{port}{settings.server.url_prefix.rstrip('/')}/console"
+    show(f"Console on {url} with " + (f"your {TOKEN_VARIABLE}" if own_token else f"the token {token}"))
+    _serve(located, replace(settings, server=settings.server.at(host, port)))
 
 
 def rerank_server(

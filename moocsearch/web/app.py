@@ -5,6 +5,7 @@ from werkzeug.routing import BaseConverter
 
 from feedback_loop.events.recorder import Recorder
 from moocsearch.web.api import api_routes
+from moocsearch.web.console.routes import console_routes
 from moocsearch.web.events import event_routes
 from moocsearch.web.pages import error_page, page_routes
 from moocsearch.web.shapes import Health
@@ -34,6 +35,7 @@ def create_app(live: LiveSearcher, recorder: Recorder, *, public: bool = True) -
     app.url_map.converters["id"] = _CourseId
     add_metrics(app)
     app.register_blueprint(event_routes(recorder))
+    app.register_blueprint(console_routes(live, recorder))
     if public:
         app.register_blueprint(api_routes(live, settings, recorder))
         app.register_blueprint(page_routes(live, settings, recorder))

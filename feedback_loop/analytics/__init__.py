@@ -1,0 +1,1 @@
+"""What the logged searches and events tell an operator."""

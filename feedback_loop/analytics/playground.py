@@ -1,0 +1,37 @@
+"""One text, searched by us with an explanation and by stock search. Neither search is logged."""
+
+import threading
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+from es_plugin.plain import PlainIndex
+from feedback_loop.systems import stock_index
+from query_rewriter.reply import Reply
+from query_rewriter.request import Request
+from query_rewriter.searcher import Searcher
+from search_core.bundle import Bundle
+from search_core.course import Course
+
+
+@dataclass(frozen=True)
+class Comparison:
+    reply: Reply
+    stock: tuple[Course, ...]
+
+
+class Playground:
+    """A bundle's stock index is built when first needed, and goes when the bundle does."""
+
+    def __init__(self) -> None:
+        self._indices = WeakKeyDictionary[Bundle, PlainIndex]()
+        self._building = threading.Lock()
+
+    def compare(self, searcher: Searcher, text: str) -> Comparison:
+        request, bundle = Request(text, facets=(), explain=True), searcher.bundle
+        with self._building:
+            if bundle not in self._indices:
+                self._indices[bundle] = stock_index(bundle.courses)
+        visible = searcher.pipeline.parts.curation.visible
+        rows = self._indices[bundle].search(request.text, request.size + len(visible) - searcher.size)
+        shown = [row for row in rows if visible[row]][: request.size]
+        return Comparison(searcher.search(request), tuple(bundle.courses[row] for row in shown))

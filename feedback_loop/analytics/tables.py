@@ -1,0 +1,53 @@
+"""The one shape of every figure that is shown or exported."""
+
+import csv
+import io
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+Cell = str | int | float | datetime | None
+#: A `query` is text that a learner typed, and a `share` runs from 0 to 1.
+Kind = Literal["text", "query", "time", "count", "number", "share"]
+
+#: Where a spreadsheet would start a formula. In many countries it also splits cells at a semicolon.
+_FORMULA = re.compile(r"^(?=[\t\r\n])|(?:^|(?<=[;\t\r\n]))(?=[\s\"]*[=+\-@＝＋－＠])")
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind = "count"
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    title: str
+    note: str
+    #: What to say when there are no rows.
+    empty: str
+    columns: tuple[Column, ...]
+    rows: list[tuple[Cell, ...]]
+
+
+def share(part: float, whole: float) -> float | None:
+    return part / whole if whole else None
+
+
+def to_csv(table: Table) -> bytes:
+    """The byte order mark makes Excel read it as UTF-8."""
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(column.name for column in table.columns)
+    writer.writerows(map(_exported, row) for row in table.rows)
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _exported(cell: Cell) -> Cell:
+    if isinstance(cell, str):
+        return _FORMULA.sub("'", cell)
+    if isinstance(cell, datetime):
+        return f"{cell.astimezone(UTC):%Y-%m-%d %H:%M:%S}"
+    return round(cell, 4) if isinstance(cell, float) else cell

@@ -1,0 +1,58 @@
+"""The catalogue's topics, with the courses that each offers and the searches that it draws."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from feedback_loop.analytics.attempts import Attempt
+from feedback_loop.analytics.tables import Column, Table
+from query_rewriter.curation import Curation
+from search_core.bundle import Bundle
+
+_LEADING = 3
+
+
+@dataclass(frozen=True)
+class Topic:
+    number: int
+    label: str
+    courses: int
+    searches: float
+
+
+def course_demand(attempts: Iterable[Attempt]) -> dict[str, float]:
+    """Each typed search is shared among its first few results."""
+    searches = (one.search for one in attempts if one.search.query_attributes.key)
+    demand = defaultdict[str, float](float)
+    for leading, count in Counter(one.query_response_hit_ids[:_LEADING] for one in searches).items():
+        for course in leading:
+            demand[course] += count / len(leading)
+    return dict(demand)
+
+
+def topics_of(bundle: Bundle, curation: Curation, demand: Mapping[str, float]) -> list[Topic]:
+    """The most searched first. Hidden courses count for nothing, and a label that gives one away is replaced."""
+    labels, numbers = bundle.topics.labels, bundle.topics.course_topics
+    counted = curation.visible & (numbers >= 0)
+    wanted = np.array([demand.get(course, 0.0) for course in bundle.columns.ids])
+    courses = np.bincount(numbers[counted], minlength=len(labels)).tolist()
+    searches = np.bincount(numbers[counted], wanted[counted], len(labels)).tolist()
+    topics = (
+        Topic(number, label if curation.may_show(label) else f"Topic {number + 1}", courses[number], searches[number])
+        for number, label in enumerate(labels)
+        if courses[number]
+    )
+    return sorted(topics, key=lambda one: (-one.searches, -one.courses))
+
+
+def topic_table(topics: Iterable[Topic]) -> Table:
+    return Table(
+        "topics",
+        "Topics",
+        f"A search counts for the topics of its first {_LEADING} results.",
+        "This catalogue is too small to have topics.",
+        (Column("Topic", "text"), Column("Searches"), Column("Courses"), Column("Searches per course", "number")),
+        [(one.label, round(one.searches), one.courses, one.searches / one.courses) for one in topics],
+    )
