@@ -34,6 +34,11 @@ class Served:
     def get(self, path: str, **parameters: str) -> dict:
         return json.loads(self.fetch(path, **parameters))
 
+    def post(self, path: str, value: object) -> None:
+        self.connection.request("POST", path, json.dumps(value))
+        if b"error" in (reply := self.connection.getresponse().read()):
+            raise RuntimeError(reply)
+
     def client(self) -> "Served":
         """With a connection of its own."""
         return replace(self, connection=http.client.HTTPConnection(self.connection.host, self.connection.port))

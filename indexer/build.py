@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from indexer.documents import analyse
 from indexer.embedding import embed_courses
 from indexer.enrichment import enrich
 from indexer.progress import Progress
-from indexer.promotion import placements, promote, prune, served_versions
+from indexer.promotion import drafting, promote, served_versions
 from indexer.site_source import read_site
 from indexer.sources import Reading, read_sources
 from search_core.analysis import Analyzer
@@ -23,12 +23,13 @@ from search_core.bundle import Bundle, model_folder
 from search_core.columns import write_columns
 from search_core.course import Course
 from search_core.errors import BundleError, SourceError
-from search_core.home import Home, State, new_version
-from search_core.inference.card import Kind
+from search_core.home import Home, State
+from search_core.inference.card import Kind, read_card, tuned_weights
 from search_core.inference.device import bulk_runner, choose_device
 from search_core.inference.embedder import Embedder
 from search_core.inference.network import Network
 from search_core.inference.store import exported
+from search_core.learned import Learned
 from search_core.manifest import Manifest, Placement, SiteCopy, seal
 from search_core.records import write_records
 from search_core.settings import Settings, remembering
@@ -52,28 +53,20 @@ def build_index(home: Home, settings: Settings, progress: Progress, *, refit: bo
         progress.source_read(report)
 
     engine = settings.engine
-    with home.writing():
-        previous, earlier = _last_good_bundle(home), placements(home)
-        folder = home.bundle_folder(new_version())
+    with home.writing(), drafting(home, engine, progress.say) as folder:
+        previous = _last_good_bundle(home)
         cluster = Generations(engine.urls, engine, home.owner()) if engine.urls else None
         placement = cluster.plan(folder.name) if cluster else None
-        try:
-            embedded, courses, documents = _write_bundle(
-                reading.courses, settings, previous, placement, site, refit, folder, progress
-            )
-            if cluster and placement:
-                vectors = Vectors(folder)
-                with progress.counting(f"Writing to {placement}", document_count(placement, vectors)) as advance:
-                    cluster.write(placement, courses, documents, vectors, advance)
-            # The settings come first, since a running server needs them to reach a new cluster.
-            with remembering(
-                home, source=settings.source, engine=engine, site=settings.site, knowledge=settings.knowledge
-            ):
-                promote(home, engine, State(folder.name, previous.folder.name if previous else None))
-        finally:
-            if folder.name not in served_versions(home):
-                shutil.rmtree(folder, ignore_errors=True)
-            prune(home, engine, earlier, progress.say)
+        embedded, courses, documents = _write_bundle(
+            reading.courses, settings, previous, placement, site, refit, folder, progress
+        )
+        if cluster and placement:
+            vectors = Vectors(folder)
+            with progress.counting(f"Writing to {placement}", document_count(placement, vectors)) as advance:
+                cluster.write(placement, courses, documents, vectors, advance)
+        # The settings come first, since a running server needs them to reach a new cluster.
+        with remembering(home, source=settings.source, engine=engine, site=settings.site, knowledge=settings.knowledge):
+            promote(home, engine, State(folder.name, previous.folder.name if previous else None))
 
     return IndexSummary(
         version=folder.name,
@@ -122,12 +115,15 @@ def _write_bundle(
     models = settings.models
 
     def install(name: str, kind: Kind) -> Path:
-        return shutil.copytree(exported(name, kind, models.precision, progress.say), model_folder(folder, kind))
+        source = _tuned(previous, name, kind) or exported(name, kind, models.precision, progress.say)
+        return shutil.copytree(source, model_folder(folder, kind))
 
     embedder = Embedder(bulk_runner(install(models.embedder, "embedder"), choose_device(models.device)))
     cross_encoder = Network.load(install(models.cross_encoder, "cross-encoder")) if models.cross_encoder else None
+    learned = previous.learned if previous else Learned()
     if previous and previous.manifest.embedder.identity != embedder.card.identity:
-        previous = None
+        previous, learned = None, replace(learned, matcher=None)
+    learned.write(folder)
     embedded = embed_courses(courses, embedder, previous, folder, progress)
     courses, fit = enrich(courses, embedder, previous, settings, refit, folder, progress)
 
@@ -152,3 +148,9 @@ def _write_bundle(
     )
     seal(manifest, folder)
     return embedded, courses, documents
+
+
+def _tuned(previous: Bundle | None, name: str, kind: Kind) -> Path | None:
+    """The previous bundle's export of this model, if a refresh has tuned it."""
+    folder = previous and model_folder(previous.folder, kind)
+    return folder if folder and tuned_weights(folder) and read_card(folder).name == name else None

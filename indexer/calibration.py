@@ -30,7 +30,7 @@ def calibrate(vectors: Vectors, embedder: Embedder, cross_encoder: Runner | None
         cosine_spread=spread,
         threshold=max(floor, float(np.percentile(luck, 75))),
         nonsense_threshold=max(floor, *luck),
-        rerank_spread=_spread(cross_encoder) if cross_encoder else 1,
+        rerank_spread=rerank_spread(cross_encoder) if cross_encoder else 1,
     )
 
 
@@ -45,5 +45,5 @@ def _probes() -> list[str]:
     return queries + [" ".join(word() for _ in range(chance.randint(1, 3))) for _ in range(_PROBES)]
 
 
-def _spread(cross_encoder: Runner) -> float:
+def rerank_spread(cross_encoder: Runner) -> float:
     return float(derived(lambda: np.array(relevance.spread(cross_encoder)), cross_encoder.card.identity, "spread"))

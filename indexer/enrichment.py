@@ -49,7 +49,7 @@ def enrich(
     device = choose_device(settings.models.device)
     texts = TextVectors(embedder, previous.folder if previous else None)
     centre = model_centre(texts)
-    vectors = course_vectors(Vectors(folder), centre)
+    vectors = Vectors(folder).whole(np.arange(len(courses)), centre)
     corpus = Corpus(courses)
     phrases = find_phrases(corpus, unit(vectors - vectors.mean(axis=0)), language)
     phrase_vectors = centred(texts.of(phrases.texts, as_queries=True), centre)
@@ -110,10 +110,6 @@ def enrich(
         for course, topic, cluster, own, linked in zip(courses, topics, clusters, keyphrases, entities, strict=True)
     ]
     return enriched, fit
-
-
-def course_vectors(vectors: Vectors, centre: Floats) -> Floats:
-    return centred(2 * unit(vectors.openings(np.arange(len(vectors.titles)))) + unit(vectors.titles), centre)
 
 
 def _unchanged(courses: Sequence[Course], previous: Bundle | None) -> tuple[dict[int, Course], Fit | None]:

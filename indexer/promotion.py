@@ -1,15 +1,29 @@
 """Changes which bundle serves, with a cluster's alias kept in step."""
 
-from collections.abc import Callable
-from contextlib import suppress
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from es_plugin.cluster.generations import Generations
 from es_plugin.opening import open_engine
 from search_core.bundle import Bundle
-from search_core.errors import BundleError, MoocsearchError
-from search_core.home import Home, State
+from search_core.errors import BundleError, BusyError, MoocsearchError
+from search_core.home import Home, State, new_version
 from search_core.manifest import Placement, read_manifest
 from search_core.settings import Engine, load_settings
+
+
+@contextmanager
+def drafting(home: Home, engine: Engine, say: Callable[[str], None] = lambda _: None) -> Iterator[Path]:
+    """The folder for a new bundle. Afterwards, every bundle and index that does not serve is gone."""
+    earlier, folder = placements(home), home.bundle_folder(new_version())
+    try:
+        yield folder
+    finally:
+        if folder.name not in served_versions(home):
+            shutil.rmtree(folder, ignore_errors=True)
+        _prune(home, engine, earlier, say)
 
 
 def promote(home: Home, engine: Engine, state: State) -> None:
@@ -27,22 +41,30 @@ def promote(home: Home, engine: Engine, state: State) -> None:
         raise
 
 
-def roll_back(home: Home) -> State:
-    """Swaps the current and previous bundles, so a second rollback undoes the first."""
+def roll_back(home: Home, expected: str | None = None) -> State:
+    """Swaps the current and previous bundles, so a second rollback undoes the first.
+
+    One that names the bundle it `expected` to be current can be repeated, and never leaves any other.
+    """
     home.state()  # a home that was never indexed is not created by the lock
     with home.writing():
         state = home.state()
         if state.previous is None:
             raise BundleError("There is no earlier bundle to go back to. Mend the source and run `moocsearch index`.")
+        if expected == state.previous:
+            return state
+        if expected not in (None, state.current):
+            raise BusyError(f"The current bundle is now {state.current}, so nothing was changed. Look at it first.")
         swapped = State(state.previous, state.current)
         promote(home, load_settings(home).engine, swapped)
     return swapped
 
 
-def prune(home: Home, engine: Engine, earlier: dict[str, Placement], say: Callable[[str], None]) -> None:
+def _prune(home: Home, engine: Engine, earlier: dict[str, Placement], say: Callable[[str], None]) -> None:
     """Deletes the indices whose bundles are gone. One that stays does no harm, so a failure is only reported."""
-    kept = served_versions(home)
-    dropped = [placement for version, placement in earlier.items() if version not in kept]
+    # A refreshed bundle shares the index of the one that it came from.
+    kept = {placement.index for placement in placements(home).values()}
+    dropped = {placement for placement in earlier.values() if placement.index not in kept}
     # The login at hand is for the cluster in the settings, and is shown to no other.
     for urls in [engine.urls] if engine.urls else {placement.urls for placement in dropped}:
         try:

@@ -1,6 +1,6 @@
 """Course search: `index` a catalogue, then `Search` it."""
 
-from moocsearch.library import Search, index
+from moocsearch.library import Search, index, refresh
 from search_core.errors import MoocsearchError
 
-__all__ = ["MoocsearchError", "Search", "index"]
+__all__ = ["MoocsearchError", "Search", "index", "refresh"]

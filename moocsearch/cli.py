@@ -6,8 +6,11 @@ from typing import Annotated
 
 import typer
 
+from moocsearch.commands.dashboards import dashboards
 from moocsearch.commands.evaluating import evaluate
+from moocsearch.commands.events import events
 from moocsearch.commands.indexing import index, rollback, status
+from moocsearch.commands.learning import refresh, schedule
 from moocsearch.commands.proxying import profile, proxy, switch
 from moocsearch.commands.replaying import replay
 from moocsearch.commands.searching import search
@@ -16,8 +19,13 @@ from moocsearch.commands.terminal import complain, show
 from search_core.errors import MoocsearchError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo, index, search, serve, status, rollback, evaluate, proxy, switch, replay, profile, rerank_server):
+for command in (
+    *(demo, index, search, serve, status, rollback, evaluate),
+    *(proxy, switch, replay, profile, rerank_server),
+    *(refresh, schedule, dashboards),
+):
     app.command()(command)
+app.add_typer(events)
 
 
 def _show_version(wanted: bool) -> None:
@@ -40,7 +48,7 @@ def main() -> None:
         app(prog_name="moocsearch")
     except MoocsearchError as error:
         complain(f"error: {error}")
-        sys.exit(1)
+        sys.exit(error.exit_status)
     except OSError as error:
         complain(f"error: {error}. Check the path, its permissions and the free disk space.")
         sys.exit(1)

@@ -1,14 +1,12 @@
 """Keeps a proxy's copy of the courses in step with the site's index."""
 
 import logging
-import os
-import subprocess
-import sys
 import threading
 import time
 
 from es_plugin.site.index import SiteIndex, is_url
 from es_plugin.site.profile import load_profile
+from moocsearch.background import run_in_background
 from query_rewriter.proxy.gateway import Gateway
 from search_core.home import Home
 from search_core.settings import load_settings
@@ -50,11 +48,5 @@ def _reindex_if_changed(home: Home, gateway: Gateway, seen: str | None) -> str |
     site = gateway.manifest.site if gateway.manifest else None
     if fingerprint not in (seen, site and site.fingerprint):
         log.info("The site's courses have changed, and are being read again")
-        # Its own process keeps torch and the run's memory out of the proxy, and yields the processor to searches.
-        command = [sys.executable, "-m", "moocsearch", "index", "--home", str(home.path)]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
-            os.setpriority(os.PRIO_PROCESS, process.pid, 19)
-            complaint = process.communicate()[1].strip().rpartition("\n")[2]
-        if process.returncode:
-            raise RuntimeError(complaint)
+        run_in_background(home, "index")
     return fingerprint

@@ -14,6 +14,7 @@ from search_core.home import Home
 from search_core.settings import Engine, Source, load_settings
 
 if TYPE_CHECKING:
+    from feedback_loop.reports import Report
     from indexer.build import IndexSummary
     from indexer.progress import Progress
     from query_rewriter.reply import Reply, Suggestion
@@ -70,6 +71,23 @@ def index(
         files = tuple(map(_absolute, filter(None, [kb] if isinstance(kb, str | os.PathLike) else kb)))
         settings = replace(settings, knowledge=replace(settings.knowledge, files=files))
     return build_index(located, settings, progress or Progress(), refit=refit)
+
+
+def refresh(
+    home: PathLike | None = None,
+    *,
+    queries: PathLike | None = None,
+    qrels: PathLike | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Learns from the home's events, and promotes the result if it ranks better."""
+    from feedback_loop.refresh import run_refresh
+    from indexer.progress import Progress
+
+    located = Home.locate(home)
+    settings = load_settings(located)
+    given = {name: _absolute(path) for name, path in (("queries", queries), ("qrels", qrels)) if path}
+    return run_refresh(located, replace(settings, refresh=replace(settings.refresh, **given)), progress or Progress())
 
 
 class Search:

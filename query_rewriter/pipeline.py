@@ -14,6 +14,7 @@ from query_rewriter.stages import Laps, optional
 from rerank_server.relevance import Relevance
 from search_core.course import course_text
 from search_core.errors import SkippedError
+from search_core.events import query_key
 from search_core.ragged import Rows, Scores
 from search_core.rewrite import Rewrite
 from search_core.settings import Ranking
@@ -40,21 +41,23 @@ class Pipeline:
         self.parts = parts
         self.bundle = parts.bundle
         self.ranking = ranking
-        self._matcher = Matcher(parts, ranking)
+        self._weights = self.bundle.learned.weighted(ranking)
+        self._matcher = Matcher(parts, self._weights)
         self.prior = self._matcher.prior
-        self._relevance = relevance
+        self.relevance = relevance
 
     def with_ranking(self, ranking: Ranking) -> "Pipeline":
-        return Pipeline(self.parts, self._relevance, ranking)
+        return Pipeline(self.parts, self.relevance, ranking)
 
     def rank(self, request: Request, *, hurried: bool = False, laps: Laps | None = None) -> Ranked:
         """A `hurried` search does without the cross-encoder."""
         columns, laps = self.bundle.columns, laps or Laps()
         filters, sort = parse_filters(request.filters, columns), parse_sort(request.sort, columns)
         degraded: list[str] = []
-        query = self.parts.rewriter.rewrite(request.text, self.ranking, degraded, spell=request.spell)
+        query = self.parts.rewriter.rewrite(request.text, self._weights, degraded, spell=request.spell)
         laps.end("rewrite")
         query, matches = self._matcher.match(query, degraded)
+        matches = self._lifted(matches, query.corrected or request.text)
         if not any(clause.excluded for clause in query.clauses):
             matches = _pinned(matches, self.parts.curation.pinned(query.corrected or request.text))
 
@@ -79,16 +82,24 @@ class Pipeline:
             laps.end("rerank")
         return Ranked(query, matches.rows, passing, results, runs, grouped, tuple(degraded))
 
+    def _lifted(self, matches: Matches, text: str) -> Matches:
+        """Feedback moves courses within the match set, and never adds one to it."""
+        lifts, ids = self.bundle.learned.lifts.get(query_key(text)), self.bundle.columns.ids
+        if not lifts or not self.ranking.feedback:
+            return matches
+        part = np.array([lifts.get(ids[row], 0) for row in matches.rows.tolist()], np.float32)
+        return Matches(matches.rows, {**matches.parts, "feedback": self.ranking.feedback * part})
+
     def _rerank(self, text: str, results: Matches, runs: Rows, hurried: bool) -> tuple[Matches, Rows]:
-        ranking = self.ranking
+        ranking = self._weights
         fused = results.scores[: ranking.rerank_window]
-        if self._relevance is None or not ranking.rerank or len(fused) < 2:
+        if self.relevance is None or not ranking.rerank or len(fused) < 2:
             return results, runs
         if hurried:
             raise SkippedError
         read = _least_certain(fused, ranking.rerank_pairs)
         texts = [course_text(self.bundle.courses[row]) for row in results.rows[read].tolist()]
-        scores = self._relevance.scores(text, texts, ranking.rerank_tokens)
+        scores = self.relevance.scores(text, texts, ranking.rerank_tokens)
         # The part is never negative, so the window stays above the rest and scores fall down the list.
         lifts = ranking.rerank * (scores - scores.min())
         part = np.zeros(len(results.rows), np.float32)

@@ -45,7 +45,7 @@ class RewriteSummary(msgspec.Struct, frozen=True):
 
 class Suggestion(msgspec.Struct, frozen=True, omit_defaults=True):
     text: str
-    kind: Literal["keyword", "entity", "course"]
+    kind: Literal["keyword", "entity", "course", "query"]
     #: Of the course, if it is one.
     id: str | None = None
 

@@ -1,5 +1,6 @@
 """Autocomplete. It offers only what a visible course has, and forgives a slip or two."""
 
+from bisect import bisect_left
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -12,6 +13,7 @@ from rapidfuzz.distance import OSA
 from query_rewriter.matching import Parts
 from query_rewriter.reply import Suggestion
 from search_core.analysis import fold, name_key, words
+from search_core.learned import Popular
 from search_core.ragged import Scores
 from search_core.suggestions import Kind, suggestion_key
 
@@ -39,6 +41,9 @@ class Suggester:
             numbers = table.numbers[at]
             self._merits[at] = prior[numbers] + 0.5 if kind == Kind.COURSE else np.log(count[numbers])
         self._merits += _INNER * table.inner
+        self._popular = sorted(
+            (suggestion_key(one.text), one) for one in parts.bundle.learned.popular if self._may_offer(one)
+        )
         self._remembered = lru_cache(_CACHED)(self._suggest)
 
     def suggest(self, text: str, size: int) -> list[Suggestion]:
@@ -48,7 +53,7 @@ class Suggester:
         key = suggestion_key(text)
         if not key or not size:
             return []
-        found: dict[str, Suggestion] = {}
+        found = {name_key(one): Suggestion(one, "query") for one in self._typed_by_others(key)[: (size + 2) // 3]}
         self._add(found, {key + " " * text[-1].isspace(): 0}, size)
         if not found and not self._reads_well(key) and (corrected := self._parts.rewriter.speller.correct(text)):
             text, key = corrected, suggestion_key(corrected)
@@ -64,6 +69,20 @@ class Suggester:
             if not found:
                 self._add(found, near, size)
         return list(found.values())
+
+    def _typed_by_others(self, key: str) -> list[str]:
+        start, end = (bisect_left(self._popular, (bound,)) for bound in (key, key + "\U0010ffff"))
+        return [one.text for _, one in sorted(self._popular[start:end], key=lambda entry: -entry[1].clients)]
+
+    def _may_offer(self, popular: Popular) -> bool:
+        """Only words that visible courses use, which keeps out abuse, people's names and hidden courses."""
+        bundle, curation = self._parts.bundle, self._parts.curation
+        chosen = bundle.columns.row_of.get(popular.course)
+        return (
+            chosen is not None
+            and bool(curation.visible[[chosen, *bundle.suggestions.titled(popular.text)]].all())
+            and all(curation.vocabulary.count(fold(word)) for word in words(popular.text))
+        )
 
     def _reads_well(self, key: str) -> bool:
         """Whether the catalogue has each finished word after the one before it, and a word that starts as the last."""

@@ -86,7 +86,7 @@ class Service:
             return Network.load(exported(name, "cross-encoder", self._settings.models.precision, log.info), bulk=True)
         from search_core.inference.original import Original
 
-        return Original(name, "cross-encoder", self.device).trimmed()
+        return Original(name, "cross-encoder", self.device, half=True).trimmed()
 
     def _warmed(self, runner: Runner) -> Loaded:
         queue = BatchQueue(runner, self._settings.rerank.max_waiting, lambda size: self.observe(size))

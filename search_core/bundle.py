@@ -1,5 +1,6 @@
 """One immutable version of everything that a search reads."""
 
+import copy
 from pathlib import Path
 
 from search_core.analysis import Analyzer
@@ -9,6 +10,7 @@ from search_core.home import Home
 from search_core.inference.card import Kind
 from search_core.keywords import Keywords
 from search_core.knowledge.base import KnowledgeBase
+from search_core.learned import Learned
 from search_core.manifest import read_manifest, verify
 from search_core.records import Records
 from search_core.suggestions import Suggestions
@@ -29,10 +31,17 @@ class Bundle:
         self.columns = Columns(folder)
         self.vectors = Vectors(folder)
         self.vocabulary = Vocabulary(folder)
-        self.keywords = Keywords(folder)
+        self.learned = Learned.read(folder)
+        self.keywords = Keywords(folder, self.learned)
         self.topics = Topics(folder)
         self.knowledge = KnowledgeBase(folder)
         self.suggestions = Suggestions(folder)
+
+    def having(self, learned: Learned) -> "Bundle":
+        """As it would be with this in place of what it has learned."""
+        other = copy.copy(self)
+        other.learned, other.keywords = learned, Keywords(self.folder, learned)
+        return other
 
     @classmethod
     def current(cls, home: Home) -> "Bundle":

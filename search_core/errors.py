@@ -6,6 +6,7 @@ class MoocsearchError(Exception):
 
     code = "error"
     status = 500
+    exit_status = 1
 
 
 class BadRequestError(MoocsearchError):
@@ -42,6 +43,7 @@ class NoBundleError(BundleError):
 class BusyError(MoocsearchError):
     code = "busy"
     status = 409
+    exit_status = 75  # EX_TEMPFAIL
 
 
 class EngineError(MoocsearchError):

@@ -104,6 +104,7 @@ def seal(manifest: Manifest, folder: Path) -> None:
     """Writes the manifest last, once every other file is on the disk."""
     # tantivy's lock and bookkeeping files are hidden, and change when the index is opened.
     files = [path for path in sorted(folder.rglob("*")) if path.is_file() and not path.name.startswith(".")]
+    files = [path for path in files if path != folder / _FILE]
     checksums = {path.relative_to(folder).as_posix(): _checksum(path) for path in files}
     content = msgspec.json.encode(msgspec.structs.replace(manifest, checksums=checksums))
     (folder / _FILE).write_bytes(msgspec.json.format(content))

@@ -117,6 +117,7 @@ class Ranking(_Section, frozen=True):
     word_expansion: Weight = 0.3
     preferences: Weight = 0.8
     rerank: Weight = 0.25
+    feedback: Weight = 1.0
     popularity: Weight = 0.3
     rating: Weight = 0.2
     availability: Weight = 0.3

@@ -25,6 +25,10 @@ class Vectors:
     def openings(self, rows: Rows) -> Vector:
         return self.passages[self.starts[rows]]
 
+    def whole(self, rows: Rows, centre: Floats) -> Floats:
+        """One centred vector for each course."""
+        return centred(2 * unit(self.openings(rows)) + unit(self.titles[rows]), centre)
+
     def passage_similarity(self, query: Vector, rows: Rows) -> tuple[Scores, Scores]:
         """For each row, the cosine of its opening and of its closest passage."""
         positions, lengths = spans(self.starts, rows)

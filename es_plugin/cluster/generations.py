@@ -75,9 +75,9 @@ class Generations:
             if self._connection.call("POST", "/_aliases", {"actions": actions}).get("errors"):
                 raise EngineError(f"The alias {placement.alias} was changed by something else. Try again.")
 
-    def prune(self, versions: Collection[str]) -> None:
-        """Keeps the indices of these bundles. What a killed run left behind goes too."""
-        for index in self._own() - {f"{self._stem}-{version}" for version in versions}:
+    def prune(self, kept: Collection[str]) -> None:
+        """Keeps these indices. What a killed run left behind goes too."""
+        for index in self._own() - set(kept):
             self._connection.call("DELETE", f"/{index}", tolerate=(404,))
 
     def _own(self) -> set[str]:

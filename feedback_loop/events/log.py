@@ -9,6 +9,8 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from itertools import islice
 
+from filelock import FileLock
+
 from es_plugin.cluster.ubi import ClusterStore
 from feedback_loop.events.sqlite import SqliteStore
 from search_core.events import EventRecord, Record, SearchRecord, Store
@@ -24,6 +26,8 @@ class EventLog:
         self._home = home
         self._settings = settings
         self._own = SqliteStore(home.path / "events.sqlite")
+        # An erasure moves everything first, and must not overtake a batch that another process is still moving.
+        self._moving = FileLock(home.path / "events.lock")
 
     def hashed(self, client: str) -> str:
         """Without the home's key, nobody can test a guess at who this is."""
@@ -42,8 +46,9 @@ class EventLog:
 
     def move(self) -> None:
         if self._store is not self._own:
-            self._move(SearchRecord)
-            self._move(EventRecord)
+            with self._moving:
+                self._move(SearchRecord)
+                self._move(EventRecord)
 
     def expire(self) -> None:
         for store in dict.fromkeys((self._own, self._store)):

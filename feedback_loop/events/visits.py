@@ -33,34 +33,41 @@ def join(searches: Iterable[SearchRecord], events: Iterable[EventRecord]) -> tup
     Several learners may act on one logged search, as when a site caches it, and each then has a visit.
     """
     by_id = {one.id: [Visit(one, one.client_id)] for one in sorted(searches, key=lambda one: one.time)}
-    by_text = defaultdict(list)
+    by_text, latest = defaultdict(list), dict[tuple[str, str | None], SearchRecord]()
     for (visit,) in by_id.values():
-        by_text[query_key(visit.search.user_query)].append(visit.search)
+        by_text[_letters(visit.search.user_query)].append(visit.search)
     claimed: dict[tuple[str, str | None], Visit] = {}
     strays = 0
     for event in sorted(events, key=lambda one: one.time):
-        own = by_id.get(event.query_id or "")
-        search = own[0].search if own else _likeliest(event, by_text.get(query_key(event.user_query or ""), []))
+        search = own[0].search if (own := by_id.get(event.query_id or "")) else None
+        if search is None and event.user_query is not None:
+            text = _letters(event.user_query)
+            search = _likeliest(event, by_text.get(text, []), latest.get((text, event.client_id)))
         if search is None or (action := _action(event, search)) is None:
             strays += 1
             continue
         visits, client = by_id[search.id], event.client_id or search.client_id
         if (search.id, client) not in claimed:
-            if visits[0].actions:
-                visits.append(Visit(search, client))
-            visits[-1].client = client
-            claimed[search.id, client] = visits[-1]
+            is_free = not visits[0].actions and visits[0].client in (None, client)
+            visits += [] if is_free else [Visit(search, client)]
+            claimed[search.id, client] = visits[0 if is_free else -1]
+            claimed[search.id, client].client = client
+            latest[_letters(search.user_query), client] = search
         claimed[search.id, client].actions.add(action)
     return [visit for visits in by_id.values() for visit in visits if visit.is_finished], strays
 
 
-def _likeliest(event: EventRecord, same_text: list[SearchRecord]) -> SearchRecord | None:
-    """The latest that showed the course in its place, or else anywhere."""
-    if event.user_query is None:
-        return None
+def _letters(text: str) -> str:
+    """A site may strip a text's punctuation before it searches."""
+    return "".join(filter(str.isalnum, query_key(text)))
+
+
+def _likeliest(event: EventRecord, same_text: list[SearchRecord], own: SearchRecord | None) -> SearchRecord | None:
+    """The client's `own` last search, or else the latest, that showed the course in its place, or else anywhere."""
     end = bisect_right(same_text, event.time, key=lambda one: one.time)
-    recent = [one for one in same_text[max(0, end - _MAX_LOOKBACK) : end] if event.time - one.time <= _MAX_DELAY]
-    fitting = [(one, action[1]) for one in reversed(recent) if (action := _action(event, one))]
+    earlier = [*filter(None, [own]), *reversed(same_text[max(0, end - _MAX_LOOKBACK) : end])]
+    recent = (one for one in earlier if event.time - one.time <= _MAX_DELAY)
+    fitting = [(one, action[1]) for one in recent if (action := _action(event, one))]
     exact = (one for one, at in fitting if at is not None and one.query_attributes.start + at + 1 == event.ordinal)
     return next(exact, fitting[0][0] if fitting else None)
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from moocsearch import library
-from moocsearch.commands.options import HomeOption, JsonOption, SiteOption
+from moocsearch.commands.options import HomeOption, JsonOption, QuietOption, SiteOption
 from moocsearch.commands.terminal import counted, show, show_json
 from search_core.errors import BadRequestError
 from search_core.home import Home
@@ -39,6 +39,7 @@ def index(
     ] = None,
     encoding: Annotated[str | None, Option(metavar="NAME", help="Of text files.", show_default="UTF-8")] = None,
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None,
+    quiet: QuietOption = False,
     home: HomeOption = None,
 ) -> None:
     """Build a bundle from a catalogue, and start serving from it."""
@@ -57,8 +58,10 @@ def index(
         group_by=group_by or None,
         encoding=encoding,
         sheet=sheet,
-        progress=TerminalProgress(),
+        progress=None if quiet else TerminalProgress(),
     )
+    if quiet:
+        return
     show(
         f"Indexed {counted(summary.courses, 'course')} in {time.monotonic() - started:.0f} s: "
         f"{summary.embedded:,} embedded, {summary.courses - summary.embedded:,} reused, {summary.removed:,} removed, "

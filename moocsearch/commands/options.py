@@ -32,3 +32,4 @@ RerankOption = Annotated[
     str | None,
     Option(envvar="MOOCSEARCH_RERANK_URL", metavar="URL", help="A rerank server to use.", show_default="in process"),
 ]
+QuietOption = Annotated[bool, Option("--quiet", help="Print nothing unless it fails.")]

@@ -6,7 +6,8 @@ from typing import Any
 
 import msgspec
 
-from moocsearch.web.shapes import Courses, Health, Suggestions
+from feedback_loop.events.intake import Events
+from moocsearch.web.shapes import Accepted, Courses, Health, Suggestions
 from query_rewriter.reply import Reply
 from query_rewriter.request import MAX_FILTERS, MAX_SIZE, MAX_TEXT
 from search_core.course import Course
@@ -34,6 +35,7 @@ _SEARCH = [
     _query("facet", "Fields to count, in place of the usual ones. Empty counts none.", **_TEXTS),
     _query("group", "Show the runs of a course as one hit.", type="boolean", default=True),
     _query("explain", "Add the parts of each score and the reading of the query.", type="boolean", default=False),
+    _query("client_id", "Who is searching, as in their events. It is stored hashed.", type="string"),
     _query("spell", "Correct the spelling of the text.", type="boolean", default=True),
 ]
 _ROUTES: dict[str, tuple[str, type | None, list[dict[str, Any]]]] = {
@@ -52,14 +54,17 @@ _ROUTES: dict[str, tuple[str, type | None, list[dict[str, Any]]]] = {
         Courses,
         [_ID, _query("size", "Courses.", default=6, **_SIZE)],
     ),
+    "/api/events": ("Record what learners did", Accepted, []),
     "/healthz": ("Whether the server is up, and its bundle", Health, []),
     "/metrics": ("Prometheus metrics", None, []),
 }
+#: The routes that are posted to, and what each takes.
+_BODIES: dict[str, Any] = {"/api/events": Events}
 
 
 @cache
 def describe_api() -> dict[str, Any]:
-    types = [Failure, *(reply for _, reply, _ in _ROUTES.values() if reply)]
+    types = [Failure, *_BODIES.values(), *(reply for _, reply, _ in _ROUTES.values() if reply)]
     references, schemas = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
     content: dict[type | None, object] = {
         kind: {"application/json": {"schema": reference}} for kind, reference in zip(types, references, strict=True)
@@ -70,7 +75,12 @@ def describe_api() -> dict[str, Any]:
         "info": {"title": "moocsearch", "version": version("moocsearch")},
         "paths": {
             path: {
-                "get": {
+                "post" if path in _BODIES else "get": {
+                    **(
+                        {"requestBody": {"required": True, "content": content[_BODIES[path]]}}
+                        if path in _BODIES
+                        else {}
+                    ),
                     "summary": summary,
                     "parameters": parameters,
                     "responses": {

@@ -2,7 +2,6 @@
 
 import ctypes
 import gc
-import logging
 import platform
 import signal
 import socket
@@ -16,6 +15,7 @@ import waitress
 from waitress.channel import HTTPChannel
 from waitress.task import WSGITask
 
+from moocsearch.logs import start_logging
 from search_core.errors import SettingsError
 from search_core.metrics import WAITED
 from search_core.settings import Listener, Proxy, Server
@@ -38,7 +38,7 @@ class _Channel(HTTPChannel):  # type: ignore[misc]
 
 
 def prepare_process() -> None:
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    start_logging()
     # glibc gives each thread a heap that keeps its peak size, which adds 100 MB to a server.
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
@@ -55,7 +55,6 @@ def listen(settings: Listener) -> socket.socket:
 
 
 def create_server(app: WSGIApplication, settings: Listener, listener: socket.socket) -> Any:
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # warns whenever a request has to wait
     options: dict[str, object] = {"max_request_body_size": _MAX_BODY}
     if isinstance(settings, Proxy):  # it leaves limits and forwarding headers to the cluster
         options = {"max_request_body_size": _MAX_PROXIED_BODY, "clear_untrusted_proxy_headers": False}

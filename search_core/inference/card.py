@@ -8,6 +8,7 @@ import msgspec
 Kind = Literal["embedder", "cross-encoder"]
 
 CARD_FILE = "card.json"
+TUNED_FILE = "tuned.safetensors"
 
 
 class ModelCard(msgspec.Struct, frozen=True):
@@ -26,3 +27,8 @@ class ModelCard(msgspec.Struct, frozen=True):
 
 def read_card(folder: Path) -> ModelCard:
     return msgspec.json.decode((folder / CARD_FILE).read_bytes(), type=ModelCard)
+
+
+def tuned_weights(folder: Path) -> Path | None:
+    """What a refresh changed in the named model before it was exported, if anything."""
+    return folder / TUNED_FILE if (folder / TUNED_FILE).exists() else None

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from search_core.errors import ModelError
-from search_core.inference.card import read_card
+from search_core.inference.card import read_card, tuned_weights
 from search_core.inference.network import Network
 from search_core.inference.runner import Runner
 
@@ -27,7 +27,7 @@ def bulk_runner(exported: Path, device: Device) -> Runner:
     from search_core.inference.original import Original
 
     card = read_card(exported)
-    runner = Original(card.name, card.kind, device).trimmed()
+    runner = Original(card.name, card.kind, device, half=True, tuned=tuned_weights(exported)).trimmed()
     runner.card = card
     return runner
 

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import io
 import logging
+import shutil
 import time
 import warnings
 from collections.abc import Iterator
@@ -23,7 +24,7 @@ from scipy.stats import spearmanr
 
 from search_core.errors import ModelError
 from search_core.inference.batching import Text
-from search_core.inference.card import CARD_FILE, Kind
+from search_core.inference.card import CARD_FILE, TUNED_FILE, Kind
 from search_core.inference.network import GRAPH_FILE, TOKENIZER_FILE, Network, supports_bf16
 from search_core.inference.original import Original
 from search_core.inference.runner import Model
@@ -33,8 +34,8 @@ MIN_AGREEMENT = 0.97
 _PROBE_TOKENS = 64
 
 
-def export(name: str, kind: Kind, precision: str, folder: Path) -> None:
-    original = Original(name, kind)
+def export(name: str, kind: Kind, precision: str, folder: Path, tuned: Path | None = None) -> None:
+    original = Original(name, kind, tuned=tuned)
     calibration, check = _Probe(kind, 0), _Probe(kind, 1)
     expected = check.scores(original)
 
@@ -51,6 +52,8 @@ def export(name: str, kind: Kind, precision: str, folder: Path) -> None:
     _, card, graph = min(trials, key=lambda trial: trial[0])
 
     folder.mkdir(parents=True)
+    if tuned:
+        shutil.copy(tuned, folder / TUNED_FILE)
     openvino.save_model(graph, folder / GRAPH_FILE, compress_to_fp16=False)
     original.tokenizer.save(str(folder / TOKENIZER_FILE))
     with (folder / GRAPH_FILE).with_suffix(".bin").open("rb") as weights:

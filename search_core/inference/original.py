@@ -1,9 +1,11 @@
 """A sentence-transformers model as torch runs it: what a GPU serves, and the source and standard of every export."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Self
 
 import numpy as np
+import safetensors.torch
 import torch
 import transformers
 from numpy.typing import NDArray
@@ -19,10 +21,14 @@ _OUTPUTS = {"embedder": "sentence_embedding", "cross-encoder": "scores"}
 
 
 class Original(Runner):
-    """In half precision on a GPU."""
+    """`tuned` is a file of weights that replace the model's own. `half` is for a GPU that does not train."""
 
-    def __init__(self, name: str, kind: Kind, device: str = "cpu") -> None:
-        self._model = _load(name, kind, device)
+    def __init__(
+        self, name: str, kind: Kind, device: str = "cpu", *, half: bool = False, tuned: Path | None = None
+    ) -> None:
+        self._model = _load(name, kind, device, half).requires_grad_(False)
+        if tuned:
+            self._model.load_state_dict(safetensors.torch.load_file(tuned), strict=False)
         self._device = device
         tokenizer = self._model.tokenizer
         prompts = self._model.prompts
@@ -42,8 +48,18 @@ class Original(Runner):
 
     def infer(self, feed: Feed) -> NDArray[np.float32]:
         with torch.no_grad():
-            tensors = (torch.as_tensor(array, device=self._device) for array in feed.values())
-            return self._module(*tensors).float().numpy(force=True)
+            return self.forward(feed).float().numpy(force=True)
+
+    def forward(self, feed: Feed) -> torch.Tensor:
+        return self._module(*(torch.as_tensor(array, device=self._device) for array in feed.values()))
+
+    def upper_weights(self) -> dict[str, torch.Tensor]:
+        """The last third, made trainable."""
+        named = list(self._model.named_parameters())
+        return {name: weights.requires_grad_() for name, weights in named[2 * len(named) // 3 :]}
+
+    def save_upper_weights(self, path: Path) -> None:
+        safetensors.torch.save_file(self.upper_weights(), path)
 
     def streams(self) -> int:
         return 2  # one batch is padded and copied while the other runs
@@ -99,11 +115,11 @@ class _Positional(torch.nn.Module):  # type: ignore[misc]
         return output.reshape(tensors[0].shape[0], output.shape[-1] if output.dim() == 2 else 1)
 
 
-def _load(name: str, kind: Kind, device: str) -> torch.nn.Module:
+def _load(name: str, kind: Kind, device: str, half: bool) -> torch.nn.Module:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     # Once exported, fused attention gives NaN for padding that lies outside a sliding window.
-    options = {"attn_implementation": "eager", "dtype": torch.float32} if device == "cpu" else {"dtype": torch.float16}
+    options = {"dtype": torch.float16} if half else {"attn_implementation": "eager", "dtype": torch.float32}
     try:
         loader = SentenceTransformer if kind == "embedder" else CrossEncoder
         model = loader(name, device=device, model_kwargs=options).eval()

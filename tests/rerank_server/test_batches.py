@@ -18,7 +18,8 @@ PAIRS = [(row["skills"][0], row["description"][: 10 + 7 * at]) for at, row in en
 @pytest.fixture(scope="module")
 def runner():
     """The code that serves a GPU, on a GPU if there is one."""
-    return Original(Models().cross_encoder, "cross-encoder", choose_device("auto")).trimmed()
+    device = choose_device("auto")
+    return Original(Models().cross_encoder, "cross-encoder", device, half=device == "cuda").trimmed()
 
 
 @pytest.fixture

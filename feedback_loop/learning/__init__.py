@@ -1,0 +1,1 @@
+"""The nightly refresh: from visits to judgements, to a candidate, through the gate."""

@@ -1,0 +1,166 @@
+"""Trains a candidate from sessions, one part after another."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from feedback_loop.learning.clicks import ClickModel, fit_clicks
+from feedback_loop.learning.examples import Example, candidates_of, example_of
+from feedback_loop.learning.gate import gain, order_of
+from feedback_loop.learning.keywords import learn_links, learn_matcher
+from feedback_loop.learning.lifts import learn_lifts
+from feedback_loop.learning.observations import Session, is_held_out
+from feedback_loop.learning.relevance import tune
+from feedback_loop.learning.weights import learn_factors
+from feedback_loop.reports import Trial
+from indexer.progress import Progress
+from query_rewriter.pipeline import Pipeline
+from rerank_server.relevance import Relevance, RelevanceModel, spread
+from search_core.analysis import words
+from search_core.errors import ModelError
+from search_core.inference.card import TUNED_FILE
+from search_core.inference.device import choose_device
+from search_core.inference.export import export
+from search_core.inference.network import Network
+from search_core.inference.original import Original
+from search_core.learned import Learned, Popular
+from search_core.settings import Settings
+
+#: The most searched texts are learned from, and fewer of them judge each part.
+MAX_TEXTS = 5000
+_TRIAL_TEXTS = 300
+
+
+@dataclass(frozen=True)
+class Candidate:
+    pipeline: Pipeline
+    #: The export of a newly tuned cross-encoder.
+    model: Path | None = None
+
+    @property
+    def learned(self) -> Learned:
+        return self.pipeline.bundle.learned
+
+    def having(self, learned: Learned, relevance: Relevance | None = None) -> "Candidate":
+        parts = self.pipeline.parts
+        parts = replace(parts, bundle=parts.bundle.having(learned))
+        return replace(self, pipeline=Pipeline(parts, relevance or self.pipeline.relevance, self.pipeline.ranking))
+
+
+class Training:
+    """Held-out clients teach nothing. Held-out texts teach only their own lifts."""
+
+    def __init__(self, sessions: Sequence[Session], settings: Settings, scratch: Path, progress: Progress) -> None:
+        self._settings = settings
+        self._scratch = scratch
+        self._progress = progress
+        self._device = choose_device(settings.models.device)
+        by_key: dict[str, list[Session]] = defaultdict(list)
+        for session in sessions:
+            by_key[session.key].append(session)
+        self._by_key = dict(sorted(by_key.items(), key=lambda item: (-len(item[1]), item[0]))[:MAX_TEXTS])
+        #: By key, the commonest spelling of each text, the most searched first.
+        self.texts = {key: Counter(one.text for one in own).most_common(1)[0][0] for key, own in self._by_key.items()}
+        self.trials: list[Trial] = []
+
+    def sessions(self, *, held_out: bool, count: int = MAX_TEXTS) -> list[Session]:
+        every = (one for own in list(self._by_key.values())[:count] for one in own)
+        return [one for one in every if is_held_out(one.client) == held_out]
+
+    def train(self, incumbent: Pipeline) -> tuple[Candidate, ClickModel]:
+        best = Candidate(incumbent)
+        best = best.having(replace(best.learned, lifts={}))
+        clicks, examples = self._judge(best.pipeline)
+        general = [one for one in examples if len(one.judged) > 1 and not is_held_out(one.candidates.key)]
+        start = best
+        for name, learn in self._learners(general, clicks) if general else ():
+            self._progress.say(f"Training the {name}")
+            best = self._tried(name, learn, best, clicks)
+        if best is not start:  # a lift mends what the rest of the score gets wrong, and that has changed
+            clicks, examples = self._judge(best.pipeline)
+
+        clients = Counter(one.key for one in self.sessions(held_out=False))
+        lifts = {
+            one.candidates.key: learn_lifts(one, clicks.slope, incumbent.bundle)
+            for one in examples
+            if clients[one.candidates.key] >= self._settings.events.min_clients
+        }
+        return best.having(replace(best.learned, lifts=lifts, popular=list(self._popular()))), clicks
+
+    def _judge(self, pipeline: Pipeline) -> tuple[ClickModel, list[Example]]:
+        found = []
+        with self._progress.counting("Ranking learners' queries", len(self.texts)) as advance:
+            for key, text in self.texts.items():
+                found.append(candidates_of(pipeline, key, text, {c for one in self._by_key[key] for c in one.seen}))
+                advance(1)
+        scores = {
+            (one.key, course): score
+            for one in found
+            for course, score in zip(one.ids, one.matches.scores.tolist(), strict=True)
+        }
+        clicks = fit_clicks(self.sessions(held_out=False), scores)
+        return clicks, [example_of(one, clicks.judgements[one.key]) for one in found if one.key in clicks.judgements]
+
+    def _learners(
+        self, examples: list[Example], clicks: ClickModel
+    ) -> Iterator[tuple[str, Callable[[Candidate], Candidate | None]]]:
+        def weights(best: Candidate) -> Candidate:
+            factors = learn_factors(examples, clicks.slope, best.learned.factors)
+            return best.having(replace(best.learned, factors=factors))
+
+        def links(best: Candidate) -> Candidate:
+            bare = best.having(replace(best.learned, links={}))
+            return best.having(replace(best.learned, links=learn_links(examples, bare.pipeline.parts)))
+
+        def matcher(best: Candidate) -> Candidate:
+            bare = best.having(replace(best.learned, matcher=None))
+            layer = learn_matcher(examples, bare.pipeline.parts, self._device)
+            return best.having(replace(best.learned, matcher=layer))
+
+        def relevance(best: Candidate) -> Candidate | None:
+            pipeline, weights_file = best.pipeline, self._scratch / TUNED_FILE
+            if (card := pipeline.bundle.manifest.cross_encoder) is None or pipeline.relevance is None:
+                return None
+            tune(
+                Original(card.name, card.kind, self._device), examples, pipeline.bundle, pipeline.ranking, weights_file
+            )
+            # What is judged is the export, since that is what would serve.
+            export(card.name, card.kind, card.precision.partition("+")[0], self._scratch / "model", weights_file)
+            ranking = pipeline.ranking
+            network = Network.load(self._scratch / "model", usual=(ranking.rerank_pairs, ranking.rerank_tokens))
+            tuned = best.having(best.learned, RelevanceModel(network, spread(network)))
+            return replace(tuned, model=self._scratch / "model")
+
+        yield from (("fusion weights", weights), ("expansion links", links))
+        yield from (("semantic matcher", matcher), ("relevance model", relevance))
+
+    def _tried(
+        self, name: str, learn: Callable[[Candidate], Candidate | None], best: Candidate, clicks: ClickModel
+    ) -> Candidate:
+        """A part reaches texts that nobody has typed yet, so it must also win on texts that it never saw.
+
+        It is excused from that if it changes none of them.
+        """
+        try:
+            if (trial := learn(best)) is None:
+                return best
+        except ModelError as error:
+            self.trials.append(Trial(name, False, str(error)))
+            return best
+        new, old = (order_of(one.pipeline, self.texts) for one in (trial, best))
+        on_clients = gain(new, old, self.sessions(held_out=True, count=_TRIAL_TEXTS), clicks.attention, "clients")
+        unseen = [own for key, own in self._by_key.items() if is_held_out(key)][:_TRIAL_TEXTS]
+        on_texts = gain(new, old, [one for own in unseen for one in own], clicks.attention, "texts")
+        harmless = len(on_texts.leads) > 0 and not on_texts.leads.any()
+        won = bool((on_texts.is_win and on_clients.leads.sum() > 0) or (harmless and on_clients.is_win))
+        self.trials.append(Trial(name, won, f"{on_clients}; {on_texts}"))
+        return trial if won else best
+
+    def _popular(self) -> Iterator[Popular]:
+        """Only bare words, so that no address or other markup can be offered to others."""
+        for key, own in self._by_key.items():
+            chosen = Counter(course for one in own for course, seen in one.seen.items() if seen.clicked or seen.up)
+            is_plain = " ".join(words(self.texts[key])) == self.texts[key]
+            if chosen and is_plain and len(own) >= self._settings.events.min_clients:
+                yield Popular(self.texts[key], len(own), chosen.most_common(1)[0][0])

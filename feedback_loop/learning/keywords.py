@@ -1,0 +1,74 @@
+"""What feedback teaches expansion: which keywords to link or cut, and a second layer for the semantic matcher."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch.nn.functional import normalize
+
+from feedback_loop.learning.examples import Example
+from feedback_loop.learning.losses import preference_loss
+from query_rewriter.expansion import typed_keywords
+from query_rewriter.matching import Parts
+from search_core.analysis import name_key
+from search_core.bundle import Bundle
+from search_core.vectors import Floats, centred, unit
+
+#: By this many grades, a keyword's courses must beat or trail the others shown.
+_MARGIN = 0.4
+#: The weight of evidence that a keyword has to overcome, in courses.
+_DOUBT = 2.0
+_MAX_ADDED = 3
+_STEPS = 200
+_SHARPNESS = 10
+
+
+def learn_links(examples: Sequence[Example], parts: Parts) -> dict[str, dict[str, bool]]:
+    """`parts` are of a bundle that has learned no link."""
+    bundle, keys = parts.bundle, list(parts.bundle.keywords.numbers)
+    evidence: dict[int, dict[int, np.ndarray]] = defaultdict(lambda: defaultdict(lambda: np.array([0, _DOUBT])))
+    for example in examples:
+        clauses, trust = example.candidates.rewrite.clauses, example.precisions / (1 + example.precisions)
+        leads = example.grades - np.average(example.grades, weights=trust)
+        for seed in {seed for clause in clauses for seed in typed_keywords(clause, bundle, parts.curation)}:
+            for row, lead, weight in zip(example.rows.tolist(), leads, trust, strict=True):
+                for other in set(_keyphrases(bundle, row)) - {seed}:
+                    evidence[seed][other] += (weight * lead, weight)
+    links = {}
+    for seed, others in evidence.items():
+        merits = {other: total / weight for other, (total, weight) in others.items()}
+        linked = set(bundle.keywords.neighbours[seed].tolist())
+        added = sorted((other for other in merits.keys() - linked if merits[other] > _MARGIN), key=merits.__getitem__)
+        changes = {keys[other]: True for other in added[-_MAX_ADDED:]}
+        if changes := changes | {keys[other]: False for other in linked if merits.get(other, 0) < -_MARGIN}:
+            links[keys[seed]] = changes
+    return links
+
+
+def learn_matcher(examples: Sequence[Example], parts: Parts, device: str) -> Floats:
+    """It draws a text toward the keyphrases of the courses preferred for it. `parts` have no second layer yet."""
+    bundle, keywords = parts.bundle, parts.bundle.keywords
+    chance = np.random.default_rng(0)
+
+    def sides(example: Example) -> Floats:
+        query = centred(parts.embedder.query(example.candidates.rewrite.text), bundle.knowledge.centre)
+        courses = [unit(keywords.vectors[_keyphrases(bundle, row)]).sum(axis=0) for row in example.rows.tolist()]
+        return unit(np.array([query @ keywords.matcher, *courses]))
+
+    with torch.device(device):
+        identity = torch.eye(len(keywords.matcher))
+        change = torch.zeros_like(identity, requires_grad=True)
+        optimizer = torch.optim.AdamW([change], lr=3e-4, weight_decay=10)
+        for _ in range(_STEPS):
+            optimizer.zero_grad()
+            for at in chance.integers(len(examples), size=4):
+                mapped = normalize(torch.as_tensor(sides(examples[at])) @ (identity + change))
+                preference_loss(_SHARPNESS * mapped[1:] @ mapped[0], examples[at]).backward()
+            optimizer.step()
+        return (identity + change).numpy(force=True)
+
+
+def _keyphrases(bundle: Bundle, row: int) -> list[int]:
+    numbers = bundle.keywords.numbers
+    return [numbers[key] for key in map(name_key, bundle.courses[row].keyphrases) if key in numbers]

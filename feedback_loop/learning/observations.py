@@ -1,0 +1,92 @@
+"""What each client did with each course shown for a text. A client counts once for each, however often it acts."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from feedback_loop.events.visits import Visit
+
+#: No client counts for more texts than this, or for more courses of one text.
+MAX_TEXTS = 100
+_MAX_COURSES = 50
+#: A thumb for the whole search speaks of so many first results, if none was chosen.
+_FIRST = 3
+_HELD_OUT = 5
+
+
+@dataclass(slots=True)
+class Seen:
+    #: From 0.
+    position: int
+    clicked: bool = False
+    enrolled: bool = False
+    #: From 0 to 1.
+    up: float = 0
+    down: float = 0
+
+    @property
+    def is_acted_on(self) -> bool:
+        return bool(self.clicked or self.up or self.down)
+
+
+@dataclass(frozen=True)
+class Session:
+    """One client and one text."""
+
+    client: str
+    key: str
+    #: As it was typed, with its spelling corrected.
+    text: str
+    seen: dict[str, Seen]
+
+    @property
+    def has_feedback(self) -> bool:
+        return any(one.is_acted_on for one in self.seen.values())
+
+
+def sessions_of(visits: Iterable[Visit]) -> list[Session]:
+    """A visit that nobody claims is left out, or a flood of bare searches could bury every course of a text."""
+    by_client: dict[str, dict[str, Session]] = defaultdict(dict)
+    for visit in sorted(visits, key=lambda visit: visit.search.time, reverse=True):
+        attributes = visit.search.query_attributes
+        if visit.client is None or not attributes.key:
+            continue
+        own = by_client[visit.client]
+        if attributes.key not in own and len(own) < MAX_TEXTS:
+            text = " ".join((attributes.corrected or visit.search.user_query).split())
+            own[attributes.key] = Session(visit.client, attributes.key, text, {})
+        if session := own.get(attributes.key):
+            _merge(session.seen, visit)
+    return [session for own in by_client.values() for session in own.values() if session.seen]
+
+
+def is_held_out(name: str) -> bool:
+    """A fifth of clients, or of texts. The choice never changes, so no incumbent was trained on what judges it."""
+    return zlib.crc32(name.encode()) % _HELD_OUT == 0
+
+
+def _merge(seen: dict[str, Seen], visit: Visit) -> None:
+    for course, one in zip(visit.search.query_response_hit_ids, _seen_in(visit), strict=True):
+        if course in seen:
+            if one.is_acted_on and not seen[course].is_acted_on:
+                seen[course] = one
+        elif len(seen) < _MAX_COURSES:
+            seen[course] = one
+
+
+def _seen_in(visit: Visit) -> list[Seen]:
+    actions, start = visit.actions, visit.search.query_attributes.start
+    shown = [Seen(start + place) for place in range(len(visit.search.query_response_hit_ids))]
+    for name, place in actions:
+        if place is not None:
+            one = shown[place]
+            one.clicked |= name in ("click", "enroll")
+            one.enrolled |= name == "enroll"
+            one.up, one.down = max(one.up, name == "relevant"), max(one.down, name == "not_relevant")
+    meant = [one for one in shown if one.clicked] or shown[:_FIRST]
+    for one in meant:
+        if not one.up and not one.down:
+            one.up = (("relevant", None) in actions) / len(meant)
+            one.down = (("not_relevant", None) in actions) / len(meant)
+    return shown

@@ -1,0 +1,44 @@
+"""Fine-tunes the cross-encoder on what the rest of the ranking gets wrong."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from feedback_loop.learning.examples import Example
+from feedback_loop.learning.losses import preference_loss
+from rerank_server.relevance import short_pairs
+from search_core.bundle import Bundle
+from search_core.course import course_text
+from search_core.inference.original import Original
+from search_core.settings import Ranking
+
+_MAX_STEPS = 600
+_EPOCHS = 4
+#: Holds the scores near the pretrained model's, whose knowledge a few queries must not wash out.
+_ANCHOR = 0.3
+
+
+def tune(model: Original, examples: Sequence[Example], bundle: Bundle, ranking: Ranking, weights_file: Path) -> None:
+    """Trains `model` in place, and writes the weights that changed."""
+    torch.manual_seed(0)
+    spread, chance = bundle.manifest.calibration.rerank_spread, np.random.default_rng(0)
+    steps = chance.permutation(np.arange(len(examples)).repeat(_EPOCHS))[:_MAX_STEPS].tolist()
+    feeds, anchors = {}, {}
+    for at in set(steps):
+        texts = [course_text(bundle.courses[row]) for row in examples[at].rows.tolist()]
+        query = examples[at].candidates.rewrite.text
+        encodings = model.batcher.encode(*short_pairs(model.batcher, query, texts, ranking.rerank_tokens))
+        feeds[at] = model.batcher.feed(encodings, max(map(len, encodings)))
+        anchors[at] = model.infer(feeds[at])[:, 0] / spread
+
+    optimizer = torch.optim.AdamW(model.upper_weights().values(), lr=5e-5)
+    for at in steps:
+        example, scores = examples[at], model.forward(feeds[at])[:, 0] / spread
+        fused = scores.new_tensor(example.candidates.matches.scores[example.judged])
+        drift = (scores - scores.new_tensor(anchors[at])).square().mean()
+        optimizer.zero_grad()
+        (preference_loss(fused + ranking.rerank * scores, example) + _ANCHOR * ranking.rerank * drift).backward()
+        optimizer.step()
+    model.save_upper_weights(weights_file)

@@ -1,0 +1,44 @@
+"""A new bundle with the same courses as the served one, and other things learned."""
+
+import shutil
+from datetime import UTC, datetime
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from indexer.calibration import rerank_spread
+from indexer.promotion import drafting, promote
+from search_core.bundle import Bundle, model_folder
+from search_core.home import Home, State
+from search_core.inference.card import tuned_weights
+from search_core.inference.network import Network
+from search_core.inference.store import exported
+from search_core.learned import Learned
+from search_core.manifest import seal
+from search_core.settings import Settings
+
+
+def revise(home: Home, settings: Settings, bundle: Bundle, learned: Learned, model: Path | None) -> str:
+    """The caller holds the home's lock. `model` is the export of another cross-encoder. A cluster's index is shared."""
+    with drafting(home, settings.engine) as folder:
+        shutil.copytree(bundle.folder, folder)
+        learned.write(folder)
+        manifest = replace(bundle.manifest, version=folder.name, created=datetime.now(UTC).replace(microsecond=0))
+        if model:
+            shutil.rmtree(own := model_folder(folder, "cross-encoder"))
+            network = Network.load(shutil.copytree(model, own))
+            calibration = replace(manifest.calibration, rerank_spread=rerank_spread(network))
+            manifest = replace(manifest, cross_encoder=network.card, calibration=calibration)
+        seal(manifest, folder)
+        promote(home, settings.engine, State(folder.name, bundle.folder.name))
+    return folder.name
+
+
+def forget(home: Home, settings: Settings) -> str:
+    """Promotes the served bundle without all that refreshes taught it."""
+    home.state()  # a home that was never indexed is not created by the lock
+    with home.writing():
+        bundle, model = Bundle.current(home), None
+        if (card := bundle.manifest.cross_encoder) and tuned_weights(model_folder(bundle.folder, card.kind)):
+            model = exported(card.name, card.kind, settings.models.precision)
+        return revise(home, settings, bundle, Learned(), model)

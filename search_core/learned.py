@@ -1,0 +1,48 @@
+"""What refreshes have learned from learners. It names courses and keywords, not rows, so it outlives a reindex."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from search_core.settings import Ranking
+from search_core.tables import read_tables, write_tables
+from search_core.vectors import Floats
+
+_FOLDER = "learned"
+
+
+class Popular(NamedTuple):
+    """A text that several clients have typed, and the course that they chose most."""
+
+    text: str
+    clients: int
+    course: str
+
+
+@dataclass(frozen=True)
+class Learned:
+    #: By `query_key` and course id, what to add to a score.
+    lifts: dict[str, dict[str, float]] = field(default_factory=dict)
+    #: By the name of a ranking weight, what to multiply it by.
+    factors: dict[str, float] = field(default_factory=dict)
+    #: By a keyword's key, the keys of others to link it to (true) or to cut it from (false).
+    links: dict[str, dict[str, bool]] = field(default_factory=dict)
+    #: A second layer for the semantic matcher. It holds for one embedder only.
+    matcher: Floats | None = None
+    popular: list[Popular] = field(default_factory=list)
+
+    def weighted(self, ranking: Ranking) -> Ranking:
+        return replace(ranking, **{name: getattr(ranking, name) * factor for name, factor in self.factors.items()})
+
+    def write(self, folder: Path) -> None:
+        write_tables(folder / _FOLDER, **vars(self))
+
+    @classmethod
+    def read(cls, folder: Path) -> "Learned":
+        """Empty for a bundle that no refresh has touched."""
+        tables = read_tables(folder / _FOLDER)
+        tables["popular"] = msgspec.convert(tables.get("popular", []), list[Popular])
+        return cls(**tables)

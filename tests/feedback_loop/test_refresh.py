@@ -1,0 +1,237 @@
+"""The learners here are simulated."""
+
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pytest
+
+import moocsearch
+from benchmarks.learners import CLICK, simulate
+from feedback_loop.events.log import EventLog
+from feedback_loop.events.visits import join
+from feedback_loop.learning.candidate import Candidate
+from feedback_loop.learning.clicks import fit_clicks
+from feedback_loop.learning.examples import Example, candidates_of
+from feedback_loop.learning.keywords import learn_links, learn_matcher
+from feedback_loop.learning.observations import Seen, Session, sessions_of
+from feedback_loop.learning.relevance import tune
+from feedback_loop.reports import read_reports
+from indexer.revision import forget, revise
+from query_rewriter.live import LiveSearcher
+from rerank_server.service import Service
+from search_core.bundle import Bundle
+from search_core.events import EventRecord, SearchRecord
+from search_core.home import Home
+from search_core.inference.export import export
+from search_core.inference.original import Original
+from search_core.sample import sample_rows
+from search_core.settings import Settings, load_settings
+
+NO_MODEL = "[ranking]\nrerank = 0"
+TEXTS = ["programming", "music", "history", "business", "health", "mathematics", "writing", "data science"]
+
+
+def ids(search, text):
+    return [hit.id for hit in search.search(text, group=False).hits]
+
+
+def run(*arguments):
+    return subprocess.run([sys.executable, "-m", "moocsearch", *map(str, arguments)], capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def visit(app_of):
+    def send(home, grades, count, **habits):
+        app, recorder = app_of(home)
+        client = app.test_client()
+        events = simulate(lambda text: client.get(f"/api/search?q={text}&group=0&facet=").json, grades, count, **habits)
+        while batch := list(islice(events, 5000)):
+            assert client.post("/api/events", json=batch).status_code == 200
+        recorder.flush()
+
+    return send
+
+
+@pytest.fixture(scope="module")
+def contrary(sample_search):
+    """Learners who want the fifth result and not the first."""
+    shown = {text: ids(sample_search, text) for text in TEXTS}
+    return {text: dict.fromkeys(own, 1) | {own[0]: 0, own[4]: 3} for text, own in shown.items() if len(own) > 4}
+
+
+@pytest.fixture(scope="module")
+def taught(copy_of_sample, visit, contrary):
+    home = copy_of_sample(NO_MODEL)
+    search = moocsearch.Search(home)
+    visit(home, contrary, 1500)
+    visit(home, {"guitar chords for zyxwv": {}, "world history": {}}, 60, click=[0.9] * 4, seed=1)
+    visit(home, {"music history": {}}, 60, click=[0.9] * 4, client="loner")
+    return home, search, moocsearch.refresh(home)
+
+
+def test_a_running_search_learns_what_to_raise_and_to_lower(taught, contrary):
+    home, search, report = taught
+    assert (report.outcome, report.bundle) == ("promoted", Home(home).state().current)
+    assert report in read_reports(Home(home), 9)
+    for text, grades in contrary.items():
+        hits = search.search(text, size=100, group=False, explain=True).hits
+        assert grades[hits[0].id] == 3
+        assert [hit.explanation["feedback"] < 0 for hit in hits if grades.get(hit.id) == 0] == [True]
+    assert search.search("Programing", explain=True).hits[0].explanation["feedback"] > 0
+
+
+def test_other_texts_and_the_match_set_stay_as_they_were(taught, copy_of_sample):
+    before = moocsearch.Search(copy_of_sample(NO_MODEL))
+    assert ids(taught[1], "violin") == ids(before, "violin")
+    assert taught[1].search("programming").total == before.search("programming").total
+
+
+def test_only_a_text_of_several_clients_in_the_catalogues_words_is_suggested(taught):
+    offered = [
+        one.text
+        for start in ("world h", "music h", "guitar")
+        for one in taught[1].suggest(start)
+        if one.kind == "query"
+    ]
+    assert offered == ["world history"]
+
+
+def test_a_hidden_courses_query_is_not_suggested(taught):
+    home, search, _ = taught
+    (popular,) = (one for one in Bundle.current(Home(home)).learned.popular if one.text == "world history")
+    (home / "rules.toml").write_text(f'hidden = ["{popular.course}"]')
+    offered = [one for one in search.suggest("world h") if one.kind == "query"]
+    (home / "rules.toml").unlink()
+    assert offered == []
+
+
+def test_the_same_events_win_nothing_twice_and_outlive_a_reindex_until_forgotten(taught, contrary):
+    home, search, _ = taught
+    learned = ids(search, "programming")
+    assert moocsearch.refresh(home).outcome == "rejected"
+    moocsearch.index(home=home)
+    assert ids(search, "programming") == learned
+    assert run("refresh", "--forget", "--home", home).returncode == 0
+    assert contrary["programming"][ids(search, "programming")[0]] < 3
+    run("rollback", "--home", home)
+    assert ids(search, "programming") == learned
+
+
+def test_judged_queries_can_veto(copy_of_sample, visit, contrary, tmp_path):
+    visit(home := copy_of_sample(NO_MODEL), contrary, 800)
+    (tmp_path / "q.jsonl").write_text("\n".join(json.dumps({"_id": n, "text": t}) for n, t in enumerate(contrary)))
+    (tmp_path / "g.tsv").write_text("".join(f"{n}\t{next(iter(g))}\t3\n" for n, g in enumerate(contrary.values())))
+    report = moocsearch.refresh(home, queries=tmp_path / "q.jsonl", qrels=tmp_path / "g.tsv")
+    assert [(one.name, one.won) for one in report.trials[-2:]] == [("held-out events", True), ("judged queries", False)]
+    assert (report.outcome, Home(home).state().current) == ("rejected", report.incumbent)
+
+
+def test_random_clicks_and_a_flood_from_one_client_promote_nothing(copy_of_sample, visit, contrary):
+    visit(home := copy_of_sample(NO_MODEL), contrary, 1000, click=[0.3] * 4, thumbs=False)
+    visit(home, contrary, 2000, fall=0, click=(0, 0, 0, 1), client="flooder")
+    assert moocsearch.refresh(home).outcome == "rejected"
+    log = EventLog(Home(home), Settings())
+    sessions = sessions_of(join(log.read(SearchRecord), log.read(EventRecord))[0])
+    assert sum(one.client == log.hashed("flooder") for one in sessions) == len(contrary)
+
+
+def test_with_too_little_data_it_says_so_and_is_quiet_for_cron(copy_of_sample):
+    home = copy_of_sample()
+    state, said, quiet = Home(home).state(), run("refresh", "--home", home), run("refresh", "--quiet", "--home", home)
+    assert (said.returncode, quiet.returncode, quiet.stdout, quiet.stderr) == (0, 0, "", "")
+    assert "Too little data" in said.stdout
+    assert Home(home).state() == state
+    with Home(home).writing():
+        assert run("refresh", "--home", home).returncode == 75
+
+
+def test_a_taste_shared_by_all_texts_changes_the_weights(copy_of_sample, visit):
+    home, rows = copy_of_sample(NO_MODEL), sample_rows()
+    ranks = np.argsort(np.argsort([row.get("enrolments") or 0 for row in rows]))
+    taste = {row["id"]: int(4 * rank // len(rows)) for row, rank in zip(rows, ranks, strict=True)}
+    visit(
+        home,
+        dict.fromkeys(sorted({skill for row in rows for skill in row["skills"] if skill.isalpha()}), taste),
+        4000,
+        fall=0.3,
+    )
+    report = moocsearch.refresh(home)
+    assert (report.trials[0].name, report.trials[0].won) == ("fusion weights", True)
+    assert Bundle.current(Home(home)).learned.factors["popularity"] > 2
+
+
+def test_the_click_model_tells_a_low_place_from_a_poor_course():
+    chance = np.random.default_rng(0)
+    grades = chance.integers(4, size=(40, 10))
+    clicked = chance.random((150, 40, 10)) < np.array(CLICK)[grades] / np.arange(1, 11)
+    sessions = [
+        Session(f"{n}", f"{text}", "", {f"{at}": Seen(at, bool(click)) for at, click in enumerate(clicks)})
+        for n, texts in enumerate(clicked)
+        for text, clicks in enumerate(texts)
+    ]
+    model = fit_clicks(sessions, {(f"{text}", f"{at}"): -0.1 * at for text in range(40) for at in range(10)})
+    found = [model.judgements[f"{text}"][f"{at}"].grade for text in range(40) for at in range(10)]
+    assert model.attention[:10] == pytest.approx(1 / np.arange(1, 11), rel=0.3)
+    assert np.corrcoef(found, grades.ravel())[0, 1] > 0.85 > np.corrcoef(clicked.mean(0).ravel(), grades.ravel())[0, 1]
+
+
+@pytest.fixture(scope="module")
+def lesson(copy_of_sample):
+    """A pipeline, and an example in which the last five of ten results beat the first five."""
+    home = Home(copy_of_sample())
+    pipeline = LiveSearcher(home, Settings()).current().pipeline
+    grades = np.repeat([0.0, 3], 5)
+    return (
+        home,
+        pipeline,
+        Example(
+            candidates_of(pipeline, "programming", "programming", ()), np.arange(10), grades, grades, np.full(10, 9.0)
+        ),
+    )
+
+
+def lead(pipeline, example, part):
+    matches = candidates_of(pipeline, "programming", "programming", example.candidates.ids).matches
+    own = dict(zip(matches.rows.tolist(), matches.parts[part], strict=True))
+    return sum(own[row] * (grade - 1.5) for row, grade in zip(example.rows.tolist(), example.grades, strict=True))
+
+
+def test_links_and_the_matcher_turn_expansion_toward_what_learners_prefer(lesson):
+    _, pipeline, example = lesson
+    plain, examples = Candidate(pipeline), [example] * 4
+    links, layer = learn_links(examples, pipeline.parts), learn_matcher(examples, pipeline.parts, "cpu")
+    keywords = plain.having(replace(plain.learned, links=links)).pipeline.bundle.keywords
+    assert any(links["programming"].values())
+    for other, linked in links["programming"].items():
+        assert (keywords.numbers[other] in keywords.neighbours[keywords.numbers["programming"]]) == linked
+    matched = plain.having(replace(plain.learned, matcher=layer)).pipeline
+    assert lead(matched, example, "expansion") > lead(pipeline, example, "expansion")
+
+
+def test_a_tuned_relevance_model_serves_everywhere_and_outlives_a_reindex(lesson, tmp_path):
+    home, pipeline, example = lesson
+    card, service = pipeline.bundle.manifest.cross_encoder, Service(home, Settings(), "cpu")
+    texts = [f"{one.title}. {one.description}" for one in map(pipeline.bundle.courses.__getitem__, example.rows)]
+    tune(Original(card.name, card.kind), [example] * 10, pipeline.bundle, pipeline.ranking, tmp_path / "weights")
+    export(card.name, card.kind, "f32", tmp_path / "model", tmp_path / "weights")
+    revise(home, load_settings(home), pipeline.bundle, pipeline.bundle.learned, tmp_path / "model")
+    moocsearch.index(home=home.path)
+    service.swap_if_changed()
+    tuned = LiveSearcher(home, Settings()).current().pipeline
+    old, new = (one.relevance.scores("programming", texts, 16) @ (example.grades - 1.5) for one in (pipeline, tuned))
+    assert new > max(old, 0)
+    assert service.loaded.card == tuned.bundle.manifest.cross_encoder != card
+    forget(home, load_settings(home))
+    assert Bundle.current(home).manifest.cross_encoder == card
+
+
+def test_a_refresh_on_a_cluster_keeps_the_index_that_it_shares(cluster, index_rows):
+    home = Home(index_rows([{"title": "Violin"}, {"title": "Tax law"}], engine=cluster))
+    for _ in range(2):
+        forget(home, load_settings(home))
+    reply = moocsearch.Search(home.path).search("violin")
+    assert (reply.hits[0].title, reply.degraded) == ("Violin", ())
