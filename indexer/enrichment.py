@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from indexer.corpus import Corpus
 from indexer.keyphrases import choose_keyphrases
 from indexer.keywords import write_keywords
 from indexer.knowledge.assembly import assemble, model_centre
@@ -18,8 +17,10 @@ from indexer.progress import Progress
 from indexer.text_vectors import TextVectors
 from indexer.topics.model import TopicModel
 from indexer.vocabulary import write_vocabulary
+from learning_paths.writing import write_syllabus
 from search_core.analysis import STOP_WORDS, name_key, words
 from search_core.bundle import Bundle
+from search_core.corpus import Corpus
 from search_core.course import Course, course_parts
 from search_core.inference.device import choose_device
 from search_core.inference.embedder import Embedder
@@ -97,6 +98,8 @@ def enrich(
         ),
         folder,
     )
+    progress.say("Finding what each course explains and assumes")
+    write_syllabus(courses, corpus, keywords, texts.of, folder)
     texts.write(folder)
     enriched = [
         replace(

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from indexer.corpus import Corpus, Zone
 from indexer.languages import dictionary, function_words
 from search_core.analysis import is_unspaced, singular
+from search_core.corpus import Corpus, Zone
 from search_core.dictionary import Dictionary
 from search_core.ragged import Rows
 from search_core.vectors import Floats

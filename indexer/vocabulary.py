@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from indexer.corpus import Corpus, Zone
 from indexer.languages import common_words, dictionary
 from search_core.analysis import fold, is_unspaced
+from search_core.corpus import Corpus, Zone
 from search_core.dictionary import Dictionary
 from search_core.tables import write_tables
 from search_core.vocabulary import FOLDER, letter_codes, letter_set

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict, replace
 
-from query_rewriter.request import Request
+from query_rewriter.request import PathRequest, Request
 from search_core.home import Home
 from search_core.settings import Engine, Source, load_settings
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from feedback_loop.reports import Report
     from indexer.build import IndexSummary
     from indexer.progress import Progress
+    from learning_paths import planner
     from query_rewriter.reply import Reply, Suggestion
     from search_core.course import Course
 
@@ -124,6 +125,20 @@ class Search:
 
     def similar(self, course_id: str, size: int = 6) -> list[Course]:
         return self._live.current().similar(course_id, size)
+
+    def path(
+        self,
+        target: str = "",
+        *,
+        goal: str = "",
+        known: Sequence[str] = (),
+        completed: Sequence[str] = (),
+        filters: Sequence[str] = (),
+    ) -> planner.Path:
+        """To the course whose id is `target`, or else to the best result for `goal`."""
+        from query_rewriter.paths import plan
+
+        return plan(self._live.current(), PathRequest(target, goal, _many(known), _many(completed), _many(filters)))
 
 
 def site_profile(site: PathLike) -> str:

@@ -1,4 +1,4 @@
-"""What a caller asks of a search, and the limits on it."""
+"""What a caller asks of a search or a path, and the limits on it."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ from search_core.errors import BadRequestError
 MAX_TEXT = 1000
 MAX_SIZE = 100
 MAX_FILTERS = 100
+MAX_KNOWN = 500
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,25 @@ class Request:
             raise BadRequestError(f"There are too many filters or facets. Keep each to {MAX_FILTERS}.")
         # A command line can carry bytes that are not text, and no tokenizer takes those.
         object.__setattr__(self, "text", self.text.encode(errors="replace").decode())
+
+
+@dataclass(frozen=True)
+class PathRequest:
+    #: A course's id. With none, the best result for `goal` is the target.
+    target: str = ""
+    goal: str = ""
+    #: Terms, and the ids of courses.
+    known: tuple[str, ...] = ()
+    completed: tuple[str, ...] = ()
+    filters: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.target and not self.goal.strip():
+            raise BadRequestError("A path needs somewhere to lead. Give a target course's id, or a goal.")
+        if max(len(self.known), len(self.completed)) > MAX_KNOWN or len(self.filters) > MAX_FILTERS:
+            raise BadRequestError(f"Keep to {MAX_KNOWN} known terms, as many courses, and {MAX_FILTERS} filters.")
+        if any(len(text) > MAX_TEXT for text in (self.goal, *self.known)):
+            raise BadRequestError(f"A goal or a term is too long. Keep each to {MAX_TEXT} characters.")
 
 
 def check_size(size: int) -> None:

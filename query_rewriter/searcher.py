@@ -7,6 +7,8 @@ import numpy as np
 from cachetools import LRUCache
 from msgspec.structs import asdict, replace
 
+from learning_paths import syllabus
+from learning_paths.planner import Planner
 from query_rewriter.facets import count_facets
 from query_rewriter.filters import field_named, find_field
 from query_rewriter.highlights import Highlighter, shortened
@@ -18,8 +20,8 @@ from query_rewriter.stages import Laps
 from query_rewriter.suggester import Suggester
 from search_core.course import Course
 from search_core.errors import NotFoundError
+from search_core.ragged import Rows
 from search_core.settings import Search
-from search_core.vectors import cosines
 
 _DESCRIPTION = 400
 #: What a reply's facets take in the cache, counted in hits.
@@ -42,6 +44,9 @@ class Searcher:
         self._facets = [field for name in settings.facets if (field := find_field(name, self.bundle.columns))]
         self._cache = LRUCache[Request, Reply](settings.cache_hits, lambda reply: len(reply.hits) + _FACET_COST)
         self._caching = threading.Lock()
+        has_syllabus = (self.bundle.folder / syllabus.FOLDER).exists()
+        #: None for a bundle that was built without learning paths.
+        self.planner = Planner(self.bundle, pipeline.prior) if has_syllabus else None
 
     def search(self, request: Request, *, hurried: bool = False, laps: Laps | None = None) -> Reply:
         with self._caching:
@@ -60,31 +65,33 @@ class Searcher:
         return self._suggester.suggest(request.text, request.size)
 
     def course(self, course_id: str) -> Course:
-        return self._course(self._row(course_id))
+        return self.shown(self.row(course_id))
 
     def runs(self, course_id: str) -> list[Course]:
         """The other runs or sections of the course."""
-        row, groups = self._row(course_id), self.bundle.columns.groups
+        row, groups = self.row(course_id), self.bundle.columns.groups
         rows = np.flatnonzero((groups == groups[row]) & self._curation.visible)
-        return [self._course(other) for other in rows.tolist() if other != row]
+        return [self.shown(other) for other in rows.tolist() if other != row]
 
     def similar(self, course_id: str, size: int = 6) -> list[Course]:
         """The nearest other courses, one run of each, leaving out any that are no nearer than chance."""
         check_size(size)
-        row, vectors, columns = self._row(course_id), self.bundle.vectors, self.bundle.columns
-        opening = vectors.openings(np.array([row]))[0]
-        rows = vectors.within(opening, self.bundle.manifest.calibration.threshold)
-        rows = rows[(columns.groups[rows] != columns.groups[row]) & self._curation.visible[rows]]
-        likeness = cosines(opening, vectors.openings(rows)) + vectors.title_similarity(vectors.titles[row], rows)
-        rows = rows[np.argsort(-likeness, kind="stable")]
-        return [self._course(other) for other in rows[first_of_each_group(rows, columns)[0][:size]]]
+        return [self.shown(other) for other in self.nearest(self.row(course_id))[:size].tolist()]
 
-    def _course(self, row: int) -> Course:
+    def nearest(self, row: int) -> Rows:
+        vectors, columns = self.bundle.vectors, self.bundle.columns
+        rows = vectors.within(vectors.passages[vectors.starts[row]], self.bundle.manifest.calibration.threshold)
+        rows = vectors.by_likeness(
+            row, rows[(columns.groups[rows] != columns.groups[row]) & self._curation.visible[rows]]
+        )
+        return rows[first_of_each_group(rows, columns)[0]]
+
+    def shown(self, row: int) -> Course:
         course = self.bundle.courses[row]
         withheld = [field for field in _LABELLED if not self._curation.may_show(getattr(course, field))]
         return replace(course, **dict.fromkeys(withheld, "")) if withheld else course
 
-    def _row(self, course_id: str) -> int:
+    def row(self, course_id: str) -> int:
         if (row := self.bundle.columns.row_of.get(course_id)) is None or not self._curation.visible[row]:
             raise NotFoundError(f"There is no course {course_id[:200]!r}. It may have been removed: search for it.")
         return row
@@ -120,7 +127,7 @@ class Searcher:
         highlighter = Highlighter(ranked.rewrite, self.bundle.analyzer)
         hits = []
         for at, (row, score) in enumerate(zip(page.rows.tolist(), page.scores.tolist(), strict=True)):
-            course = self._course(row)
+            course = self.shown(row)
             parts = {name: round(float(part[at]), 4) for name, part in page.parts.items()} if request.explain else None
             hits.append(
                 Hit(

@@ -39,6 +39,11 @@ class Vectors:
     def title_similarity(self, query: Vector, rows: Rows) -> Scores:
         return cosines(query, self.titles.take(rows, axis=0))
 
+    def by_likeness(self, row: int, others: Rows) -> Rows:
+        """The other courses, with the most like this one first."""
+        likeness = cosines(self.passages[self.starts[row]], self.openings(others))
+        return others[np.argsort(-2 * likeness - self.title_similarity(self.titles[row], others), kind="stable")]
+
     def within(self, query: Vector, threshold: float) -> Rows:
         """Every course with a passage at least this close, by an exact scan."""
         return distinct(self.owners[cosines(query, self.passages) >= threshold])

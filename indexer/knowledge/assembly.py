@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from indexer.corpus import Corpus, Zone
 from indexer.knowledge import mining
 from indexer.knowledge.builtin import builtin_entities
 from indexer.knowledge.kinds import mention_features, predict_types
 from indexer.knowledge.senses import name_senses, near_senses, with_usage
 from indexer.text_vectors import TextVectors
 from search_core.analysis import name_key, singular
+from search_core.corpus import Corpus, Zone
 from search_core.course import Course
 from search_core.knowledge.base import FOLDER
 from search_core.knowledge.entity import Entity

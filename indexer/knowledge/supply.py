@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from indexer.corpus import Corpus
 from indexer.knowledge.supplied.files import read_entities
 from indexer.knowledge.supplied.merging import merge
 from indexer.knowledge.supplied.source import MAX_ENTITIES
 from indexer.knowledge.supplied.wikidata_lookup import look_up
 from indexer.progress import Progress
+from search_core.corpus import Corpus
 from search_core.errors import SourceError
 from search_core.knowledge.entity import Entity
 from search_core.settings import Settings

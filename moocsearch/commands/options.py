@@ -33,3 +33,4 @@ RerankOption = Annotated[
     Option(envvar="MOOCSEARCH_RERANK_URL", metavar="URL", help="A rerank server to use.", show_default="in process"),
 ]
 QuietOption = Annotated[bool, Option("--quiet", help="Print nothing unless it fails.")]
+FiltersOption = Annotated[list[str] | None, Option("--filter", metavar="FIELD:VALUE", help="Repeats.")]

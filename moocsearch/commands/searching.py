@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from moocsearch.commands.options import HomeOption, JsonOption, RerankOption
+from moocsearch.commands.options import FiltersOption, HomeOption, JsonOption, RerankOption
 from moocsearch.commands.terminal import complain, counted, show, show_json
 from moocsearch.library import Search
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def search(
     text: Annotated[list[str], Argument(help="What a learner would type.", show_default=False)],
-    filters: Annotated[list[str] | None, Option("--filter", metavar="FIELD:VALUE", help="Repeats.")] = None,
+    filters: FiltersOption = None,
     sort: Annotated[str, Option(metavar="FIELD[:asc|:desc]")] = "relevance",
     size: Annotated[int, Option(help="Hits to show.")] = 10,
     start: Annotated[int, Option("--from", help="Hits to skip.")] = 0,

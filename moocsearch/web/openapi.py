@@ -7,9 +7,10 @@ from typing import Any
 import msgspec
 
 from feedback_loop.events.intake import Events
+from learning_paths.planner import Path
 from moocsearch.web.shapes import Accepted, Courses, Health, Suggestions
 from query_rewriter.reply import Reply
-from query_rewriter.request import MAX_FILTERS, MAX_SIZE, MAX_TEXT
+from query_rewriter.request import MAX_FILTERS, MAX_KNOWN, MAX_SIZE, MAX_TEXT
 from search_core.course import Course
 from search_core.web import Failure
 
@@ -53,6 +54,17 @@ _ROUTES: dict[str, tuple[str, type | None, list[dict[str, Any]]]] = {
         "The courses most like one",
         Courses,
         [_ID, _query("size", "Courses.", default=6, **_SIZE)],
+    ),
+    "/api/path": (
+        "The shortest self-contained way to a course or a goal",
+        Path,
+        [
+            _query("target", "The id of the course to reach.", type="string"),
+            _query("goal", "In place of a target: what the learner wants to learn.", type="string", maxLength=MAX_TEXT),
+            _query("known", "Terms that the learner knows.", **_TEXTS | {"maxItems": MAX_KNOWN}),
+            _query("completed", "Ids of courses that the learner has taken.", **_TEXTS | {"maxItems": MAX_KNOWN}),
+            _query("filter", "As for a search. It holds for every step but a named target.", **_TEXTS),
+        ],
     ),
     "/api/events": ("Record what learners did", Accepted, []),
     "/healthz": ("Whether the server is up, and its bundle", Health, []),

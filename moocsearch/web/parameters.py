@@ -1,8 +1,8 @@
-"""A search URL's parameters, shared by the API and the pages."""
+"""A URL's parameters, shared by the API and the pages."""
 
 from werkzeug.datastructures import MultiDict
 
-from query_rewriter.request import Request
+from query_rewriter.request import PathRequest, Request
 from search_core.errors import BadRequestError
 
 _SWITCHES = {"true": True, "1": True, "false": False, "0": False}
@@ -21,6 +21,13 @@ def search_request(arguments: MultiDict[str, str]) -> Request:
         explain=_switch(arguments, "explain", False),
         spell=_switch(arguments, "spell", True),
     )
+
+
+def path_request(arguments: MultiDict[str, str]) -> PathRequest:
+    known, completed, filters = (
+        tuple(filter(None, arguments.getlist(name))) for name in ("known", "completed", "filter")
+    )
+    return PathRequest(arguments.get("target", ""), arguments.get("goal", ""), known, completed, filters)
 
 
 def whole_number(arguments: MultiDict[str, str], name: str, default: int) -> int:

@@ -5,10 +5,10 @@ import tracemalloc
 
 import pytest
 
-from indexer.corpus import Corpus
 from indexer.knowledge.supplied.files import read_entities
 from indexer.knowledge.supply import supplied_entities
 from indexer.progress import Progress
+from search_core.corpus import Corpus
 from search_core.course import Course
 from search_core.errors import SourceError
 from search_core.knowledge.entity import Entity

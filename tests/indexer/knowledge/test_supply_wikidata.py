@@ -6,10 +6,10 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from indexer.corpus import Corpus
 from indexer.knowledge.supplied import wikidata_api
 from indexer.knowledge.supply import supplied_entities
 from indexer.progress import Progress
+from search_core.corpus import Corpus
 from search_core.course import Course
 from search_core.knowledge.entity import Entity
 from search_core.settings import Knowledge, Settings

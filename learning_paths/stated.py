@@ -1,0 +1,79 @@
+"""The prerequisites that a course states outright, in its text or in a column."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from search_core.course import Course
+
+_HEADING = r"\b(?:pre-? ?requisites?|prereqs?|pr[ée]-?requis|requisitos(?: previos)?|voraussetzungen|assumed knowledge)"
+_KNOWLEDGE = r"(?:knowledge|experience|familiarity|background|understanding|grounding|proficiency|skills)"
+_NEEDED = (
+    r"(?:is|are|will\sbe)\s(?:(?:also|strongly|highly)\s)?(?:required|expected|assumed|recommended|needed|essential)"
+)
+_LIST = re.compile(rf"{_HEADING}(?:\(s\))?(?:\s*[:–—]|\s+-|[ \t]*\n| (?:are|is|includes?)\b:?)\s*", re.IGNORECASE)
+_PROSE = re.compile(
+    rf"""\b(?:
+        (?:you|learners|students|participants)\ (?:should|must|need\ to|will\ need\ to|are\ (?:expected|assumed)\ to)
+            \ (?:already\ )?(?:know(?!\ that)|understand(?!\ that)|be\ (?:already\ )?(?:familiar|comfortable|confident)
+            |have\ (?:already\ )?(?:completed|taken|studied|(?:\w+\ ){{0,3}}{_KNOWLEDGE}))
+      | (?:course|module|lesson|class|we|it|this|^)\ ?assumes?
+            (?=\ (?:that\ )?(?:you|students|learners|(?:\w+\ ){{0,3}}{_KNOWLEDGE}))
+      | (?:course|module|lesson|class|it|^)\ ?(?:builds\ (?:up)?on|assumes(?!\ that))
+      | (?:requires|bring|you(?:\ will|['’]ll)?\ need)(?=\ (?:\w+\ ){{0,3}}{_KNOWLEDGE})
+      | ^(?:course\ |this\ course\ )?requires
+      | (?={_KNOWLEDGE}\ (?:of|with|in)\ .{{1,150}}?{_NEEDED})
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+#: A sentence that the patterns above could match has one of these, which are quicker to look for.
+_HINTS = (
+    *("should", "must ", "need", "expected", "assum", "builds ", "require", "bring ", "recommended", "essential"),
+)
+_OUTCOME = re.compile(r"by the end|at the end|after (?:complet|tak|finish|this)|upon complet|^when you", re.IGNORECASE)
+_DENIAL = re.compile(r"\b(?:no|not|none|never|without|nothing|aucun|ningun\w*|keine)\b|n['’]t\b", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?](?:\s+|$)|\n(?!\s*[-*•])")
+_TURN = re.compile(rf";|\b(?:but|though|although|however|because|so that|{_NEEDED})\b", re.IGNORECASE)
+_COLUMN = re.compile(rf"(?:course[ _])?{_HEADING[2:]}(?:[ _](?:courses?|ids?|codes?))?|requires", re.IGNORECASE)
+_MAX_CLAUSE = 600
+
+
+class Statement(NamedTuple):
+    text: str
+    #: Everything in a list is a prerequisite. Prose has other words among them.
+    is_list: bool
+
+
+def statements(course: Course) -> Iterator[Statement]:
+    """One that denies a need, such as "Prerequisite: none", comes as an empty text."""
+    for name, value in course.extra.items():
+        if value and _COLUMN.fullmatch(name.strip()):
+            for item in value if isinstance(value, list | tuple) else [value]:
+                yield from _listed(str(item))
+    text, lowered = course.description, course.description.lower()
+    if any(hint in lowered for hint in ("requis", "prereq", "voraus", "assumed kn")):
+        for heading in _LIST.finditer(text):
+            before, rest = text[max(0, heading.start() - 12) : heading.start()], text[heading.end() :][:_MAX_CLAUSE]
+            yield from _listed(
+                "no" if _DENIAL.search(before.rpartition(".")[2]) else _SENTENCE_END.split(rest, maxsplit=1)[0]
+            )
+    for sentence in _hinted_sentences(text if len(lowered) == len(text) else lowered, lowered):
+        if (cue := _PROSE.search(sentence)) and not _OUTCOME.search(sentence):
+            lead, rest = _TURN.split(sentence[: cue.end()])[-1], _TURN.split(sentence[cue.end() :], maxsplit=1)[0]
+            yield Statement("" if _DENIAL.search(lead + rest[:12]) else _DENIAL.split(rest)[0], False)
+
+
+def _listed(text: str) -> Iterator[Statement]:
+    for part in _TURN.split(text):
+        yield Statement(_DENIAL.split(part)[0], True)
+
+
+def _hinted_sentences(text: str, lowered: str) -> list[str]:
+    starts = set()
+    for hint in _HINTS:
+        at = lowered.find(hint)
+        while at >= 0:
+            low = max(0, at - _MAX_CLAUSE)
+            starts.add(max(low - 1, lowered.rfind(". ", low, at), lowered.rfind("\n", low, at)) + 1)
+            at = lowered.find(hint, at + 1)
+    return [_SENTENCE_END.split(text[start:][:_MAX_CLAUSE].lstrip(), maxsplit=1)[0] for start in sorted(starts)]

@@ -1,0 +1,140 @@
+"""Works out a catalogue's syllabus at index time."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from learning_paths.basics import basicness
+from learning_paths.classifier import Array, ranks
+from learning_paths.roles import Roles, find_roles
+from learning_paths.stated import statements
+from learning_paths.syllabus import FOLDER, LEAD
+from learning_paths.terms import LARGE, Need, Terms
+from search_core.corpus import Corpus
+from search_core.course import Course
+from search_core.knowledge.base import KnowledgeBase
+from search_core.ragged import starts_of
+from search_core.tables import write_tables
+from search_core.vectors import Vector, Vectors, centred
+from search_core.vocabulary import Vocabulary
+
+_TEACHES = 0.5
+#: Cosines of a term to a course: one that is about it, and one that has to do with it.
+_ABOUT, _RELATED = 0.55, 0.25
+#: A description that fits a term this much worse than the best does only touches on it.
+_FIT_MARGIN = 0.25
+_ENGLISH = ("the", "and", "of", "to")
+_ASSUMES = 0.3
+#: A term that a document only mentions in passing weighs less than this.
+_MINOR = 0.7
+#: A term that more of the documents use, and none explains, is common knowledge.
+_RARE = 0.05
+_MAX_STATED, _MAX_INFERRED, _MAX_UNTAUGHT = 12, 4, 1
+
+
+def write_syllabus(
+    courses: Sequence[Course],
+    corpus: Corpus,
+    keywords: Iterable[str],
+    embed: Callable[..., Vector],
+    folder: Path,
+) -> None:
+    """`folder` already holds the vectors, the vocabulary and the knowledge base."""
+    knowledge = KnowledgeBase(folder)
+    used = np.flatnonzero(knowledge.counts(np.ones(len(courses), np.bool_))).tolist()
+    terms = Terms(courses, keywords, (one for one in map(knowledge.entities.__getitem__, used) if one.type != "person"))
+    stated = {
+        row: list(dict.fromkeys(need for one in own for need in terms.needs(one, row)))[:_MAX_STATED]
+        for row, course in enumerate(courses)
+        if (own := list(statements(course)))
+    }
+    vectors = Vectors(folder).whole(np.arange(len(courses)), knowledge.centre)
+    term_vectors = centred(embed(terms.labels, as_queries=True), knowledge.centre)
+    roles = find_roles(courses, corpus, terms, stated, Vocabulary(folder).dictionary, vectors, term_vectors)
+    basic = basicness(corpus, roles, vectors, [course.level for course in courses], partial(embed, as_queries=False))
+
+    teaches = _teaching(roles)
+    is_subject = np.isin(np.arange(len(terms.labels)), roles.terms[teaches & (roles.fit >= _ABOUT)])
+    is_subject |= np.isin(np.arange(len(terms.labels)), roles.terms[teaches]) & (len(courses) < LARGE)
+    stated = {
+        row: [need for need in own if all(is_subject[term] or (row, term) not in terms.in_passing for term in need)]
+        for row, own in stated.items()
+    }
+    needs = _inferred(roles, teaches, basic, _may_infer(courses, corpus)) | stated
+    every = [need for row in range(len(courses)) for need in needs.get(row, ())]
+
+    # A course that is named as a prerequisite teaches the term that stands for it.
+    named = np.array([(row, term) for term, rows in terms.courses.items() for row in rows], np.int64).reshape(-1, 2).T
+    rows, taught = np.concatenate([[roles.rows[teaches], roles.terms[teaches]], named], axis=1)
+    merits = (
+        np.concatenate([(roles.explained + roles.titled / 2 + 3 * roles.fit)[teaches], np.ones(named.shape[1])])
+        + 0.2 * basic[rows]
+    )
+    order, by_row = np.lexsort((-merits, taught)), np.lexsort((-roles.explained * np.log1p(roles.counts), roles.rows))
+    write_tables(
+        folder / FOLDER,
+        labels=terms.labels,
+        names=terms.names,
+        basic=basic.astype(np.float32),
+        starts=starts_of(np.bincount(roles.rows, minlength=len(courses))),
+        terms=roles.terms[by_row].astype(np.int32),
+        counts=roles.counts[by_row].astype(np.int32),
+        explained=roles.explained[by_row].astype(np.float32),
+        teacher_starts=starts_of(np.bincount(taught, minlength=len(terms.labels))),
+        teachers=rows[order].astype(np.int32),
+        merits=merits[order].astype(np.float32),
+        stated=np.isin(np.arange(len(courses)), list(stated)),
+        need_starts=starts_of(len(needs.get(row, ())) for row in range(len(courses))),
+        option_starts=starts_of(map(len, every)),
+        options=np.array([term for need in every for term in need], np.int32),
+    )
+
+
+def _teaching(roles: Roles) -> NDArray[np.bool_]:
+    """The best description of a term teaches it on weaker evidence, since a description says so little."""
+    describes = roles.describes[roles.rows]
+    is_best = describes & (ranks(roles.terms, roles.explained) == 0)
+    teaches = roles.explained >= np.where(is_best, _TEACHES / 20, _TEACHES)
+    best_fit = np.full(len(roles.technical), -1.0)
+    np.maximum.at(best_fit, roles.terms[teaches], roles.fit[teaches])
+    is_crowded = np.bincount(roles.terms[teaches], minlength=len(best_fit)) > 5
+    least = np.where(is_crowded, best_fit - _FIT_MARGIN, -1).clip(
+        _RELATED + 0.1 if len(roles.describes) >= LARGE else -1
+    )
+    return teaches & ~(describes & (roles.fit < least[roles.terms]))
+
+
+def _may_infer(courses: Sequence[Course], corpus: Corpus) -> NDArray[np.bool_]:
+    """A course for beginners assumes nothing that it does not state, and the classifier reads only English."""
+    common = np.array([word in _ENGLISH for word in corpus.spellings])[corpus.stream]
+    is_english = np.bincount(corpus.rows[common], minlength=corpus.size) >= 0.03 * np.diff(corpus.starts)
+    return is_english & np.array([course.level != "Beginner" for course in courses])
+
+
+def _inferred(
+    roles: Roles, teaches: NDArray[np.bool_], basic: Array, may_infer: NDArray[np.bool_]
+) -> dict[int, list[Need]]:
+    """The weightiest terms that each document uses without explaining them.
+
+    A term that only less basic documents teach is a look ahead. In a description, only another course's title counts.
+    """
+    rows, terms, describes = roles.rows, roles.terms, roles.describes[roles.rows]
+    earliest = np.full(len(roles.technical), -np.inf)
+    able = teaches & (roles.titled & (roles.fit >= _ABOUT) | ~describes)
+    np.maximum.at(earliest, terms[able], basic[rows[able]])
+    weights = np.log1p(roles.counts) * (1 - roles.explained) * roles.technical[terms]
+    assumed = (roles.explained < _ASSUMES) & ~teaches & ~roles.titled & (weights >= _MINOR) & may_infer[rows]
+    assumed &= ~describes | (roles.fit >= _RELATED)
+    is_rare = np.bincount(terms, minlength=len(earliest)) <= max(2, _RARE * len(basic))
+    taught = assumed & (earliest[terms] >= basic[rows] + LEAD)
+    untaught = assumed & ~describes & np.isinf(earliest[terms]) & (weights >= 3 * _MINOR) & is_rare[terms]
+    needs: dict[int, list[Need]] = {}
+    for chosen, most in ((taught, _MAX_INFERRED), (untaught, _MAX_UNTAUGHT)):
+        at = np.flatnonzero(chosen)[np.argsort(-weights[chosen], kind="stable")]
+        at = at[ranks(rows[at], -np.arange(len(at))) < most]
+        for row, term in zip(rows[at].tolist(), terms[at].tolist(), strict=True):
+            needs.setdefault(row, []).append((term,))
+    return needs

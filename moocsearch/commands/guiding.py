@@ -1,0 +1,39 @@
+"""`path`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from moocsearch.commands.options import FiltersOption, HomeOption, JsonOption
+from moocsearch.commands.terminal import show, show_json
+from moocsearch.library import Search
+from search_core.errors import NotFoundError
+
+
+def path(
+    target: Annotated[list[str], Argument(help="A course's id, or a goal in words.", show_default=False)],
+    known: Annotated[list[str] | None, Option(metavar="TERM", help="Something already known. Repeats.")] = None,
+    completed: Annotated[list[str] | None, Option(metavar="ID", help="A course already taken. Repeats.")] = None,
+    filters: FiltersOption = None,
+    as_json: JsonOption = False,
+    home: HomeOption = None,
+) -> None:
+    """Show the shortest way to a course or a goal."""
+    search, text = Search(home), " ".join(target)
+    try:
+        course_id = search.course(text).id
+    except NotFoundError:
+        course_id = ""
+    found = search.path(course_id, goal=text, known=known or (), completed=completed or (), filters=filters or ())
+    if as_json:
+        show_json(found)
+        return
+    numbers = {step.id: number for number, step in enumerate(found.steps, 1)}
+    for step in found.steps:
+        show(f"{numbers[step.id]:>3}. {step.title} (id {step.id})")
+        for later in dict.fromkeys(reason.step for reason in step.reasons):
+            show(f"     for step {numbers[later]}: {', '.join(one.term for one in step.reasons if one.step == later)}")
+    if found.unexplained:
+        show(f"No step explains: {', '.join(found.unexplained)}")
+    if not found.optimal:
+        show("This path is not proven to be the shortest.")
