@@ -59,7 +59,10 @@ def gather(syllabus: Syllabus, bundle: Bundle, target: int, learner: Learner, pr
                 break
             pool.flaws[teacher] = flaw
             waiting.append((teacher, depth + 1))
-    pool.teachers = {row: [rows & pool.needs.keys() for rows in own] for row, own in eligible.items()}
+    pool.teachers = {
+        row: [rows & pool.needs.keys() for rows in own]
+        for row, own in sorted(eligible.items(), key=lambda item: -syllabus.basic[item[0]])
+    }
     return pool
 
 

@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from learning_paths.classifier import Array, shipped_classifier
 from learning_paths.mentions import find_mentions
+from learning_paths.stated import is_description
 from learning_paths.terms import Need, Terms
 from search_core.corpus import Corpus, Zone
 from search_core.course import Course
@@ -21,9 +22,8 @@ _TEACHING = frozenset(
     introduction master explore explores topics""".split()  # noqa: SIM905
 )
 _TEACHING_REACH = 12
-#: Log odds. A description lists what its course teaches, where a lesson mostly uses what others do.
-_DESCRIBED, _TITLED, _TAGGED, _TAUGHT, _STATED = 1.5, 1.5, 3.0, 2.0, -20.0
-_SHORT = 120
+#: Log odds.
+_DESCRIBED, _TITLED, _TAGGED, _TAUGHT, _STATED = -0.5, 1.5, 3.0, 2.5, -20.0
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def find_roles(
     rows, free, zones = mentions.rows, ~mentions.nested, corpus.zones[mentions.starts]
     alone, among = shipped_classifier().log_odds(corpus, mentions)
 
-    describes = np.array([_describes(course) for course in courses]) | (np.diff(corpus.starts) < _SHORT)
+    describes = np.array(list(map(is_description, courses)))
     teaching = np.flatnonzero(np.array([word.lower() in _TEACHING for word in corpus.spellings])[corpus.stream])
     cues = np.concatenate([[0], teaching])[teaching.searchsorted(mentions.starts)]
     taught = (
@@ -66,7 +66,10 @@ def find_roles(
         & (cues > 0)
     )
     titled, tagged = (mentions.count(free & (zones == zone)) > 0 for zone in (Zone.TITLE, Zone.TAGS))
-    odds = np.where(describes[rows], alone + _DESCRIBED + _TAUGHT * (mentions.count(free & taught) > 0), among)
+    # A description names what its course teaches, and seldom defines it, so only the classifier's order holds there.
+    relative = alone - (np.bincount(rows, alone) / np.maximum(np.bincount(rows), 1))[rows]
+    described = _DESCRIBED + relative / 2 + _TAUGHT * (mentions.count(free & taught) > 0)
+    odds = np.where(describes[rows], described, among)
     odds += _TITLED * titled + _TAGGED * tagged
     needed = [row << 32 | term for row, needs in stated.items() for need in needs for term in need]
     odds += _STATED * np.isin(rows << 32 | mentions.terms, needed)
@@ -80,11 +83,6 @@ def find_roles(
     chunks = np.array_split(np.array([rows, numbers]), 1 + len(rows) // 4096, axis=1)
     fit = np.concatenate([np.einsum("ij,ij->i", vectors[own], term_vectors[named]) for own, named in chunks])
     return Roles(rows, numbers, counts[kept], expit(odds)[kept], titled[kept], fit, describes, technical)
-
-
-def _describes(course: Course) -> bool:
-    has_facts = course.level or course.code or course.skills or course.org or course.price is not None
-    return bool(has_facts) or "this course" in course.description[:1500].lower()
 
 
 def _general_shares(terms: Terms, dictionary: Dictionary) -> Array:

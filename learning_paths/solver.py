@@ -77,10 +77,12 @@ def _greedy(needs: Needs, target: int, limit: int) -> list[int]:
 
 
 def _order(needs: Needs, chosen: set[int], gaps: set[Gap]) -> list[int]:
-    """Those that can be taken, each after its teachers."""
+    """Those that can be taken, each after its teachers, and otherwise in the order of `needs`."""
     order: list[int] = []
-    while ready := [one for one in sorted(chosen - set(order)) if _waits_for(needs, one, order, gaps) is None]:
-        order += ready
+    left = [one for one in needs if one in chosen]
+    while (ready := next((one for one in left if _waits_for(needs, one, order, gaps) is None), None)) is not None:
+        order.append(ready)
+        left.remove(ready)
     return order
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from enum import Enum
 from typing import NamedTuple
 
 from search_core.course import Course
@@ -26,22 +27,46 @@ _PROSE = re.compile(
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
+#: These may speak of a prerequisite, anywhere in their clause.
+_LOOSE = re.compile(
+    rf"""\b(?:
+        (?<!^)assum(?:es?|ed|ing)(?!\ that\ (?!you)) | {_NEEDED}
+      | (?:is|are)\ (?:a\ |the\ )?(?:prerequisites?|expected) | follows\ on | we\ expect
+      | (?:you|learners|students|participants|applicants)\ (?:should|must|are\ expected)
+      | ^(?:you|learners|students)\ (?:will\ |only\ |also\ )?need
+      | (?:prior|previous|earlier)\ (?:study|training|exposure|{_KNOWLEDGE}) | ^familiarity | ^comfort\ with
+    )\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
 #: A sentence that the patterns above could match has one of these, which are quicker to look for.
 _HINTS = (
-    *("should", "must ", "need", "expected", "assum", "builds ", "require", "bring ", "recommended", "essential"),
+    *("should", "must ", "need", "expect", "assum", "builds ", "requi", "bring ", "recommended", "essential"),
+    *("follows on", "prior ", "previous ", "earlier ", "familiarity", "comfort with"),
 )
 _OUTCOME = re.compile(r"by the end|at the end|after (?:complet|tak|finish|this)|upon complet|^when you", re.IGNORECASE)
 _DENIAL = re.compile(r"\b(?:no|not|none|never|without|nothing|aucun|ningun\w*|keine)\b|n['’]t\b", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?](?:\s+|$)|\n(?!\s*[-*•])")
-_TURN = re.compile(rf";|\b(?:but|though|although|however|because|so that|{_NEEDED})\b", re.IGNORECASE)
+_CLAUSE_END = re.compile(r";|\b(?:but|though|although|however|because|since|so that)\b", re.IGNORECASE)
+_TURN = re.compile(rf"{_CLAUSE_END.pattern}|\b{_NEEDED}\b", re.IGNORECASE)
 _COLUMN = re.compile(rf"(?:course[ _])?{_HEADING[2:]}(?:[ _](?:courses?|ids?|codes?))?|requires", re.IGNORECASE)
 _MAX_CLAUSE = 600
+_SHORT = 700
+
+
+class Form(Enum):
+    #: Everything in a list is a prerequisite. Prose has other words among them. A hint may have none at all.
+    LIST, PROSE, HINT = range(3)
 
 
 class Statement(NamedTuple):
     text: str
-    #: Everything in a list is a prerequisite. Prose has other words among them.
-    is_list: bool
+    form: Form
+
+
+def is_description(course: Course) -> bool:
+    """Whether the text describes a course, and is not itself the lesson."""
+    has_facts = course.level or course.code or course.skills or course.org or course.price is not None
+    return bool(has_facts) or len(course.description) < _SHORT or "this course" in course.description[:1500].lower()
 
 
 def statements(course: Course) -> Iterator[Statement]:
@@ -58,14 +83,21 @@ def statements(course: Course) -> Iterator[Statement]:
                 "no" if _DENIAL.search(before.rpartition(".")[2]) else _SENTENCE_END.split(rest, maxsplit=1)[0]
             )
     for sentence in _hinted_sentences(text if len(lowered) == len(text) else lowered, lowered):
-        if (cue := _PROSE.search(sentence)) and not _OUTCOME.search(sentence):
+        if _OUTCOME.search(sentence):
+            continue
+        if cue := _PROSE.search(sentence):
             lead, rest = _TURN.split(sentence[: cue.end()])[-1], _TURN.split(sentence[cue.end() :], maxsplit=1)[0]
-            yield Statement("" if _DENIAL.search(lead + rest[:12]) else _DENIAL.split(rest)[0], False)
+            yield Statement("" if _DENIAL.search(lead + rest[:12]) else _DENIAL.split(rest)[0], Form.PROSE)
+        elif is_description(course):
+            clauses = _CLAUSE_END.split(sentence)
+            yield from (
+                Statement(one, Form.HINT) for one in clauses if _LOOSE.search(one.strip()) and not _DENIAL.search(one)
+            )
 
 
 def _listed(text: str) -> Iterator[Statement]:
     for part in _TURN.split(text):
-        yield Statement(_DENIAL.split(part)[0], True)
+        yield Statement(_DENIAL.split(part)[0], Form.LIST)
 
 
 def _hinted_sentences(text: str, lowered: str) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from learning_paths.stated import Statement
+from learning_paths.stated import Form, Statement
 from search_core.analysis import STOP_WORDS, code_key, fold, name_key, singular, words, words_and_breaks
 from search_core.course import Course
 from search_core.knowledge.entity import Entity
@@ -26,7 +26,8 @@ _FILLER = frozenset(
     equivalent similar completion completed credit concurrent registration especially particularly
     including preferably ideally such as like both either e g i etc also plus of in with you know have
     that are how to use using one two three year semester high school college undergraduate graduate
-    able ability recommended required optional helpful related topic material content module lesson
+    able ability learn recommended required optional helpful related topic
+    more before beyond taking first complete specialization specialisation objective material content module lesson
     class""".split()  # noqa: SIM905
 )
 #: A clause with one of these is about who may enrol, and not about what they know.
@@ -59,6 +60,7 @@ class Terms:
             # "knowledge of C#" would hide "C#".
             if (
                 _has_letters(text)
+                and own[:1] != ["learn"]
                 and not empty.issuperset(own)
                 and not (empty.issuperset(own[:2]) and STOP_WORDS.intersection(own[1:2]))
             ):
@@ -73,6 +75,12 @@ class Terms:
     def needs(self, statement: Statement, row: int) -> list[Need]:
         """A prerequisite that is no term yet becomes one, so that it can be listed even if nothing explains it."""
         text = statement.text.strip(" .")
+        if statement.form is Form.HINT:
+            own = f" {name_key(' , '.join((self._catalogue[row].title, *self._catalogue[row].skills)))} "
+            terms = [term for _, _, term in self._known(words_and_breaks(text))]
+            terms = [term for term in terms if f" {name_key(self.labels[term])} " not in own]
+            self.in_passing.update((row, term) for term in terms)
+            return list(zip(terms))
         if named := self._course(text, row, "id", "code", "title"):
             return [named]
         found: list[Need] = []
@@ -80,7 +88,7 @@ class Terms:
         alternative = False
         for at, part in enumerate(pieces[::2]):
             alternative |= at > 0 and pieces[2 * at - 1] is not None
-            terms = list(self._read(part.strip(), row, statement.is_list))
+            terms = list(self._read(part.strip(), row, statement.form is Form.LIST))
             if terms and alternative and found:
                 found[-1] += (terms.pop(0),)
                 if re.search(r"\b(?:one|any|either) of\b", text, re.IGNORECASE):
@@ -101,15 +109,11 @@ class Terms:
 
     def _named_in(self, part: str, row: int, is_list: bool) -> Iterator[int]:
         typed = words_and_breaks(part)
-        keys = [word if word.isupper() and word in self.names else singular(word) for word in typed]
+        keys = list(map(singular, typed))
         telling = [
             at for at, key in enumerate(keys) if _has_letters(key) and key not in _FILLER and key not in STOP_WORDS
         ]
-        known, reached = [], 0
-        for start, end, name in self._finder.find(keys):
-            if start >= reached:
-                known.append((start, end, self.names[name]))
-                reached = end
+        known = self._known(typed)
         if telling and telling[-1] - telling[0] + 1 == len(telling) <= _MAX_NEW_WORDS:
             start, end = telling[0], telling[-1] + 1
             # "quantum mechanics" is not "mechanics", but "writing functions" is "functions".
@@ -121,6 +125,22 @@ class Terms:
             known = known[-1:] if is_covered else known
         self.in_passing.update((row, term) for _, _, term in known)
         return (term for _, _, term in known)
+
+    def _known(self, typed: list[str]) -> list[tuple[int, int, int]]:
+        """The start, end and term of each name in the words, the longest winning an overlap."""
+        keys = [word if word.isupper() and word in self.names else singular(word) for word in typed]
+        known: list[tuple[int, int, int]] = []
+        for start, end, name in self._finder.find(keys):
+            if not known or start >= known[-1][1]:
+                known.append((start, end, self.names[name]))
+        return known
+
+    def split_lists(self) -> None:
+        """A keyword such as "derivatives and integrals" would hide the two terms that it joins."""
+        joined = [name for name in self.names if " and " in name]
+        for name in joined:
+            if all(part in self.names for part in name.split(" and ")):
+                del self.names[name]
 
     def _course(self, text: str, row: int, *ways: str) -> Need:
         """The term of the course that the text names. Of several, those of the same provider count."""

@@ -1,6 +1,6 @@
 """Works out a catalogue's syllabus at index time."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 from learning_paths.basics import basicness
 from learning_paths.classifier import Array, ranks
 from learning_paths.roles import Roles, find_roles
-from learning_paths.stated import statements
+from learning_paths.stated import Form, statements
 from learning_paths.syllabus import FOLDER, LEAD
 from learning_paths.terms import LARGE, Need, Terms
 from search_core.corpus import Corpus
 from search_core.course import Course
 from search_core.knowledge.base import KnowledgeBase
-from search_core.ragged import starts_of
+from search_core.ragged import Rows, starts_of
 from search_core.tables import write_tables
-from search_core.vectors import Vector, Vectors, centred
+from search_core.vectors import Floats, Vector, Vectors, centred
 from search_core.vocabulary import Vocabulary
 
 _TEACHES = 0.5
@@ -26,6 +26,9 @@ _TEACHES = 0.5
 _ABOUT, _RELATED = 0.55, 0.25
 #: A description that fits a term this much worse than the best does only touches on it.
 _FIT_MARGIN = 0.25
+#: How far `basicness` may be wrong.
+_DOUBT = 1.0
+_EVERYDAY = 0.4
 _ENGLISH = ("the", "and", "of", "to")
 _ASSUMES = 0.3
 #: A term that a document only mentions in passing weighs less than this.
@@ -46,23 +49,21 @@ def write_syllabus(
     knowledge = KnowledgeBase(folder)
     used = np.flatnonzero(knowledge.counts(np.ones(len(courses), np.bool_))).tolist()
     terms = Terms(courses, keywords, (one for one in map(knowledge.entities.__getitem__, used) if one.type != "person"))
+    said = {row: own for row, course in enumerate(courses) if (own := list(statements(course)))}
     stated = {
         row: list(dict.fromkeys(need for one in own for need in terms.needs(one, row)))[:_MAX_STATED]
-        for row, course in enumerate(courses)
-        if (own := list(statements(course)))
+        for row, own in said.items()
     }
+    terms.split_lists()
     vectors = Vectors(folder).whole(np.arange(len(courses)), knowledge.centre)
     term_vectors = centred(embed(terms.labels, as_queries=True), knowledge.centre)
     roles = find_roles(courses, corpus, terms, stated, Vocabulary(folder).dictionary, vectors, term_vectors)
     basic = basicness(corpus, roles, vectors, [course.level for course in courses], partial(embed, as_queries=False))
 
     teaches = _teaching(roles)
-    is_subject = np.isin(np.arange(len(terms.labels)), roles.terms[teaches & (roles.fit >= _ABOUT)])
-    is_subject |= np.isin(np.arange(len(terms.labels)), roles.terms[teaches]) & (len(courses) < LARGE)
-    stated = {
-        row: [need for need in own if all(is_subject[term] or (row, term) not in terms.in_passing for term in need)]
-        for row, own in stated.items()
-    }
+    doubted = terms.in_passing - set(_confirmed(terms.in_passing, roles, teaches, basic, vectors))
+    stated = {row: [need for need in own if any((row, t) not in doubted for t in need)] for row, own in stated.items()}
+    stated = {row: own for row, own in stated.items() if own or any(one.form is not Form.HINT for one in said[row])}
     needs = _inferred(roles, teaches, basic, _may_infer(courses, corpus)) | stated
     every = [need for row in range(len(courses)) for need in needs.get(row, ())]
 
@@ -97,14 +98,27 @@ def _teaching(roles: Roles) -> NDArray[np.bool_]:
     """The best description of a term teaches it on weaker evidence, since a description says so little."""
     describes = roles.describes[roles.rows]
     is_best = describes & (ranks(roles.terms, roles.explained) == 0)
-    teaches = roles.explained >= np.where(is_best, _TEACHES / 20, _TEACHES)
-    best_fit = np.full(len(roles.technical), -1.0)
-    np.maximum.at(best_fit, roles.terms[teaches], roles.fit[teaches])
+    teaches = roles.explained >= np.where(is_best, _TEACHES / 2, _TEACHES)
+    best_fit = _most(roles.terms[teaches], roles.fit[teaches], len(roles.technical))
     is_crowded = np.bincount(roles.terms[teaches], minlength=len(best_fit)) > 5
     least = np.where(is_crowded, best_fit - _FIT_MARGIN, -1).clip(
         _RELATED + 0.1 if len(roles.describes) >= LARGE else -1
     )
     return teaches & ~(describes & (roles.fit < least[roles.terms]))
+
+
+def _confirmed(
+    pairs: Iterable[tuple[int, int]], roles: Roles, teaches: NDArray[np.bool_], basic: Array, vectors: Floats
+) -> Iterator[tuple[int, int]]:
+    """A term found among other words is a need if an earlier course teaches it, and is about it or near its reader."""
+    taught = np.flatnonzero(teaches)[roles.terms[teaches].argsort(kind="stable")]
+    terms, is_large = roles.terms[taught], len(basic) >= LARGE
+    for row, term in pairs:
+        at = taught[slice(*terms.searchsorted([term, term + 1]))]
+        at = at[basic[roles.rows[at]] + _DOUBT > basic[row]]
+        about, near = roles.fit[at] >= _ABOUT, vectors[roles.rows[at]] @ vectors[row] >= _RELATED
+        if (about & near).any() and roles.technical[term] > _EVERYDAY if is_large else (about | near).any():
+            yield row, term
 
 
 def _may_infer(courses: Sequence[Course], corpus: Corpus) -> NDArray[np.bool_]:
@@ -122,11 +136,16 @@ def _inferred(
     A term that only less basic documents teach is a look ahead. In a description, only another course's title counts.
     """
     rows, terms, describes = roles.rows, roles.terms, roles.describes[roles.rows]
-    earliest = np.full(len(roles.technical), -np.inf)
     able = teaches & (roles.titled & (roles.fit >= _ABOUT) | ~describes)
-    np.maximum.at(earliest, terms[able], basic[rows[able]])
+    earliest = _most(terms[able], basic[rows[able]], len(roles.technical))
     weights = np.log1p(roles.counts) * (1 - roles.explained) * roles.technical[terms]
-    assumed = (roles.explained < _ASSUMES) & ~teaches & ~roles.titled & (weights >= _MINOR) & may_infer[rows]
+    assumed = (
+        (roles.explained < np.where(describes, _TEACHES, _ASSUMES))
+        & ~teaches
+        & ~roles.titled
+        & (weights >= _MINOR)
+        & may_infer[rows]
+    )
     assumed &= ~describes | (roles.fit >= _RELATED)
     is_rare = np.bincount(terms, minlength=len(earliest)) <= max(2, _RARE * len(basic))
     taught = assumed & (earliest[terms] >= basic[rows] + LEAD)
@@ -138,3 +157,10 @@ def _inferred(
         for row, term in zip(rows[at].tolist(), terms[at].tolist(), strict=True):
             needs.setdefault(row, []).append((term,))
     return needs
+
+
+def _most(terms: Rows, values: Array, size: int) -> Array:
+    """For each term, the greatest of its values."""
+    most = np.full(size, -np.inf)
+    np.maximum.at(most, terms, values)
+    return most
