@@ -15,6 +15,9 @@ from search_core.inference.runner import Runner
 GRAPH_FILE = "model.xml"
 TOKENIZER_FILE = "tokenizer.json"
 
+# OpenVINO fills its tables of NumPy types on first use, and two threads that do so at once deadlock on the GIL.
+openvino.Tensor(np.zeros(1, np.int64), shared_memory=True).data.copy()
+
 
 class Network(Runner):
     """`bulk` trades the latency of one call for the throughput of many.
