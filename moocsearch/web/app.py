@@ -8,6 +8,7 @@ from moocsearch.web.api import api_routes
 from moocsearch.web.console.routes import console_routes
 from moocsearch.web.events import event_routes
 from moocsearch.web.pages import error_page, page_routes
+from moocsearch.web.path_page import path_routes
 from moocsearch.web.shapes import Health
 from query_rewriter.live import LiveSearcher
 from search_core.web import add_metrics, failure_response, json_response
@@ -39,6 +40,7 @@ def create_app(live: LiveSearcher, recorder: Recorder, *, public: bool = True) -
     if public:
         app.register_blueprint(api_routes(live, settings, recorder))
         app.register_blueprint(page_routes(live, settings, recorder))
+        app.register_blueprint(path_routes(live))
 
     @app.get("/healthz")
     def health() -> Response:

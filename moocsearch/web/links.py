@@ -7,7 +7,7 @@ from typing import Any
 
 from flask import url_for
 
-from query_rewriter.request import Request
+from query_rewriter.request import PathRequest, Request
 from search_core.course import Course
 
 
@@ -36,6 +36,15 @@ def course_url(course: Course) -> str:
     if {"", ".", ".."}.isdisjoint(course.id.split("/")):
         return url_for("pages.course", course_id=course.id)
     return url_for("pages.course", id=course.id)
+
+
+def path_url(target: Course | None = None) -> str:
+    return url_for("paths.path", target=target.id if target else None)
+
+
+def goal_url(asked: PathRequest) -> str:
+    """The search whose best result is the path's target."""
+    return search_url(Request(asked.goal, filters=asked.filters))
 
 
 def source_url(course: Course) -> str | None:

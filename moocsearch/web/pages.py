@@ -8,6 +8,7 @@ from moocsearch.web import controls, labels, links
 from moocsearch.web.parameters import search_request
 from moocsearch.web.searching import answer
 from query_rewriter.live import LiveSearcher
+from query_rewriter.paths import first_and_next
 from query_rewriter.request import MAX_TEXT
 from search_core.settings import Server
 from search_core.web import Fault
@@ -53,6 +54,7 @@ def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blu
             pages=controls.pages(asked, reply.total),
             wider=[] if reply.total else controls.wider_searches(asked, searcher),
             topics={} if reply.total else controls.top_topics(searcher),
+            has_paths=searcher.planner is not None,
         )
 
     @routes.get("/courses/")
@@ -60,12 +62,16 @@ def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blu
     def course(course_id: str = "") -> str:
         searcher, course_id = live.current(), course_id or request.args.get("id", "")
         found = searcher.course(course_id)
+        first, then = first_and_next(searcher, course_id)
         return render_template(
             "course.html",
             course=found,
             derived=controls.course_labels(found, searcher.bundle.columns),
             runs=searcher.runs(course_id),
             similar=searcher.similar(course_id),
+            has_paths=searcher.planner is not None,
+            first=first,
+            then=then,
         )
 
     return routes

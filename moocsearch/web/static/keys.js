@@ -4,7 +4,7 @@ const box = document.getElementById("q");
 document.addEventListener("keydown", (event) => {
   // An input method uses the arrows to choose among its candidates.
   if (event.isComposing || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.key === "/" && event.target !== box) {
+  if (event.key === "/" && !event.target.matches("input:not([type=checkbox])")) {
     event.preventDefault();
     box.focus();
     box.select();
