@@ -1,56 +1,78 @@
-"""One refresh: learn from the events, and promote the result only if it wins."""
+"""One refresh: learn from the events, and promote what wins."""
 
 import tempfile
 import time
-from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cache
 from pathlib import Path
 
-from msgspec.structs import replace
-
+from concept_rl import concepts
+from feedback_loop.events.ballots import ballots_of
 from feedback_loop.events.log import EventLog
 from feedback_loop.events.visits import join
 from feedback_loop.judgements import Judgements, read_judgements
-from feedback_loop.learning.observations import Session, sessions_of
+from feedback_loop.learning.observations import sessions_of
 from feedback_loop.reports import Report, Trial, write_report
 from indexer.progress import Progress
 from indexer.revision import revise
-from query_rewriter.live import LiveSearcher
+from search_core.bundle import Bundle
 from search_core.errors import SettingsError
 from search_core.events import EventRecord, SearchRecord
 from search_core.home import Home
+from search_core.inference.device import choose_device
 from search_core.settings import Settings
 
 
 def run_refresh(home: Home, settings: Settings, progress: Progress) -> Report:
-    """Any failure leaves the served bundle and the events as they were."""
-    started = time.monotonic()
+    """Ranking and concepts win or lose apart. Any failure leaves the served bundle and the events as they were."""
+    started, least = time.monotonic(), settings.refresh
     home.state()  # a home that was never indexed is not created by the lock
     judgements = _judgements(home, settings)
-    with home.writing():
-        log = EventLog(home, settings)
+    with home.writing(), tempfile.TemporaryDirectory() as scratch:
+        log, bundle = EventLog(home, settings), Bundle.current(home)
         log.expire()
         events = list(log.read(EventRecord))
         visits, strays = join(log.read(SearchRecord), events)
-        sessions = sessions_of(visits)
+        sessions, ballots = sessions_of(visits), ballots_of(events)
         useful = [session for session in sessions if session.has_feedback]
+
+        learned, model, trials, won = bundle.learned, None, list[Trial](), dict[str, bool]()
+        if len(useful) >= least.min_searches:
+            from feedback_loop.learning.contest import contest  # imports torch
+
+            winner, trials = contest(home, settings, sessions, judgements, Path(scratch), progress)
+            won["ranking"] = winner is not None
+            if winner:
+                learned, model = replace(winner.learned, policy=learned.policy), winner.model
+        if len(ballots) >= least.min_rounds and (bundle.folder / concepts.FOLDER).exists():
+            from feedback_loop.learning.concepts import learn_concepts  # imports torch
+
+            progress.say("Training concept expansion")
+            candidate, more = learn_concepts(bundle, ballots, choose_device(settings.models.device))
+            trials, won["concepts"] = trials + more, more[-1].won
+            if won["concepts"]:
+                learned = replace(learned, votes=candidate.votes, policy=candidate.policy)
+
+        version = revise(home, settings, bundle, learned, model) if any(won.values()) else None
+        shortage = (
+            f"Feedback counts for {len(useful):,} searches of the {least.min_searches:,} needed, with each client once "
+            f"for each query. The game has {len(ballots):,} rounds of the {least.min_rounds:,} needed."
+        )
         report = Report(
             time=datetime.now(UTC),
-            outcome="too little data",
-            reason=_shortage(useful, settings),
-            incumbent=home.state().current,
+            outcome="promoted" if version else "rejected" if won else "too little data",
+            reason=" ".join(f"The new {name} {'won' if own else 'did not win'}." for name, own in won.items())
+            or shortage,
+            incumbent=bundle.manifest.version,
+            bundle=version,
             searches=len(visits),
             events=len(events),
             used=len(useful),
-            clients=len({session.client for session in useful}),
+            clients=len({session.client for session in useful} | {ballot.player for ballot in ballots}),
             strays=strays,
-            seconds=0,
+            trials=tuple(trials),
+            seconds=round(time.monotonic() - started, 1),
         )
-        if not report.reason:
-            with tempfile.TemporaryDirectory() as scratch:
-                report = _contest(home, settings, sessions, judgements, report, Path(scratch), progress)
-        report = replace(report, seconds=round(time.monotonic() - started, 1))
         write_report(home, report)
     return report
 
@@ -62,47 +84,3 @@ def _judgements(home: Home, settings: Settings) -> Judgements | None:
     if not queries:
         return None
     return read_judgements(home.path / Path(queries).expanduser(), home.path / Path(qrels).expanduser())
-
-
-def _shortage(useful: Sequence[Session], settings: Settings) -> str:
-    if len(useful) < settings.refresh.min_searches:
-        return (
-            f"Feedback counts for {len(useful):,} searches, and a refresh needs {settings.refresh.min_searches:,}. "
-            "A client counts once for each query."
-        )
-    return ""
-
-
-def _contest(
-    home: Home,
-    settings: Settings,
-    sessions: Sequence[Session],
-    judgements: Judgements | None,
-    report: Report,
-    scratch: Path,
-    progress: Progress,
-) -> Report:
-    from feedback_loop.learning.candidate import Training  # these import torch
-    from feedback_loop.learning.gate import gain, judged_trial, order_of
-
-    # A rerank server has the incumbent's model only, and both sides must be run alike.
-    incumbent = LiveSearcher(home, replace(settings, rerank=replace(settings.rerank, url=""))).current().pipeline
-    incumbent.parts.embedder.query = cache(incumbent.parts.embedder.query)  # type: ignore[method-assign]
-    if judgements:
-        judgements.check_against(incumbent.bundle.columns.row_of)
-    training = Training(sessions, settings, scratch, progress)
-    candidate, clicks = training.train(incumbent)
-
-    progress.say("Comparing the candidate with the served bundle")
-    own, other = (order_of(one, training.texts) for one in (candidate.pipeline, incumbent))
-    lead = gain(own, other, training.sessions(held_out=True), clicks.attention, "clients")
-    gates = [Trial("held-out events", lead.is_win, str(lead))]
-    if judgements:
-        gates.append(judged_trial(candidate.pipeline, incumbent, judgements))
-    report = replace(report, trials=(*training.trials, *gates))
-    if lost := [gate.name for gate in gates if not gate.won]:
-        return replace(report, outcome="rejected", reason=f"The candidate did not win on the {' or the '.join(lost)}.")
-    version = revise(home, settings, incumbent.bundle, candidate.learned, candidate.model)
-    return replace(
-        report, outcome="promoted", reason="The candidate ranks better than the bundle that served.", bundle=version
-    )

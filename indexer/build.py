@@ -122,7 +122,7 @@ def _write_bundle(
     cross_encoder = Network.load(install(models.cross_encoder, "cross-encoder")) if models.cross_encoder else None
     learned = previous.learned if previous else Learned()
     if previous and previous.manifest.embedder.identity != embedder.card.identity:
-        previous, learned = None, replace(learned, matcher=None)
+        previous, learned = None, replace(learned, matcher=None, policy={})
     learned.write(folder)
     embedded = embed_courses(courses, embedder, previous, folder, progress)
     courses, fit = enrich(courses, embedder, previous, settings, refit, folder, progress)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
+from indexer.concepts import write_concepts
 from indexer.keyphrases import choose_keyphrases
 from indexer.keywords import write_keywords
 from indexer.knowledge.assembly import assemble, model_centre
@@ -112,6 +113,8 @@ def enrich(
         )
         for course, topic, cluster, own, linked in zip(courses, topics, clusters, keyphrases, entities, strict=True)
     ]
+    progress.say("Expanding concepts")
+    write_concepts(enriched, vectors, kept, unchanged, folder)
     return enriched, fit
 
 

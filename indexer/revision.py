@@ -6,6 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from concept_rl.concepts import Concepts
+from concept_rl.expander import Expander
 from indexer.calibration import rerank_spread
 from indexer.promotion import drafting, promote
 from search_core.bundle import Bundle, model_folder
@@ -23,6 +25,7 @@ def revise(home: Home, settings: Settings, bundle: Bundle, learned: Learned, mod
     with drafting(home, settings.engine) as folder:
         shutil.copytree(bundle.folder, folder)
         learned.write(folder)
+        _expand_again(bundle, learned, folder)
         manifest = replace(bundle.manifest, version=folder.name, created=datetime.now(UTC).replace(microsecond=0))
         if model:
             shutil.rmtree(own := model_folder(folder, "cross-encoder"))
@@ -42,3 +45,16 @@ def forget(home: Home, settings: Settings) -> str:
         if (card := bundle.manifest.cross_encoder) and tuned_weights(model_folder(bundle.folder, card.kind)):
             model = exported(card.name, card.kind, settings.models.precision)
         return revise(home, settings, bundle, Learned(), model)
+
+
+def _expand_again(bundle: Bundle, learned: Learned, folder: Path) -> None:
+    ids, votes = bundle.columns.ids, bundle.learned.votes
+    is_same_policy = learned.policy is bundle.learned.policy or not (learned.policy or bundle.learned.policy)
+    if is_same_policy and learned.votes == votes:
+        return
+    old = Concepts(bundle.folder)
+
+    def earlier(row: int) -> dict[int, float] | None:
+        return old.expanded(row) if is_same_policy and votes.get(ids[row]) == learned.votes.get(ids[row]) else None
+
+    Expander.stored(bundle).write(folder, ids, learned, earlier)

@@ -48,6 +48,11 @@ class Syllabus:
         span = slice(*self._tables["teacher_starts"][term : term + 2])
         return self._tables["teachers"][span], self._tables["merits"][span]
 
+    def taught(self) -> set[str]:
+        """The names of the terms that some document teaches."""
+        counts = np.diff(self._tables["teacher_starts"]).tolist()
+        return {name for name, term in self._tables["names"].items() if counts[term]}
+
     def explains(self, row: int) -> list[int]:
         span = slice(*self.starts[row : row + 2])
         return self.terms[span][self.explained[span] >= 0.5].tolist()

@@ -9,7 +9,7 @@ import typer
 from moocsearch.commands.dashboards import dashboards
 from moocsearch.commands.evaluating import evaluate
 from moocsearch.commands.events import events
-from moocsearch.commands.guiding import path
+from moocsearch.commands.guiding import concepts, path
 from moocsearch.commands.indexing import index, rollback, status
 from moocsearch.commands.learning import refresh, schedule
 from moocsearch.commands.proxying import profile, proxy, switch
@@ -23,7 +23,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (
     *(demo, index, search, serve, status, rollback, evaluate),
     *(proxy, switch, replay, profile, rerank_server),
-    *(refresh, schedule, dashboards, path),
+    *(refresh, schedule, dashboards, path, concepts),
 ):
     app.command()(command)
 app.add_typer(events)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from indexer.build import IndexSummary
     from indexer.progress import Progress
     from learning_paths import planner
+    from query_rewriter.exploring import Exploration
     from query_rewriter.reply import Reply, Suggestion
     from search_core.course import Course
 
@@ -139,6 +140,11 @@ class Search:
         from query_rewriter.paths import plan
 
         return plan(self._live.current(), PathRequest(target, goal, _many(known), _many(completed), _many(filters)))
+
+    def concepts(self, course_id: str) -> Exploration:
+        from query_rewriter.exploring import explore
+
+        return explore(self._live.current(), course_id)
 
 
 def site_profile(site: PathLike) -> str:

@@ -7,6 +7,8 @@ import numpy as np
 from cachetools import LRUCache
 from msgspec.structs import asdict, replace
 
+from concept_rl import concepts
+from concept_rl.concepts import Concepts
 from learning_paths import syllabus
 from learning_paths.planner import Planner
 from query_rewriter.facets import count_facets
@@ -45,8 +47,9 @@ class Searcher:
         self._cache = LRUCache[Request, Reply](settings.cache_hits, lambda reply: len(reply.hits) + _FACET_COST)
         self._caching = threading.Lock()
         has_syllabus = (self.bundle.folder / syllabus.FOLDER).exists()
-        #: None for a bundle that was built without learning paths.
+        #: These are None for a bundle that was built without them.
         self.planner = Planner(self.bundle, pipeline.prior) if has_syllabus else None
+        self.concepts = Concepts(self.bundle.folder) if (self.bundle.folder / concepts.FOLDER).exists() else None
 
     def search(self, request: Request, *, hurried: bool = False, laps: Laps | None = None) -> Reply:
         with self._caching:

@@ -57,10 +57,22 @@ class Position(msgspec.Struct, frozen=True):
     ordinal: int
 
 
+class Votes(msgspec.Struct, frozen=True):
+    """One round of the concept game. Only our own server writes these."""
+
+    #: The `name_key` of each candidate that was flagged as unrelated, and of each that was shown and left.
+    flagged: tuple[str, ...]
+    left: tuple[str, ...]
+    #: The planted cards that were got right, and wrong.
+    passed: int
+    failed: int
+
+
 class EventAttributes(msgspec.Struct, frozen=True, omit_defaults=True):
     #: A course. With none, the event is about the whole search.
     object: EventObject | None = None
     position: Position | None = None
+    votes: Votes | None = None
 
 
 class EventRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -90,6 +102,10 @@ class EventRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     def course(self) -> str | None:
         attributes = self.event_attributes
         return attributes.object.object_id if attributes and attributes.object else None
+
+    @property
+    def votes(self) -> Votes | None:
+        return self.event_attributes.votes if self.event_attributes else None
 
     @property
     def ordinal(self) -> int | None:

@@ -1,5 +1,6 @@
 """What refreshes have learned from learners. It names courses and keywords, not rows, so it outlives a reindex."""
 
+import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -33,16 +34,22 @@ class Learned:
     #: A second layer for the semantic matcher. It holds for one embedder only.
     matcher: Floats | None = None
     popular: list[Popular] = field(default_factory=list)
+    #: By course id and a concept's key, what players made of it, from -1 to 1.
+    votes: dict[str, dict[str, float]] = field(default_factory=dict)
+    #: The weights of the concept expansion policy. They too hold for one embedder only.
+    policy: dict[str, Floats] = field(default_factory=dict)
 
     def weighted(self, ranking: Ranking) -> Ranking:
         return replace(ranking, **{name: getattr(ranking, name) * factor for name, factor in self.factors.items()})
 
     def write(self, folder: Path) -> None:
-        write_tables(folder / _FOLDER, **vars(self))
+        shutil.rmtree(folder / _FOLDER, ignore_errors=True)
+        write_tables(folder / _FOLDER, **{name: table for name, table in vars(self).items() if name != "policy"})
+        write_tables(folder / _FOLDER / "policy", **self.policy)
 
     @classmethod
     def read(cls, folder: Path) -> "Learned":
         """Empty for a bundle that no refresh has touched."""
         tables = read_tables(folder / _FOLDER)
         tables["popular"] = msgspec.convert(tables.get("popular", []), list[Popular])
-        return cls(**tables)
+        return cls(**tables, policy=read_tables(folder / _FOLDER / "policy"))

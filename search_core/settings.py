@@ -175,6 +175,7 @@ class Events(_Section, frozen=True):
 
 class Refresh(_Section, frozen=True):
     min_searches: Annotated[int, Meta(ge=20)] = 200
+    min_rounds: Annotated[int, Meta(ge=10)] = 50
     queries: str = ""
     qrels: str = ""
 

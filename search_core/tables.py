@@ -10,8 +10,6 @@ import numpy as np
 def write_tables(folder: Path, **tables: object) -> None:
     folder.mkdir(exist_ok=True)
     for name, table in tables.items():
-        for earlier in folder.glob(f"{name}.*"):
-            earlier.unlink()
         if isinstance(table, np.ndarray):
             np.save(folder / f"{name}.npy", table, allow_pickle=False)
         else:

@@ -24,7 +24,11 @@ def test_the_settings_page_has_every_setting_with_its_default():
 
 def test_every_api_route_is_described_and_documented(sample_home, app_of):
     rules = app_of(sample_home)[0].url_map.iter_rules()
-    routes = {re.sub("<.*>", "{id}", rule.rule) for rule in rules if rule.endpoint.startswith(("api.", "events.", "health", "metrics"))}
+    routes = {
+        re.sub("<.*?>", "{id}", rule.rule)
+        for rule in rules
+        if rule.endpoint.startswith(("api.", "events.", "health", "metrics"))
+    }
     assert {route for route in routes if "openapi" not in route} == describe_api()["paths"].keys()
     page = (ROOT / "docs/searching.md").read_text()
     assert [route for route in routes if f"{route}`" not in page] == []

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from feedback_loop.events.intake import Event, stored_event, without_addresses
 from feedback_loop.events.log import EventLog
+from search_core.errors import NotFoundError
 from search_core.events import EventRecord, SearchRecord
 from search_core.home import Home
 from search_core.settings import Settings
@@ -41,6 +42,10 @@ class Recorder:
     def searched(self, search: SearchRecord) -> None:
         if self.enabled:
             self._waiting.append(search)
+
+    def check_enabled(self) -> None:
+        if not self.enabled:
+            raise NotFoundError("This server takes no events. Its operator can set events.enabled.")
 
     def accept(self, events: Sequence[Event]) -> None:
         self.log.add(EventRecord, [stored_event(event, self.log) for event in events])

@@ -38,7 +38,7 @@ def join(searches: Iterable[SearchRecord], events: Iterable[EventRecord]) -> tup
         by_text[_letters(visit.search.user_query)].append(visit.search)
     claimed: dict[tuple[str, str | None], Visit] = {}
     strays = 0
-    for event in sorted(events, key=lambda one: one.time):
+    for event in sorted((one for one in events if not one.votes), key=lambda one: one.time):
         search = own[0].search if (own := by_id.get(event.query_id or "")) else None
         if search is None and event.user_query is not None:
             text = _letters(event.user_query)

@@ -1,4 +1,4 @@
-"""`path`."""
+"""`path` and `concepts`."""
 
 from typing import Annotated
 
@@ -20,11 +20,9 @@ def path(
 ) -> None:
     """Show the shortest way to a course or a goal."""
     search, text = Search(home), " ".join(target)
-    try:
-        course_id = search.course(text).id
-    except NotFoundError:
-        course_id = ""
-    found = search.path(course_id, goal=text, known=known or (), completed=completed or (), filters=filters or ())
+    found = search.path(
+        _id_or_nothing(search, text), goal=text, known=known or (), completed=completed or (), filters=filters or ()
+    )
     if as_json:
         show_json(found)
         return
@@ -37,3 +35,28 @@ def path(
         show(f"No step explains: {', '.join(found.unexplained)}")
     if not found.optimal:
         show("This path is not proven to be the shortest.")
+
+
+def concepts(
+    course: Annotated[list[str], Argument(help="A course's id, or words that find it.", show_default=False)],
+    as_json: JsonOption = False,
+    home: HomeOption = None,
+) -> None:
+    """Show a course's concepts, and what is worth knowing beyond it."""
+    search, text = Search(home), " ".join(course)
+    course_id = _id_or_nothing(search, text) or next((hit.id for hit in search.search(text, size=1).hits), text)
+    found = search.concepts(course_id)
+    if as_json:
+        show_json(found)
+        return
+    show(f"{search.course(course_id).title} (id {course_id})")
+    show(f"Concepts: {', '.join(one.label for one in found.concepts) or 'none'}")
+    for one in found.expanded:
+        show(f"  {one.score:.2f}  {one.label}" + "".join(f" | {teacher.title}" for teacher in one.courses[:1]))
+
+
+def _id_or_nothing(search: Search, text: str) -> str:
+    try:
+        return search.course(text).id
+    except NotFoundError:
+        return ""

@@ -3,18 +3,25 @@
 from flask import Blueprint, Response, request
 
 from feedback_loop.events.recorder import Recorder
+from feedback_loop.game import Answer, Game, Player
 from moocsearch.web.openapi import describe_api
 from moocsearch.web.parameters import path_request, search_request, whole_number
 from moocsearch.web.searching import answer
 from moocsearch.web.shapes import Courses, Suggestions
+from query_rewriter.exploring import explore
 from query_rewriter.live import LiveSearcher
 from query_rewriter.paths import plan
 from search_core.settings import Server
-from search_core.web import json_response
+from search_core.web import json_body, json_response
 
 
 def api_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blueprint:
     routes = Blueprint("api", __name__)
+    table = Game(recorder.log)
+
+    def game() -> Game:
+        recorder.check_enabled()
+        return table
 
     @routes.get("/api/search")
     def search() -> Response:
@@ -28,6 +35,21 @@ def api_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blue
     @routes.get("/api/courses/<id:course_id>")
     def course(course_id: str) -> Response:
         return json_response(live.current().course(course_id))
+
+    @routes.get("/api/courses/<id:course_id>/concepts")
+    def concepts(course_id: str) -> Response:
+        searcher = live.current()
+        if (whole := f"{course_id}/concepts") in searcher.bundle.columns.row_of:  # an id may end so
+            return json_response(searcher.course(whole))
+        return json_response(explore(searcher, course_id))
+
+    @routes.post("/api/game/rounds")
+    def deal() -> Response:
+        return json_response(game().deal(live.current(), json_body(Player)))
+
+    @routes.post("/api/game/answers")
+    def play() -> Response:
+        return json_response(game().play(live.current(), json_body(Answer)))
 
     @routes.get("/api/similar/<id:course_id>")
     def similar(course_id: str) -> Response:

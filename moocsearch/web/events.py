@@ -5,7 +5,6 @@ from flask import Blueprint, Response
 from feedback_loop.events.intake import Events
 from feedback_loop.events.recorder import Recorder
 from moocsearch.web.shapes import Accepted
-from search_core.errors import NotFoundError
 from search_core.web import json_body, json_response
 
 
@@ -14,8 +13,7 @@ def event_routes(recorder: Recorder) -> Blueprint:
 
     @routes.post("/api/events")
     def events() -> Response:
-        if not recorder.enabled:
-            raise NotFoundError("This server takes no events. Its operator can set events.enabled.")
+        recorder.check_enabled()
         sent = json_body(Events)
         recorder.accept(sent)
         return json_response(Accepted(len(sent)))

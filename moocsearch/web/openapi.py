@@ -7,8 +7,10 @@ from typing import Any
 import msgspec
 
 from feedback_loop.events.intake import Events
+from feedback_loop.game import Answer, Player, Result, Round
 from learning_paths.planner import Path
 from moocsearch.web.shapes import Accepted, Courses, Health, Suggestions
+from query_rewriter.exploring import Exploration
 from query_rewriter.reply import Reply
 from query_rewriter.request import MAX_FILTERS, MAX_KNOWN, MAX_SIZE, MAX_TEXT
 from search_core.course import Course
@@ -50,6 +52,9 @@ _ROUTES: dict[str, tuple[str, type | None, list[dict[str, Any]]]] = {
         ],
     ),
     "/api/courses/{id}": ("One course", Course, [_ID]),
+    "/api/courses/{id}/concepts": ("A course's concepts, and those worth knowing beyond it", Exploration, [_ID]),
+    "/api/game/rounds": ("Deal a round of the concept game", Round, []),
+    "/api/game/answers": ("Play a round that was dealt", Result, []),
     "/api/similar/{id}": (
         "The courses most like one",
         Courses,
@@ -71,7 +76,7 @@ _ROUTES: dict[str, tuple[str, type | None, list[dict[str, Any]]]] = {
     "/metrics": ("Prometheus metrics", None, []),
 }
 #: The routes that are posted to, and what each takes.
-_BODIES: dict[str, Any] = {"/api/events": Events}
+_BODIES: dict[str, Any] = {"/api/events": Events, "/api/game/rounds": Player, "/api/game/answers": Answer}
 
 
 @cache

@@ -21,7 +21,9 @@ class KnowledgeBase:
     def __init__(self, folder: Path) -> None:
         tables = read_tables(folder / FOLDER)
         self.entities = Records(folder, "entities", Entity)
-        self.linker = Linker(tables["senses"], tables["vectors"])
+        #: Of each entity's label and description, or of its courses, centred.
+        self.vectors: Vector = tables["vectors"]
+        self.linker = Linker(tables["senses"], self.vectors)
         #: Of each entity's name as a query, not centred. Mined proper names come last, and have none.
         self.label_vectors: Vector = tables["label_vectors"]
         #: The model's mean vector over many subjects, which `centred` takes away.

@@ -1,0 +1,1 @@
+"""Concept expansion: what is worth knowing beyond a course, improved from learners' votes."""

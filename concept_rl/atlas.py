@@ -1,0 +1,76 @@
+"""A bundle's concept graph: its keywords with their links, joined by name to its entities with their relations."""
+
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from concept_rl.task import Graph
+from search_core.analysis import name_key
+from search_core.keywords import Keywords
+from search_core.knowledge.base import MINED, KnowledgeBase
+from search_core.learned import Learned
+from search_core.ragged import Rows
+from search_core.vectors import Floats, unit
+
+#: A graph this small has too few links, so each concept is also linked to its nearest.
+_SMALL, _NEAREST = 3000, 8
+
+
+class Atlas:
+    def __init__(self, folder: Path, size: int) -> None:
+        """`size` is the number of courses."""
+        keywords, knowledge = Keywords(folder, Learned()), KnowledgeBase(folder)
+        entities = list(knowledge.entities)
+        #: By `name_key`, with the qualifier of an entity that has one.
+        self.numbers = dict(keywords.numbers)
+        self.labels = list(keywords.texts)
+        of_entity = np.array([self._add(entity.label) for entity in entities], np.int64)
+        self.keywords = np.append(np.arange(len(keywords.texts)), np.full(len(self.labels) - len(keywords.texts), -1))
+        self.entities = np.full(len(self.labels), -1)
+        self.entities[of_entity] = np.arange(len(entities))
+        self.outside = np.zeros(len(self.labels), np.bool_)
+        self.outside[of_entity[[not entity.id.startswith(MINED) for entity in entities]]] = True
+        self.named = np.isin(np.arange(len(self.labels)), of_entity[len(knowledge.label_vectors) :])
+        self.matcher = keywords.matcher
+
+        vectors = np.zeros((len(self.labels), len(self.matcher)), np.float32)
+        vectors[of_entity] = unit(unit(knowledge.vectors) @ self.matcher)
+        vectors[: len(keywords.texts)] += unit(keywords.vectors)
+        by_id = {entity.id: number for entity, number in zip(entities, of_entity.tolist(), strict=True)}
+        related = [
+            (by_id[entity.id], by_id[other]) for entity in entities for other in entity.related if other in by_id
+        ]
+        stated = np.array(related, np.int64).reshape(-1, 2).T
+        #: Whether a knowledge base relates it to anything.
+        self.related = np.isin(np.arange(len(self.labels)), stated)
+        sources, places = np.nonzero(keywords.neighbours >= 0)
+        edges = [
+            stated,
+            stated[::-1],
+            np.array([sources, keywords.neighbours[sources, places]]),
+            _nearest(unit(vectors)),
+        ]
+        self.graph = Graph.of(unit(vectors), np.concatenate(edges, axis=1))
+
+        rows, _, lengths = keywords.courses(np.arange(len(keywords.texts)))
+        linked = [knowledge.courses(entity) for entity in range(len(entities))]
+        concepts = np.append(np.arange(len(lengths)).repeat(lengths), of_entity.repeat(list(map(len, linked))))
+        cells = np.ones(len(concepts), np.bool_), (np.concatenate([rows, *linked]), concepts)
+        self._mentions = sparse.csr_array(cells, shape=(size, len(self.labels)))
+
+    def mentioned(self, row: int) -> Rows:
+        """The concepts that a course's text names, which therefore do not lie beyond it."""
+        return self._mentions.indices[slice(*self._mentions.indptr[row : row + 2])]
+
+    def _add(self, label: str) -> int:
+        if (number := self.numbers.setdefault(name_key(label), len(self.labels))) == len(self.labels):
+            self.labels.append(label)
+        return number
+
+
+def _nearest(vectors: Floats) -> Rows:
+    if len(vectors) > _SMALL:
+        return np.empty((2, 0), np.int64)
+    nearest = np.argsort(-vectors @ vectors.T, axis=1)[:, 1 : _NEAREST + 1]
+    return np.array([np.arange(len(vectors)).repeat(nearest.shape[1]), nearest.ravel()])

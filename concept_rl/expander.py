@@ -1,0 +1,138 @@
+"""Expands the courses of a bundle, and writes the results into it."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from concept_rl.atlas import Atlas
+from concept_rl.concepts import FOLDER, Concepts
+from concept_rl.episode import WARM_BIAS, WARM_WEIGHTS, Policy, WarmStart, expand
+from concept_rl.task import FIXED, Task, make_task
+from search_core.analysis import name_key, singular, words
+from search_core.bundle import Bundle
+from search_core.course import Course
+from search_core.knowledge.entity import Entity
+from search_core.learned import Learned
+from search_core.names import NameFinder
+from search_core.ragged import Rows, distinct
+from search_core.tables import write_tables
+from search_core.vectors import Floats, unit
+
+_OWN, _KEPT = 16, 20
+_CAPTIONS = ("captions", "caption", "transcript", "transcripts", "subtitles")
+#: With fewer first neighbours than this, theirs are candidates too. With more than the most, the nearest are kept.
+_FEW, _MOST = 30, 200
+#: Cosines: of a concept to a course that it has to do with, and of two ways to say one thing.
+_RELATED, _SAME = 0.2, 0.85
+#: The log odds that a unanimous vote adds.
+_VOTE = 5.0
+_ROUNDS = 4
+#: The policy's log odds are sharpened for choosing, and this many times too sure.
+_TEMPERATURE = 3
+
+
+class Expander:
+    """`vectors` are the courses', centred."""
+
+    def __init__(self, atlas: Atlas, own: Sequence[Rows], offerable: NDArray[np.bool_], vectors: Floats) -> None:
+        self.atlas = atlas
+        self.own = own
+        self._offerable = offerable
+        self._vectors = unit(vectors @ atlas.matcher)
+        self._words = [frozenset(key.split()) for key in atlas.numbers]
+
+    @classmethod
+    def new(cls, folder: Path, courses: Sequence[Course], taught: Collection[str], vectors: Floats) -> "Expander":
+        """A concept of the catalogue is offered only if its key is among those `taught`."""
+        atlas = Atlas(folder, len(courses))
+        offerable = atlas.related | (np.array([key in taught for key in atlas.numbers], np.bool_) & ~atlas.named)
+        finder, mapped = NameFinder(atlas.numbers), unit(vectors @ atlas.matcher)
+        own = [_concepts_of(course, vector, atlas, finder) for course, vector in zip(courses, mapped, strict=True)]
+        return cls(atlas, own, offerable, vectors)
+
+    @classmethod
+    def stored(cls, bundle: Bundle) -> "Expander":
+        concepts, rows = Concepts(bundle.folder), np.arange(len(bundle.courses))
+        vectors = bundle.vectors.whole(rows, bundle.knowledge.centre)
+        return cls(Atlas(bundle.folder, len(rows)), list(map(concepts.own, rows.tolist())), concepts.offerable, vectors)
+
+    def task(self, row: int, votes: Mapping[str, float]) -> Task | None:
+        """`votes` are by the concepts' keys."""
+        graph, own = self.atlas.graph, self.own[row]
+        usable = self._offerable.copy()
+        usable[own] = usable[self.atlas.mentioned(row)] = False
+        candidates = distinct(graph.around(own)[0])
+        candidates = candidates[usable[candidates]]
+        if len(candidates) < _FEW:
+            candidates = distinct(candidates, graph.around(candidates)[0])
+            candidates = candidates[usable[candidates]]
+        if not len(candidates):
+            return None
+        if len(candidates) > _MOST:
+            candidates = np.sort(candidates[np.argsort(-graph.vectors[candidates] @ self._vectors[row])[:_MOST]])
+        numbers = self.atlas.numbers
+        return make_task(graph, own, candidates, {numbers[key]: vote for key, vote in votes.items() if key in numbers})
+
+    def odds(self, task: Task, policy: Policy) -> Floats:
+        """A candidate that no round reaches, since its way was rejected, is judged by similarity and more harshly."""
+        odds = expand(task, policy, _ROUNDS)
+        unreached = np.minimum(task.fixed @ WARM_WEIGHTS[: len(FIXED)] + 2 * WARM_BIAS, 0)
+        return np.where(np.isinf(odds), unreached, odds) / _TEMPERATURE + _VOTE * task.rewards
+
+    def expansions(self, row: int, policy: Policy, votes: Mapping[str, float]) -> dict[int, float]:
+        if (task := self.task(row, votes)) is None:
+            return {}
+        odds, outer = self.odds(task, policy), task.vectors[task.own :]
+        fitting = (outer @ self._vectors[row] >= _RELATED) | (task.rewards > 0)
+        fitting &= (outer @ task.vectors[: task.own].T).max(axis=1) < _SAME
+        order = np.flatnonzero(fitting)[np.argsort(-odds[fitting], kind="stable")][: 2 * _KEPT]
+        # One that is a better one in other words adds nothing, and nor does one made only of the course's own words.
+        repeats = np.tril(outer[order] @ outer[order].T >= _SAME, -1).any(axis=1)
+        known = frozenset().union(*(self._words[concept] for concept in self.own[row].tolist()))
+        pairs = zip(task.candidates[order[~repeats]].tolist(), expit(odds[order[~repeats]]).tolist(), strict=True)
+        return dict([(concept, score) for concept, score in pairs if not self._words[concept] <= known][:_KEPT])
+
+    def write(
+        self, folder: Path, ids: Sequence[str], learned: Learned, earlier: Callable[[int], dict[int, float] | None]
+    ) -> None:
+        """`earlier` gives a course's expansions where they need not be worked out again."""
+        policy, atlas = policy_of(learned), self.atlas
+        own, expanded = (np.full((len(ids), width), -1, np.int32) for width in (_OWN, _KEPT))
+        scores = np.zeros(expanded.shape, np.float32)
+        for row, course in enumerate(ids):
+            if (found := earlier(row)) is None:
+                found = self.expansions(row, policy, learned.votes.get(course, {}))
+            own[row, : len(self.own[row])] = self.own[row]
+            expanded[row, : len(found)], scores[row, : len(found)] = list(found), list(found.values())
+        facts = {
+            "labels": atlas.labels,
+            "keywords": atlas.keywords,
+            "entities": atlas.entities,
+            "outside": atlas.outside,
+        }
+        write_tables(folder / FOLDER, **facts, offerable=self._offerable, own=own, expanded=expanded, scores=scores)
+
+
+def policy_of(learned: Learned) -> Policy:
+    if not learned.policy:
+        return WarmStart()
+    from concept_rl.policy import ExpanRL  # imports torch
+
+    return ExpanRL(learned.policy["project.weight"].shape[1], learned.policy)
+
+
+def _concepts_of(course: Course, vector: Floats, atlas: Atlas, finder: NameFinder) -> Rows:
+    """Its keyphrases and entities, and then the concepts that its captions return to most."""
+    captions = " ".join(str(value) for name, value in course.extra.items() if name.strip().lower() in _CAPTIONS)
+    spoken = Counter(name for _, _, name in finder.find(list(map(singular, words(captions)))))
+    # An entity's sense, such as "Java (island)", stands in for the bare keyphrase.
+    senses = {name_key(Entity("", label).name): label for label in course.entities}
+    named = [senses.get(name_key(text), text) for text in course.keyphrases]
+    keys = [*map(name_key, (*named, *course.entities)), *(key for key, n in spoken.most_common() if n > 1)]
+    numbers = np.array([atlas.numbers[key] for key in dict.fromkeys(keys) if key in atlas.numbers], np.int64)
+    fits = atlas.graph.vectors[numbers] @ vector >= _RELATED / 2
+    return numbers[fits & ~atlas.named[numbers]][:_OWN]

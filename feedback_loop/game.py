@@ -1,0 +1,135 @@
+"""The concept game: a player flags the cards that have nothing to do with a course.
+
+Some cards are planted: the course's own concepts, and one from far away. Only this server knows which.
+"""
+
+import hmac
+import threading
+import time
+from datetime import UTC, datetime
+from random import Random
+from typing import Annotated
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+
+from concept_rl.votes import Ballot, Tally, care
+from feedback_loop.events.ballots import Card, ballots_of
+from feedback_loop.events.log import EventLog
+from query_rewriter.exploring import candidates, concepts_of, may_show
+from query_rewriter.searcher import Searcher
+from search_core.analysis import name_key
+from search_core.errors import BadRequestError
+from search_core.events import EventAttributes, EventObject, EventRecord, Votes
+from search_core.vectors import cosines
+
+_CANDIDATES, _PLANTED = 6, 2
+_POINTS = 10
+#: Other servers' votes, and erasures, show after this long.
+_RELOAD_SECONDS = 300
+
+
+class Player(msgspec.Struct, frozen=True):
+    course: Annotated[str, Meta(max_length=2048)]
+    client_id: Annotated[str, Meta(min_length=1, max_length=100)]
+
+
+class Round(msgspec.Struct, frozen=True):
+    #: Empty once the player has judged all of the course's candidates.
+    cards: tuple[str, ...]
+    #: Proves that these cards were dealt to this player.
+    seal: str
+
+
+class Answer(Player, frozen=True):
+    cards: Annotated[tuple[str, ...], Meta(max_length=50)]
+    seal: str
+    flagged: Annotated[tuple[str, ...], Meta(max_length=50)]
+
+
+class Result(msgspec.Struct, frozen=True):
+    points: int
+    #: The other players who had judged any of these cards.
+    others: int
+    #: False for a round that was played before, or past a player's limit.
+    counted: bool
+
+
+class Game:
+    def __init__(self, log: EventLog) -> None:
+        self._log = log
+        self._lock = threading.Lock()
+        self._tally, self._reload_at = Tally[Card](), 0.0
+
+    def deal(self, searcher: Searcher, player: Player) -> Round:
+        """Asking again gives the same cards, so comparing deals does not show which are planted."""
+        row, client, concepts = searcher.row(player.course), self._log.hashed(player.client_id), concepts_of(searcher)
+        with self._lock:
+            votes = self._current().votes
+            labels = [concepts.labels[one] for one in candidates(searcher, row)]
+            fresh = [one for one in labels if client not in votes.get((player.course, name_key(one)), ())]
+        chance = Random(self._seal(searcher, player, tuple(fresh)))
+        own = [concepts.labels[one] for one in concepts.own(row)[: 2 * _PLANTED].tolist() if may_show(searcher, one)]
+        cards = chance.sample(fresh, min(_CANDIDATES, len(fresh)))
+        if cards:
+            cards += chance.sample(own, min(_PLANTED, len(own))) + _far_away(searcher, row, chance)
+            chance.shuffle(cards)
+        return Round(tuple(cards), self._seal(searcher, player, tuple(cards)))
+
+    def play(self, searcher: Searcher, answer: Answer) -> Result:
+        if not hmac.compare_digest(answer.seal.encode(), self._seal(searcher, answer, answer.cards).encode()):
+            raise BadRequestError(
+                "This round was not dealt to you, or the catalogue has changed since. Ask for another."
+            )
+        if not set(answer.flagged) <= set(answer.cards):
+            raise BadRequestError("A flagged concept is not among the cards. Flag only those.")
+        row, client, concepts = searcher.row(answer.course), self._log.hashed(answer.client_id), concepts_of(searcher)
+        own, offered = ({concepts.labels[one] for one in each} for each in (concepts.own(row), concepts.expanded(row)))
+        checks = [(card in own) != (card in answer.flagged) for card in answer.cards if card not in offered]
+        flags = {(answer.course, name_key(card)): card in answer.flagged for card in answer.cards if card in offered}
+        with self._lock:
+            tally = self._current()
+            if not flags or tally.is_spent(client) or any(client in tally.votes.get(card, ()) for card in flags):
+                return Result(0, 0, False)
+            ballot = Ballot(client, flags, sum(checks), len(checks) - sum(checks))
+            self._log.add(EventRecord, [self._event(answer, ballot)])
+            agreement = sum(1 + tally.reward(card) * (1 - 2 * flagged) for card, flagged in flags.items()) / 2
+            others = {other for card in flags for other in tally.votes.get(card, ())}
+            tally.add(ballot)
+        return Result(round(_POINTS * agreement * care(ballot.passed, ballot.failed)), len(others), True)
+
+    def _current(self) -> Tally[Card]:
+        if time.monotonic() >= self._reload_at:
+            self._tally = Tally(ballots_of(self._log.read(EventRecord)))
+            self._reload_at = time.monotonic() + _RELOAD_SECONDS
+        return self._tally
+
+    def _seal(self, searcher: Searcher, player: Player, cards: tuple[str, ...]) -> str:
+        facts = ("round", searcher.bundle.manifest.version, player.course, player.client_id, cards)
+        return self._log.digest(msgspec.json.encode(facts))
+
+    def _event(self, answer: Answer, ballot: Ballot[Card]) -> EventRecord:
+        flagged, left = (
+            tuple(key for (_, key), flag in ballot.flags.items() if flag == kind) for kind in (True, False)
+        )
+        votes, now = Votes(flagged, left, ballot.passed, ballot.failed), datetime.now(UTC)
+        return EventRecord(
+            event_id=answer.seal,
+            action_name="concept_round",
+            timestamp=now,
+            received=now,
+            client_id=ballot.player,
+            event_attributes=EventAttributes(EventObject(answer.course), votes=votes),
+        )
+
+
+def _far_away(searcher: Searcher, row: int, chance: Random) -> list[str]:
+    """A concept of the least like of some other courses. It exposes a player who flags nothing."""
+    concepts, vectors = concepts_of(searcher), searcher.bundle.vectors
+    others = np.array([chance.randrange(len(vectors.titles)) for _ in range(30)])
+    far = others[cosines(vectors.openings(np.array([row]))[0], vectors.openings(others)).argmin()]
+    taken = {*concepts.own(row).tolist(), *concepts.expanded(row)}
+    return [
+        concepts.labels[one] for one in concepts.own(far)[:1].tolist() if one not in taken and may_show(searcher, one)
+    ]

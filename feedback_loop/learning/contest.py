@@ -1,0 +1,43 @@
+"""A new ranking against the served one."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from feedback_loop.judgements import Judgements
+from feedback_loop.learning.candidate import Candidate, Training
+from feedback_loop.learning.gate import gain, judged_trial, order_of
+from feedback_loop.learning.observations import Session
+from feedback_loop.reports import Trial
+from indexer.progress import Progress
+from query_rewriter.live import LiveSearcher
+from search_core.home import Home
+from search_core.settings import Settings
+
+
+def contest(
+    home: Home,
+    settings: Settings,
+    sessions: Sequence[Session],
+    judgements: Judgements | None,
+    scratch: Path,
+    progress: Progress,
+) -> tuple[Candidate | None, list[Trial]]:
+    """Gives the candidate if it won."""
+    # A rerank server has the incumbent's model only, and both sides must be run alike.
+    incumbent = LiveSearcher(home, replace(settings, rerank=replace(settings.rerank, url=""))).current().pipeline
+    incumbent.parts.embedder.query = cache(incumbent.parts.embedder.query)  # type: ignore[method-assign]
+    if judgements:
+        judgements.check_against(incumbent.bundle.columns.row_of)
+    training = Training(sessions, settings, scratch, progress)
+    candidate, clicks = training.train(incumbent)
+
+    progress.say("Comparing the candidate with the served bundle")
+    own, other = (order_of(one, training.texts) for one in (candidate.pipeline, incumbent))
+    lead = gain(own, other, training.sessions(held_out=True), clicks.attention, "clients")
+    gates = [Trial("held-out events", lead.is_win, str(lead))]
+    if judgements:
+        gates.append(judged_trial(candidate.pipeline, incumbent, judgements))
+    return candidate if all(gate.won for gate in gates) else None, training.trials + gates

@@ -1,0 +1,80 @@
+"""A course's concepts and what lies beyond them, as far as visible courses or a knowledge base vouch for each."""
+
+import msgspec
+import numpy as np
+
+from concept_rl.concepts import Concepts
+from query_rewriter.searcher import Searcher
+from search_core.errors import BundleError
+
+_SHOWN, _TEACHERS = 10, 3
+_MIN_SCORE = 0.25
+
+
+class Concept(msgspec.Struct, frozen=True):
+    label: str
+    #: Its id in the knowledge base, if it is there.
+    entity: str | None
+
+
+class Teacher(msgspec.Struct, frozen=True):
+    id: str
+    title: str
+
+
+class Expanded(Concept, frozen=True):
+    #: From 0 to 1.
+    score: float
+    courses: tuple[Teacher, ...]
+
+
+class Exploration(msgspec.Struct, frozen=True):
+    concepts: tuple[Concept, ...]
+    expanded: tuple[Expanded, ...]
+
+
+def explore(searcher: Searcher, course_id: str) -> Exploration:
+    row, concepts = searcher.row(course_id), concepts_of(searcher)
+
+    def described(concept: int) -> tuple[str, str | None]:
+        entity = concepts.entities[concept]
+        return concepts.labels[concept], searcher.bundle.knowledge.entities[entity].id if entity >= 0 else None
+
+    best = [pair for pair in candidates(searcher, row).items() if pair[1] >= _MIN_SCORE][:_SHOWN]
+    return Exploration(
+        tuple(Concept(*described(one)) for one in concepts.own(row).tolist() if may_show(searcher, one)),
+        tuple(Expanded(*described(one), round(score, 3), _teachers(searcher, one, row)) for one, score in best),
+    )
+
+
+def concepts_of(searcher: Searcher) -> Concepts:
+    if searcher.concepts is None:
+        raise BundleError("This bundle was built without concepts. Run `moocsearch index` again.")
+    return searcher.concepts
+
+
+def candidates(searcher: Searcher, row: int) -> dict[int, float]:
+    return {one: score for one, score in concepts_of(searcher).expanded(row).items() if may_show(searcher, one)}
+
+
+def may_show(searcher: Searcher, concept: int) -> bool:
+    concepts, curation = concepts_of(searcher), searcher.pipeline.parts.curation
+    keyword, entity = concepts.keywords[concept], concepts.entities[concept]
+    in_a_course = (keyword >= 0 and curation.keyword_counts[keyword]) or (
+        entity >= 0 and curation.entity_counts[entity]
+    )
+    return bool(concepts.outside[concept] or in_a_course)
+
+
+def _teachers(searcher: Searcher, concept: int, row: int) -> tuple[Teacher, ...]:
+    """Of the courses that teach it best, those most like this one, which settles its sense."""
+    bundle, syllabus = searcher.bundle, searcher.planner.syllabus if searcher.planner else None
+    term = syllabus.term(concepts_of(searcher).labels[concept]) if syllabus else None
+    if syllabus is None or term is None:
+        return ()
+    rows, groups = syllabus.teachers(term)[0], bundle.columns.groups
+    rows = rows[searcher.pipeline.parts.curation.visible[rows] & (groups[rows] != groups[row])]
+    rows = bundle.vectors.by_likeness(
+        row, rows[np.sort(np.unique(groups[rows], return_index=True)[1])][: 2 * _TEACHERS]
+    )
+    return tuple(Teacher(course.id, course.title) for course in map(bundle.courses.__getitem__, rows[:_TEACHERS]))
