@@ -40,8 +40,10 @@ class Gain:
 
     @property
     def p(self) -> float:
-        if len(self.leads) < _MIN_UNITS or not np.ptp(self.leads):
+        if len(self.leads) < _MIN_UNITS:
             return 1.0
+        if np.ptp(self.leads) < 1e-9:  # the test is undefined where all agree
+            return float(self.leads[0] < 1e-9)
         return float(ttest_1samp(self.leads, 0, alternative="greater").pvalue)
 
     @property
