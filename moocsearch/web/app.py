@@ -7,6 +7,7 @@ from feedback_loop.events.recorder import Recorder
 from moocsearch.web.api import api_routes
 from moocsearch.web.console.routes import console_routes
 from moocsearch.web.events import event_routes
+from moocsearch.web.game_page import game_routes
 from moocsearch.web.pages import error_page, page_routes
 from moocsearch.web.path_page import path_routes
 from moocsearch.web.shapes import Health
@@ -41,6 +42,7 @@ def create_app(live: LiveSearcher, recorder: Recorder, *, public: bool = True) -
         app.register_blueprint(api_routes(live, settings, recorder))
         app.register_blueprint(page_routes(live, settings, recorder))
         app.register_blueprint(path_routes(live))
+        app.register_blueprint(game_routes(live, recorder))
 
     @app.get("/healthz")
     def health() -> Response:

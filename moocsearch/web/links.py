@@ -7,6 +7,7 @@ from typing import Any
 
 from flask import url_for
 
+from query_rewriter.exploring import Teacher
 from query_rewriter.request import PathRequest, Request
 from search_core.course import Course
 
@@ -31,7 +32,11 @@ def browse_url(field: str, value: str) -> str:
     return search_url(Request(filters=(f"{field}:{value}",)))
 
 
-def course_url(course: Course) -> str:
+def text_url(text: str) -> str:
+    return search_url(Request(text))
+
+
+def course_url(course: Course | Teacher) -> str:
     # Browsers resolve dot segments even when they are escaped, and proxies merge slashes.
     if {"", ".", ".."}.isdisjoint(course.id.split("/")):
         return url_for("pages.course", course_id=course.id)
@@ -40,6 +45,10 @@ def course_url(course: Course) -> str:
 
 def path_url(target: Course | None = None) -> str:
     return url_for("paths.path", target=target.id if target else None)
+
+
+def game_url(course: Course) -> str:
+    return url_for("game.game", course=course.id)
 
 
 def goal_url(asked: PathRequest) -> str:

@@ -7,6 +7,7 @@ from feedback_loop.events.recorder import Recorder
 from moocsearch.web import controls, labels, links
 from moocsearch.web.parameters import search_request
 from moocsearch.web.searching import answer
+from query_rewriter.exploring import explore
 from query_rewriter.live import LiveSearcher
 from query_rewriter.paths import first_and_next
 from query_rewriter.request import MAX_TEXT
@@ -72,6 +73,7 @@ def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blu
             has_paths=searcher.planner is not None,
             first=first,
             then=then,
+            further=() if searcher.concepts is None else explore(searcher, course_id).expanded,
         )
 
     return routes

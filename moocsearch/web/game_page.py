@@ -1,0 +1,22 @@
+"""The page of the concept game. It holds no concept, since its script gets the cards from the API."""
+
+from flask import Blueprint, render_template, request
+
+from feedback_loop.events.recorder import Recorder
+from query_rewriter.exploring import candidates, concepts_of
+from query_rewriter.live import LiveSearcher
+
+
+def game_routes(live: LiveSearcher, recorder: Recorder) -> Blueprint:
+    routes = Blueprint("game", __name__)
+
+    @routes.get("/game")
+    def game() -> str:
+        recorder.check_enabled()
+        searcher = live.current()
+        concepts_of(searcher)  # refuses a bundle that has none
+        course = searcher.course(request.args.get("course", ""))
+        playable = [other for other in searcher.similar(course.id) if candidates(searcher, searcher.row(other.id))]
+        return render_template("game.html", course=course, playable=playable)
+
+    return routes
