@@ -23,6 +23,8 @@ from search_core.tables import write_tables
 from search_core.vectors import Floats, unit
 
 _OWN, _KEPT = 16, 20
+#: A longer text, such as a file of subtitles, has more concepts than its keyphrases.
+_LONG = 4000
 _CAPTIONS = ("captions", "caption", "transcript", "transcripts", "subtitles")
 #: With fewer first neighbours than this, theirs are candidates too. With more than the most, the nearest are kept.
 _FEW, _MOST = 30, 200
@@ -128,6 +130,7 @@ def policy_of(learned: Learned) -> Policy:
 def _concepts_of(course: Course, vector: Floats, atlas: Atlas, finder: NameFinder) -> Rows:
     """Its keyphrases and entities, and then the concepts that its captions return to most."""
     captions = " ".join(str(value) for name, value in course.extra.items() if name.strip().lower() in _CAPTIONS)
+    captions += f" {course.description}" * (len(course.description) > _LONG)
     spoken = Counter(name for _, _, name in finder.find(list(map(singular, words(captions)))))
     # An entity's sense, such as "Java (island)", stands in for the bare keyphrase.
     senses = {name_key(Entity("", label).name): label for label in course.entities}

@@ -75,8 +75,9 @@ def enrich(
         matcher, check = train_matcher(phrase_vectors, keyphrases, topics, model.centroids, device)
         fit = Fit(len(courses), 0, check)
     lengths = (1 + np.bincount(corpus.rows[corpus.stream > 0], minlength=len(courses))).tolist()
+    fresh = np.setdiff1d(np.arange(len(courses)), list(unchanged)).astype(np.int64)
     keywords = write_keywords(
-        phrases, phrase_vectors, keyphrases, lengths, matcher, kept.folder if kept else None, device, folder
+        phrases, phrase_vectors, keyphrases, lengths, matcher, kept.folder if kept else None, fresh, device, folder
     )
 
     progress.say("Linking entities")

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from expansion_graph.graph import keyword_edges, with_first_edges
 from indexer.phrases import Phrases
 from search_core.keywords import FOLDER
-from search_core.ragged import starts_of
+from search_core.ragged import Rows, starts_of
 from search_core.tables import read_tables, write_tables
 from search_core.vectors import Floats, quantize
 
@@ -30,23 +31,19 @@ def write_keywords(
     lengths: Sequence[int],
     matcher: Floats,
     trained: Path | None,
+    fresh: Rows,
     device: str,
     folder: Path,
 ) -> list[str]:
-    """The keywords are the phrases that are some course's keyphrase. `trained` is a bundle whose predictor to keep."""
+    """The keywords are the phrases that are some course's keyphrase.
+
+    `trained` is a bundle whose predictor to keep, and `fresh` the courses that it lacks.
+    """
     chosen = keyphrase_matrix(keyphrases, len(phrases.texts))
     used = np.unique(chosen.indices)
     vectors, chosen = vectors[used], chosen[:, used]
-    edges = keyword_edges(chosen)
-    neighbours = np.empty((len(used), 0), np.int32)
-    if edges.shape[1] >= _MIN_EDGES:
-        from expansion_graph.neighbours import predict_neighbours  # these import torch
-        from expansion_graph.sage import LinkPredictor, train
-
-        weights = read_tables(trained / _MODEL_FOLDER) if trained else None
-        model = LinkPredictor(vectors.shape[1], weights) if weights else train(vectors, edges, device)
-        write_tables(folder / _MODEL_FOLDER, **model.weights())
-        neighbours = predict_neighbours(model, vectors, with_first_edges(edges, chosen))
+    keys = [phrases.keys[number] for number in used.tolist()]
+    neighbours = _neighbours(keys, vectors, chosen, fresh, trained, device, folder)
 
     # Half of a credit is for being a keyphrase. The rest is the keyword's share of the course's words over its
     # share of all words, on a log scale.
@@ -60,7 +57,7 @@ def write_keywords(
     write_tables(
         folder / FOLDER,
         texts=texts,
-        keys=[phrases.keys[number] for number in used.tolist()],
+        keys=keys,
         vectors=quantize(vectors @ matcher),
         matcher=matcher,
         neighbours=neighbours,
@@ -69,3 +66,34 @@ def write_keywords(
         credits=((np.minimum(credits, 1) + is_keyphrase) / 2).astype(np.float32),
     )
     return texts
+
+
+def _neighbours(
+    keys: list[str],
+    vectors: Floats,
+    chosen: sparse.csr_array,
+    fresh: Rows,
+    trained: Path | None,
+    device: str,
+    folder: Path,
+) -> NDArray[np.int32]:
+    """A keyword that no fresh course has keeps the neighbours that it had."""
+    edges = keyword_edges(chosen)
+    if edges.shape[1] < _MIN_EDGES:
+        return np.empty((len(keys), 0), np.int32)
+    from expansion_graph.neighbours import WIDTH, predict_neighbours  # these import torch
+    from expansion_graph.sage import LinkPredictor, train
+
+    weights = read_tables(trained / _MODEL_FOLDER) if trained else None
+    model = LinkPredictor(vectors.shape[1], weights) if weights else train(vectors, edges, device)
+    write_tables(folder / _MODEL_FOLDER, **model.weights())
+    neighbours, stale = np.full((len(keys), WIDTH), -1, np.int32), np.ones(len(keys), np.bool_)
+    if trained and weights:
+        old, numbers = read_tables(trained / FOLDER), {key: number for number, key in enumerate(keys)}
+        now = np.array([*(numbers.get(key, -1) for key in old["keys"]), -1])
+        kept = np.flatnonzero(now >= 0)
+        neighbours[now[kept]], stale[now[kept]] = now[old["neighbours"][kept]], False
+        stale[chosen[fresh].indices] = True
+    if stale.any():
+        neighbours[stale] = predict_neighbours(model, vectors, with_first_edges(edges, chosen), np.flatnonzero(stale))
+    return neighbours

@@ -32,7 +32,9 @@ class Classifier(msgspec.Struct, frozen=True):
 
     def log_odds(self, corpus: Corpus, mentions: Mentions) -> tuple[Array, Array]:
         """That each pair is explained: by its document alone, and beside the others."""
-        alone = own_features(corpus, mentions, self.words) @ np.array(self.own_weights)
+        blocks = own_features(corpus, mentions, self.words)
+        weights = np.split(np.array(self.own_weights), np.cumsum([block.shape[1] for block in blocks[:-1]]))
+        alone = np.sum([block @ own for block, own in zip(blocks, weights, strict=True)], axis=0)
         return alone, rival_features(mentions, alone) @ np.array(self.rival_weights)
 
 
@@ -40,7 +42,10 @@ def shipped_classifier() -> Classifier:
     return msgspec.json.decode(MODEL_FILE.read_bytes(), type=Classifier)
 
 
-def own_features(corpus: Corpus, mentions: Mentions, words: Sequence[str]) -> sparse.csr_array:
+def own_features(
+    corpus: Corpus, mentions: Mentions, words: Sequence[str]
+) -> tuple[Array, sparse.csr_array, sparse.csr_array]:
+    """Measures of each pair, the words around its first mention, and those around any."""
     zones, pairs, size = corpus.zones[mentions.starts], mentions.pairs, len(mentions.rows)
     free = ~mentions.nested
     in_text = free & (zones == Zone.DESCRIPTION)
@@ -76,7 +81,7 @@ def own_features(corpus: Corpus, mentions: Mentions, words: Sequence[str]) -> sp
         cells = pairs[chosen[at]], slots * len(words) + around[slots, chosen[at]]
         return sparse.csr_array((np.ones(len(at)), cells), shape=(size, len(places) * len(words))).sign()
 
-    return sparse.hstack([np.array(measures).T, seen(first), seen(np.flatnonzero(in_text))], format="csr")
+    return np.array(measures).T, seen(first), seen(np.flatnonzero(in_text))
 
 
 def rival_features(mentions: Mentions, alone: Array) -> Array:

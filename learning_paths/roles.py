@@ -89,5 +89,5 @@ def _general_shares(terms: Terms, dictionary: Dictionary) -> Array:
     """A phrase is rarer than its rarest word."""
     split = [label.lower().split() or [""] for label in terms.labels]
     rarities = 1 / np.maximum(dictionary.frequencies([word for own in split for word in own])[0], 1e-8)
-    lengths = np.array([len(own) for own in split])
+    lengths = np.array([len(own) for own in split], np.int64)
     return 1 / np.bincount(np.arange(len(split)).repeat(lengths), rarities) / np.where(lengths > 1, 10, 1)

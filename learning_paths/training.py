@@ -60,7 +60,7 @@ def read_book(path: Path) -> Book:
 def train(books: Sequence[Book]) -> Classifier:
     """The second regression learns from the first one's scores for books that it was not trained on."""
     words = _shared_words(books)
-    features = [own_features(book.corpus, book.mentions, words) for book in books]
+    features = [sparse.hstack(own_features(book.corpus, book.mentions, words), format="csr") for book in books]
 
     def own_weights(without: int | None) -> Array:
         kept = [at for at in range(len(books)) if at != without]

@@ -24,7 +24,7 @@ class Keywords:
         self.vectors: Vector = tables["vectors"]
         #: The Siamese matcher's one layer. It is the identity where training did not win.
         self.matcher: Floats = tables["matcher"]
-        #: For each keyword, its likeliest links. A short list ends in -1.
+        #: For each keyword, its likeliest links. -1 is none.
         self.neighbours: NDArray[np.int32] = tables["neighbours"]
         self._starts: Rows = tables["starts"]
         self._rows: Rows = tables["rows"]

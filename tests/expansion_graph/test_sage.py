@@ -24,7 +24,8 @@ def test_hidden_links_are_predicted_and_an_unseen_keyword_gets_neighbours():
     model = LinkPredictor(20, train(vectors, shown).weights())
     assert np.mean(model.probabilities(vectors, shown, hidden) > 0.5) > 0.9
     assert np.mean(model.probabilities(vectors, shown, pairs[:, ~related]) < 0.5) > 0.9
-    neighbours = predict_neighbours(model, vectors, np.concatenate([shown, [[0, 20, 40], [400] * 3]], axis=1))
+    edges = np.concatenate([shown, [[0, 20, 40], [400] * 3]], axis=1)
+    neighbours = predict_neighbours(model, vectors, edges, np.arange(len(vectors)))
     assert not (neighbours == np.arange(401)[:, None]).any()
     unseen = neighbours[400][neighbours[400] >= 0]
     assert len(unseen) > 3
