@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from search_core.ragged import Rows, spans
-from search_core.vectors import Floats
+from search_core.vectors import Floats, standard
 
 #: The measures of a candidate that stay the same in every round. The last two are 0 without votes.
 FIXED = ("likeness", "contrast", "nearest", "link share", "links", "near votes", "vote trend")
@@ -86,11 +86,6 @@ def make_task(graph: Graph, concepts: Rows, candidates: Rows, votes: Mapping[int
             standard(_from_votes(outer, near, voted, rewards[voted])) * len(voted) / (len(voted) + 10)
         )
     return Task(members, own, vectors, links, fixed.T, rewards)
-
-
-def standard(rows: Floats) -> Floats:
-    centred = rows - rows.mean(axis=-1, keepdims=True)
-    return centred / (np.sqrt(np.square(centred).mean(axis=-1, keepdims=True)) + 1e-6)
 
 
 def _from_votes(outer: Floats, near: Floats, voted: Rows, rewards: Floats) -> Floats:

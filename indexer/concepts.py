@@ -10,11 +10,10 @@ from concept_rl.expander import Expander
 from learning_paths.syllabus import Syllabus
 from search_core.analysis import name_key
 from search_core.bundle import Bundle
+from search_core.corpus import LARGE
 from search_core.course import Course
 from search_core.learned import Learned
 from search_core.vectors import Floats
-
-_LARGE = 2000
 
 
 def write_concepts(
@@ -27,7 +26,7 @@ def write_concepts(
     # A small catalogue is quick to expand, and there one new course brings much that is new.
     may_reuse = (
         old is not None
-        and len(courses) >= _LARGE
+        and len(courses) >= LARGE
         and _outside(old.labels, old.outside) == _outside(expander.atlas.labels, expander.atlas.outside)
     )
 

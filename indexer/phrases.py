@@ -9,7 +9,7 @@ from scipy import sparse
 
 from indexer.languages import dictionary, function_words
 from search_core.analysis import is_unspaced, singular
-from search_core.corpus import Corpus, Zone
+from search_core.corpus import LARGE, Corpus, Zone
 from search_core.dictionary import Dictionary
 from search_core.ragged import Rows
 from search_core.vectors import Floats
@@ -20,8 +20,6 @@ _JOINERS = ("of", "and", "de")
 #: A word that these often follow is a verb, and seldom starts a term.
 _AFTER_VERBS = ("the", "a", "an", "your", "you", "their", "them", "how")
 _VERB_SHARE = 0.12
-#: In a catalogue below this size, one title or label is enough to make a phrase.
-_SMALL = 2000
 #: A phrase's words must keep together far more than by chance: its normalised pointwise mutual information.
 _MIN_ASSOCIATION = 0.3
 #: "statistical" and "using python" seldom stand between two breaks or function words, and whole terms often do.
@@ -152,7 +150,7 @@ def _is_term(
     headed = grams.sums(whole & (corpus.zones[grams.at] != Zone.DESCRIPTION))
     is_term = (grams.sums(whole) >= _MIN_WHOLENESS * occurrences) | (headed >= 2)
     in_heading = grams.sums(corpus.zones[grams.at] != Zone.DESCRIPTION) > 0
-    least = np.where(in_heading, 2, 2 + grams.length * (corpus.size >= _SMALL))
+    least = np.where(in_heading, 2, 2 + grams.length * (corpus.size >= LARGE))
     is_term &= corpus.course_counts(grams.at, grams.items, grams.size) >= least
     if grams.length > 1:
         at = np.zeros(grams.size, np.int64)
@@ -161,7 +159,7 @@ def _is_term(
         chance = shares[stream[at]] * shares[stream[at + grams.length - 1]]
         is_term &= (np.log(share / chance) / -np.log(share) >= _MIN_ASSOCIATION) | (headed >= 3)
     is_term &= (grams.sums(verbs[stream[grams.at]]) == 0) | (headed >= 3)
-    if corpus.size < _SMALL:
+    if corpus.size < LARGE:
         is_term |= headed > 0
     return is_term
 

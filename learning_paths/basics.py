@@ -6,10 +6,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
-from learning_paths.classifier import Array
 from learning_paths.roles import Roles
 from search_core.corpus import Corpus, Zone
-from search_core.vectors import Floats, Vector, unit
+from search_core.vectors import Array, Floats, Vector, standard, unit
 
 _FIRST = (
     "An introduction for beginners, with no prior knowledge needed.",
@@ -44,15 +43,15 @@ def basicness(
     teaches = matrix(shares * roles.technical[roles.terms])
     uses = matrix(np.log1p(roles.counts) * (1 - roles.explained))
     first, later = unit(embed(_FIRST + _LATER)).reshape(2, len(_FIRST), -1).mean(axis=1)
-    flow, tone = map(_standard, _smoothed(np.array([_flow(teaches, uses), vectors @ (first - later)]).T, vectors).T)
+    flow, tone = map(standard, _smoothed(np.array([_flow(teaches, uses), vectors @ (first - later)]).T, vectors).T)
     lesson = flow + 0.2 * tone
 
     documents = np.bincount(roles.terms, minlength=shape[1])
     rarity = matrix(np.where(roles.titled, np.log(corpus.size / documents[roles.terms]), 0))
-    named = _standard(np.log1p(rarity @ documents / np.maximum(rarity.sum(axis=1), 1e-9)))
-    wording = _standard(_uses_of(_FIRST_WORDS, corpus)) - _standard(_uses_of(_LATER_WORDS, corpus))
-    description = _standard(tone + named + wording) + np.array([_LEVELS.get(level, 0) for level in levels])
-    return np.where(roles.describes, description, _standard(lesson))
+    named = standard(np.log1p(rarity @ documents / np.maximum(rarity.sum(axis=1), 1e-9)))
+    wording = standard(_uses_of(_FIRST_WORDS, corpus)) - standard(_uses_of(_LATER_WORDS, corpus))
+    description = standard(tone + named + wording) + np.array([_LEVELS.get(level, 0) for level in levels])
+    return np.where(roles.describes, description, standard(lesson))
 
 
 def _flow(teaches: sparse.csr_array, uses: sparse.csr_array) -> Array:
@@ -81,7 +80,3 @@ def _smoothed(values: Array, vectors: Floats) -> Array:
 def _uses_of(stems: tuple[str, ...], corpus: Corpus) -> Array:
     found = np.array([word.lower().startswith(stems) for word in corpus.spellings])[corpus.stream]
     return np.bincount(corpus.rows[found & (corpus.zones <= Zone.DESCRIPTION)], minlength=corpus.size).clip(0, 3)
-
-
-def _standard(values: Array) -> Array:
-    return (values - values.mean()) / (values.std() + 1e-9)

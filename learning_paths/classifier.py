@@ -8,14 +8,12 @@ from importlib.resources import files
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from learning_paths.mentions import Mentions
 from search_core.corpus import Corpus, Zone
 from search_core.ragged import Rows
-
-Array = NDArray[np.float64]
+from search_core.vectors import Array
 
 MODEL_FILE = files(__package__) / "classifier.json"
 #: The words read around a mention: before its start, and after its end.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from learning_paths.classifier import Array, shipped_classifier
+from learning_paths.classifier import shipped_classifier
 from learning_paths.mentions import find_mentions
 from learning_paths.stated import is_description
 from learning_paths.terms import Need, Terms
@@ -15,7 +15,7 @@ from search_core.corpus import Corpus, Zone
 from search_core.course import Course
 from search_core.dictionary import Dictionary
 from search_core.ragged import Rows
-from search_core.vectors import Floats
+from search_core.vectors import Array, Floats
 
 _TEACHING = frozenset(
     """learn learning cover covers covered include includes including teach teaches introduce introduces

@@ -29,7 +29,7 @@ class Solution:
 
 
 def shortest(needs: Needs, target: int, flaws: Mapping[int, float], seconds: float, limit: int = MAX_STEPS) -> Solution:
-    """It has the fewest unmet needs, then the fewest steps, then the least of `flaws`, which run from 0 to 1."""
+    """It has the least cost of unmet needs, then the fewest steps, then the least `flaws`, which run from 0 to 1."""
     deadline = time.monotonic() + seconds
     if not any(needs[target]):
         return Solution([target], True)

@@ -16,11 +16,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
-from learning_paths.classifier import MODEL_FILE, Array, Classifier, own_features, rival_features
+from learning_paths.classifier import MODEL_FILE, Classifier, own_features, rival_features
 from learning_paths.mentions import Mentions, find_mentions
 from search_core.analysis import name_key
 from search_core.corpus import Corpus
 from search_core.course import Course
+from search_core.vectors import Array
 
 _WORDS = 300
 _CREDIT = "Trained on textbooks by OpenStax (openstax.org), licensed CC BY 4.0: {}."

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learning_paths.basics import basicness
-from learning_paths.classifier import Array, ranks
+from learning_paths.classifier import ranks
 from learning_paths.roles import Roles, find_roles
 from learning_paths.stated import Form, statements
 from learning_paths.syllabus import FOLDER, LEAD
@@ -18,7 +18,7 @@ from search_core.course import Course
 from search_core.knowledge.base import KnowledgeBase
 from search_core.ragged import Rows, starts_of
 from search_core.tables import write_tables
-from search_core.vectors import Floats, Vector, Vectors, centred
+from search_core.vectors import Array, Floats, Vector, Vectors, centred
 from search_core.vocabulary import Vocabulary
 
 _TEACHES = 0.5

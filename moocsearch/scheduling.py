@@ -27,7 +27,7 @@ def run_nightly(home: Home, settings: Schedule, now: bool, ready: Callable[[date
     hour, minute = map(int, settings.at.split(":"))
     try:
         trigger = CronTrigger(hour=hour, minute=minute, timezone=settings.timezone or None)
-    except (KeyError, ValueError):
+    except (KeyError, ValueError, OSError):
         raise SettingsError(f"There is no time zone {settings.timezone!r}. Name one such as Europe/Paris.") from None
     try:
         lock = filelock.FileLock(home.path / "schedule.lock").acquire(blocking=False)

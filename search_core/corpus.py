@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 from search_core.analysis import words_and_breaks
 from search_core.course import Course, course_parts
 
+#: From this many courses on, a catalogue is large: what only one or two of them say is noise.
+LARGE = 2000
+
 
 class Zone(IntEnum):
     """The parts of `course_parts`."""

@@ -10,6 +10,8 @@ from search_core.analysis import fold
 
 #: `typing` is a page's search for a text that the learner may not have finished.
 Source = Literal["api", "page", "typing", "proxy"]
+#: The actions that open a course.
+OPENING = frozenset(("click", "enroll"))
 
 
 class QueryAttributes(msgspec.Struct, frozen=True, kw_only=True):

@@ -1,6 +1,7 @@
 """Course vectors in one byte a number: a quarter of the memory and scan time of floats, and the same ranking."""
 
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import simsimd
@@ -10,6 +11,8 @@ from search_core.ragged import Rows, Scores, distinct, spans
 
 Vector = NDArray[np.int8]
 Floats = NDArray[np.float32]
+Array = NDArray[np.float64]
+Number = TypeVar("Number", np.float32, np.float64)
 
 
 class Vectors:
@@ -74,3 +77,9 @@ def unit(vectors: Vector | Floats) -> Floats:
 def centred(vectors: Vector | Floats, centre: Floats) -> Floats:
     """Without what all of a model's vectors share, so that unrelated texts have a cosine near 0 with any model."""
     return unit(unit(vectors) - centre)
+
+
+def standard(values: NDArray[Number]) -> NDArray[Number]:
+    """Each row in standard deviations from its mean."""
+    departures = values - values.mean(axis=-1, keepdims=True)
+    return departures / (np.sqrt(np.square(departures).mean(axis=-1, keepdims=True)) + 1e-6)

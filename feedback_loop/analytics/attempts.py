@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from feedback_loop.events.visits import Visit
-from search_core.events import SearchRecord
+from search_core.events import OPENING, SearchRecord
 
-OPENING = frozenset({"click", "enroll"})
 _MAX_PAGING = timedelta(hours=1)
 
 

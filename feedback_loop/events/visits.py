@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from search_core.events import EventRecord, SearchRecord, query_key
+from search_core.events import OPENING, EventRecord, SearchRecord, query_key
 
 #: An event that names no search belongs to one of the same text at most this much earlier.
 _MAX_DELAY = timedelta(hours=1)
@@ -77,7 +77,7 @@ def _action(event: EventRecord, search: SearchRecord) -> tuple[str, int | None] 
     shown = search.query_response_hit_ids
     if event.course is not None:
         return (event.action_name, shown.index(event.course)) if event.course in shown else None
-    if event.ordinal is None or event.action_name not in ("click", "enroll"):
+    if event.ordinal is None or event.action_name not in OPENING:
         return event.action_name, None
     place = event.ordinal - 1 - search.query_attributes.start
     return (event.action_name, place) if 0 <= place < len(shown) else None

@@ -11,19 +11,15 @@ from feedback_loop.learning.gate import gain, order_of
 from feedback_loop.learning.keywords import learn_links, learn_matcher
 from feedback_loop.learning.lifts import learn_lifts
 from feedback_loop.learning.observations import Session, is_held_out
-from feedback_loop.learning.relevance import tune
+from feedback_loop.learning.relevance import learn_relevance
 from feedback_loop.learning.weights import learn_factors
 from feedback_loop.reports import Trial
 from indexer.progress import Progress
 from query_rewriter.pipeline import Pipeline
-from rerank_server.relevance import Relevance, RelevanceModel, spread
+from rerank_server.relevance import Relevance
 from search_core.analysis import words
-from search_core.errors import ModelError
-from search_core.inference.card import TUNED_FILE
+from search_core.errors import BadRequestError, ModelError
 from search_core.inference.device import choose_device
-from search_core.inference.export import export
-from search_core.inference.network import Network
-from search_core.inference.original import Original
 from search_core.learned import Learned, Popular
 from search_core.settings import Settings
 
@@ -91,8 +87,11 @@ class Training:
     def _judge(self, pipeline: Pipeline) -> tuple[ClickModel, list[Example]]:
         found = []
         with self._progress.counting("Ranking learners' queries", len(self.texts)) as advance:
-            for key, text in self.texts.items():
-                found.append(candidates_of(pipeline, key, text, {c for one in self._by_key[key] for c in one.seen}))
+            for key, text in list(self.texts.items()):
+                try:
+                    found.append(candidates_of(pipeline, key, text, {c for one in self._by_key[key] for c in one.seen}))
+                except BadRequestError:  # a site may have searched for what we would refuse
+                    del self.texts[key], self._by_key[key]
                 advance(1)
         scores = {
             (one.key, course): score
@@ -119,18 +118,12 @@ class Training:
             return best.having(replace(best.learned, matcher=layer))
 
         def relevance(best: Candidate) -> Candidate | None:
-            pipeline, weights_file = best.pipeline, self._scratch / TUNED_FILE
-            if (card := pipeline.bundle.manifest.cross_encoder) is None or pipeline.relevance is None:
+            if best.pipeline.bundle.manifest.cross_encoder is None or best.pipeline.relevance is None:
                 return None
-            tune(
-                Original(card.name, card.kind, self._device), examples, pipeline.bundle, pipeline.ranking, weights_file
+            model = self._scratch / "model"
+            return replace(
+                best.having(best.learned, learn_relevance(examples, best.pipeline, self._device, model)), model=model
             )
-            # What is judged is the export, since that is what would serve.
-            export(card.name, card.kind, card.precision.partition("+")[0], self._scratch / "model", weights_file)
-            ranking = pipeline.ranking
-            network = Network.load(self._scratch / "model", usual=(ranking.rerank_pairs, ranking.rerank_tokens))
-            tuned = best.having(best.learned, RelevanceModel(network, spread(network)))
-            return replace(tuned, model=self._scratch / "model")
 
         yield from (("fusion weights", weights), ("expansion links", links))
         yield from (("semantic matcher", matcher), ("relevance model", relevance))

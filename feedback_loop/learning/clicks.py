@@ -10,12 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch.nn.functional import softplus
 
 from feedback_loop.learning.observations import Session
+from search_core.vectors import Array
 
-Array = NDArray[np.float64]
 #: A text's key and a course's id.
 Pair = tuple[str, str]
 

@@ -1,5 +1,6 @@
 """A new ranking against the served one."""
 
+import dataclasses
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -13,8 +14,23 @@ from feedback_loop.learning.observations import Session
 from feedback_loop.reports import Trial
 from indexer.progress import Progress
 from query_rewriter.live import LiveSearcher
+from query_rewriter.pipeline import Pipeline
 from search_core.home import Home
+from search_core.inference.embedder import Embedder
+from search_core.inference.runner import Runner
 from search_core.settings import Settings
+from search_core.vectors import Vector
+
+
+class _Remembering(Embedder):
+    """Every trial ranks the same texts again."""
+
+    def __init__(self, network: Runner) -> None:
+        super().__init__(network)
+        self._embed = cache(super().query)
+
+    def query(self, text: str) -> Vector:
+        return self._embed(text)
 
 
 def contest(
@@ -27,8 +43,9 @@ def contest(
 ) -> tuple[Candidate | None, list[Trial]]:
     """Gives the candidate if it won."""
     # A rerank server has the incumbent's model only, and both sides must be run alike.
-    incumbent = LiveSearcher(home, replace(settings, rerank=replace(settings.rerank, url=""))).current().pipeline
-    incumbent.parts.embedder.query = cache(incumbent.parts.embedder.query)  # type: ignore[method-assign]
+    served = LiveSearcher(home, replace(settings, rerank=replace(settings.rerank, url=""))).current().pipeline
+    parts = dataclasses.replace(served.parts, embedder=_Remembering(served.parts.embedder.network))
+    incumbent = Pipeline(parts, served.relevance, served.ranking)
     if judgements:
         judgements.check_against(incumbent.bundle.columns.row_of)
     training = Training(sessions, settings, scratch, progress)

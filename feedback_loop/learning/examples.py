@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from feedback_loop.learning.clicks import Array, Judgement
+from feedback_loop.learning.clicks import Judgement
 from query_rewriter.fusion import Matches
 from query_rewriter.pipeline import Pipeline, Ranked
 from query_rewriter.request import Request
 from search_core.errors import MoocsearchError
 from search_core.ragged import Rows
 from search_core.rewrite import Rewrite
+from search_core.vectors import Array
 
 #: Feedback reaches this far down a ranking, besides the courses that were shown.
 DEPTH = 40

@@ -10,7 +10,7 @@ from scipy.stats import ttest_1samp
 
 from feedback_loop.evaluation import compare
 from feedback_loop.judgements import Judgements
-from feedback_loop.learning.clicks import PLACES, Array
+from feedback_loop.learning.clicks import PLACES
 from feedback_loop.learning.examples import whole_ranking
 from feedback_loop.learning.observations import Seen, Session
 from feedback_loop.reports import Trial
@@ -18,6 +18,7 @@ from feedback_loop.systems import product_system
 from indexer.progress import Progress
 from query_rewriter.pipeline import Pipeline
 from query_rewriter.request import Request
+from search_core.vectors import Array
 
 #: By a text's key, the place of each of its courses.
 Order = Callable[[str], dict[str, int]]
@@ -42,8 +43,8 @@ class Gain:
     def p(self) -> float:
         if len(self.leads) < _MIN_UNITS:
             return 1.0
-        if np.ptp(self.leads) < 1e-9:  # the test is undefined where all agree
-            return float(self.leads[0] < 1e-9)
+        if np.ptp(self.leads) < 1e-9:  # where all agree, the t-test is undefined and the sign test is not
+            return 0.5 ** len(self.leads) if self.leads[0] > 1e-9 else 1.0
         return float(ttest_1samp(self.leads, 0, alternative="greater").pvalue)
 
     @property

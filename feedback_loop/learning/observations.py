@@ -6,9 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from feedback_loop.events.visits import Visit
+from query_rewriter.request import MAX_TEXT
+from search_core.events import OPENING
 
 #: No client counts for more texts than this, or for more courses of one text.
-MAX_TEXTS = 100
+_TEXTS_PER_CLIENT = 100
 _MAX_COURSES = 50
 #: A thumb for the whole search speaks of so many first results, if none was chosen.
 _FIRST = 3
@@ -53,8 +55,8 @@ def sessions_of(visits: Iterable[Visit]) -> list[Session]:
         if visit.client is None or not attributes.key:
             continue
         own = by_client[visit.client]
-        if attributes.key not in own and len(own) < MAX_TEXTS:
-            text = " ".join((attributes.corrected or visit.search.user_query).split())
+        if attributes.key not in own and len(own) < _TEXTS_PER_CLIENT:
+            text = " ".join((attributes.corrected or visit.search.user_query).split())[:MAX_TEXT]
             own[attributes.key] = Session(visit.client, attributes.key, text, {})
         if session := own.get(attributes.key):
             _merge(session.seen, visit)
@@ -81,7 +83,7 @@ def _seen_in(visit: Visit) -> list[Seen]:
     for name, place in actions:
         if place is not None:
             one = shown[place]
-            one.clicked |= name in ("click", "enroll")
+            one.clicked |= name in OPENING
             one.enrolled |= name == "enroll"
             one.up, one.down = max(one.up, name == "relevant"), max(one.down, name == "not_relevant")
     meant = [one for one in shown if one.clicked] or shown[:_FIRST]

@@ -8,9 +8,14 @@ import torch
 
 from feedback_loop.learning.examples import Example
 from feedback_loop.learning.losses import preference_loss
-from rerank_server.relevance import short_pairs
-from search_core.bundle import Bundle
+from query_rewriter.pipeline import Pipeline
+from rerank_server import relevance
+from rerank_server.relevance import RelevanceModel, short_pairs
+from search_core.bundle import Bundle, model_folder
 from search_core.course import course_text
+from search_core.inference.card import TUNED_FILE, read_card
+from search_core.inference.export import export
+from search_core.inference.network import Network
 from search_core.inference.original import Original
 from search_core.settings import Ranking
 
@@ -18,6 +23,16 @@ _MAX_STEPS = 600
 _EPOCHS = 4
 #: Holds the scores near the pretrained model's, whose knowledge a few queries must not wash out.
 _ANCHOR = 0.3
+
+
+def learn_relevance(examples: Sequence[Example], pipeline: Pipeline, device: str, folder: Path) -> RelevanceModel:
+    """The tuned model as exported to `folder`, since the export is what would serve."""
+    card, ranking = read_card(model_folder(pipeline.bundle.folder, "cross-encoder")), pipeline.ranking
+    weights_file = folder.with_name(TUNED_FILE)
+    tune(Original(card.name, card.kind, device), examples, pipeline.bundle, ranking, weights_file)
+    export(card.name, card.kind, card.precision.partition("+")[0], folder, weights_file)
+    network = Network.load(folder, usual=(ranking.rerank_pairs, ranking.rerank_tokens))
+    return RelevanceModel(network, relevance.spread(network))
 
 
 def tune(model: Original, examples: Sequence[Example], bundle: Bundle, ranking: Ranking, weights_file: Path) -> None:

@@ -14,7 +14,7 @@ from indexer.knowledge.kinds import mention_features, predict_types
 from indexer.knowledge.senses import name_senses, near_senses, with_usage
 from indexer.text_vectors import TextVectors
 from search_core.analysis import name_key, singular
-from search_core.corpus import Corpus, Zone
+from search_core.corpus import LARGE, Corpus, Zone
 from search_core.course import Course
 from search_core.knowledge.base import FOLDER
 from search_core.knowledge.entity import Entity
@@ -107,7 +107,7 @@ def assemble(
     loose = [text for text in keyphrases if name_key(text) not in named] if supplied else []
     loose_vectors = centred(texts.of(loose, as_queries=True), centre)
     near = near_senses(list(map(name_key, loose)), loose_vectors, centred(labels[len(builtin) :], centre), len(builtin))
-    least = 2 if len(courses) < 2000 else 3
+    least = 2 if len(courses) < LARGE else 3
     shared = {text: rows for text, rows in keyphrases.items() if len(rows) >= least and name_key(text) not in near}
     terms, names = mining.terms(courses, shared, known, lambda key: lower_case[key] < 0), mining.proper_names(courses)
 

@@ -27,7 +27,11 @@ def refresh(
         from indexer import revision
 
         located = Home.locate(home)
-        show(f"Bundle {revision.forget(located, load_settings(located))} is live, with nothing learned from events.")
+        version = revision.forget(located, load_settings(located))
+        if as_json:
+            show_json({"bundle": version})
+        elif not quiet:
+            show(f"Bundle {version} is live, with nothing learned from events.")
         return
     report = library.refresh(
         home, queries=queries, qrels=qrels, progress=None if quiet else TerminalProgress(aside=True)
