@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from enum import Enum
+from functools import lru_cache
 from typing import NamedTuple
 
 from search_core.course import Course
@@ -44,11 +45,17 @@ _HINTS = (
     *("follows on", "prior ", "previous ", "earlier ", "familiarity", "comfort with"),
 )
 _OUTCOME = re.compile(r"by the end|at the end|after (?:complet|tak|finish|this)|upon complet|^when you", re.IGNORECASE)
-_DENIAL = re.compile(r"\b(?:no|not|none|never|without|nothing|aucun|ningun\w*|keine)\b|n['’]t\b", re.IGNORECASE)
+_DENIAL = re.compile(
+    r"\b(?<!\w-)(?:no|not|none|never|without|nothing|aucun|ningun\w*|keine)\b(?!-\w)|n['’]t\b", re.IGNORECASE
+)
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?](?:\s+|$)|\n(?!\s*[-*•])")
 _CLAUSE_END = re.compile(r";|\b(?:but|though|although|however|because|since|so that)\b", re.IGNORECASE)
 _TURN = re.compile(rf"{_CLAUSE_END.pattern}|\b{_NEEDED}\b", re.IGNORECASE)
-_COLUMN = re.compile(rf"(?:course[ _])?{_HEADING[2:]}(?:[ _](?:courses?|ids?|codes?))?|requires", re.IGNORECASE)
+_COLUMN = re.compile(rf"(?:course)?{_HEADING[2:].replace(' ', '')}s?(?:courses?)?(?:ids?|codes?)?|requires")
+#: Rules of enrolment, among which a prerequisite has a heading.
+_REQUIREMENTS = re.compile(r"(?:course|entry|enroll?ment)?requirements")
+#: What names a course in an object, best first.
+_NAMING_KEYS = ("id", "course_id", "code", "title", "name")
 _MAX_CLAUSE = 600
 _SHORT = 700
 
@@ -69,19 +76,26 @@ def is_description(course: Course) -> bool:
     return bool(has_facts) or len(course.description) < _SHORT or "this course" in course.description[:1500].lower()
 
 
+def is_prerequisite_column(name: str) -> bool:
+    return bool(_COLUMN.fullmatch(_column_key(name)))
+
+
+@lru_cache(maxsize=1024)
+def _column_key(name: str) -> str:
+    return "".join(filter(str.isalpha, name.rstrip(". ").rpartition(".")[2].lower()))
+
+
 def statements(course: Course) -> Iterator[Statement]:
     """One that denies a need, such as "Prerequisite: none", comes as an empty text."""
     for name, value in course.extra.items():
-        if value and _COLUMN.fullmatch(name.strip()):
+        if value and is_prerequisite_column(name):
             for item in value if isinstance(value, list | tuple) else [value]:
-                yield from _listed(str(item))
+                yield from _listed(_item_text(item))
+        elif isinstance(value, str) and _REQUIREMENTS.fullmatch(_column_key(name)):
+            yield from _under_headings(value)
     text, lowered = course.description, course.description.lower()
     if any(hint in lowered for hint in ("requis", "prereq", "voraus", "assumed kn")):
-        for heading in _LIST.finditer(text):
-            before, rest = text[max(0, heading.start() - 12) : heading.start()], text[heading.end() :][:_MAX_CLAUSE]
-            yield from _listed(
-                "no" if _DENIAL.search(before.rpartition(".")[2]) else _SENTENCE_END.split(rest, maxsplit=1)[0]
-            )
+        yield from _under_headings(text)
     for sentence in _hinted_sentences(text if len(lowered) == len(text) else lowered, lowered):
         if _OUTCOME.search(sentence):
             continue
@@ -93,6 +107,22 @@ def statements(course: Course) -> Iterator[Statement]:
             yield from (
                 Statement(one, Form.HINT) for one in clauses if _LOOSE.search(one.strip()) and not _DENIAL.search(one)
             )
+
+
+def _item_text(item: object) -> str:
+    if isinstance(item, dict):
+        return next((str(item[key]) for key in _NAMING_KEYS if item.get(key) is not None), "")
+    return str(item)
+
+
+def _under_headings(text: str) -> Iterator[Statement]:
+    for heading in _LIST.finditer(text):
+        before = text[max(0, heading.start() - 12) : heading.start()]
+        yield from _listed("no" if _DENIAL.search(before.rpartition(".")[2]) else _sentence_at(text, heading.end()))
+
+
+def _sentence_at(text: str, start: int) -> str:
+    return _SENTENCE_END.split(text[start : start + _MAX_CLAUSE].lstrip(), maxsplit=1)[0]
 
 
 def _listed(text: str) -> Iterator[Statement]:
@@ -108,4 +138,4 @@ def _hinted_sentences(text: str, lowered: str) -> list[str]:
             low = max(0, at - _MAX_CLAUSE)
             starts.add(max(low - 1, lowered.rfind(". ", low, at), lowered.rfind("\n", low, at)) + 1)
             at = lowered.find(hint, at + 1)
-    return [_SENTENCE_END.split(text[start:][:_MAX_CLAUSE].lstrip(), maxsplit=1)[0] for start in sorted(starts)]
+    return [_sentence_at(text, start) for start in sorted(starts)]

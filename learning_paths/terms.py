@@ -39,7 +39,7 @@ _RULES = re.compile(
     re.IGNORECASE,
 )
 _CODE = re.compile(r"\b[A-Z]{2,8}[ -]?\d{2,4}[A-Z]?\b")
-_PARTS = re.compile(r"(,? \bor\b|/(?=[A-Z]))|[,;()\n•&]|\band\b|(?:^|\s)[-*]\s")
+_PARTS = re.compile(r"(,? \bor\b|/(?=[A-Z]))|[,;|()\n•&]|(?<!\w-)\band\b|(?:^|\s)[-*]\s")
 
 
 class Terms:
@@ -68,7 +68,7 @@ class Terms:
         self._finder = NameFinder(self.names)
         self._rows: dict[str, list[int]] = defaultdict(list)
         for row, course in enumerate(courses):
-            for key in {f"id:{course.id}", f"code:{code_key(course.code)}", f"title:{fold(course.title)}"}:
+            for key in {f"id:{_id_key(course.id)}", f"code:{code_key(course.code)}", f"title:{fold(course.title)}"}:
                 self._rows[key].append(row)
         self._numbers: dict[tuple[int, ...], int] = {}
 
@@ -85,13 +85,13 @@ class Terms:
             return [named]
         found: list[Need] = []
         pieces = _PARTS.split(text)
-        alternative = False
+        alternative, is_choice = False, re.search(r"\b(?:one|any|either) of\b", text, re.IGNORECASE)
         for at, part in enumerate(pieces[::2]):
             alternative |= at > 0 and pieces[2 * at - 1] is not None
             terms = list(self._read(part.strip(), row, statement.form is Form.LIST))
             if terms and alternative and found:
                 found[-1] += (terms.pop(0),)
-                if re.search(r"\b(?:one|any|either) of\b", text, re.IGNORECASE):
+                if is_choice:
                     found = [tuple(term for need in found for term in need)]
             found += [(term,) for term in terms]
             alternative &= not part.strip()
@@ -144,7 +144,7 @@ class Terms:
 
     def _course(self, text: str, row: int, *ways: str) -> Need:
         """The term of the course that the text names. Of several, those of the same provider count."""
-        keys = {"id": text, "code": code_key(text), "title": fold(text)}
+        keys = {"id": _id_key(text), "code": code_key(text), "title": fold(text)}
         rows = next(filter(None, (keys[way] and self._rows.get(f"{way}:{keys[way]}") for way in ways)), None) or []
         rows = [other for other in rows if other != row]
         rows = [other for other in rows if self._catalogue[other].org == self._catalogue[row].org] or rows
@@ -169,6 +169,11 @@ class Terms:
             for alias in entity.aliases:
                 meanings[alias if alias.isupper() and words(alias) == [alias] else name_key(alias)].add(number)
         self.names |= {key: own.pop() for key, own in meanings.items() if len(own) == 1 and key not in self.names}
+
+
+def _id_key(text: str) -> str:
+    """A data frame writes the id 12 as 12.0 in a column that has gaps."""
+    return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
 
 
 def _has_letters(text: str) -> bool:

@@ -21,18 +21,18 @@ def delimited_records(text: str, wanted: Collection[str], remarks: Remarks) -> I
         separator, lines[0] = declared[1], ""
     else:
         separator = max(_SEPARATORS, key=lambda separator: _fit(lines, separator, wanted))
-    return grid_records(list(_rows(lines, separator, remarks)), wanted, remarks)
+    return grid_records(list(split_rows(lines, separator, remarks)), wanted, remarks)
 
 
 def _fit(lines: list[str], separator: str, wanted: Collection[str]) -> tuple[int, int, int]:
     """csv.Sniffer is misled by prose and by title lines; known names, then an even width, are not."""
-    rows = list(islice(_rows(lines[:2000], separator, Remarks()), HEAD))
+    rows = list(islice(split_rows(lines[:2000], separator, Remarks()), HEAD))
     widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
     width, count = widths.most_common(1)[0] if widths else (0, 0)
     return find_header(rows, wanted)[0], count, width
 
 
-def _rows(lines: list[str], separator: str, remarks: Remarks) -> Iterator[Line]:
+def split_rows(lines: list[str], separator: str, remarks: Remarks) -> Iterator[Line]:
     """After a broken quote, reading goes on from the next line, so that one row is lost at most."""
     start = 0
     while start < len(lines):

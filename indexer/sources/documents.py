@@ -1,6 +1,7 @@
 """Markdown, HTML, text and subtitle files: one record each."""
 
 import re
+import tomllib
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
@@ -19,6 +20,7 @@ from indexer.sources.table import Record
 from search_core.errors import SourceError
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+_TOML_FRONT_MATTER = re.compile(r"\s*\+{3}[ \t]*\n(.*?)^\+{3}[ \t]*$", re.DOTALL | re.MULTILINE)
 _MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 _CUE_MARKS = re.compile(r"</?(?:[biu]|[cv]|font|lang|ruby|rt)(?:[ .][^<>]*)?>|<[\d:.]+>|\{\\[^{}]*\}")
 
@@ -66,6 +68,14 @@ def _markdown(text: str) -> Document:
             raise SourceError(f"the front matter is not YAML ({cause}); quote values with a colon") from error
         if not isinstance(loaded, str):
             metadata, text = loaded if isinstance(loaded, dict) else {}, text[front.end() :]
+    elif front := _TOML_FRONT_MATTER.match(text):
+        try:
+            loaded = tomllib.loads(front[1])
+        except tomllib.TOMLDecodeError as error:
+            raise SourceError(f"the front matter is not TOML ({error}); put quotes around text") from error
+        # Such files are served under their paths, which an id here must not replace.
+        metadata = {key: value for key, value in loaded.items() if key.lower() != "id"}
+        text = text[front.end() :]
     tree = parse_fragment(_MARKDOWN.render(text))
     titled = any(key.lower() == "title" for key in metadata)
     heading = "" if titled else _take_heading(tree, "h1,h2,h3,h4,h5,h6")

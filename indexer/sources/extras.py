@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -28,15 +28,23 @@ def extra_parser(name: str, column: Column) -> Callable[[Any], Any]:
     return lambda value: parse(value) if isinstance(value, str) else json_safe(value)
 
 
+def are_quantities(name: str, texts: Iterable[str]) -> bool:
+    return not _CODE_NAME.search(name) and all(_NUMBER.fullmatch(text) or _COUNT.fullmatch(text) for text in texts)
+
+
 def _text_parser(name: str, texts: set[str]) -> Callable[[str], Any]:
     if all(text.lower() in ("true", "false") for text in texts):
         return lambda text: text.lower() == "true"
-    if not _CODE_NAME.search(name) and all(_NUMBER.fullmatch(t) or _COUNT.fullmatch(t) for t in texts):
+    if are_quantities(name, texts):
         mark = decimal_mark(text for text in texts if not _COUNT.fullmatch(text))
         return lambda text: as_count(text) if _COUNT.fullmatch(text) else _signed(text, mark)
     if 2 * sum(map(is_date, texts)) >= len(texts):
         return partial(as_date, dayfirst=day_first(texts))
-    return lambda text: as_text(text) if (value := literal(text)) is text else json_safe(value)
+    return text_or_list
+
+
+def text_or_list(text: str) -> Any:
+    return as_text(text) if (value := literal(text)) is text else json_safe(value)
 
 
 def _signed(text: str, mark: str) -> Any:

@@ -6,6 +6,7 @@ from pathlib import Path
 from indexer.sources.decoding import read_text
 from indexer.sources.delimited import delimited_records
 from indexer.sources.documents import READERS, document_records
+from indexer.sources.doubts import holds_a_table
 from indexer.sources.json_records import json_records
 from indexer.sources.names import field_of
 from indexer.sources.report import Remarks
@@ -58,7 +59,11 @@ def _read_file(path: Path, wanted: Collection[str], encoding: str, sheet: str) -
     elif suffix in _DELIMITED or (suffix == ".txt" and _has_tabbed_header(read_text(path, encoding))):
         records = delimited_records(read_text(path, encoding), wanted, remarks)
     elif suffix in READERS:
-        records = document_records(path.parent, [path], encoding, wanted, remarks)
+        records = list(document_records(path.parent, [path], encoding, wanted, remarks))
+        if records and holds_a_table(read_text(path, encoding), suffix):
+            remarks.notes.append(
+                "It seems to hold a table, but was read as one document. Save it as .csv to make each row a course."
+            )
     else:
         raise SourceError(f"{path} is not a known kind of source. Give a folder or one of: {_KINDS}.")
     return tabulate(path, records, remarks)

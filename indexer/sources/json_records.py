@@ -61,6 +61,8 @@ def _lines(text: str, remarks: Remarks) -> Iterator[tuple[str, Any]]:
 def _unwrap(node: Any) -> list[Any]:
     if not isinstance(node, dict):
         return node if isinstance(node, list) else [node]
+    if rows := _frame_rows(node):
+        return rows
     nested = {fold(key): value for key, value in node.items() if isinstance(value, list | dict)}
     fields = _fields(node)
     for key in _WRAPPERS:
@@ -80,6 +82,21 @@ def _unwrap(node: Any) -> list[Any]:
     if len(node) == 1 and nested and not _fields(inner := next(iter(nested.values()))):
         return _unwrap(inner)
     return [_keyed(key, value) for key, value in node.items()]
+
+
+def _frame_rows(node: dict[str, Any]) -> list[dict[str, Any]]:
+    """The rows of a data frame that was saved by column, or as `columns` and `data`."""
+    names, rows = node.get("columns"), node.get("data")
+    if isinstance(names, list) and isinstance(rows, list):
+        fits = all(isinstance(row, list) and len(row) == len(names) for row in rows)
+        return [dict(zip(map(str, names), row, strict=True)) for row in rows] if fits else []
+    columns = [dict(enumerate(value)) if isinstance(value, list) else value for value in node.values()]
+    if len(columns) < 2 or not all(isinstance(one, dict) and one.keys() == columns[0].keys() for one in columns):
+        return []
+    titles = next((column for name, column in zip(node, columns, strict=True) if field_of(name) == "title"), {})
+    if not all(str(key).isdecimal() and not isinstance(title, dict) for key, title in titles.items()):
+        return []
+    return [{name: column[key] for name, column in zip(node, columns, strict=True)} for key in titles]
 
 
 def _fields(node: Any) -> set[str]:

@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 
+from indexer.sources.amendments import amend
 from indexer.sources.columns import Choice, choose_columns, find_columns, listing, named_fields
+from indexer.sources.doubts import report_doubts
 from indexer.sources.fields import build_courses
 from indexer.sources.formats import read_tables
 from indexer.sources.groups import group_by_columns, group_sections
@@ -50,6 +52,7 @@ def read_sources(
         built = build_courses(table, choice, _kept(table, choice))
         if not built:
             raise _empty(table)
+        report_doubts(table, choice, built)
         if grouping:
             built = group_by_columns(built, table, grouping)
         entries += (Entry(course, table.places[row], source) for row, course in built.items())
@@ -61,7 +64,7 @@ def read_sources(
     courses: list[Course] = []
     reports = []
     for source, (table, choice, grouping) in enumerate(zip(tables, choices, groupings, strict=True)):
-        own = by_source[source]
+        own = amend(by_source[source], table, _kept(table, choice))
         if repeats := sizes[source] - len(own):
             table.remarks.notes.append(f"{repeats} row(s) repeated another exactly and were merged.")
         settled = grouping or "group" in choice or mapping.get("group") == ""

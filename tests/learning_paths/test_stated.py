@@ -46,3 +46,17 @@ def test_what_a_description_states(text, expected):
 @pytest.mark.parametrize("value", [["a1", "Python"], "a1; Python", "a1, Python"])
 def test_a_column_names_courses_and_terms(value):
     assert needs(Prerequisites=value) == ["a1", "Python"]
+
+
+def test_a_column_may_hold_objects():
+    assert needs(prerequisites=[{"id": "a1", "title": "Calculus I"}, {"name": "Python"}]) == ["a1", "Python"]
+
+
+def test_words_within_an_id_neither_deny_nor_split():
+    course = Course("x", "Target", extra={"prerequisites": "no-code-apps, supply-and-demand"})
+    terms = Terms([course, Course("no-code-apps", "Apps"), Course("supply-and-demand", "Markets")], [], [])
+    assert [terms.courses[term] for one in statements(course) for (term,) in terms.needs(one, 0)] == [[1], [2]]
+
+
+def test_among_requirements_only_a_prerequisite_counts():
+    assert needs(course_requirements="Pre-requisite: MATH 220. Anti-Req: MATH 221") == ["MATH 220"]

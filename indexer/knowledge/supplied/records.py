@@ -7,9 +7,12 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
+from msgspec.structs import replace
+
 from indexer.knowledge.supplied.source import Source
 from indexer.knowledge.supplied.wikidata_items import ITEM_ID
 from indexer.sources.cells import as_line, as_list, is_null, literal, raw_text
+from indexer.sources.markup import tidy
 from indexer.sources.names import fold
 from search_core.knowledge.entity import Entity
 
@@ -49,7 +52,19 @@ def record_entities(records: Iterable[tuple[str, Any]], source: Source, language
             entities.append(entity)
         else:
             source.skip(place, "no label")
-    return entities
+    return _with_whole_references(entities)
+
+
+def _with_whole_references(entities: list[Entity]) -> list[Entity]:
+    """A data frame writes the id 12 as 12.0 in a column that has gaps, such as `parent`."""
+    ids = {entity.id for entity in entities}
+    whole = {f"{one}.0": one for one in ids if one.isdecimal() and f"{one}.0" not in ids}
+    return [
+        replace(entity, related=tuple(whole.get(one, one) for one in entity.related))
+        if whole.keys() & entity.related
+        else entity
+        for entity in entities
+    ]
 
 
 @lru_cache(maxsize=256)
@@ -79,7 +94,7 @@ def _entity(record: Mapping[str, Any], language: str) -> Entity | None:
         *(alias for cell in cells["alternatives"] for alias in as_list(cell, commas=False)),
     ]
     return Entity(
-        raw_text(cells["id"][0]) if cells["id"] else label,
+        _name(cells["id"][0]) if cells["id"] else label,
         label,
         tuple(alias for alias in dict.fromkeys(aliases) if alias != label),
         _type(cells["type"], cells["sources"]),
@@ -91,7 +106,11 @@ def _entity(record: Mapping[str, Any], language: str) -> Entity | None:
 def _labels(cell: Any) -> list[str]:
     """Not read as markup, which `<canvas>` would be."""
     values = cell if isinstance(cell, list) else [cell]
-    return [" ".join(raw_text(value).split()) for value in values if isinstance(value, str | int | float)] or [""]
+    return [_name(value) for value in values if isinstance(value, str | int | float)] or [""]
+
+
+def _name(value: Any) -> str:
+    return tidy(raw_text(value)).replace("\n", " ")
 
 
 def _type(types: list[Any], sources: list[Any]) -> str:
@@ -110,4 +129,4 @@ def _references(cell: Any) -> list[str]:
         cell = re.split(r"[;|\n]" if re.search(r"[;|\n]", cell) else ",", cell)
     values = cell if isinstance(cell, list) else [cell]
     ids = (value.get("id", value.get("uri")) if isinstance(value, dict) else value for value in values)
-    return [text for one in ids if one is not None and (text := raw_text(one).strip())]
+    return [text for one in ids if one is not None and (text := _name(one))]

@@ -251,3 +251,8 @@ def test_a_dump_is_streamed(tmp_path):
         assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 10
     finally:
         tracemalloc.stop()
+
+
+def test_decomposed_accents_and_ids_written_as_fractions_still_match(tmp_path):
+    (path := tmp_path / "kb.csv").write_text("id,label,parent\n1,Cafe\u0301,\n2,Espresso,1.0\n")
+    assert read_entities(path) == [Entity("1", "Café"), Entity("2", "Espresso", related=("1",))]

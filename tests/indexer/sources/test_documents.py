@@ -79,3 +79,10 @@ def test_a_folder_of_catalogues(tmp_path):
     reading = write(tmp_path, {"a.csv": "title\nA", "b.jsonl": '{"name": "B"}', "README.md": "# About"})
     assert [course.title for course in reading.courses] == ["A", "B"]
     assert [report.path.name for report in reading.reports] == ["a.csv", "b.jsonl"]
+
+
+def test_toml_front_matter_gives_columns_but_not_the_id(read):
+    text = '+++\nid = "x"\ntitle = "Art"\ntags = ["oil"]\ndate = 2024-01-25\n+++\nPaint.\n'
+    (course,) = read(text, "a.md").courses
+    assert (course.id, course.title, course.description, course.skills) == ("a.md", "Art", "Paint.", ("oil",))
+    assert course.extra == {"date": "2024-01-25"}

@@ -167,3 +167,15 @@ def test_text_with_no_title_gives_one(read):
         "Plate tectonics. And more.",
     )
     assert second.title == " ".join(["word"] * 16) + "…"
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"id": {"0": "a", "1": "b"}, "title": {"0": "Art", "1": "Maths"}},
+        {"id": ["a", "b"], "title": ["Art", "Maths"]},
+        {"columns": ["id", "title"], "index": [0, 1], "data": [["a", "Art"], ["b", "Maths"]]},
+    ],
+)
+def test_a_data_frame_as_json(read, document):
+    assert read(document).courses == [Course("a", "Art"), Course("b", "Maths")]
