@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from search_core.analysis import singular
 from search_core.corpus import Corpus, Zone
+from search_core.names import name_keys
 from search_core.ragged import Rows
 
 MAX_WORDS = 6
@@ -36,7 +36,7 @@ class Mentions:
 def find_mentions(corpus: Corpus, names: Mapping[str, int]) -> Mentions:
     """`names` gives the term of each `name_key`. A name in capitals counts only when written so."""
     numbers: dict[str, int] = {}
-    keys = (word if word.isupper() and word in names else singular(word) for word in corpus.spellings)
+    keys = name_keys(corpus.spellings, names)
     stream = np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.uint64)[corpus.stream]
     known = [([numbers.get(word, -1) for word in name.split()], term) for name, term in names.items()]
     known = [(words, term) for words, term in known if words and -1 not in words and len(words) <= MAX_WORDS]

@@ -48,6 +48,8 @@ _OUTCOME = re.compile(r"by the end|at the end|after (?:complet|tak|finish|this)|
 _DENIAL = re.compile(
     r"\b(?<!\w-)(?:no|not|none|never|without|nothing|aucun|ningun\w*|keine)\b(?!-\w)|n['’]t\b", re.IGNORECASE
 )
+_DENIED = re.compile(rf"(?:{_DENIAL.pattern})[^,)\n]*", re.IGNORECASE)
+_SEQUEL = re.compile(r"(?<=requisite)s? (?:for|to|of)\b.*", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?](?:\s+|$)|\n(?!\s*[-*•])")
 _CLAUSE_END = re.compile(r";|\b(?:but|though|although|however|because|since|so that)\b", re.IGNORECASE)
 _TURN = re.compile(rf"{_CLAUSE_END.pattern}|\b{_NEEDED}\b", re.IGNORECASE)
@@ -103,7 +105,7 @@ def statements(course: Course) -> Iterator[Statement]:
             lead, rest = _TURN.split(sentence[: cue.end()])[-1], _TURN.split(sentence[cue.end() :], maxsplit=1)[0]
             yield Statement("" if _DENIAL.search(lead + rest[:12]) else _DENIAL.split(rest)[0], Form.PROSE)
         elif is_description(course):
-            clauses = _CLAUSE_END.split(sentence)
+            clauses = _CLAUSE_END.split(_SEQUEL.sub("", sentence))
             yield from (
                 Statement(one, Form.HINT) for one in clauses if _LOOSE.search(one.strip()) and not _DENIAL.search(one)
             )
@@ -127,7 +129,8 @@ def _sentence_at(text: str, start: int) -> str:
 
 def _listed(text: str) -> Iterator[Statement]:
     for part in _TURN.split(text):
-        yield Statement(_DENIAL.split(part)[0], Form.LIST)
+        # A denial at the start is of the whole list, and any other only of its own item.
+        yield Statement("" if _DENIAL.match(part.strip()) else _DENIED.sub("", part), Form.LIST)
 
 
 def _hinted_sentences(text: str, lowered: str) -> list[str]:

@@ -6,15 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from learning_paths.stated import Form, Statement
 from search_core.analysis import STOP_WORDS, code_key, fold, name_key, singular, words, words_and_breaks
+from search_core.corpus import LARGE
 from search_core.course import Course
 from search_core.knowledge.entity import Entity
-from search_core.names import NameFinder
+from search_core.names import NameFinder, name_keys
 
 #: Any one of these terms meets the need.
 Need = tuple[int, ...]
 
-#: A catalogue of this size has skill tags enough that a rare one is noise.
-LARGE = 2000
 _MAX_NEW_WORDS = 3
 #: A longer piece between commas is talk, and no name of a prerequisite.
 _MAX_PART_WORDS = 10
@@ -128,7 +127,7 @@ class Terms:
 
     def _known(self, typed: list[str]) -> list[tuple[int, int, int]]:
         """The start, end and term of each name in the words, the longest winning an overlap."""
-        keys = [word if word.isupper() and word in self.names else singular(word) for word in typed]
+        keys = name_keys(typed, self.names)
         known: list[tuple[int, int, int]] = []
         for start, end, name in self._finder.find(keys):
             if not known or start >= known[-1][1]:

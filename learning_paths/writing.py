@@ -12,8 +12,8 @@ from learning_paths.classifier import ranks
 from learning_paths.roles import Roles, find_roles
 from learning_paths.stated import Form, statements
 from learning_paths.syllabus import FOLDER, LEAD
-from learning_paths.terms import LARGE, Need, Terms
-from search_core.corpus import Corpus
+from learning_paths.terms import Need, Terms
+from search_core.corpus import LARGE, Corpus
 from search_core.course import Course
 from search_core.knowledge.base import KnowledgeBase
 from search_core.ragged import Rows, starts_of

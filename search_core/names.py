@@ -1,6 +1,8 @@
 """Finds known names in a run of words."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+
+from search_core.analysis import singular
 
 
 class NameFinder:
@@ -21,3 +23,8 @@ class NameFinder:
                 for end in range(min(start + longest, len(keys)), start, -1):
                     if (name := " ".join(keys[start:end])) in names:
                         yield start, end, name
+
+
+def name_keys(words: Iterable[str], names: Container[str]) -> list[str]:
+    """Each word as a name spells it. A name in capitals counts only when written so: "IT" is one, and "it" is not."""
+    return [word if word in names and word.isupper() else singular(word) for word in words]

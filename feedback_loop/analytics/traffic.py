@@ -7,11 +7,11 @@ from datetime import datetime
 
 import numpy as np
 
-from feedback_loop.analytics.attempts import OPENING, Attempt, count_clients
+from feedback_loop.analytics.attempts import Attempt, count_clients
 from feedback_loop.analytics.periods import Period
 from feedback_loop.analytics.tables import Cell, Column, Table, share
 from feedback_loop.events.visits import Visit
-from search_core.events import QueryAttributes
+from search_core.events import OPENING, QueryAttributes
 
 _POSITIONS = 20
 _STAGE_ORDER = {"rewrite": 0, "match": 1, "rerank": 2, "present": 3, "total": 5}

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from search_core.analysis import name_key, singular
-from search_core.names import NameFinder
+from search_core.analysis import name_key
+from search_core.names import NameFinder, name_keys
 from search_core.vectors import Floats, Vector, cosines, quantize
 
 #: An entity's number, a prior that is added to its cosine with a context, and the least sum at which the name means it.
@@ -37,7 +37,7 @@ class Linker:
 
     def mentions(self, words: Sequence[str]) -> list[Mention]:
         """An empty word is a break."""
-        keys = [word if word in self.senses and word.isupper() else singular(word) for word in words]
+        keys = name_keys(words, self.senses)
         return list(map(Mention._make, self._finder.find(keys)))
 
     def link(self, mentions: Sequence[Mention], context: Floats, length: int) -> list[Link]:

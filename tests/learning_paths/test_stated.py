@@ -26,6 +26,8 @@ def needs(description="", **extra):
         ("PREREQUISITE: MATH 220 or math221; CHEM 102, or consent of instructor.", ["MATH 220 or math221", "CHEM 102"]),
         ("Prerequisites\n- Python\n- SQL\nWe then cover C.", ["Python", "SQL"]),
         ("Prerequisite: quantum mechanics.", ["quantum mechanics"]),
+        ("Prerequisites: Python (not C), R without packages, SQL.", ["Python", "R", "SQL"]),
+        ("This course is a prerequisite for machine learning.", []),
         ("Prerequisite: Junior standing.", []),
         ("Prérequis : Python.", ["Python"]),
         ("You should already be comfortable writing functions in R or Python.", ["functions", "R or Python"]),
