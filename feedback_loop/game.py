@@ -127,7 +127,8 @@ class Game:
 def _far_away(searcher: Searcher, row: int, chance: Random) -> list[str]:
     """A concept of the least like of some other courses. It exposes a player who flags nothing."""
     concepts, vectors = concepts_of(searcher), searcher.bundle.vectors
-    others = np.array([chance.randrange(len(vectors.titles)) for _ in range(30)])
+    visible = np.flatnonzero(searcher.pipeline.parts.curation.visible)
+    others = visible[[chance.randrange(len(visible)) for _ in range(30)]]
     far = others[cosines(vectors.openings(np.array([row]))[0], vectors.openings(others)).argmin()]
     taken = {*concepts.own(row).tolist(), *concepts.expanded(row)}
     return [

@@ -1,6 +1,7 @@
 """The path to one document, with the reason for each step, and what to take just before and after it."""
 
 from collections.abc import Collection, Sequence
+from typing import Protocol
 
 import msgspec
 import numpy as np
@@ -44,11 +45,18 @@ class Path(msgspec.Struct, frozen=True):
     optimal: bool
 
 
+class Visibility(Protocol):
+    visible: NDArray[np.bool_]
+
+    def may_show(self, label: str) -> bool: ...
+
+
 class Planner:
-    def __init__(self, bundle: Bundle, prior: Scores) -> None:
+    def __init__(self, bundle: Bundle, prior: Scores, visibility: Visibility | None = None) -> None:
         self.syllabus = Syllabus(bundle.folder)
         self._bundle = bundle
         self._prior = prior
+        self._visibility = visibility
         labels, owners = bundle.columns.labels_of(np.arange(len(prior)))
         own = np.isin(labels, bundle.columns.ranges["language"])
         self._language = np.full(len(prior), -1)
@@ -75,7 +83,7 @@ class Planner:
                 for label, teachers in zip(labels[later], pool.teachers[later], strict=True)
                 if row in teachers
             ]
-            main = (self.syllabus.labels[term] for term in self.syllabus.explains(row)[:_MAIN_TERMS])
+            main = self._names(self.syllabus.explains(row)[:_MAIN_TERMS])
             explains = tuple(dict.fromkeys([*(reason.term for reason in reasons), *main]))
             return Step(ids[row], self._bundle.courses[row].title, explains, tuple(labels[row]), tuple(reasons))
 
@@ -129,6 +137,7 @@ class Planner:
             labels = [self._label(need), *(self.syllabus.labels[term] for term in need)] if keys else []
             return (
                 not terms.isdisjoint(need)
+                or not any(map(self._may_name, need))
                 or not keys.isdisjoint(map(name_key, labels))
                 or (bool(completed) and any(done[self.syllabus.teachers(term)[0]].any() for term in need))
             )
@@ -138,7 +147,22 @@ class Planner:
         )
 
     def _label(self, need: tuple[int, ...]) -> str:
-        return " or ".join(dict.fromkeys(self.syllabus.labels[term] for term in need))
+        return " or ".join(dict.fromkeys(self._names(need)))
+
+    def _names(self, terms: Sequence[int]) -> list[str]:
+        return [self.syllabus.labels[term] for term in terms if self._may_name(term)]
+
+    def _may_name(self, term: int) -> bool:
+        """A term may be a hidden course's id, code or title, or be spelt in words that only such a course uses."""
+        if self._visibility is None:
+            return True
+        label, visible = self.syllabus.labels[term], self._visibility.visible
+        teachers = self.syllabus.teachers(term)[0]
+        is_taught = bool(visible[teachers].any())
+        if len(teachers) and self.syllabus.term(label) != term:  # it stands for a course, and so has no name
+            return is_taught
+        titled = [] if is_taught else self._bundle.suggestions.titled(label)
+        return self._visibility.may_show(label) and (not titled or bool(visible[titled].any()))
 
     def _languages(self, target: int) -> list[NDArray[np.bool_]]:
         """The documents in the target's language, and those in the catalogue's main one. One with none is in both."""

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from query_rewriter.filters import parse_filters
+from query_rewriter.filters import Filter, parse_filters
 from search_core.analysis import fold, name_key, words
 from search_core.bundle import Bundle
 from search_core.errors import BadRequestError, SettingsError
+from search_core.knowledge.base import MINED
 from search_core.names import NameFinder
 from search_core.ragged import Rows
 from search_core.rewrite import Clause
@@ -34,6 +35,13 @@ class Curation:
         self.vocabulary = bundle.vocabulary.without(map(bundle.courses.__getitem__, everything[~self.visible]))
         self.keyword_counts = bundle.keywords.counts(self.visible)
         self.entity_counts = bundle.knowledge.counts(self.visible)
+        #: Labels that were mined from a hidden course, and that a visible one has only by its abbreviation.
+        self.withheld_entities: set[str] = set()
+        for number in np.flatnonzero(self.entity_counts * bundle.knowledge.counts(~self.visible)).tolist():
+            entity = bundle.knowledge.entities[number]
+            if entity.id.startswith(MINED) and not self.may_show(entity.label):
+                self.entity_counts[number] = 0
+                self.withheld_entities.add(entity.label)
 
         self._pins = {name_key(text): self._rows(ids) for text, ids in rules.pins.items()}
         self._synonyms: dict[str, list[str]] = defaultdict(list)
@@ -65,6 +73,12 @@ class Curation:
         """A topic's or cluster's label may hold a word that only a hidden course uses."""
         withheld = self.vocabulary.withheld
         return not withheld or withheld.isdisjoint(self.vocabulary.number(fold(word)) for word in words(label))
+
+    def has_label(self, field: str, label: str) -> bool:
+        """Whether a label of the catalogue is more than a hidden course's."""
+        if self.visible.all():
+            return True
+        return bool(Filter(field, (label,)).passes(np.flatnonzero(self.visible), self._bundle.columns).any())
 
     def _rows(self, ids: Iterable[str | int]) -> Rows:
         wanted, row_of = list(dict.fromkeys(map(str, ids))), self._bundle.columns.row_of

@@ -16,7 +16,7 @@ from query_rewriter.filters import field_named, find_field
 from query_rewriter.highlights import Highlighter, shortened
 from query_rewriter.ordering import first_of_each_group
 from query_rewriter.pipeline import Pipeline, Ranked
-from query_rewriter.reply import Highlights, Hit, Reply, RewriteSummary, Suggestion
+from query_rewriter.reply import FacetValue, Highlights, Hit, Reply, RewriteSummary, Suggestion
 from query_rewriter.request import Request, check_size
 from query_rewriter.stages import Laps
 from query_rewriter.suggester import Suggester
@@ -48,7 +48,7 @@ class Searcher:
         self._caching = threading.Lock()
         has_syllabus = (self.bundle.folder / syllabus.FOLDER).exists()
         #: These are None for a bundle that was built without them.
-        self.planner = Planner(self.bundle, pipeline.prior) if has_syllabus else None
+        self.planner = Planner(self.bundle, pipeline.prior, self._curation) if has_syllabus else None
         self.concepts = Concepts(self.bundle.folder) if (self.bundle.folder / concepts.FOLDER).exists() else None
 
     def search(self, request: Request, *, hurried: bool = False, laps: Laps | None = None) -> Reply:
@@ -91,6 +91,8 @@ class Searcher:
 
     def shown(self, row: int) -> Course:
         course = self.bundle.courses[row]
+        if not (unnamed := self._curation.withheld_entities).isdisjoint(course.entities):
+            course = replace(course, entities=tuple(one for one in course.entities if one not in unnamed))
         withheld = [field for field in _LABELLED if not self._curation.may_show(getattr(course, field))]
         return replace(course, **dict.fromkeys(withheld, "")) if withheld else course
 
@@ -105,8 +107,8 @@ class Searcher:
         ranked = self.pipeline.rank(request, hurried=hurried, laps=laps)
         rewrite, size = ranked.rewrite, self._settings.facet_size
         facets = count_facets(fields, ranked.matched, ranked.passing, columns, size=size, grouped=ranked.grouped)
-        for field in facets.keys() & _LABELLED:
-            facets[field] = tuple(one for one in facets[field] if self._curation.may_show(one.value))
+        if self.size < len(self._curation.visible):
+            facets = {field: tuple(one for one in own if self._may_list(field, one)) for field, own in facets.items()}
         return Reply(
             query_id="",
             total=len(ranked.results.rows),
@@ -123,6 +125,15 @@ class Searcher:
             degraded=ranked.degraded,
             bundle=self.bundle.manifest.version,
         )
+
+    def _may_list(self, field: str, facet: FacetValue) -> bool:
+        """A chosen value is listed even with no hits, which would confirm a guess at a hidden course's label."""
+        curation = self._curation
+        if field in _LABELLED and not curation.may_show(facet.value):
+            return False
+        if field == "entities" and facet.value in curation.withheld_entities:
+            return False
+        return facet.count > 0 or field in self.bundle.columns.numbers or curation.has_label(field, facet.value)
 
     def _hits(self, ranked: Ranked, request: Request) -> tuple[Hit, ...]:
         positions = np.arange(len(ranked.runs))[request.start : request.start + request.size]

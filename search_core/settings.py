@@ -171,6 +171,8 @@ class Events(_Section, frozen=True):
     retention_days: Annotated[float, Meta(gt=0, le=36_500)] = 90.0
     #: Nothing is learned or suggested for a text that fewer clients have typed.
     min_clients: Annotated[int, Meta(ge=2)] = 5
+    per_second: Annotated[float, Meta(ge=0.001, le=1e9)] = 2000.0
+    burst: Annotated[int, Meta(ge=1, le=10**9)] = 250_000
 
 
 class Refresh(_Section, frozen=True):

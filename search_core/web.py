@@ -11,7 +11,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 import msgspec
 from flask import Flask, Response, request
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge, UnsupportedMediaType
 
 from search_core.errors import BadRequestError, EngineError, MoocsearchError, UnauthorizedError
 from search_core.metrics import WAITED, server_metrics
@@ -33,10 +33,22 @@ def json_response(value: object, status: int = 200) -> Response:
     return Response(msgspec.json.encode(value), status, content_type="application/json")
 
 
+def check_uncompressed() -> None:
+    if (request.content_encoding or "identity").lower() != "identity":
+        raise UnsupportedMediaType("This server does not unpack a body. Send it plain, with no Content-Encoding.")
+
+
 def json_body(kind: type[T]) -> T:
+    check_uncompressed()
     try:
         return msgspec.json.decode(request.get_data(), type=kind)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+    except RequestEntityTooLarge:
+        raise RequestEntityTooLarge(
+            f"The body is too large. Keep it to {request.max_content_length:,} bytes."
+        ) from None
+    except RecursionError:
+        raise BadRequestError("The body is nested too deeply. Leave out what this route does not take.") from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise BadRequestError(f"The body is not the JSON that this route takes: {str(error)[:200]}.") from None
 
 
@@ -73,7 +85,7 @@ def failure_response(error: Exception, render: Callable[[int, Fault], Response] 
     if status == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
     if status in (429, 503):
-        response.headers["Retry-After"] = "1"
+        response.headers["Retry-After"] = str(getattr(error, "retry_after", None) or 1)
     return response
 
 

@@ -38,9 +38,11 @@ def draft_profile(
     fields.setdefault("description", searched)
 
     profile = tomlkit.document()
-    profile.add(tomlkit.comment("A draft. Check the fields, and narrow `courses` to those that anyone may find."))
+    profile.add(
+        tomlkit.comment("A draft. Check the fields, and give `courses` a query for those that anyone may find.")
+    )
     profile["index"] = index
-    profile["courses"] = tomlkit.value("{ match_all = {} }")
+    profile.add(tomlkit.comment("courses = { term = { published = true } }"))
     profile["fields"] = fields
     profile["text"] = [{"kinds": [widest.kind], "fields": list(widest.fields)}]
     return tomlkit.dumps(profile)

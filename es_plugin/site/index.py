@@ -13,10 +13,16 @@ from search_core.manifest import SiteCopy
 from search_core.settings import Site, node_urls
 
 _PAGE = 1000
+#: Starts the fingerprint of what was read under a rule that keeps only the courses that anyone may see.
+_PUBLIC = "public-"
 
 
 def is_url(source: str) -> bool:
     return source.lower().startswith(("http://", "https://"))
+
+
+def is_public(copy: SiteCopy) -> bool:
+    return copy.fingerprint.startswith(_PUBLIC)
 
 
 class SiteIndex:
@@ -28,7 +34,8 @@ class SiteIndex:
         self.name = unquote(name)
         self._path = "/" + quote(self.name, safe="*,")
         self._connection = Connection(node_urls([node], "site"), access)
-        self._query = profile.courses if profile else {"match_all": {}}
+        self._query = profile.course_query if profile else {"match_all": {}}
+        self._mark = _PUBLIC if profile and profile.public and profile.courses else ""
         self._roots = sorted({path for paths in profile.fields.values() for path in paths}) if profile else True
 
     def describe(self) -> SiteCopy:
@@ -47,7 +54,7 @@ class SiteIndex:
         facts = sorted((bucket["key"], bucket["doc_count"], bucket["writes"]["value"]) for bucket in buckets)
         # An index that is dropped and filled again repeats its name and its sequence numbers.
         made = self._connection.call("GET", f"{self._path}/_settings/index.uuid", tolerate=(403, 404)) or {}
-        return hashlib.sha256(repr((facts, sorted(made.items()))).encode()).hexdigest()[:20]
+        return self._mark + hashlib.sha256(repr((facts, sorted(made.items()))).encode()).hexdigest()[:20]
 
     def mapping(self) -> dict[str, Any]:
         indices = self._connection.call("GET", f"{self._path}/_mapping", tolerate=(404,))

@@ -33,11 +33,15 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     fields: dict[Field, tuple[str, ...]]
     text: tuple[TextShape, ...]
     #: A query for the documents that are courses which anyone may find.
-    courses: dict[str, Any] = msgspec.field(default_factory=lambda: {"match_all": {}})
+    courses: Annotated[dict[str, Any], Meta(min_length=1)] | None = None
     #: False where no query can tell those courses from the ones that only some users may see.
     public: bool = True
     #: Brings the score of the site's own clause down to that of plain BM25.
     site_weight: Annotated[float, Meta(gt=0)] = 1.0
+
+    @property
+    def course_query(self) -> dict[str, Any]:
+        return self.courses or {"match_all": {}}
 
 
 def profile_names() -> list[str]:

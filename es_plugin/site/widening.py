@@ -4,9 +4,9 @@ The site's clause stays as an alternative, so whatever matched before still does
 access rules, boosts and aggregations act on our courses as on any others.
 """
 
+import math
 import re
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -133,14 +133,16 @@ class _Widener:
             key: {name: self._aggregation(name, one, top) for name, one in each.items()} for key, each in own.items()
         }
 
-    def _aggregation(self, name: str, node: Node, top: bool) -> Node:
+    def _aggregation(self, name: str, node: Any, top: bool) -> Any:
+        if not isinstance(node, dict):
+            return node
         if top and self._may_share and "global" in node and (shared := self._share(node)):
             self.shared.append(name)
             return shared
         node = self.aggregations(node)
         if "filter" in node:
             return node | {"filter": self.clause(node["filter"], _Place())}
-        if isinstance(buckets := node.get("filters", {}).get("filters"), dict):
+        if isinstance(buckets := _inside(node, "filters").get("filters"), dict):
             return node | {
                 "filters": node["filters"]
                 | {"filters": {key: self.clause(one, _Place()) for key, one in buckets.items()}}
@@ -150,12 +152,12 @@ class _Widener:
     def _share(self, node: Node) -> Node | None:
         """Where every facet is a filter that must have the same text clause, one filter above them all has it."""
         key = next((key for key in _AGGREGATIONS if key in node), None)
-        if key is None or len(node[key]) < _SHARE_FROM or "meta" in node:
+        if key is None or len(_inside(node, key)) < _SHARE_FROM or "meta" in node:
             return None
         facets: Node = {}
         units: list[Node] = []
         for name, facet in node[key].items():
-            conditions = facet.get("filter", {}).get("bool", {})
+            conditions = _inside(_inside(facet, "filter"), "bool")
             must = as_list(conditions.get("must"))
             at = next((at for at, one in enumerate(must) if (one == units[0] if units else self._anchors(one))), None)
             # Without a must, a should would become binding.
@@ -215,5 +217,14 @@ class _Widener:
         return {"bool": {"must": [ours], "should": [{"multi_match": words}]}}
 
 
+def _inside(node: Any, key: str) -> Node:
+    """Empty where the request has anything but an object, which is for the cluster to refuse."""
+    return node[key] if isinstance(node, dict) and isinstance(node.get(key), dict) else {}
+
+
 def _number(value: Any) -> float:
-    return float(value) if isinstance(value, int | float | Decimal | str) else 0
+    try:
+        number = float(value or 0)
+    except (TypeError, ValueError, OverflowError):
+        return 0
+    return number if math.isfinite(number) else 0

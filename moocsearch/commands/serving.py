@@ -29,12 +29,10 @@ def serve(
     settings = _settings(located, host, port, rerank_url)
     if search and settings.site.profile:
         from es_plugin.site.profile import load_profile
+        from moocsearch.web.visibility import NOT_PUBLIC
 
         if not load_profile(settings.site.profile).public:
-            raise SettingsError(
-                "This home may hold courses that only some of the site's users may see, and `serve` would show them "
-                "to all. Use `moocsearch proxy` with `serve --no-search`, or a profile whose `courses` are all public."
-            )
+            raise SettingsError(NOT_PUBLIC)
     _serve(located, settings, public=search)
 
 

@@ -1,21 +1,25 @@
 """The JSON routes."""
 
+from contextlib import suppress
+
 from flask import Blueprint, Response, request
 
 from feedback_loop.events.recorder import Recorder
 from feedback_loop.game import Answer, Game, Player
 from moocsearch.web.openapi import describe_api
 from moocsearch.web.parameters import path_request, search_request, whole_number
+from moocsearch.web.rate import EventRate
 from moocsearch.web.searching import answer
 from moocsearch.web.shapes import Courses, Suggestions
 from query_rewriter.exploring import explore
 from query_rewriter.live import LiveSearcher
 from query_rewriter.paths import plan
+from search_core.errors import NotFoundError
 from search_core.settings import Server
 from search_core.web import json_body, json_response
 
 
-def api_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blueprint:
+def api_routes(live: LiveSearcher, settings: Server, recorder: Recorder, rate: EventRate) -> Blueprint:
     routes = Blueprint("api", __name__)
     table = Game(recorder.log)
 
@@ -39,8 +43,8 @@ def api_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blue
     @routes.get("/api/courses/<id:course_id>/concepts")
     def concepts(course_id: str) -> Response:
         searcher = live.current()
-        if (whole := f"{course_id}/concepts") in searcher.bundle.columns.row_of:  # an id may end so
-            return json_response(searcher.course(whole))
+        with suppress(NotFoundError):  # an id may end so
+            return json_response(searcher.course(f"{course_id}/concepts"))
         return json_response(explore(searcher, course_id))
 
     @routes.post("/api/game/rounds")
@@ -49,7 +53,10 @@ def api_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blue
 
     @routes.post("/api/game/answers")
     def play() -> Response:
-        return json_response(game().play(live.current(), json_body(Answer)))
+        rate.check()
+        result = game().play(live.current(), json_body(Answer))
+        rate.spend(1)
+        return json_response(result)
 
     @routes.get("/api/similar/<id:course_id>")
     def similar(course_id: str) -> Response:

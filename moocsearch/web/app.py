@@ -10,7 +10,9 @@ from moocsearch.web.events import event_routes
 from moocsearch.web.game_page import game_routes
 from moocsearch.web.pages import error_page, page_routes
 from moocsearch.web.path_page import path_routes
+from moocsearch.web.rate import EventRate
 from moocsearch.web.shapes import Health
+from moocsearch.web.visibility import PublicSearcher
 from query_rewriter.live import LiveSearcher
 from search_core.web import add_metrics, failure_response, json_response
 
@@ -36,13 +38,15 @@ def create_app(live: LiveSearcher, recorder: Recorder, *, public: bool = True) -
     app.url_map.merge_slashes = False
     app.url_map.converters["id"] = _CourseId
     add_metrics(app)
-    app.register_blueprint(event_routes(recorder))
+    rate = EventRate(live.settings.events)
+    app.register_blueprint(event_routes(recorder, rate))
     app.register_blueprint(console_routes(live, recorder))
     if public:
-        app.register_blueprint(api_routes(live, settings, recorder))
-        app.register_blueprint(page_routes(live, settings, recorder))
-        app.register_blueprint(path_routes(live))
-        app.register_blueprint(game_routes(live, recorder))
+        shown = PublicSearcher(live)
+        app.register_blueprint(api_routes(shown, settings, recorder, rate))
+        app.register_blueprint(page_routes(shown, settings, recorder))
+        app.register_blueprint(path_routes(shown))
+        app.register_blueprint(game_routes(shown, recorder))
 
     @app.get("/healthz")
     def health() -> Response:

@@ -4,17 +4,20 @@ from flask import Blueprint, Response
 
 from feedback_loop.events.intake import Events
 from feedback_loop.events.recorder import Recorder
+from moocsearch.web.rate import EventRate
 from moocsearch.web.shapes import Accepted
 from search_core.web import json_body, json_response
 
 
-def event_routes(recorder: Recorder) -> Blueprint:
+def event_routes(recorder: Recorder, rate: EventRate) -> Blueprint:
     routes = Blueprint("events", __name__)
 
     @routes.post("/api/events")
     def events() -> Response:
         recorder.check_enabled()
+        rate.check()
         sent = json_body(Events)
+        rate.spend(len(sent))
         recorder.accept(sent)
         return json_response(Accepted(len(sent)))
 
@@ -23,6 +26,7 @@ def event_routes(recorder: Recorder) -> Blueprint:
         """Any page could post here without asking, and the reply tells it nothing."""
         response.access_control_allow_origin = "*"
         response.headers["Access-Control-Allow-Headers"] = "Content-Type"
+        response.headers["Access-Control-Expose-Headers"] = "Retry-After"
         return response
 
     return routes

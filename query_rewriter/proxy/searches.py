@@ -2,9 +2,9 @@
 
 import re
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from typing import Any
 from urllib.parse import parse_qs, unquote
 
@@ -92,21 +92,33 @@ def recognise_request(message: Message, where: Route, profile: Profile, names: S
     """`names` are those of the index that we read, its own first. None means that the request is to go as it is."""
     if where.action != "_msearch" and set(where.indices).isdisjoint(names):
         return None
-    if (searches := _searches(message, where)) is None:
+    try:
+        searches = _searches(message, where) or []
+        asked = list(_asked(searches, where, profile, names))
+    except RecursionError:
         return None
-    asked = []
+    request = Recognised(message, where, names[0], searches, asked)
+    return request if 0 < len(request.texts) <= _MAX_TEXTS else None
+
+
+def _asked(searches: list[tuple[Node, Any]], where: Route, profile: Profile, names: Sequence[str]) -> Iterator[Asked]:
     for position, (header, body) in enumerate(searches):
         indices = [
             name for part in as_list(header.get("index", header.get("indices"))) for name in str(part).split(",")
         ] or where.indices
         if not set(indices).isdisjoint(names) and (search := recognise(body, profile)):
-            asked.append(Asked(position, indices, search))
-    request = Recognised(message, where, names[0], searches, asked)
-    return request if 0 < len(request.texts) <= _MAX_TEXTS else None
+            yield Asked(position, indices, search)
 
 
 def rewrite_request(request: Recognised, profile: Profile, answers: Mapping[str, Answer]) -> Rewritten | None:
     """`answers` has one for each text. None means that the request is to go as it is."""
+    try:
+        return _rewritten(request, profile, answers)
+    except RecursionError:
+        return None
+
+
+def _rewritten(request: Recognised, profile: Profile, answers: Mapping[str, Answer]) -> Rewritten | None:
     message, where, searches = request.message, request.where, request.searches
     accepted = message.headers.get("accept", "*/*")
     plain_reply = ("json" in accepted or accepted == "*/*") and not where.parameters.keys() & {"filter_path", "format"}
@@ -116,7 +128,8 @@ def rewrite_request(request: Recognised, profile: Profile, answers: Mapping[str,
         if not answer.matched.ids:
             continue
         # An id is unique only within its index, and a course may have been hidden since we read it.
-        guards = [profile.courses, *([] if one.indices == [request.index] else [{"term": {"_index": request.index}}])]
+        own_index = [] if one.indices == [request.index] else [{"term": {"_index": request.index}}]
+        guards = [profile.course_query, *own_index]
         scores = where.action != "_count" and _needs_scores(search.body, where)
         if widened := widen(search, answer.matched, guards, profile.site_weight, scores=scores, may_share=plain_reply):
             bodies[one.position] = widened.body
@@ -157,7 +170,7 @@ def _searches(message: Message, where: Route) -> list[tuple[Node, Any]] | None:
         if where.action != "_msearch":
             return [({}, decode(content))]
         lines: list[Any] = [decode(line) if line.strip() else {} for line in content.split(b"\n")[:-1]]
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except (msgspec.DecodeError, UnicodeDecodeError, InvalidOperation):
         return None
     well_formed = content.endswith(b"\n") and len(lines) % 2 == 0 and all(isinstance(line, dict) for line in lines)
     return list(zip(lines[::2], lines[1::2], strict=True)) if well_formed else None

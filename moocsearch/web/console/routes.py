@@ -22,7 +22,7 @@ from query_rewriter.live import LiveSearcher
 from query_rewriter.request import MAX_TEXT
 from query_rewriter.searcher import Searcher
 from search_core.errors import BadRequestError, NotFoundError
-from search_core.web import Fault, failure_response
+from search_core.web import Fault, check_uncompressed, failure_response
 
 _USUAL_PERIOD = "7d"
 _REPORTS = 365
@@ -60,6 +60,7 @@ def console_routes(live: LiveSearcher, recorder: Recorder) -> Blueprint:
 
     @routes.before_request
     def guard() -> None:
+        check_uncompressed()
         if (request.endpoint, request.method) != ("console.login", "POST"):
             access.check()
 

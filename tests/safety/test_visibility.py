@@ -1,0 +1,61 @@
+"""A copy of a site's index is served only if it was read under a rule for who may see what."""
+
+import shutil
+
+import pytest
+from msgspec.structs import replace
+
+from indexer.site_source import read_site
+from search_core.errors import BundleError
+from search_core.home import Home, State
+from search_core.manifest import read_manifest, seal
+from search_core.settings import Settings, Site
+
+PROFILE = 'index = "courses"\n{}\nfields = {{ title = ["title"] }}\ntext = []'
+RULE = "courses = { match_all = {} }"
+PUBLIC = ("/", "/api/search", "/api/suggest?q=a", "/api/courses/cs-101", "/courses/cs-101", "/api/similar/cs-101")
+GUIDES = ("/path", "/api/path?target=cs-101", "/game?course=cs-101", "/api/courses/cs-101/concepts")
+
+
+def one_course(request):
+    hits = [{"_id": "a", "_source": {"title": "Algebra"}}] if "?scroll" in request.path else []
+    return 200, {"hits": {"hits": hits}} if "_search" in request.path else {}
+
+
+@pytest.fixture
+def copy_under(stand_in, tmp_path):
+    def read(rule):
+        (profile := tmp_path / "site.toml").write_text(PROFILE.format(rule))
+        with stand_in(one_course) as url:
+            return read_site(f"{url}/courses", Settings(site=Site(profile="" if rule is None else str(profile))))[1]
+
+    return read
+
+
+def promote(home, version, site):
+    """The served bundle again, as if it had been read from that site."""
+    current = home.state().current
+    folder = shutil.copytree(home.bundle_folder(current), home.bundle_folder(version))
+    seal(replace(read_manifest(folder), version=version, site=site), folder)
+    home.promote(State(version, current))
+
+
+def test_only_a_known_rule_opens_the_public_routes(copy_of_sample, app_of, copy_under):
+    home = Home(copy_of_sample())
+    client = app_of(home.path)[0].test_client()
+
+    def statuses():
+        return {client.get(url).status_code for url in (*PUBLIC, *GUIDES)}
+
+    for number, rule in enumerate((None, "", f"{RULE}\npublic = false")):
+        promote(home, f"20300101-000000-000{number}", copy_under(rule))
+        assert statuses() == {503}
+    promote(home, "20300101-000000-aaaa", copy_under(RULE))
+    assert statuses() == {200}
+
+    home.promote(State(home.state().previous, home.state().current))
+    assert statuses() == {503}
+    assert client.post("/api/events", json=[]).status_code == 200
+    with pytest.raises(BundleError, match=r"index --site.*--no-search"):
+        app_of(home.path)
+    assert app_of(home.path, public=False)[0].test_client().post("/api/events", json=[]).status_code == 200
