@@ -1,0 +1,39 @@
+FROM python:3.11 AS build
+# cpu or cuda. torch's standard build carries the CUDA libraries, so both images have the same base.
+ARG DEVICE=cpu
+ENV PIP_NO_CACHE_DIR=1
+WORKDIR /opt/moocsearch
+
+# The libraries come first, so that a change of code does not fetch them again.
+COPY LICENSE README.md pyproject.toml setup.cfg ./
+COPY scripts/setup scripts/
+RUN python -m venv .venv \
+ && case "$DEVICE" in \
+      cpu) ;; \
+      cuda) .venv/bin/pip install torch ;; \
+      *) echo "error: DEVICE must be cpu or cuda." >&2; exit 1 ;; \
+    esac \
+ && scripts/setup \
+ && .venv/bin/pip uninstall --yes moocsearch
+
+FROM build AS package
+COPY . .
+RUN .venv/bin/pip wheel --no-deps --wheel-dir /wheels .
+
+FROM python:3.11-slim
+COPY --from=build /opt/moocsearch/.venv /opt/moocsearch/.venv
+ENV PATH=/opt/moocsearch/.venv/bin:$PATH \
+    MOOCSEARCH_HOME=/var/lib/moocsearch \
+    MOOCSEARCH_CACHE=/var/cache/moocsearch \
+    HF_HOME=/var/cache/moocsearch/huggingface \
+    MOOCSEARCH_LOG_FORMAT=json
+# A new volume takes the owner of the folder that it is mounted on.
+RUN --mount=from=package,source=/wheels,target=/wheels \
+    pip install --no-cache-dir --no-deps /wheels/*.whl \
+ && useradd --uid 10001 --user-group --create-home moocsearch \
+ && install -d -o moocsearch -g moocsearch "$MOOCSEARCH_HOME" "$MOOCSEARCH_CACHE"
+USER 10001
+WORKDIR /home/moocsearch
+EXPOSE 8700 8701 8702
+ENTRYPOINT ["moocsearch"]
+CMD ["demo", "--host", "0.0.0.0"]

@@ -1,0 +1,83 @@
+"""Checks that the served bundle is up to date."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from concept_rl import concepts
+from es_plugin.site.index import SiteIndex
+from es_plugin.site.profile import load_profile
+from feedback_loop.reports import read_reports
+from learning_paths import syllabus
+from moocsearch.doctor.finding import Verdict
+from search_core.bundle import Bundle
+from search_core.home import Home
+from search_core.settings import Settings
+
+#: One night may be missed.
+_STALE = timedelta(days=2)
+_FEATURES = {"learning paths": syllabus.FOLDER, "concepts": concepts.FOLDER}
+_REINDEX = "Run `moocsearch index`."
+_SCHEDULE = "Run it every night; docs/scheduling.md has three ways."
+
+
+def check_source(bundle: Bundle, settings: Settings) -> Verdict:
+    manifest = bundle.manifest
+    if settings.source.paths != manifest.sources:
+        return "warn", f"The bundle was read from other sources than source.paths names. {_REINDEX}"
+    if manifest.site:
+        profile = load_profile(settings.site.profile) if settings.site.profile else None
+        if SiteIndex(manifest.sources[0], settings.site, profile).fingerprint() != manifest.site.fingerprint:
+            return "warn", f"The site's courses have changed. {_REINDEX} A running proxy does so by itself."
+        return "ok", "The site's courses are as they were read."
+    indexed = _indexed_at(bundle).timestamp()
+    for path in map(Path, (*manifest.sources, *settings.knowledge.files)):
+        if not path.exists():
+            return "fail", f"{path} is missing, so the next `index` will fail. Put it back, or index another."
+        if newer := next((one for one in _visible(path) if one.stat().st_mtime > indexed), None):
+            return "warn", f"{newer} is newer than the bundle. {_REINDEX}"
+    return "ok", "No file is newer than the bundle."
+
+
+def check_age(bundle: Bundle) -> Verdict:
+    """The proxy reindexes a site whenever it changes, so such a bundle may be old and still right."""
+    indexed = _indexed_at(bundle)
+    if _is_stale(indexed) and not bundle.manifest.site:
+        return "warn", f"The last `index` was on {indexed:%F}. {_SCHEDULE}"
+    return "ok", f"The last `index` was at {indexed:%F %R} UTC."
+
+
+def check_features(bundle: Bundle) -> Verdict:
+    if lacking := [name for name, folder in _FEATURES.items() if not (bundle.folder / folder).is_dir()]:
+        return "warn", f"An earlier moocsearch built the bundle without {' and '.join(lacking)}. {_REINDEX}"
+    return "ok", f"The bundle has {' and '.join(_FEATURES)}."
+
+
+def check_refresh(home: Home, settings: Settings) -> Verdict:
+    if not settings.events.enabled:
+        return "ok", "There are no events to learn from."
+    if not (reports := read_reports(home, 1)):
+        return "warn", f"`refresh` has never run, so nothing is learned from events. {_SCHEDULE}"
+    last = reports[0]
+    if _is_stale(last.time):
+        return "warn", f"The last `refresh` was on {last.time:%F}. {_SCHEDULE}"
+    return "ok", f"The last `refresh` was at {last.time:%F %R} UTC: {last.outcome}."
+
+
+def _indexed_at(bundle: Bundle) -> datetime:
+    """A refresh dates its manifest anew without reading the source, but keeps the times of the files that it copies."""
+    written = min(path.stat().st_mtime for path in bundle.folder.iterdir() if path.is_file())
+    return min(bundle.manifest.created, datetime.fromtimestamp(written, UTC))
+
+
+def _visible(source: Path) -> Iterator[Path]:
+    """Folders count too, since their time tells of a deleted file."""
+    yield source
+    if source.is_dir():
+        for path in source.iterdir():
+            if not path.name.startswith(".") and path.exists():
+                yield from [path] if path.is_symlink() else _visible(path)
+
+
+def _is_stale(time: datetime) -> bool:
+    return datetime.now(UTC) - time > _STALE

@@ -1,0 +1,67 @@
+"""Checks of what answers a search: the models, the engine and the rerank server."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from es_plugin.opening import open_engine
+from moocsearch.doctor.finding import Verdict
+from rerank_server.client import RemoteRelevance
+from search_core.bundle import Bundle, model_folder
+from search_core.errors import SkippedError
+from search_core.inference.card import ModelCard
+from search_core.inference.device import choose_device
+from search_core.inference.network import Network, supports_bf16
+from search_core.settings import Engine, Models, Rerank
+
+_QUERY, _TEXT, _TOKENS = "violin", "String instruments", 16
+#: Longer than a search waits, so that a slow moment is not taken for a dead server.
+_RERANK_SECONDS = 5.0
+
+
+def check_models(bundle: Bundle, wanted: Models) -> Verdict:
+    manifest = bundle.manifest
+    cards = [card for card in (manifest.embedder, manifest.cross_encoder) if card]
+    for card in cards:
+        if not _answers(bundle, card):
+            return "fail", f'{card.name} gives no numbers here. Set models.precision to "f32" and index again.'
+    built = {
+        "embedder": manifest.embedder.name,
+        "cross_encoder": manifest.cross_encoder.name if manifest.cross_encoder else "",
+        "stemmer": manifest.stemmer,
+    }
+    changed = [name for name, value in built.items() if getattr(wanted, name) != value]
+    if wanted.precision != "auto" and not all(card.precision.startswith(wanted.precision) for card in cards):
+        changed.append("precision")
+    if changed:
+        return "warn", f"The bundle was built with another {' and '.join(changed)}. Run `moocsearch index`."
+    if any(card.precision.endswith("bf16") for card in cards) and not supports_bf16():
+        return "warn", "They were tuned for bf16, which this processor lacks. Run `moocsearch index` here."
+    return "ok", "Loaded and answered: " + ", ".join(f"{card.name} ({card.precision})" for card in cards) + "."
+
+
+def check_device(wanted: Models) -> Verdict:
+    return "ok", f"index, refresh and the rerank server use {choose_device(wanted.device)}."
+
+
+def check_engine(bundle: Bundle, wanted: Engine) -> Verdict:
+    open_engine(bundle, wanted)
+    placement = bundle.manifest.cluster
+    if set(wanted.urls) != set(placement.urls if placement else ()):
+        return "warn", "The bundle was built for another engine than engine.urls names. Run `moocsearch index`."
+    return "ok", f"{placement.index} is on {placement}." if placement else "The embedded index opens."
+
+
+def check_rerank(settings: Rerank) -> Verdict:
+    if not settings.url:
+        return "ok", "No server is set, so searches rerank in process."
+    client = RemoteRelevance(replace(settings, timeout=max(settings.timeout, _RERANK_SECONDS)), 1.0)
+    try:
+        client.scores(_QUERY, [_TEXT], _TOKENS)
+    except SkippedError as error:
+        return "fail", f"{settings.url}: {error.__context__}. Start `moocsearch rerank-server`, or correct the URL."
+    return "ok", f"{settings.url} scored a pair."
+
+
+def _answers(bundle: Bundle, card: ModelCard) -> bool:
+    network = Network.load(model_folder(bundle.folder, card.kind))
+    return bool(np.isfinite(network.run([_QUERY if card.kind == "embedder" else (_QUERY, _TEXT)], _TOKENS)).all())
