@@ -1,6 +1,5 @@
 """One refresh: learn from the events, and promote what wins."""
 
-import tempfile
 import time
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -28,7 +27,7 @@ def run_refresh(home: Home, settings: Settings, progress: Progress) -> Report:
     started, least = time.monotonic(), settings.refresh
     home.state()  # a home that was never indexed is not created by the lock
     judgements = _judgements(home, settings)
-    with home.writing(), tempfile.TemporaryDirectory() as scratch:
+    with home.writing(), home.scratch() as scratch:
         log, bundle = EventLog(home, settings), Bundle.current(home)
         log.expire()
         events = list(log.read(EventRecord))
@@ -40,7 +39,7 @@ def run_refresh(home: Home, settings: Settings, progress: Progress) -> Report:
         if len(useful) >= least.min_searches:
             from feedback_loop.learning.contest import contest  # imports torch
 
-            winner, trials = contest(home, settings, sessions, judgements, Path(scratch), progress)
+            winner, trials = contest(home, settings, sessions, judgements, scratch, progress)
             won["ranking"] = winner is not None
             if winner:
                 learned, model = replace(winner.learned, policy=learned.policy), winner.model

@@ -1,11 +1,15 @@
 """What each refresh found and decided, kept in the home."""
 
+import logging
 from datetime import datetime
 from typing import Literal
 
 import msgspec
 
+from search_core.errors import MoocsearchError
 from search_core.home import Home, write_atomically
+
+log = logging.getLogger(__name__)
 
 Outcome = Literal["promoted", "rejected", "too little data"]
 _FOLDER = "refreshes"
@@ -39,12 +43,26 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def write_report(home: Home, report: Report) -> None:
-    (home.path / _FOLDER).mkdir(exist_ok=True)
-    path = home.path / _FOLDER / f"{report.time:%Y%m%d-%H%M%S-%f}.json"
-    write_atomically(path, msgspec.json.format(msgspec.json.encode(report)))
+    """The caller holds the home's lock."""
+    folder, content = home.path / _FOLDER, msgspec.json.format(msgspec.json.encode(report))
+    try:
+        folder.mkdir(exist_ok=True)
+        for abandoned in folder.glob(".*.draft"):
+            abandoned.unlink()
+        write_atomically(folder / f"{report.time:%Y%m%d-%H%M%S-%f}.json", content)
+    except OSError as error:
+        raise MoocsearchError(
+            f"The refresh ended with bundle {report.bundle or report.incumbent} live, but its report was not kept "
+            f"({error.strerror}). Check the home's permissions and free disk space."
+        ) from None
 
 
 def read_reports(home: Home, count: int) -> list[Report]:
     """The newest first."""
-    paths = sorted((home.path / _FOLDER).glob("[0-9]*.json"), reverse=True)[:count]
-    return [msgspec.json.decode(path.read_bytes(), type=Report) for path in paths]
+    reports = []
+    for path in sorted((home.path / _FOLDER).glob("[0-9]*.json"), reverse=True)[:count]:
+        try:
+            reports.append(msgspec.json.decode(path.read_bytes(), type=Report))
+        except (OSError, msgspec.DecodeError, UnicodeDecodeError):
+            log.warning("The report %s cannot be read, and is left out. Delete it.", path)
+    return reports

@@ -35,6 +35,9 @@ from search_core.records import write_records
 from search_core.settings import Settings, remembering
 from search_core.vectors import Vectors
 
+#: In a smaller catalogue, losing half the courses is an ordinary edit.
+_GUARDED_COURSES = 20
+
 
 @dataclass(frozen=True)
 class IndexSummary:
@@ -46,7 +49,9 @@ class IndexSummary:
     skipped: int
 
 
-def build_index(home: Home, settings: Settings, progress: Progress, *, refit: bool = False) -> IndexSummary:
+def build_index(
+    home: Home, settings: Settings, progress: Progress, *, refit: bool = False, force: bool = False
+) -> IndexSummary:
     """Any failure leaves the served bundle and the remembered source as they were."""
     reading, site = _read(settings)
     for report in reading.reports:
@@ -55,6 +60,8 @@ def build_index(home: Home, settings: Settings, progress: Progress, *, refit: bo
     engine = settings.engine
     with home.writing(), drafting(home, engine, progress.say) as folder:
         previous = _last_good_bundle(home)
+        if previous and not force:
+            _check_loss(previous.manifest, settings.source.paths, len(reading.courses))
         cluster = Generations(engine.urls, engine, home.owner()) if engine.urls else None
         placement = cluster.plan(folder.name) if cluster else None
         embedded, courses, documents = _write_bundle(
@@ -91,9 +98,18 @@ def _read(settings: Settings) -> tuple[Reading, SiteCopy | None]:
     ), None
 
 
+def _check_loss(served: Manifest, sources: Sequence[str], courses: int) -> None:
+    """An export that was cut short, or a site's index in the middle of a rebuild, reads as a valid catalogue."""
+    if set(sources) == set(served.sources) and served.courses >= _GUARDED_COURSES and 2 * courses < served.courses:
+        raise SourceError(
+            f"The source has shrunk from {served.courses:,} courses to {courses:,}, so nothing was changed. "
+            "Check that it is complete, and if so run `moocsearch index --force`."
+        )
+
+
 def _last_good_bundle(home: Home) -> Bundle | None:
-    """Indexing again is the remedy for a damaged bundle, so damage must not stop it."""
-    for version in served_versions(home):
+    """Indexing again is the remedy for a damaged bundle, so damage must not stop it, nor lose what was learned."""
+    for version in dict.fromkeys((*served_versions(home), *home.versions())):
         try:
             return Bundle(home.bundle_folder(version))
         except BundleError:

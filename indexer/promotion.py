@@ -8,18 +8,23 @@ from pathlib import Path
 from es_plugin.cluster.generations import Generations
 from es_plugin.opening import open_engine
 from search_core.bundle import Bundle
+from search_core.disk import naming_full_disk
 from search_core.errors import BundleError, BusyError, MoocsearchError
 from search_core.home import Home, State, new_version
-from search_core.manifest import Placement, read_manifest
+from search_core.manifest import Placement, is_sealed, read_manifest
 from search_core.settings import Engine, load_settings
 
 
 @contextmanager
 def drafting(home: Home, engine: Engine, say: Callable[[str], None] = lambda _: None) -> Iterator[Path]:
     """The folder for a new bundle. Afterwards, every bundle and index that does not serve is gone."""
+    for version in set(home.versions()) - set(served_versions(home)):
+        if not is_sealed(home.bundle_folder(version)):
+            shutil.rmtree(home.bundle_folder(version), ignore_errors=True)
     earlier, folder = placements(home), home.bundle_folder(new_version())
     try:
-        yield folder
+        with naming_full_disk(home.path):
+            yield folder
     finally:
         if folder.name not in served_versions(home):
             shutil.rmtree(folder, ignore_errors=True)
@@ -62,8 +67,12 @@ def roll_back(home: Home, expected: str | None = None) -> State:
 
 def _prune(home: Home, engine: Engine, earlier: dict[str, Placement], say: Callable[[str], None]) -> None:
     """Deletes the indices whose bundles are gone. One that stays does no harm, so a failure is only reported."""
+    try:
+        manifests = [read_manifest(home.bundle_folder(version)) for version in home.versions()]
+    except BundleError:  # a running server may still use the index that this manifest named
+        return
     # A refreshed bundle shares the index of the one that it came from.
-    kept = {placement.index for placement in placements(home).values()}
+    kept = {manifest.cluster.index for manifest in manifests if manifest.cluster}
     dropped = {placement for placement in earlier.values() if placement.index not in kept}
     # The login at hand is for the cluster in the settings, and is shown to no other.
     for urls in [engine.urls] if engine.urls else {placement.urls for placement in dropped}:

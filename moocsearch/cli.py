@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from moocsearch.commands.dashboards import dashboards
+from moocsearch.commands.doctor import doctor
 from moocsearch.commands.evaluating import evaluate
 from moocsearch.commands.events import events
 from moocsearch.commands.guiding import concepts, path
@@ -17,11 +18,12 @@ from moocsearch.commands.replaying import replay
 from moocsearch.commands.searching import search
 from moocsearch.commands.serving import demo, rerank_server, serve
 from moocsearch.commands.terminal import complain, show
+from search_core.disk import NO_ROOM
 from search_core.errors import MoocsearchError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
-    *(demo, index, search, serve, status, rollback, evaluate),
+    *(demo, index, search, serve, status, doctor, rollback, evaluate),
     *(proxy, switch, replay, profile, rerank_server),
     *(refresh, schedule, dashboards, path, concepts),
 ):
@@ -51,5 +53,8 @@ def main() -> None:
         complain(f"error: {error}")
         sys.exit(error.exit_status)
     except OSError as error:
-        complain(f"error: {error}. Check the path, its permissions and the free disk space.")
+        if error.errno in NO_ROOM:
+            complain(f"error: {error}. Free some disk space there, and run the command again.")
+        else:
+            complain(f"error: {error}. Check the path, its permissions and the free disk space.")
         sys.exit(1)

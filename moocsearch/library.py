@@ -33,6 +33,7 @@ def index(
     ca_file: PathLike | None = None,
     kb: Sequence[PathLike] | None = None,
     refit: bool = False,
+    force: bool = False,
     mapping: Mapping[str, str] | None = None,
     group_by: Sequence[str] | None = None,
     encoding: str | None = None,
@@ -41,7 +42,8 @@ def index(
 ) -> IndexSummary:
     """Builds and promotes a bundle. With no sources, reads again those that the home remembers, as it read them.
 
-    `engine` is "embedded", or the URLs of a cluster's nodes joined by commas.
+    `engine` is "embedded", or the URLs of a cluster's nodes joined by commas. `force` accepts a source that has lost
+    most of its courses.
     """
     from es_plugin.site.index import is_url
     from indexer.build import build_index
@@ -72,7 +74,7 @@ def index(
     if kb is not None:
         files = tuple(map(_absolute, filter(None, [kb] if isinstance(kb, str | os.PathLike) else kb)))
         settings = replace(settings, knowledge=replace(settings.knowledge, files=files))
-    return build_index(located, settings, progress or Progress(), refit=refit)
+    return build_index(located, settings, progress or Progress(), refit=refit, force=force)
 
 
 def refresh(

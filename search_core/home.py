@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -14,6 +14,7 @@ from pathlib import Path
 import filelock
 import msgspec
 
+from search_core.disk import naming_full_disk, sync
 from search_core.errors import BundleError, BusyError, NoBundleError
 
 DEFAULT_HOME = "moocsearch-home"
@@ -51,6 +52,10 @@ class Home:
     def bundle_folder(self, version: str) -> Path:
         return self.path / "bundles" / version
 
+    def versions(self) -> list[str]:
+        """Of every bundle on the disk, whole or not, the newest first."""
+        return sorted((folder.name for folder in (self.path / "bundles").glob(_VERSION_GLOB)), reverse=True)
+
     def state(self) -> State:
         try:
             return msgspec.json.decode(self.state_file.read_bytes(), type=State)
@@ -58,7 +63,7 @@ class Home:
             raise NoBundleError(
                 f"Nothing is indexed in {self.path}. Run `moocsearch index SOURCE`, or name another home with --home."
             ) from None
-        except msgspec.DecodeError:
+        except (msgspec.DecodeError, UnicodeDecodeError):
             raise BundleError(f"{self.state_file} is damaged. Run `moocsearch index` again.") from None
 
     def owner(self) -> str:
@@ -76,21 +81,44 @@ class Home:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Only one process at a time may change a home. The lock dies with its process."""
+        """Only one process at a time may change a home. The lock dies with its process.
+
+        What a killed run left goes first, since it may be what fills the disk.
+        """
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             lock = filelock.FileLock(self.path / "write.lock").acquire(blocking=False)
         except filelock.Timeout:
             raise BusyError(f"Another moocsearch command is changing {self.path}. Try again when it ends.") from None
         with lock:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+            with suppress(BundleError):  # without a state, any bundle may be the one that serves
+                self._keep_only(self.state())
             yield
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """An empty folder for the holder of the lock."""
+        self._scratch.mkdir()
+        try:
+            with naming_full_disk(self.path):
+                yield self._scratch
+        finally:
+            shutil.rmtree(self._scratch, ignore_errors=True)
 
     def promote(self, state: State) -> None:
         """Serves `state.current` from now on, and deletes every bundle that the state does not name."""
         write_atomically(self.state_file, msgspec.json.encode(state))
-        for folder in self.bundle_folder(state.current).parent.glob(_VERSION_GLOB):
-            if folder.name not in state.versions:
-                shutil.rmtree(folder, ignore_errors=True)
+        self._keep_only(state)
+
+    @property
+    def _scratch(self) -> Path:
+        return self.path / ".scratch"
+
+    def _keep_only(self, state: State) -> None:
+        if state.current in (versions := self.versions()):  # a state that names no bundle is damaged
+            for version in set(versions) - set(state.versions):
+                shutil.rmtree(self.bundle_folder(version), ignore_errors=True)
 
 
 _VERSION_GLOB = "[0-9]" * 8 + "-" + "[0-9]" * 6 + "-" + "[0-9a-f]" * 4
@@ -103,11 +131,14 @@ def new_version() -> str:
 def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
     """A reader, even after a power cut, finds the old content or the new."""
     draft = path.with_name(f".{path.name}.draft")
-    draft.touch(mode)
-    with draft.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    if path.exists():
-        shutil.copymode(path, draft)
-    draft.replace(path)
+    try:
+        draft.touch(mode)
+        draft.write_bytes(content)
+        sync(draft)
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    except OSError:
+        draft.unlink(missing_ok=True)
+        raise
+    sync(path.parent)

@@ -1,12 +1,12 @@
 """What a bundle is, and the check that its files are whole."""
 
-import os
 import zlib
 from datetime import datetime
 from pathlib import Path
 
 import msgspec
 
+from search_core.disk import sync
 from search_core.errors import BundleError
 from search_core.inference.card import ModelCard
 
@@ -101,16 +101,19 @@ class _AnyFormat(msgspec.Struct):
 
 
 def seal(manifest: Manifest, folder: Path) -> None:
-    """Writes the manifest last, once every other file is on the disk."""
-    # tantivy's lock and bookkeeping files are hidden, and change when the index is opened.
-    files = [path for path in sorted(folder.rglob("*")) if path.is_file() and not path.name.startswith(".")]
-    files = [path for path in files if path != folder / _FILE]
+    """Writes the manifest last. Afterwards the whole bundle is on the disk."""
+    paths = [path for path in sorted(folder.rglob("*")) if path != folder / _FILE]
+    # tantivy takes its locks whenever the index is opened.
+    files = [path for path in paths if path.is_file() and path.suffix != ".lock"]
     checksums = {path.relative_to(folder).as_posix(): _checksum(path) for path in files}
     content = msgspec.json.encode(msgspec.structs.replace(manifest, checksums=checksums))
     (folder / _FILE).write_bytes(msgspec.json.format(content))
-    for path in (*files, folder / _FILE):
-        with path.open("rb+") as file:
-            os.fsync(file.fileno())
+    for path in (*paths, folder / _FILE, folder, folder.parent):
+        sync(path)
+
+
+def is_sealed(folder: Path) -> bool:
+    return (folder / _FILE).exists()
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -123,7 +126,7 @@ def read_manifest(folder: Path) -> Manifest:
                 "Upgrade moocsearch, or run `moocsearch index` again."
             )
         return msgspec.json.decode(content, type=Manifest)
-    except (OSError, msgspec.DecodeError):
+    except (OSError, msgspec.DecodeError, UnicodeDecodeError):
         raise BundleError(f"Bundle {folder.name} has no readable manifest. {_REMEDY}") from None
 
 

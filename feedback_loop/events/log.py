@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from es_plugin.cluster.ubi import ClusterStore
 from feedback_loop.events.sqlite import SqliteStore
+from search_core.errors import StoreError
 from search_core.events import EventRecord, Record, SearchRecord, Store
 from search_core.home import Home
 from search_core.settings import Settings
@@ -79,7 +80,12 @@ class EventLog:
 
     @cached_property
     def _key(self) -> bytes:
-        return self._home.secret("events.key")
+        try:
+            return self._home.secret("events.key")
+        except OSError as error:
+            raise StoreError(
+                f"events.key cannot be used ({error.strerror}). Check the home's permissions and free disk space."
+            ) from None
 
     @cached_property
     def _store(self) -> Store:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from feedback_loop.events.intake import Event, stored_event, without_addresses
 from feedback_loop.events.log import EventLog
-from search_core.errors import NotFoundError
+from search_core.errors import NotFoundError, StoreError
 from search_core.events import EventRecord, SearchRecord
 from search_core.home import Home
 from search_core.settings import Settings
@@ -50,13 +50,19 @@ class Recorder:
     def accept(self, events: Sequence[Event]) -> None:
         self.log.add(EventRecord, [stored_event(event, self.log) for event in events])
 
-    def flush(self) -> None:
+    def flush(self) -> bool:
+        """False if the store failed. The searches then wait for the next flush, since events will name them."""
         with self._flushing:
             searches = [self._waiting.popleft() for _ in range(len(self._waiting))]
             try:
                 self.log.add(SearchRecord, list(map(self._private, searches)))
+            except StoreError as error:
+                log.error("%d searches are not logged yet: %s", len(searches), error)
+                self._waiting.extendleft(searches[::-1][: _MAX_WAITING - len(self._waiting)])
+                return False
             except Exception as error:
                 log.error("%d searches were not logged: %s", len(searches), error)
+        return True
 
     def _private(self, search: SearchRecord) -> SearchRecord:
         attributes, text = search.query_attributes, without_addresses(search.user_query)
@@ -67,8 +73,7 @@ class Recorder:
 
     def _keep_flushing(self) -> None:
         while True:
-            time.sleep(_PAUSE_SECONDS)
-            self.flush()
+            time.sleep(_PAUSE_SECONDS if self.flush() else _RETRY_SECONDS)
 
     def _keep_tidy(self) -> None:
         expire_at = 0.0

@@ -14,6 +14,7 @@ from search_core.events import EventRecord, Record, SearchRecord
 
 FORMAT = 1
 _BUSY_SECONDS = 20
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 class SqliteStore:
@@ -76,6 +77,10 @@ class SqliteStore:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE:
+                raise StoreError(
+                    f"{self._path.name} is damaged. Stop the servers, and restore it from a backup or move it away."
+                ) from None
             reason = getattr(error, "strerror", None) or error
             raise StoreError(
                 f"{self._path.name} cannot be used ({reason}). Check the home's permissions and free disk space."

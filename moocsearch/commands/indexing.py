@@ -31,6 +31,7 @@ def index(
         list[str] | None, Option(metavar="FILE", help="A knowledge base to add. Repeats. The home remembers them.")
     ] = None,
     refit: Annotated[bool, Option("--refit", help="Train topics and the keyword models again.")] = False,
+    force: Annotated[bool, Option("--force", help="Accept a source that has lost most of its courses.")] = False,
     mapping: Annotated[
         list[str] | None, Option("--map", metavar="FIELD=COLUMN", help="Fill a field from a column. Repeats.")
     ] = None,
@@ -54,6 +55,7 @@ def index(
         ca_file=ca_file,
         kb=kb or None,
         refit=refit,
+        force=force,
         mapping=dict(map(_pair, mapping or ())),
         group_by=group_by or None,
         encoding=encoding,

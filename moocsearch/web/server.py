@@ -2,16 +2,18 @@
 
 import ctypes
 import gc
+import logging
 import platform
+import select
 import signal
 import socket
-import sys
 import time
 from collections.abc import Callable
 from typing import Any
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
 import waitress
+from waitress import wasyncore
 from waitress.channel import HTTPChannel
 from waitress.task import WSGITask
 
@@ -20,10 +22,16 @@ from search_core.errors import SettingsError
 from search_core.metrics import WAITED
 from search_core.settings import Listener, Proxy, Server
 
+log = logging.getLogger(__name__)
+
 _M_ARENA_MAX = -8
 #: An application refuses a body past its own limit in its own words. Past this one, the server stops reading.
 _MAX_BODY = 32 << 20
 _MAX_PROXIED_BODY = 1 << 31
+#: Less than the 30 seconds after which Kubernetes kills, so that the logged searches are still written.
+_DRAIN_SECONDS = 25
+#: A connection that was used this lately may have a request on its way.
+_QUIET_SECONDS = 0.25
 
 
 class _Task(WSGITask):  # type: ignore[misc]
@@ -32,9 +40,18 @@ class _Task(WSGITask):  # type: ignore[misc]
         environ[WAITED] = time.time() - self.channel.last_activity
         return environ
 
+    def build_response_header(self) -> bytes:
+        if not self.channel.server.accepting:
+            self.set_close_on_finish()
+        return super().build_response_header()
+
 
 class _Channel(HTTPChannel):  # type: ignore[misc]
     task_class = _Task
+
+    def is_idle(self) -> bool:
+        is_busy = self.request or self.requests or self.total_outbufs_len
+        return not is_busy and time.time() - self.last_activity > _QUIET_SECONDS
 
 
 def prepare_process() -> None:
@@ -74,9 +91,41 @@ def create_server(app: WSGIApplication, settings: Listener, listener: socket.soc
 
 
 def run(app: WSGIApplication, settings: Listener, listener: socket.socket, ready: Callable[[str], None]) -> None:
-    server = create_server(app, settings, listener)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # waitress then lets running requests finish
+    """Until SIGTERM or Ctrl+C. Requests in flight are then answered, unless a second signal comes."""
+    server, signals = create_server(app, settings, listener), list[int]()
+
+    def stop(number: int, _: object) -> None:
+        signals.append(number)
+        server.pull_trigger()
+
+    signal.signal(signal.SIGTERM, stop)
+    signal.signal(signal.SIGINT, stop)
     gc.freeze()  # or each full collection would walk the bundle's tables, in the middle of a search
     host, port = listener.getsockname()[:2]
     ready(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
-    server.run()
+    while not signals:
+        _turn(server, 1)
+    _drain(server, lambda: len(signals) > 1)
+    gc.unfreeze()  # or native libraries report their frozen objects as leaks at exit
+
+
+def _turn(server: Any, seconds: float) -> None:
+    wasyncore.poll2(seconds, server._map)
+
+
+def _drain(server: Any, is_hurried: Callable[[], bool]) -> None:
+    """waitress's own shutdown drops the requests that wait for a thread, and sends no more of any reply."""
+    deadline = time.monotonic() + _DRAIN_SECONDS
+    for _ in range(server.adj.backlog):
+        if not select.select([server.socket], [], [], 0)[0]:
+            break
+        server.handle_accept()
+    wasyncore.dispatcher.close(server)  # its own `close` would also end the trigger that the threads pull
+    while server.active_channels and time.monotonic() < deadline and not is_hurried():
+        _turn(server, 0.05)
+        for channel in list(server.active_channels.values()):
+            if channel.is_idle():
+                channel.handle_close()
+    if server.active_channels:
+        log.warning("Stopping with %d requests unanswered", len(server.active_channels))
+    server.task_dispatcher.shutdown(timeout=1)

@@ -22,6 +22,7 @@ from nncf.quantization.advanced_parameters import (
 from numpy.typing import NDArray
 from scipy.stats import spearmanr
 
+from search_core.disk import sync
 from search_core.errors import ModelError
 from search_core.inference.batching import Text
 from search_core.inference.card import CARD_FILE, TUNED_FILE, Kind
@@ -62,6 +63,8 @@ def export(name: str, kind: Kind, precision: str, folder: Path, tuned: Path | No
     # The card comes last and whole: its presence marks the folder as complete.
     draft = folder / "card.draft"
     draft.write_bytes(msgspec.json.encode(replace(card, identity=digest.hexdigest()[:20])))
+    for path in folder.iterdir():
+        sync(path)
     draft.replace(folder / CARD_FILE)
 
 

@@ -1,6 +1,7 @@
 """A sentence-transformers model as torch runs it: what a GPU serves, and the source and standard of every export."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -8,6 +9,7 @@ import numpy as np
 import safetensors.torch
 import torch
 import transformers
+from huggingface_hub import try_to_load_from_cache
 from numpy.typing import NDArray
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from tokenizers import Tokenizer
@@ -115,14 +117,23 @@ class _Positional(torch.nn.Module):  # type: ignore[misc]
         return output.reshape(tensors[0].shape[0], output.shape[-1] if output.dim() == 2 else 1)
 
 
+def _local_first(name: str, kind: Kind, device: str, options: dict[str, object]) -> torch.nn.Module:
+    """By its name alone, even a cached model is looked up on the hub."""
+    loader = SentenceTransformer if kind == "embedder" else CrossEncoder
+    with suppress(Exception):  # a copy that is missing or partial fails in many ways, and the hub mends each
+        # Weights that another library cached lack the list of modules, and would be pooled wrongly without a word.
+        if kind != "embedder" or Path(name).is_dir() or try_to_load_from_cache(name, "modules.json"):
+            return loader(name, device=device, model_kwargs=dict(options), local_files_only=True)
+    return loader(name, device=device, model_kwargs=options)
+
+
 def _load(name: str, kind: Kind, device: str, half: bool) -> torch.nn.Module:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     # Once exported, fused attention gives NaN for padding that lies outside a sliding window.
     options = {"dtype": torch.float16} if half else {"attn_implementation": "eager", "dtype": torch.float32}
     try:
-        loader = SentenceTransformer if kind == "embedder" else CrossEncoder
-        model = loader(name, device=device, model_kwargs=options).eval()
+        model = _local_first(name, kind, device, options).eval()
     except Exception as error:  # the hub, the file system and transformers each raise their own
         reason = str(error).strip().partition("\n")[0].rstrip(".")
         raise ModelError(

@@ -1,6 +1,7 @@
 """The user's cache of exported models, shared by all homes. A model found here needs no network."""
 
 import hashlib
+import io
 import os
 import shutil
 from collections.abc import Callable
@@ -13,6 +14,8 @@ from filelock import FileLock
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
+from search_core.disk import naming_full_disk
+from search_core.home import write_atomically
 from search_core.inference.card import CARD_FILE, Kind
 
 #: Raise this when an export would come out differently.
@@ -31,7 +34,8 @@ def exported(name: str, kind: Kind, precision: str = "auto", say: Callable[[str]
             from search_core.inference.export import export  # imports torch, which serving never needs
 
             shutil.rmtree(folder, ignore_errors=True)
-            export(name, kind, precision, folder)
+            with naming_full_disk(folder.parent):
+                export(name, kind, precision, folder)
     return folder
 
 
@@ -40,7 +44,9 @@ def derived(make: Callable[[], NDArray[Any]], *facts: object) -> NDArray[Any]:
     path = cache_folder() / "derived" / f"{hashlib.sha256(repr((_RECIPE, facts)).encode()).hexdigest()[:20]}.npy"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        np.save(draft := path.with_suffix(f".{os.getpid()}.npy"), make())
+        # Straight to a file, NumPy can miss a full disk, and every later run would read what was cut short.
+        np.save(content := io.BytesIO(), make())
+        write_atomically(draft := path.with_suffix(f".{os.getpid()}.npy"), content.getvalue())
         draft.replace(path)
     return np.load(path)
 

@@ -1,0 +1,60 @@
+import json
+import os
+import subprocess
+import sys
+
+from search_core.inference.store import exported
+from search_core.settings import Models
+
+PROGRAM = """
+import os, signal, sys
+attempts = []
+def refuse(event, arguments):
+    if event == "socket.getaddrinfo" and arguments[0] == "0.0.0.0":  # waitress parses its default address
+        return
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto"):
+        attempts.append((event, arguments))
+        raise OSError("refused by the test")
+sys.addaudithook(refuse)
+
+import numpy as np
+from feedback_loop.learning.examples import Example, candidates_of
+from feedback_loop.learning.relevance import tune
+from moocsearch.cli import app
+from moocsearch.commands import serving
+from pathlib import Path
+from query_rewriter.live import LiveSearcher
+from search_core.home import Home
+from search_core.inference.original import Original
+from search_core.settings import Models, Settings
+
+def run(*arguments):
+    app([*arguments, "--home", "home"], standalone_mode=False)
+
+run("index", "courses.csv", "--quiet")
+run("refresh", "--quiet")
+run("evaluate", "--queries", "queries.jsonl", "--qrels", "qrels.tsv")
+pipeline = LiveSearcher(Home.locate("home"), Settings()).current().pipeline
+grades = np.array([0.0, 3])
+example = Example(candidates_of(pipeline, "music", "music", ()), np.arange(2), grades, grades, np.full(2, 9.0))
+tune(Original(Models().cross_encoder, "cross-encoder"), [example], pipeline.bundle, pipeline.ranking, Path("weights"))
+Original(Models().embedder, "embedder")
+serving.show = lambda _: os.kill(os.getpid(), signal.SIGTERM)
+run("rerank-server", "--port", "0")
+assert not attempts, attempts
+"""
+
+
+def test_with_the_models_on_the_disk_nothing_connects_out_or_leaks_at_exit(tmp_path):
+    exported(Models().embedder, "embedder"), exported(Models().cross_encoder, "cross-encoder")
+    (tmp_path / "courses.csv").write_text("id,title\n1,Music theory\n2,Music history\n3,Tax law\n")
+    (tmp_path / "queries.jsonl").write_text(json.dumps({"_id": "q", "text": "music"}))
+    (tmp_path / "qrels.tsv").write_text("q\t1\t3\n")
+    # Each of these would hide an attempt.
+    hiding = ("OFFLINE", "TELEMETRY")
+    environment = {name: value for name, value in os.environ.items() if name != "CI" and not name.endswith(hiding)}
+    ended = subprocess.run(
+        [sys.executable, "-c", PROGRAM], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert ended.returncode == 0, ended.stderr
+    assert "leaked" not in ended.stderr
