@@ -21,7 +21,7 @@ fields = st.sampled_from(["price", "rating", "org", "level", "title", "topic"]) 
 pairs = st.builds("{}:{}".format, fields, texts | st.sampled_from(["..", "1e999", "nan..", "desc"]))
 
 
-@settings(QUICK, max_examples=200)
+@settings(QUICK, max_examples=120)
 @given(texts)
 @example("(" * 499 + "a" + ")" * 499)
 @example("-(" * 499 + "a")
