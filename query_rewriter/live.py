@@ -1,5 +1,6 @@
 """Follows a home's current bundle and rules, so that a promotion, a rollback or a new rule needs no restart."""
 
+import gc
 import logging
 import math
 import threading
@@ -33,6 +34,8 @@ log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 10
 _SAVING_SECONDS = 0.25
+#: By then the requests that held a replaced searcher have ended.
+_RELEASE_SECONDS = 3
 Stamp = tuple[int, int, int] | None
 
 
@@ -58,8 +61,13 @@ class LiveSearcher:
         ruled = _stamp(self.home.rules_file) != self._seen_rules
         if (ruled or self._is_stale()) and self._switching.acquire(ruled or not self._searcher.bundle.folder.exists()):
             try:
+                earlier = self._searcher
                 self._follow_rules()
                 self._follow_bundle()
+                if self._searcher is not earlier:
+                    release = threading.Timer(_RELEASE_SECONDS, _collect)
+                    release.daemon = True
+                    release.start()
             finally:
                 self._switching.release()
         return self._searcher
@@ -133,6 +141,15 @@ class LiveSearcher:
             bundle, curation, Rewriter(bundle, curation), engine, Embedder(networks[manifest.embedder.identity])
         )
         return Searcher(Pipeline(parts, relevance, self.settings.ranking), self.settings.search)
+
+
+def _collect() -> None:
+    """A searcher's caches are cycles, which keep its bundle mapped until a full collection, and for good if frozen."""
+    was_frozen = gc.get_freeze_count()
+    gc.unfreeze()
+    gc.collect()
+    if was_frozen:
+        gc.freeze()
 
 
 def _stamp(path: Path) -> Stamp:
