@@ -1,6 +1,6 @@
 """The concept game: a player flags the cards that have nothing to do with a course.
 
-Some cards are planted: the course's own concepts, and one from far away. Only this server knows which.
+Some cards are planted: the course's own concepts, and one from far away. No reply says which.
 """
 
 import hmac
@@ -59,14 +59,17 @@ class Result(msgspec.Struct, frozen=True):
 class Game:
     def __init__(self, log: EventLog) -> None:
         self._log = log
-        self._lock = threading.Lock()
+        self._lock, self._reloading = threading.Lock(), threading.Lock()
+        #: Since the log was last read.
+        self._played: list[Ballot[Card]] = []
         self._tally, self._reload_at = Tally[Card](), 0.0
 
     def deal(self, searcher: Searcher, player: Player) -> Round:
         """Asking again gives the same cards, so comparing deals does not show which are planted."""
         row, client, concepts = searcher.row(player.course), self._log.hashed(player.client_id), concepts_of(searcher)
+        self._reload()
         with self._lock:
-            votes = self._current().votes
+            votes = self._tally.votes
             labels = [concepts.labels[one] for one in candidates(searcher, row)]
             fresh = [one for one in labels if client not in votes.get((player.course, name_key(one)), ())]
         chance = Random(self._seal(searcher, player, tuple(fresh)))
@@ -86,10 +89,14 @@ class Game:
             raise BadRequestError("A flagged concept is not among the cards. Flag only those.")
         row, client, concepts = searcher.row(answer.course), self._log.hashed(answer.client_id), concepts_of(searcher)
         own, offered = ({concepts.labels[one] for one in each} for each in (concepts.own(row), concepts.expanded(row)))
-        checks = [(card in own) != (card in answer.flagged) for card in answer.cards if card not in offered]
+        planted = [card for card in answer.cards if card not in offered]
+        # The one far card counts as much as all of the course's own, or flagging nothing would pass for care.
+        planted += [card for card in planted if card not in own] * (_PLANTED - 1)
+        checks = [(card in own) != (card in answer.flagged) for card in planted]
         flags = {(answer.course, name_key(card)): card in answer.flagged for card in answer.cards if card in offered}
+        self._reload()
         with self._lock:
-            tally = self._current()
+            tally = self._tally
             if not flags or tally.is_spent(client) or any(client in tally.votes.get(card, ()) for card in flags):
                 return Result(0, 0, False)
             ballot = Ballot(client, flags, sum(checks), len(checks) - sum(checks))
@@ -97,13 +104,22 @@ class Game:
             agreement = sum(1 + tally.reward(card) * (1 - 2 * flagged) for card, flagged in flags.items()) / 2
             others = {other for card in flags for other in tally.votes.get(card, ())}
             tally.add(ballot)
+            self._played.append(ballot)
         return Result(round(_POINTS * agreement * care(ballot.passed, ballot.failed)), len(others), True)
 
-    def _current(self) -> Tally[Card]:
-        if time.monotonic() >= self._reload_at:
-            self._tally = Tally(ballots_of(self._log.read(EventRecord)))
-            self._reload_at = time.monotonic() + _RELOAD_SECONDS
-        return self._tally
+    def _reload(self) -> None:
+        """Once there is a tally, one request reads the log and the others go on with the old one."""
+        if time.monotonic() < self._reload_at or not self._reloading.acquire(blocking=not self._reload_at):
+            return
+        try:
+            if time.monotonic() >= self._reload_at:
+                self._played = []
+                ballots = ballots_of(self._log.read(EventRecord))
+                with self._lock:
+                    self._tally = Tally(ballots + [one for one in self._played if one not in ballots])
+                self._reload_at = time.monotonic() + _RELOAD_SECONDS
+        finally:
+            self._reloading.release()
 
     def _seal(self, searcher: Searcher, player: Player, cards: tuple[str, ...]) -> str:
         facts = ("round", searcher.bundle.manifest.version, player.course, player.client_id, cards)

@@ -25,9 +25,8 @@ from search_core.settings import Settings
 def run_refresh(home: Home, settings: Settings, progress: Progress) -> Report:
     """Ranking and concepts win or lose apart. Any failure leaves the served bundle and the events as they were."""
     started, least = time.monotonic(), settings.refresh
-    home.state()  # a home that was never indexed is not created by the lock
     judgements = _judgements(home, settings)
-    with home.writing(), home.scratch() as scratch:
+    with home.changing(), home.scratch() as scratch:
         log, bundle = EventLog(home, settings), Bundle.current(home)
         log.expire()
         events = list(log.read(EventRecord))

@@ -131,7 +131,13 @@ def _write_bundle(
     models = settings.models
 
     def install(name: str, kind: Kind) -> Path:
-        source = _tuned(previous, name, kind) or exported(name, kind, models.precision, progress.say)
+        tuned = _tuned(previous, name, kind)
+        if tuned and models.precision not in ("auto", read_card(tuned).precision.partition("+")[0]):
+            from search_core.inference.export import export  # imports torch
+
+            export(name, kind, models.precision, model_folder(folder, kind), tuned_weights(tuned))
+            return model_folder(folder, kind)
+        source = tuned or exported(name, kind, models.precision, progress.say)
         return shutil.copytree(source, model_folder(folder, kind))
 
     embedder = Embedder(bulk_runner(install(models.embedder, "embedder"), choose_device(models.device)))

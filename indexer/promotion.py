@@ -51,9 +51,7 @@ def roll_back(home: Home, expected: str | None = None) -> State:
 
     One that names the bundle it `expected` to be current can be repeated, and never leaves any other.
     """
-    home.state()  # a home that was never indexed is not created by the lock
-    with home.writing():
-        state = home.state()
+    with home.changing() as state:
         if state.previous is None:
             raise BundleError("There is no earlier bundle to go back to. Mend the source and run `moocsearch index`.")
         if expected == state.previous:

@@ -39,8 +39,7 @@ def revise(home: Home, settings: Settings, bundle: Bundle, learned: Learned, mod
 
 def forget(home: Home, settings: Settings) -> str:
     """Promotes the served bundle without all that refreshes taught it."""
-    home.state()  # a home that was never indexed is not created by the lock
-    with home.writing():
+    with home.changing():
         bundle, model = Bundle.current(home), None
         if (card := bundle.manifest.cross_encoder) and tuned_weights(model_folder(bundle.folder, card.kind)):
             model = exported(card.name, card.kind, settings.models.precision)

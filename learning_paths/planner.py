@@ -15,6 +15,7 @@ from search_core.analysis import name_key
 from search_core.bundle import Bundle
 from search_core.ragged import Rows, Scores
 
+_SECONDS = 2.0
 _MAIN_TERMS = 6
 _NEAREST = 30
 #: The cosine of two courses, both centred.
@@ -63,16 +64,9 @@ class Planner:
         self._language[owners[own]] = labels[own]
         self._main = np.bincount(labels[own]).argmax() if own.any() else -1
 
-    def path(
-        self,
-        target: int,
-        known: Collection[str],
-        completed: Sequence[int],
-        allowed: NDArray[np.bool_],
-        seconds: float = 2.0,
-    ) -> Path:
+    def path(self, target: int, known: Collection[str], completed: Sequence[int], allowed: NDArray[np.bool_]) -> Path:
         pool = self.pool(target, known, completed, allowed)
-        solution = shortest(pool.teachers, target, pool.flaws, seconds)
+        solution = shortest(pool.teachers, target, pool.flaws, _SECONDS)
         steps, ids = solution.steps, self._bundle.columns.ids
         labels = {row: list(map(self._label, pool.needs[row])) for row in steps}
 

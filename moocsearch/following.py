@@ -29,6 +29,7 @@ def _follow(home: Home, gateway: Gateway, seconds: float) -> None:
         started = time.monotonic()
         try:
             if seconds and gateway.mode != "off":
+                gateway.refresh()  # someone else may have indexed it meanwhile
                 seen = _reindex_if_changed(home, gateway, seen)
             # A site that never stops changing gets half the machine's time at most.
             pause = max(seconds or _IDLE_SECONDS, time.monotonic() - started)

@@ -67,10 +67,10 @@ def create_app(service: Service, settings: Rerank, token: str = "") -> Flask:
     def cohere(version: str) -> Response:
         asked = json_body(CohereRequest)
         loaded, deadline = admitted(len(asked.documents))
-        batcher, tokens = loaded.queue.runner.batcher, loaded.card.max_tokens
-        if asked.max_tokens_per_doc:
-            tokens = len(batcher.encode(_pairs(asked.query, [""], loaded), tokens)[0]) + asked.max_tokens_per_doc
-        raw = loaded.queue.score(batcher.encode(_pairs(asked.query, asked.texts(), loaded), tokens), deadline)
+        batcher, texts = loaded.queue.runner.batcher, asked.texts()
+        if asked.max_tokens_per_doc and asked.max_tokens_per_doc < loaded.card.max_tokens:
+            texts = [batcher.cut(text[: _room(loaded)], asked.max_tokens_per_doc) for text in texts]
+        raw = loaded.queue.score(batcher.encode(_pairs(asked.query, texts, loaded), loaded.card.max_tokens), deadline)
         scores = _probabilities(raw).tolist()
         documents = [{"text": one} if isinstance(one, str) else one for one in asked.documents]
         results = [
@@ -104,13 +104,15 @@ def _room(loaded: Loaded) -> int:
 
 
 def _pairs(query: str, texts: Sequence[str], loaded: Loaded) -> list[Text]:
+    """The query is cut first. Where the tokenizer cuts both sides, it keeps every pairing of what it cut off."""
     room = _room(loaded)
-    return [(query[:room], text[:room]) for text in texts]
+    query = loaded.queue.runner.batcher.cut(query[:room], loaded.card.max_tokens // 2 - 4)
+    return [(query, text[:room]) for text in texts]
 
 
 def _probabilities(scores: Scores) -> NDArray[np.float64]:
-    """The logistic function, in a form that cannot overflow."""
-    return 0.5 + 0.5 * np.tanh(scores.astype(np.float64) / 2)
+    """The logistic function. OpenSearch's connector cannot read a number of more than 18 characters."""
+    return (0.5 + 0.5 * np.tanh(scores.astype(np.float64) / 2)).round(12)
 
 
 def _order(scores: Scores) -> list[int]:

@@ -29,7 +29,7 @@ class RemoteRelevance:
         self._url = f"{settings.url}/rerank"
         self._spread = spread
         headers = {"Content-Type": "application/json", DEADLINE_HEADER: str(settings.timeout)}
-        if token := os.environ.get(TOKEN_VARIABLE):
+        if token := os.environ.get(TOKEN_VARIABLE, "").strip():
             headers["Authorization"] = f"Bearer {token}"
         timeout = urllib3.Timeout(total=settings.timeout)
         self._pool = urllib3.PoolManager(headers=headers, maxsize=32, retries=False, timeout=timeout)

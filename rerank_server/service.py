@@ -22,7 +22,7 @@ from search_core.settings import Settings
 
 log = logging.getLogger(__name__)
 
-_FOLLOW_SECONDS = 2
+_FOLLOW_SECONDS, _RETRY_SECONDS = 2, 60
 
 
 @dataclass(frozen=True)
@@ -55,16 +55,17 @@ class Service:
                     self.swap_if_changed()
                 except Exception as error:
                     log.error("Still serving the earlier model: %s", error)
+                    time.sleep(_RETRY_SECONDS)
 
         threading.Thread(target=keep_up, daemon=True).start()
 
     def swap_if_changed(self) -> None:
         if (folder := self._bundle_folder()) in (None, self._seen):
             return
-        self._seen = folder
         if folder and (runner := self._from_bundle(folder, unless=self.loaded.card.identity)):
             self.loaded = self._warmed(runner)
             log.info("Now serving the model of bundle %s", folder.name)
+        self._seen = folder
 
     def _bundle_folder(self) -> Path | None:
         try:

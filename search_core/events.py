@@ -1,5 +1,6 @@
 """What is stored of searches and of learners' actions, in the User Behavior Insights schema."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import ClassVar, Literal, Protocol, TypeVar
@@ -10,6 +11,7 @@ from search_core.analysis import fold
 
 #: `typing` is a page's search for a text that the learner may not have finished.
 Source = Literal["api", "page", "typing", "proxy"]
+_ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+|\b\d{1,3}(?:\.\d{1,3}){3}\b")
 #: The actions that open a course.
 OPENING = frozenset(("click", "enroll"))
 
@@ -131,3 +133,8 @@ class Store(Protocol):
 def query_key(text: str) -> str:
     """One spelling for a typed text, with its operators kept."""
     return " ".join(map(fold, text.split()))
+
+
+def without_addresses(text: str) -> str:
+    """People paste e-mail and network addresses into search boxes."""
+    return _ADDRESS.sub("[address]", text)

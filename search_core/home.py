@@ -106,6 +106,13 @@ class Home:
         finally:
             shutil.rmtree(self._scratch, ignore_errors=True)
 
+    @contextmanager
+    def changing(self) -> Iterator[State]:
+        """As `writing`, for a home that is already indexed. One that is not is not created by the lock."""
+        self.state()
+        with self.writing():
+            yield self.state()
+
     def promote(self, state: State) -> None:
         """Serves `state.current` from now on, and deletes every bundle that the state does not name."""
         write_atomically(self.state_file, msgspec.json.encode(state))

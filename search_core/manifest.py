@@ -76,6 +76,8 @@ class SiteCopy(msgspec.Struct, frozen=True):
     names: tuple[str, ...]
     #: Changes whenever a course does.
     fingerprint: str
+    #: Whether they were read under a rule that keeps only those that anyone may see. None is not recorded.
+    public: bool | None = None
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):

@@ -52,6 +52,10 @@ def json_body(kind: type[T]) -> T:
         raise BadRequestError(f"The body is not the JSON that this route takes: {str(error)[:200]}.") from None
 
 
+def wants_page() -> bool:
+    return request.accept_mimetypes.best_match(["application/json", "text/html"]) == "text/html"
+
+
 def waited() -> float:
     """The seconds that this request waited for a thread."""
     return request.environ.get(WAITED, 0.0)
@@ -60,8 +64,9 @@ def waited() -> float:
 def check_token(token: str, variable: str) -> None:
     """The request must show the token, as a bearer token or as a password."""
     login = request.authorization
-    shown = (login.token or login.password or "") if login else ""
-    if not token or not hmac.compare_digest(shown.encode(), token.encode()):
+    # werkzeug takes a bearer token that holds "=" for a list of parameters.
+    shown = (login and login.password) or request.headers.get("Authorization", "").partition(" ")[2].strip()
+    if not token.strip() or not hmac.compare_digest(shown.encode(), token.strip().encode()):
         raise UnauthorizedError(f"The token is missing or wrong. Give the value of the server's {variable}.")
 
 

@@ -13,16 +13,10 @@ from search_core.manifest import SiteCopy
 from search_core.settings import Site, node_urls
 
 _PAGE = 1000
-#: Starts the fingerprint of what was read under a rule that keeps only the courses that anyone may see.
-_PUBLIC = "public-"
 
 
 def is_url(source: str) -> bool:
     return source.lower().startswith(("http://", "https://"))
-
-
-def is_public(copy: SiteCopy) -> bool:
-    return copy.fingerprint.startswith(_PUBLIC)
 
 
 class SiteIndex:
@@ -35,7 +29,7 @@ class SiteIndex:
         self._path = "/" + quote(self.name, safe="*,")
         self._connection = Connection(node_urls([node], "site"), access)
         self._query = profile.course_query if profile else {"match_all": {}}
-        self._mark = _PUBLIC if profile and profile.public and profile.courses else ""
+        self._is_public = bool(profile and profile.shows_only_public)
         self._roots = sorted({path for paths in profile.fields.values() for path in paths}) if profile else True
 
     def describe(self) -> SiteCopy:
@@ -44,7 +38,7 @@ class SiteIndex:
         indices = self._connection.call("GET", f"{self._path}/_alias", tolerate=(403, 404)) or {}
         if len(indices) == 1 and self.name in indices:
             names = indices[self.name].get("aliases", {})
-        return SiteCopy((self.name, *sorted(names)), fingerprint)
+        return SiteCopy((self.name, *sorted(names)), fingerprint, self._is_public)
 
     def fingerprint(self) -> str:
         """Every write gives a document a higher sequence number, and a swapped alias gives it another index."""
@@ -54,7 +48,7 @@ class SiteIndex:
         facts = sorted((bucket["key"], bucket["doc_count"], bucket["writes"]["value"]) for bucket in buckets)
         # An index that is dropped and filled again repeats its name and its sequence numbers.
         made = self._connection.call("GET", f"{self._path}/_settings/index.uuid", tolerate=(403, 404)) or {}
-        return self._mark + hashlib.sha256(repr((facts, sorted(made.items()))).encode()).hexdigest()[:20]
+        return hashlib.sha256(repr((facts, sorted(made.items()))).encode()).hexdigest()[:20]
 
     def mapping(self) -> dict[str, Any]:
         indices = self._connection.call("GET", f"{self._path}/_mapping", tolerate=(404,))

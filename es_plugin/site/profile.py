@@ -40,6 +40,10 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     site_weight: Annotated[float, Meta(gt=0)] = 1.0
 
     @property
+    def shows_only_public(self) -> bool:
+        return self.public and bool(self.courses)
+
+    @property
     def course_query(self) -> dict[str, Any]:
         return self.courses or {"match_all": {}}
 

@@ -1,6 +1,5 @@
 """Events as learners' browsers send them, and the little of each that is kept."""
 
-import re
 from datetime import UTC, datetime
 from typing import Annotated
 
@@ -9,10 +8,9 @@ from msgspec import Meta
 
 from feedback_loop.events.log import EventLog
 from query_rewriter.request import MAX_TEXT
-from search_core.events import EventAttributes, EventObject, EventRecord, Position
+from search_core.events import EventAttributes, EventObject, EventRecord, Position, without_addresses
 
 MAX_EVENTS = 5000
-_ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+|\b\d{1,3}(?:\.\d{1,3}){3}\b")
 
 Name = Annotated[str, Meta(max_length=100)]
 
@@ -61,8 +59,3 @@ def stored_event(event: Event, log: EventLog) -> EventRecord:
             None if course in (None, "") else EventObject(str(course)), Position(ordinal) if ordinal else None
         ),
     )
-
-
-def without_addresses(text: str) -> str:
-    """People paste e-mail and network addresses into search boxes."""
-    return _ADDRESS.sub("[address]", text)

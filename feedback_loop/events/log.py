@@ -10,13 +10,15 @@ from functools import cached_property
 from itertools import islice
 
 from filelock import FileLock
+from msgspec.structs import replace
 
 from es_plugin.cluster.ubi import ClusterStore
 from feedback_loop.events.sqlite import SqliteStore
+from query_rewriter.proxy.comparison import SHADOW_FILE
 from search_core.errors import StoreError
 from search_core.events import EventRecord, Record, SearchRecord, Store
 from search_core.home import Home
-from search_core.settings import Settings
+from search_core.settings import Settings, load_settings
 
 _FIRST, _LAST = datetime(1970, 1, 1, tzinfo=UTC), datetime(3000, 1, 1, tzinfo=UTC)
 _MOVED_AT_ONCE = 2000
@@ -29,6 +31,12 @@ class EventLog:
         self._own = SqliteStore(home.path / "events.sqlite")
         # An erasure moves everything first, and must not overtake a batch that another process is still moving.
         self._moving = FileLock(home.path / "events.lock")
+
+    def follow_engine(self) -> None:
+        """An index run may move the home to another engine while a server runs."""
+        if (engine := load_settings(self._home).engine) != self._settings.engine:
+            self._settings = replace(self._settings, engine=engine)
+            vars(self).pop("_store", None)
 
     def hashed(self, client: str) -> str:
         """Without the home's key, nobody can test a guess at who this is."""
@@ -70,7 +78,10 @@ class EventLog:
         searches, events = self.of_client(client)
         self._store.delete(SearchRecord, [one.id for one in searches])
         self._store.delete(EventRecord, [one.id for one in events])
-        self.expire()
+        if client is None:
+            (self._home.path / SHADOW_FILE).unlink(missing_ok=True)
+        if not self._own.scrub():
+            raise StoreError("The records are deleted, but a running read keeps traces on the disk. Erase again.")
         return len(searches), len(events)
 
     @cached_property

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from feedback_loop.events.intake import Event, stored_event, without_addresses
+from feedback_loop.events.intake import Event, stored_event
 from feedback_loop.events.log import EventLog
 from search_core.errors import NotFoundError, StoreError
-from search_core.events import EventRecord, SearchRecord
+from search_core.events import EventRecord, SearchRecord, without_addresses
 from search_core.home import Home
 from search_core.settings import Settings
 
@@ -80,6 +80,7 @@ class Recorder:
         while True:
             time.sleep(_PAUSE_SECONDS)
             try:
+                self.log.follow_engine()
                 if time.monotonic() >= expire_at:
                     expire_at = time.monotonic() + _EXPIRY_SECONDS
                     self.log.expire()

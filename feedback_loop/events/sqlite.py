@@ -40,11 +40,12 @@ class SqliteStore:
     def delete(self, kind: type[Record], ids: Iterable[str]) -> None:
         self._write(f"DELETE FROM {kind.TABLE} WHERE id = ?", list(zip(ids)))
 
-    def scrub(self) -> None:
-        """Deleted rows are overwritten in the file itself, but linger in its journal until this."""
-        if self._path.exists():
-            with self._explained(), closing(self._connect()) as connection:
-                connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    def scrub(self) -> bool:
+        """Deleted rows linger in the file's journal until this. False if a long read kept it from finishing."""
+        if not self._path.exists():
+            return True
+        with self._explained(), closing(self._connect()) as connection:
+            return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
     def _write(self, statement: str, rows: Sequence[tuple[object, ...]]) -> None:
         if rows:

@@ -45,7 +45,7 @@ def demo(
 ) -> None:
     """Index a sample of invented courses, and serve it."""
     from moocsearch.web.console.access import TOKEN_VARIABLE, console_token
-    from moocsearch.web.server import listen
+    from moocsearch.web.server import listen, url_of
 
     own_token = console_token()
     located = Home.locate(home)
@@ -59,7 +59,7 @@ def demo(
     with listen(settings.server) as listener:  # the console's URL needs the port that 0 stands for
         host, port = listener.getsockname()[:2]
     os.environ[TOKEN_VARIABLE] = token = own_token or secrets.token_urlsafe(16)
-    url = f"http://{f'[{host}]' if ':' in host else host}:{port}{settings.server.url_prefix.rstrip('/')}/console"
+    url = f"{url_of(host, port)}{settings.server.url_prefix.rstrip('/')}/console"
     show(f"Console on {url} with " + (f"your {TOKEN_VARIABLE}" if own_token else f"the token {token}"))
     _serve(located, replace(settings, server=settings.server.at(host, port)))
 

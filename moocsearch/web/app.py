@@ -14,7 +14,7 @@ from moocsearch.web.rate import EventRate
 from moocsearch.web.shapes import Health
 from moocsearch.web.visibility import PublicSearcher
 from query_rewriter.live import LiveSearcher
-from search_core.web import add_metrics, failure_response, json_response
+from search_core.web import add_metrics, failure_response, json_response, wants_page
 
 MAX_BODY = 4 << 20
 _HEADERS = {
@@ -60,13 +60,13 @@ def create_app(live: LiveSearcher, recorder: Recorder, *, public: bool = True) -
             response.vary.add("Origin")
             if "*" in settings.allow_origins or request.origin in settings.allow_origins:
                 response.access_control_allow_origin = request.origin or "*"
+                response.headers["Access-Control-Allow-Headers"] = "Content-Type"
         return response
 
     @app.errorhandler(Exception)
     def failure(error: Exception) -> Response:
-        wants_page = request.accept_mimetypes.best_match(["application/json", "text/html"]) == "text/html"
         return failure_response(
-            error, error_page if public and wants_page and not request.path.startswith("/api/") else None
+            error, error_page if public and wants_page() and not request.path.startswith("/api/") else None
         )
 
     return app

@@ -1,5 +1,6 @@
 """Fields, values and numbers in a learner's words."""
 
+from moocsearch.commands.terminal import counted as counted
 from search_core.columns import NUMBER_FIELDS
 from search_core.course import Course
 
@@ -36,10 +37,6 @@ def value_name(field: str, value: str) -> str:
 
 def number(value: float) -> str:
     return f"{value:,.12g}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{number(count)} {noun}{'s' * (count != 1)}"
 
 
 def price(course: Course) -> str:

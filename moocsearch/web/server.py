@@ -71,6 +71,10 @@ def listen(settings: Listener) -> socket.socket:
         ) from None
 
 
+def url_of(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
 def create_server(app: WSGIApplication, settings: Listener, listener: socket.socket) -> Any:
     options: dict[str, object] = {"max_request_body_size": _MAX_BODY}
     if isinstance(settings, Proxy):  # it leaves limits and forwarding headers to the cluster
@@ -101,8 +105,7 @@ def run(app: WSGIApplication, settings: Listener, listener: socket.socket, ready
     signal.signal(signal.SIGTERM, stop)
     signal.signal(signal.SIGINT, stop)
     gc.freeze()  # or each full collection would walk the bundle's tables, in the middle of a search
-    host, port = listener.getsockname()[:2]
-    ready(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
+    ready(url_of(*listener.getsockname()[:2]))
     while not signals:
         _turn(server, 1)
     _drain(server, lambda: len(signals) > 1)

@@ -1,6 +1,6 @@
 """Keeps a copy of a site's index from the public until it is known that anyone may see all of it."""
 
-from es_plugin.site.index import is_public
+from es_plugin.site.profile import load_profile
 from query_rewriter.live import LiveSearcher
 from query_rewriter.searcher import Searcher
 from search_core.errors import BundleError
@@ -19,10 +19,13 @@ class PublicSearcher(LiveSearcher):
 
     def __init__(self, live: LiveSearcher) -> None:
         self.home, self.settings, self._live = live.home, live.settings, live
+        profile = load_profile(live.settings.site.profile) if live.settings.site.profile else None
+        #: For a bundle that does not record it.
+        self._is_public = bool(profile and profile.shows_only_public)
         self.current()
 
     def current(self) -> Searcher:
         searcher = self._live.current()
-        if (site := searcher.bundle.manifest.site) and not is_public(site):
+        if (site := searcher.bundle.manifest.site) and not (self._is_public if site.public is None else site.public):
             raise BundleError(NOT_PUBLIC)
         return searcher

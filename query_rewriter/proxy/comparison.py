@@ -14,6 +14,7 @@ import msgspec
 from query_rewriter.proxy.replies import Reply
 from query_rewriter.proxy.searches import Rewritten
 from query_rewriter.proxy.upstream import Upstream
+from search_core.events import without_addresses
 
 log = logging.getLogger(__name__)
 
@@ -51,8 +52,8 @@ def compare(
     return [
         Comparison(
             datetime.now(UTC).replace(microsecond=0),
-            change.text,
-            change.answer.matched.corrected,
+            without_addresses(change.text),
+            (corrected := change.answer.matched.corrected) and without_addresses(corrected),
             _side(before[change.position]),
             _side(after[change.position]) if after else None,
             added,

@@ -67,6 +67,10 @@ class Batcher:
         arrays = dict(zip(INPUTS, (ids, mask, types), strict=True))
         return {name: arrays[name] for name in self._inputs}
 
+    def cut(self, text: str, tokens: int) -> str:
+        offsets = self.token_offsets(text)
+        return text[: offsets[tokens - 1][1]] if len(offsets) > tokens else text
+
     def token_offsets(self, text: str) -> list[tuple[int, int]]:
         with self._truncating:
             self._tokenizer.no_truncation()

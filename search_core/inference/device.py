@@ -16,7 +16,9 @@ def choose_device(wanted: Device | Literal["auto"]) -> Device:
     if wanted != "cpu" and _has_gpu():
         return "cuda"
     if wanted == "cuda":
-        raise ModelError('torch finds no CUDA GPU. Install its driver and a CUDA build of torch, or use device "auto".')
+        raise ModelError(
+            'torch finds no CUDA GPU that works. Install its driver and a CUDA build of torch, or use device "auto".'
+        )
     return "cpu"
 
 
@@ -40,4 +42,7 @@ def _has_gpu() -> bool:
         return False
     import torch
 
-    return torch.cuda.is_available()
+    try:  # a GPU may be too old for this build of torch, or full
+        return torch.cuda.is_available() and bool(torch.ones(1, device="cuda").add(1).item())
+    except RuntimeError:
+        return False

@@ -29,8 +29,8 @@ class Original(Runner):
         self, name: str, kind: Kind, device: str = "cpu", *, half: bool = False, tuned: Path | None = None
     ) -> None:
         self._model = _load(name, kind, device, half).requires_grad_(False)
-        if tuned:
-            self._model.load_state_dict(safetensors.torch.load_file(tuned), strict=False)
+        if tuned and self._model.load_state_dict(safetensors.torch.load_file(tuned), strict=False).unexpected_keys:
+            raise ModelError(f"The tuned weights no longer fit {name}. Run `moocsearch refresh --forget`.")
         self._device = device
         tokenizer = self._model.tokenizer
         prompts = self._model.prompts
@@ -49,8 +49,15 @@ class Original(Runner):
         self.width = self.infer(next(self.batcher.batches(["a"], 8))[1]).shape[1]
 
     def infer(self, feed: Feed) -> NDArray[np.float32]:
-        with torch.no_grad():
-            return self.forward(feed).float().numpy(force=True)
+        remedy = 'Set models.device to "cpu"' if self._device != "cpu" else "Choose another model"
+        try:
+            with torch.no_grad():
+                outputs = self.forward(feed).float().numpy(force=True)
+        except torch.OutOfMemoryError:
+            raise ModelError(f"{self.card.name} ran out of memory. Free some, or: {remedy}.") from None
+        if not np.isfinite(outputs).all():  # some models overflow in half precision
+            raise ModelError(f"{self.card.name} gives no finite numbers on {self._device}. {remedy}.")
+        return outputs
 
     def forward(self, feed: Feed) -> torch.Tensor:
         return self._module(*(torch.as_tensor(array, device=self._device) for array in feed.values()))

@@ -97,7 +97,7 @@ def test_a_round_tells_no_answer_and_cannot_be_replayed_forged_or_lent(table):
     }
     client.post("/api/events", json=[forged])
     (ballot,) = ballots_of(recorder.log.read(EventRecord))
-    assert (ballot.passed, ballot.failed, list(ballot.flags.values())) == (3, 0, [False] * 6)
+    assert (ballot.passed, ballot.failed, list(ballot.flags.values())) == (4, 0, [False] * 6)
     who = {"course": COURSE, "client_id": "ann"}
     assert client.post("/api/game/rounds", json=who).json == client.post("/api/game/rounds", json=who).json != dealt
 

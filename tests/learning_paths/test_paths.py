@@ -126,9 +126,14 @@ def test_the_classifier_tells_a_definition_from_a_use():
 
 def test_a_bundle_from_before_paths_still_searches_and_names_the_remedy(home, tmp_path):
     bundle = Bundle.current(old := Home(shutil.copytree(home, tmp_path / "old")))
-    shutil.rmtree(bundle.folder / "syllabus")
+    for newer in ("syllabus", "concepts", "learned"):
+        shutil.rmtree(bundle.folder / newer)
     seal(bundle.manifest, bundle.folder)
     search = moocsearch.Search(old.path)
     assert search.search("algebra").hits[0].id == "alg"
     with pytest.raises(BundleError, match="moocsearch index"):
         search.path("alg")
+    with pytest.raises(BundleError, match="moocsearch index"):
+        search.concepts("alg")
+    moocsearch.index(home=old.path)
+    assert ids(search.path("alg")) == ["arith", "alg"]

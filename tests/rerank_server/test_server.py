@@ -21,7 +21,7 @@ from search_core.sample import sample_rows
 from search_core.settings import Models, Rerank, Settings
 
 TEXTS = ["Baking bread at home", "Violin lessons for beginners", "Tax law", "Playing string instruments"]
-TOKEN = "a-secret-for-the-tests"
+TOKEN = "a-secret=for-the-tests"
 
 
 @pytest.fixture(scope="module")
@@ -104,7 +104,16 @@ def test_what_cannot_be_scored_is_refused_in_our_shape(url, path, body, headers,
 
 def test_a_very_long_query_and_text_are_cut(url):
     reply = post(f"{url}/v2/rerank", {"query": "violin " * 9000, "documents": ["violin " * 200_000, ""]}).json()
-    assert len(reply["results"]) == 2
+    assert [len(str(one["relevance_score"])) <= 18 for one in reply["results"]] == [True, True]
+
+
+def test_a_limit_on_documents_leaves_the_query_whole(url):
+    query = "which of these many courses would teach a complete beginner to play the violin"
+    whole, cut = (
+        post(f"{url}/v2/rerank", {"query": query, "documents": [text], **limit}).json()["results"]
+        for text, limit in (("violin lessons", {}), ("violin lessons and tax law", {"max_tokens_per_doc": 2}))
+    )
+    assert whole == cut
 
 
 def test_a_search_through_the_server_equals_one_in_process(url, sample_home, sample_search, monkeypatch):

@@ -22,7 +22,7 @@ from query_rewriter.live import LiveSearcher
 from query_rewriter.request import MAX_TEXT
 from query_rewriter.searcher import Searcher
 from search_core.errors import BadRequestError, NotFoundError
-from search_core.web import Fault, check_uncompressed, failure_response
+from search_core.web import Fault, check_uncompressed, failure_response, wants_page
 
 _USUAL_PERIOD = "7d"
 _REPORTS = 365
@@ -75,8 +75,7 @@ def console_routes(live: LiveSearcher, recorder: Recorder) -> Blueprint:
             template = "login" if status == 401 else "error"
             return Response(page(template, message=fault.message, destination=_destination()), status)
 
-        wants_page = request.accept_mimetypes.best_match(["application/json", "text/html"]) == "text/html"
-        return failure_response(error, render if wants_page else None)
+        return failure_response(error, render if wants_page() else None)
 
     @routes.post("/login")
     def login() -> AnyResponse:
