@@ -60,13 +60,15 @@ class Wider:
     total: int
 
 
-def page_request(asked: Request, columns: Columns) -> Request:
+def page_request(asked: Request, searcher: Searcher) -> Request:
     """Spells filters and the sort as the controls do, and drops what only the API may ask for."""
-    filters = []
+    filters, columns = [], searcher.bundle.columns
     for chosen in parse_filters(asked.filters, columns):
         names, first = columns.labels[chosen.field], columns.ranges[chosen.field].start
         for value in chosen.values:
-            label = columns.label_number(chosen.field, value)
+            # Mending the case of a label that only hidden courses have would confirm a guess at it.
+            is_public = searcher.pipeline.parts.curation.has_label(chosen.field, value)
+            label = columns.label_number(chosen.field, value) if is_public else None
             filters.append(f"{chosen.field}:{value if label is None else names[label - first]}")
     order = parse_sort(asked.sort, columns)
     sort = next((name for name in ("relevance", *_SORTS) if parse_sort(name, columns) == order), asked.sort)

@@ -33,7 +33,7 @@ def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blu
     def search() -> str | AnyResponse:
         searcher = live.current()
         columns = searcher.bundle.columns
-        asked = controls.page_request(search_request(request.args), columns)
+        asked = controls.page_request(search_request(request.args), searcher)
         # Without a script, the form sends spell=false with a new text too, and so names the text that it was for.
         if not asked.spell and request.args.get("spell_for", asked.text).split() != asked.text.split():
             return redirect(links.spelling_url(asked, spell=True))

@@ -34,7 +34,7 @@ def tidied(asked: PathRequest, searcher: Searcher) -> PathRequest:
         goal=asked.goal.strip(),
         known=tuple(dict.fromkeys(filter(None, map(str.strip, asked.known)))),
         completed=tuple(dict.fromkeys(asked.completed)),
-        filters=page_request(Request(filters=asked.filters), searcher.bundle.columns).filters,
+        filters=page_request(Request(filters=asked.filters), searcher).filters,
     )
 
 
