@@ -95,11 +95,19 @@ def proxying(folder, *urls, profile="openedx", identity=None, token="", deadline
     upstream, listener = Upstream(urls, "", 120, 4, identity), listen(settings.proxy)
     gateway = Gateway(home, settings, load_profile(profile), upstream, **options)
     server = create_server(ProxyApp(gateway, upstream, token), settings.proxy, listener)
-    thread = threading.Thread(target=server.run, daemon=True)
+    stopping = threading.Event()
+
+    def serve():
+        while not stopping.is_set():
+            wasyncore.poll2(1, server._map)
+
+    thread = threading.Thread(target=serve, daemon=True)
     thread.start()
     try:
         yield f"http://127.0.0.1:{listener.getsockname()[1]}", gateway
     finally:
         server.task_dispatcher.shutdown()
-        server.trigger.pull_trigger(lambda: wasyncore.close_all(server._map))
+        stopping.set()
+        server.pull_trigger()
         thread.join()
+        wasyncore.close_all(server._map)
