@@ -51,16 +51,20 @@ class Onnx:
 
 
 def fastest(name: str, kind: Kind, calls: Sequence[Sequence[Text]], max_tokens: int, cache: Path) -> tuple[str, Model]:
-    """Tries every runtime and precision on `calls`, all with batches sorted by length."""
-    timed = []
-    for label, model in _runtimes(name, kind, cache):
+    """Tries every runtime and precision on `calls`, in turns, all with batches sorted by length."""
+    models = dict(_runtimes(name, kind, cache))
+    seconds = dict.fromkeys(models, 0.0)
+    for model in models.values():
         model.run(calls[0], max_tokens)
-        started = time.perf_counter()
-        for texts in calls:
+    for texts in calls:
+        for label, model in models.items():
+            started = time.perf_counter()
             model.run(texts, max_tokens)
-        timed.append((time.perf_counter() - started, label, model))
-        print(f"  {kind}, {label}: {timed[-1][0] / len(calls) * 1000:.1f} ms")
-    return min(timed, key=lambda trial: trial[0])[1:]
+            seconds[label] += time.perf_counter() - started
+    for label, taken in seconds.items():
+        print(f"  {kind}, {label}: {taken / len(calls) * 1000:.1f} ms")
+    best = min(seconds, key=seconds.__getitem__)
+    return best, models[best]
 
 
 def _runtimes(name: str, kind: Kind, cache: Path) -> Iterator[tuple[str, Model]]:
