@@ -45,13 +45,14 @@ class Atlas:
         #: Whether a knowledge base relates it to anything.
         self.related = np.isin(np.arange(len(self.labels)), stated)
         sources, places = np.nonzero(keywords.neighbours >= 0)
+        vectors = unit(vectors)
         edges = [
             stated,
             stated[::-1],
             np.array([sources, keywords.neighbours[sources, places]]),
-            _nearest(unit(vectors)),
+            _nearest(vectors),
         ]
-        self.graph = Graph.of(unit(vectors), np.concatenate(edges, axis=1))
+        self.graph = Graph.of(vectors, np.concatenate(edges, axis=1))
 
         rows, _, lengths = keywords.courses(np.arange(len(keywords.texts)))
         linked = [knowledge.courses(entity) for entity in range(len(entities))]

@@ -15,6 +15,7 @@ from indexer.sources.grid import HEAD, Line
 from indexer.sources.markup import tidy
 from indexer.sources.names import fold
 from indexer.sources.report import Remarks
+from search_core.course import whole_id
 from search_core.errors import SourceError
 
 # Folded names of columns, best first.
@@ -59,7 +60,7 @@ def read_queries(path: Path, field: str = "text") -> dict[str, str]:
         key, text = ("" if cell is None else " ".join(tidy(raw_text(cell)).split()) for cell in cells)
         if text and not key:
             raise SourceError(f"{path}, {place}: the query has no id. Give it one, named id.")
-        if text and queries.setdefault(_query_id(key), text) != text:
+        if text and queries.setdefault(whole_id(key), text) != text:
             raise SourceError(f"{path}, {place}: an earlier query has the id {key!r}. Give each its own.")
     return queries
 
@@ -109,7 +110,7 @@ def _read_grades(path: Path) -> dict[str, dict[str, int]]:
     for place, cells in _by_position(path, rows) if named is None else named:
         if len(cells) != 3 or not all(cells) or (grade := _whole(cells[2])) is None:
             raise SourceError(f"{path}, {place}: write a query id, a course id and a whole grade.")
-        grades.setdefault(_query_id(cells[0]), {})[cells[1]] = max(0, grade)
+        grades.setdefault(whole_id(cells[0]), {})[cells[1]] = max(0, grade)
     return grades
 
 
@@ -135,11 +136,6 @@ def _under_header(path: Path, rows: list[Line], wanted: Sequence[Sequence[str]])
                 raise SourceError(f"{path}, {place}: more cells than columns. Quote a cell that holds the separator.")
         return [(place, [cells[at] if at < len(cells) else "" for at in columns]) for place, cells in body]
     return None
-
-
-def _query_id(text: str) -> str:
-    """A data frame may write the id 12 as 12.0 in one of the two files."""
-    return text[:-2] if re.fullmatch(r"\d+\.0", text) else text
 
 
 def _whole(text: str) -> int | None:

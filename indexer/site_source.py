@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from es_plugin.site.index import SiteIndex
-from es_plugin.site.profile import Profile, load_profile
+from es_plugin.site.profile import Profile, profile_of
 from indexer.sources import Reading, read_sources
 from search_core.errors import SourceError
 from search_core.manifest import SiteCopy
@@ -21,7 +21,7 @@ _ID = "_id"
 
 def read_site(url: str, settings: Settings) -> tuple[Reading, SiteCopy]:
     """The fingerprint is taken first, so that a write during the reading shows as a change afterwards."""
-    profile = load_profile(settings.site.profile) if settings.site.profile else None
+    profile = profile_of(settings.site)
     index, source = SiteIndex(url, settings.site, profile), settings.source
     copy = index.describe()
     ids: dict[str, str] = {}

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from learning_paths.stated import Form, Statement
 from search_core.analysis import STOP_WORDS, code_key, fold, name_key, singular, words, words_and_breaks
 from search_core.corpus import LARGE
-from search_core.course import Course
+from search_core.course import Course, whole_id
 from search_core.knowledge.entity import Entity
 from search_core.names import NameFinder, name_keys
 
@@ -67,7 +67,7 @@ class Terms:
         self._finder = NameFinder(self.names)
         self._rows: dict[str, list[int]] = defaultdict(list)
         for row, course in enumerate(courses):
-            for key in {f"id:{_id_key(course.id)}", f"code:{code_key(course.code)}", f"title:{fold(course.title)}"}:
+            for key in {f"id:{whole_id(course.id)}", f"code:{code_key(course.code)}", f"title:{fold(course.title)}"}:
                 self._rows[key].append(row)
         self._numbers: dict[tuple[int, ...], int] = {}
 
@@ -143,7 +143,7 @@ class Terms:
 
     def _course(self, text: str, row: int, *ways: str) -> Need:
         """The term of the course that the text names. Of several, those of the same provider count."""
-        keys = {"id": _id_key(text), "code": code_key(text), "title": fold(text)}
+        keys = {"id": whole_id(text), "code": code_key(text), "title": fold(text)}
         rows = next(filter(None, (keys[way] and self._rows.get(f"{way}:{keys[way]}") for way in ways)), None) or []
         rows = [other for other in rows if other != row]
         rows = [other for other in rows if self._catalogue[other].org == self._catalogue[row].org] or rows
@@ -168,11 +168,6 @@ class Terms:
             for alias in entity.aliases:
                 meanings[alias if alias.isupper() and words(alias) == [alias] else name_key(alias)].add(number)
         self.names |= {key: own.pop() for key, own in meanings.items() if len(own) == 1 and key not in self.names}
-
-
-def _id_key(text: str) -> str:
-    """A data frame writes the id 12 as 12.0 in a column that has gaps."""
-    return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
 
 
 def _has_letters(text: str) -> bool:

@@ -5,7 +5,7 @@ import threading
 import time
 
 from es_plugin.site.index import SiteIndex, is_url
-from es_plugin.site.profile import load_profile
+from es_plugin.site.profile import profile_of
 from moocsearch.background import run_in_background
 from query_rewriter.proxy.gateway import Gateway
 from search_core.home import Home
@@ -44,7 +44,7 @@ def _reindex_if_changed(home: Home, gateway: Gateway, seen: str | None) -> str |
     settings = load_settings(home)
     if not any(map(is_url, settings.source.paths)):
         return None
-    profile = load_profile(settings.site.profile) if settings.site.profile else None
+    profile = profile_of(settings.site)
     fingerprint = SiteIndex(settings.source.paths[0], settings.site, profile).fingerprint()
     site = gateway.manifest.site if gateway.manifest else None
     if fingerprint not in (seen, site and site.fingerprint):

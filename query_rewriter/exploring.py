@@ -1,9 +1,9 @@
 """A course's concepts and what lies beyond them, as far as visible courses or a knowledge base vouch for each."""
 
 import msgspec
-import numpy as np
 
 from concept_rl.concepts import Concepts
+from query_rewriter.ordering import first_of_each_group
 from query_rewriter.searcher import Searcher
 from search_core.errors import BundleError
 
@@ -74,7 +74,5 @@ def _teachers(searcher: Searcher, concept: int, row: int) -> tuple[Teacher, ...]
         return ()
     rows, groups = syllabus.teachers(term)[0], bundle.columns.groups
     rows = rows[searcher.pipeline.parts.curation.visible[rows] & (groups[rows] != groups[row])]
-    rows = bundle.vectors.by_likeness(
-        row, rows[np.sort(np.unique(groups[rows], return_index=True)[1])][: 2 * _TEACHERS]
-    )
+    rows = bundle.vectors.by_likeness(row, rows[first_of_each_group(rows, bundle.columns)[0]][: 2 * _TEACHERS])
     return tuple(Teacher(course.id, course.title) for course in map(bundle.courses.__getitem__, rows[:_TEACHERS]))

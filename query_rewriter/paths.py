@@ -8,6 +8,7 @@ from query_rewriter.request import PathRequest, Request
 from query_rewriter.searcher import Searcher
 from search_core.course import Course
 from search_core.errors import BundleError, NotFoundError
+from search_core.ragged import Rows
 
 _AROUND = 3
 
@@ -25,11 +26,10 @@ def plan(searcher: Searcher, request: PathRequest) -> Path:
     return searcher.planner.path(_target(searcher, request), request.known, completed, allowed)
 
 
-def first_and_next(searcher: Searcher, course_id: str) -> tuple[list[Course], list[Course]]:
+def first_and_next(searcher: Searcher, row: int, nearest: Rows) -> tuple[list[Course], list[Course]]:
     if searcher.planner is None:
         return [], []
-    row, visible = searcher.row(course_id), searcher.pipeline.parts.curation.visible
-    nearest = searcher.nearest(row)
+    visible = searcher.pipeline.parts.curation.visible
     first = searcher.planner.firsts(row, nearest, visible)[:_AROUND]
     then = [other for other in searcher.planner.nexts(row, nearest, visible) if other not in first][:_AROUND]
     return list(map(searcher.shown, first)), list(map(searcher.shown, then))

@@ -53,9 +53,10 @@ def create_app(service: Service, settings: Rerank, token: str = "") -> Flask:
         asked = json_body(TeiRequest)
         loaded, deadline = admitted(len(asked.texts))
         batcher = loaded.queue.runner.batcher
-        pairs = _pairs(asked.query, asked.texts, loaded), loaded.card.max_tokens
         if asked.pair_tokens:
             pairs = short_pairs(batcher, asked.query[: _room(loaded)], asked.texts, asked.pair_tokens)
+        else:
+            pairs = _pairs(asked.query, asked.texts, loaded), loaded.card.max_tokens
         raw = loaded.queue.score(batcher.encode(*pairs), deadline)
         scores = (raw if asked.raw_scores else _probabilities(raw)).tolist()
         ranks = [TeiRank(at, scores[at], asked.texts[at] if asked.return_text else None) for at in _order(raw)]

@@ -60,3 +60,8 @@ def course_parts(course: Course) -> tuple[str, str, str, str]:
     description = course.description.removeprefix(course.title)
     tags, names = (*course.subjects, *course.skills), (course.code, *course.org, *course.instructors)
     return course.title, description, ", ".join(tags), ", ".join(names)
+
+
+def whole_id(text: str) -> str:
+    """A data frame writes the id 12 as 12.0 in a column that has gaps."""
+    return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text

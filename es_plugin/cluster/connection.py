@@ -58,7 +58,7 @@ class Connection:
         if isinstance(error, dict):
             cause = (error.get("root_cause") or [error])[0]
             error = f"{cause.get('type')}: {cause.get('reason')}"
-        return " ".join(self._credentials.scrub(str(error)).split())[:300].rstrip(".")
+        return self._credentials.quoted(error)
 
     def _in_turn(self) -> list[str]:
         first = next(self._turns) % len(self._nodes)

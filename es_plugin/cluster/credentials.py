@@ -46,11 +46,12 @@ class Credentials:
         SigV4Auth(identity, "es", self._settings.aws_region).add_auth(request)
         return dict(request.headers)
 
-    def scrub(self, text: str) -> str:
-        """A cluster or a gateway may quote the request in its complaint."""
+    def quoted(self, complaint: object) -> str:
+        """On one short line and without our secrets, since a cluster or a gateway may quote the request."""
+        text = str(complaint)
         for secret in sorted(filter(None, self._secrets), key=len, reverse=True):
             text = text.replace(secret, "***")
-        return text
+        return " ".join(text.split())[:300].rstrip(".")
 
 
 def _secret(section: str, name: str, file: str) -> str:

@@ -51,9 +51,6 @@ def _post(base: str, credentials: Credentials, ca_file: str) -> urllib3.BaseHTTP
 
 
 def _refusal(status: int, reply: dict[str, Any], credentials: Credentials) -> str:
-    def quoted(said: object) -> str:
-        return " ".join(credentials.scrub(str(said)).split())[:300].rstrip(".")
-
     by_hand = "Write the file with --output, and import it in the browser."
     if status == 401:
         return f"refused the login (401). Check {credentials.how_to_log_in}."
@@ -64,7 +61,7 @@ def _refusal(status: int, reply: dict[str, Any], credentials: Credentials) -> st
     if status in (429, 502, 503, 504):
         return f"is overloaded or not ready ({status}). Try again when it has started."
     if reply.get("success") is False:
-        return f"did not import every object ({quoted(reply.get('errors'))}). {by_hand}"
+        return f"did not import every object ({credentials.quoted(reply.get('errors'))}). {by_hand}"
     if status != 404 and "statusCode" in reply:
-        return f"rejected the import ({status}, {quoted(reply.get('message'))}). {by_hand}"
+        return f"rejected the import ({status}, {credentials.quoted(reply.get('message'))}). {by_hand}"
     return f"does not take saved objects ({status}). {_CHECK_URL}"

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta
 
 from search_core.errors import SettingsError
+from search_core.settings import Site
 
 Kind = Literal["match", "match_phrase", "multi_match", "query_string", "simple_query_string"]
 Field = Literal[
@@ -50,6 +51,10 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def profile_names() -> list[str]:
     return sorted(path.name.removesuffix(".toml") for path in _BUILT_IN.iterdir())
+
+
+def profile_of(site: Site) -> Profile | None:
+    return load_profile(site.profile) if site.profile else None
 
 
 def load_profile(name: str) -> Profile:

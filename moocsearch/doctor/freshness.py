@@ -6,7 +6,7 @@ from pathlib import Path
 
 from concept_rl import concepts
 from es_plugin.site.index import SiteIndex
-from es_plugin.site.profile import load_profile
+from es_plugin.site.profile import profile_of
 from feedback_loop.reports import read_reports
 from learning_paths import syllabus
 from moocsearch.doctor.finding import Verdict
@@ -26,7 +26,7 @@ def check_source(bundle: Bundle, settings: Settings) -> Verdict:
     if settings.source.paths != manifest.sources:
         return "warn", f"The bundle was read from other sources than source.paths names. {_REINDEX}"
     if manifest.site:
-        profile = load_profile(settings.site.profile) if settings.site.profile else None
+        profile = profile_of(settings.site)
         if SiteIndex(manifest.sources[0], settings.site, profile).fingerprint() != manifest.site.fingerprint:
             return "warn", f"The site's courses have changed. {_REINDEX} A running proxy does so by itself."
         return "ok", "The site's courses are as they were read."

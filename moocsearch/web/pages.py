@@ -14,6 +14,7 @@ from query_rewriter.request import MAX_TEXT
 from search_core.settings import Server
 from search_core.web import Fault
 
+_SIMILAR = 6
 _HEADINGS = {400: "That search did not work", 404: "That page is not here"}
 
 
@@ -62,14 +63,15 @@ def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blu
     @routes.get("/courses/<id:course_id>")
     def course(course_id: str = "") -> str:
         searcher, course_id = live.current(), course_id or request.args.get("id", "")
-        found = searcher.course(course_id)
-        first, then = first_and_next(searcher, course_id)
+        row = searcher.row(course_id)
+        found, nearest = searcher.course(course_id), searcher.nearest(row)
+        first, then = first_and_next(searcher, row, nearest)
         return render_template(
             "course.html",
             course=found,
             derived=controls.course_labels(found, searcher.bundle.columns),
             runs=searcher.runs(course_id),
-            similar=searcher.similar(course_id),
+            similar=list(map(searcher.shown, nearest[:_SIMILAR].tolist())),
             has_paths=searcher.planner is not None,
             first=first,
             then=then,

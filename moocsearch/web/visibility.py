@@ -1,6 +1,6 @@
 """Keeps a copy of a site's index from the public until it is known that anyone may see all of it."""
 
-from es_plugin.site.profile import load_profile
+from es_plugin.site.profile import profile_of
 from query_rewriter.live import LiveSearcher
 from query_rewriter.searcher import Searcher
 from search_core.errors import BundleError
@@ -19,7 +19,7 @@ class PublicSearcher(LiveSearcher):
 
     def __init__(self, live: LiveSearcher) -> None:
         self.home, self.settings, self._live = live.home, live.settings, live
-        profile = load_profile(live.settings.site.profile) if live.settings.site.profile else None
+        profile = profile_of(live.settings.site)
         #: For a bundle that does not record it.
         self._is_public = bool(profile and profile.shows_only_public)
         self.current()

@@ -30,6 +30,12 @@ ROWS = [
 ]
 
 
+def neighbours(search, course_id):
+    searcher = search._live.current()
+    row = searcher.row(course_id)
+    return first_and_next(searcher, row, searcher.nearest(row))
+
+
 @pytest.fixture(scope="module")
 def home(index_rows):
     return index_rows([{"id": a, "title": b, "description": c, "price": 0, **d} for a, b, c, d in ROWS])
@@ -73,7 +79,7 @@ def test_a_hidden_course_is_no_step_and_no_target(home, search):
     (home / "rules.toml").write_text('hidden = ["alg"]')
     try:
         path = search.path("calc")
-        around = first_and_next(search._live.current(), "calc")[0] + first_and_next(search._live.current(), "arith")[1]
+        around = neighbours(search, "calc")[0] + neighbours(search, "arith")[1]
         with pytest.raises(moocsearch.MoocsearchError, match="no course"):
             search.path("alg")
     finally:
@@ -83,7 +89,7 @@ def test_a_hidden_course_is_no_step_and_no_target(home, search):
 
 
 def test_take_first_and_take_next(search):
-    first, then = first_and_next(search._live.current(), "alg")
+    first, then = neighbours(search, "alg")
     assert ([one.id for one in first], {one.id for one in then}) == (["arith"], {"calc", "deriv", "integ"})
 
 
