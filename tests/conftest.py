@@ -60,12 +60,26 @@ def sample_search(sample_home):
     return moocsearch.Search(sample_home)
 
 
-@pytest.fixture(scope="session")
-def index_rows(tmp_path_factory):
+@pytest.fixture(scope="module")
+def new_folder(tmp_path_factory):
+    """Makes folders that go when the module ends. Each bundle holds its models, so a whole run's would fill a disk."""
+    folders = []
+
+    def new():
+        folders.append(tmp_path_factory.mktemp("home"))
+        return folders[-1]
+
+    yield new
+    for folder in folders:
+        shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="module")
+def index_rows(new_folder):
     """Indexes a list of dicts into `home`, or into a new home, and returns the home."""
 
     def index(rows, home=None, **options):
-        home = home or tmp_path_factory.mktemp("home")
+        home = home or new_folder()
         home.mkdir(exist_ok=True)
         source = home / "courses.jsonl"
         source.write_text("\n".join(map(json.dumps, rows)), "utf-8")
@@ -186,12 +200,12 @@ def stand_in():
     return serve
 
 
-@pytest.fixture(scope="session")
-def copy_of_sample(sample_home, tmp_path_factory):
+@pytest.fixture(scope="module")
+def copy_of_sample(sample_home, new_folder):
     """Makes a home with the sample's bundle and no events, which a test may change."""
 
     def copy(settings=""):
-        home = tmp_path_factory.mktemp("copy") / "home"
+        home = new_folder() / "home"
         shutil.copytree(sample_home, home, ignore=shutil.ignore_patterns("events.*"))
         with (home / "moocsearch.toml").open("a") as file:
             file.write(f"\n{settings}\n")

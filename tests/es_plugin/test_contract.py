@@ -41,8 +41,8 @@ def embedded_home(index_rows):
 
 
 @pytest.fixture(scope="module")
-def home(engine, embedded_home, tmp_path_factory):
-    home = shutil.copytree(embedded_home, tmp_path_factory.mktemp("contract") / "home")
+def home(engine, embedded_home, new_folder):
+    home = shutil.copytree(embedded_home, new_folder() / "home")
     moocsearch.index(home=home, engine=engine)
     return home
 

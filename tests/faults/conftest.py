@@ -10,17 +10,16 @@ import urllib3
 from search_core.home import Home
 
 
-@pytest.fixture(scope="session")
-def tiny_home(index_rows, tmp_path_factory):
-    home = tmp_path_factory.mktemp("tiny")
+@pytest.fixture(scope="module")
+def tiny_home(index_rows, new_folder):
+    home = new_folder()
     (home / "moocsearch.toml").write_text("[models]\ncross_encoder = ''\n")
     return index_rows([{"id": "bees", "title": "Beekeeping"}, {"id": "clay", "title": "Pottery"}], home)
 
 
 @pytest.fixture
 def home(tiny_home, tmp_path):
-    yield Home(shutil.copytree(tiny_home, tmp_path / "home"))
-    shutil.rmtree(tmp_path / "home")
+    return Home(shutil.copytree(tiny_home, tmp_path / "home"))
 
 
 @pytest.fixture(scope="session")

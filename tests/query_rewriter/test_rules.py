@@ -29,8 +29,8 @@ def indexed(index_rows):
 
 
 @pytest.fixture(scope="module")
-def running(indexed, tmp_path_factory):
-    home = shutil.copytree(indexed, tmp_path_factory.mktemp("rules") / "home")
+def running(indexed, new_folder):
+    home = shutil.copytree(indexed, new_folder() / "home")
     return home, moocsearch.Search(home)
 
 
