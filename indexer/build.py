@@ -135,7 +135,14 @@ def _write_bundle(
         if tuned and models.precision not in ("auto", read_card(tuned).precision.partition("+")[0]):
             from search_core.inference.export import export  # imports torch
 
-            export(name, kind, models.precision, model_folder(folder, kind), tuned_weights(tuned))
+            export(
+                name,
+                kind,
+                models.precision,
+                model_folder(folder, kind),
+                tuned_weights(tuned),
+                read_card(tuned).revision,
+            )
             return model_folder(folder, kind)
         source = tuned or exported(name, kind, models.precision, progress.say)
         return shutil.copytree(source, model_folder(folder, kind))

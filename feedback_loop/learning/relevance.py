@@ -29,8 +29,10 @@ def learn_relevance(examples: Sequence[Example], pipeline: Pipeline, device: str
     """The tuned model as exported to `folder`, since the export is what would serve."""
     card, ranking = read_card(model_folder(pipeline.bundle.folder, "cross-encoder")), pipeline.ranking
     weights_file = folder.with_name(TUNED_FILE)
-    tune(Original(card.name, card.kind, device), examples, pipeline.bundle, ranking, weights_file)
-    export(card.name, card.kind, card.precision.partition("+")[0], folder, weights_file)
+    tune(
+        Original(card.name, card.kind, device, revision=card.revision), examples, pipeline.bundle, ranking, weights_file
+    )
+    export(card.name, card.kind, card.precision.partition("+")[0], folder, weights_file, card.revision)
     network = Network.load(folder, usual=(ranking.rerank_pairs, ranking.rerank_tokens))
     return RelevanceModel(network, relevance.spread(network))
 

@@ -16,6 +16,8 @@ class ModelCard(msgspec.Struct, frozen=True):
     kind: Kind
     max_tokens: int
     pad_id: int
+    #: Its commit on the hub, so that a GPU or a refresh loads the very weights that were exported. A folder has none.
+    revision: str = ""
     query_prompt: str = ""
     document_prompt: str = ""
     precision: str = "f32"

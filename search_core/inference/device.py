@@ -29,9 +29,9 @@ def bulk_runner(exported: Path, device: Device) -> Runner:
     from search_core.inference.original import Original
 
     card = read_card(exported)
-    runner = Original(card.name, card.kind, device, half=True, tuned=tuned_weights(exported)).trimmed()
+    runner = Original(card.name, card.kind, device, revision=card.revision, half=True, tuned=tuned_weights(exported))
     runner.card = card
-    return runner
+    return runner.trimmed()
 
 
 def _has_gpu() -> bool:

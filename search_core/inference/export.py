@@ -35,8 +35,8 @@ MIN_AGREEMENT = 0.97
 _PROBE_TOKENS = 64
 
 
-def export(name: str, kind: Kind, precision: str, folder: Path, tuned: Path | None = None) -> None:
-    original = Original(name, kind, tuned=tuned)
+def export(name: str, kind: Kind, precision: str, folder: Path, tuned: Path | None = None, revision: str = "") -> None:
+    original = Original(name, kind, revision=revision, tuned=tuned)
     calibration, check = _Probe(kind, 0), _Probe(kind, 1)
     expected = check.scores(original)
 
@@ -59,7 +59,7 @@ def export(name: str, kind: Kind, precision: str, folder: Path, tuned: Path | No
     original.tokenizer.save(str(folder / TOKENIZER_FILE))
     with (folder / GRAPH_FILE).with_suffix(".bin").open("rb") as weights:
         digest = hashlib.file_digest(weights, "sha256")
-    digest.update(msgspec.json.encode(replace(card, name="", agreement=0)))
+    digest.update(msgspec.json.encode(replace(card, name="", revision="", agreement=0)))
     # The card comes last and whole: its presence marks the folder as complete.
     draft = folder / "card.draft"
     draft.write_bytes(msgspec.json.encode(replace(card, identity=digest.hexdigest()[:20])))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -26,9 +27,16 @@ class Original(Runner):
     """`tuned` is a file of weights that replace the model's own. `half` is for a GPU that does not train."""
 
     def __init__(
-        self, name: str, kind: Kind, device: str = "cpu", *, half: bool = False, tuned: Path | None = None
+        self,
+        name: str,
+        kind: Kind,
+        device: str = "cpu",
+        *,
+        revision: str = "",
+        half: bool = False,
+        tuned: Path | None = None,
     ) -> None:
-        self._model = _load(name, kind, device, half).requires_grad_(False)
+        self._model = _load(name, revision or None, kind, device, half).requires_grad_(False)
         if tuned and self._model.load_state_dict(safetensors.torch.load_file(tuned), strict=False).unexpected_keys:
             raise ModelError(f"The tuned weights no longer fit {name}. Run `moocsearch refresh --forget`.")
         self._device = device
@@ -39,6 +47,7 @@ class Original(Runner):
             kind=kind,
             max_tokens=min(self._model.max_seq_length or 512, 512),
             pad_id=tokenizer.pad_token_id or 0,
+            revision=revision or _cached_revision(self._model[0].auto_model.name_or_path),
             query_prompt=prompts.get("query") or "",
             document_prompt=prompts.get("document") or prompts.get("passage") or "",
         )
@@ -124,23 +133,30 @@ class _Positional(torch.nn.Module):  # type: ignore[misc]
         return output.reshape(tensors[0].shape[0], output.shape[-1] if output.dim() == 2 else 1)
 
 
-def _local_first(name: str, kind: Kind, device: str, options: dict[str, object]) -> torch.nn.Module:
+def _cached_revision(name: str) -> str:
+    config = None if Path(name).is_dir() else try_to_load_from_cache(name, "config.json")
+    return Path(config).parent.name if isinstance(config, str) else ""
+
+
+def _local_first(
+    name: str, revision: str | None, kind: Kind, device: str, options: dict[str, object]
+) -> torch.nn.Module:
     """By its name alone, even a cached model is looked up on the hub."""
-    loader = SentenceTransformer if kind == "embedder" else CrossEncoder
+    load = partial(SentenceTransformer if kind == "embedder" else CrossEncoder, name, revision=revision, device=device)
     with suppress(Exception):  # a copy that is missing or partial fails in many ways, and the hub mends each
         # Weights that another library cached lack the list of modules, and would be pooled wrongly without a word.
-        if kind != "embedder" or Path(name).is_dir() or try_to_load_from_cache(name, "modules.json"):
-            return loader(name, device=device, model_kwargs=dict(options), local_files_only=True)
-    return loader(name, device=device, model_kwargs=options)
+        if kind != "embedder" or Path(name).is_dir() or try_to_load_from_cache(name, "modules.json", revision=revision):
+            return load(model_kwargs=dict(options), local_files_only=True)
+    return load(model_kwargs=options)
 
 
-def _load(name: str, kind: Kind, device: str, half: bool) -> torch.nn.Module:
+def _load(name: str, revision: str | None, kind: Kind, device: str, half: bool) -> torch.nn.Module:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     # Once exported, fused attention gives NaN for padding that lies outside a sliding window.
     options = {"dtype": torch.float16} if half else {"attn_implementation": "eager", "dtype": torch.float32}
     try:
-        model = _local_first(name, kind, device, options).eval()
+        model = _local_first(name, revision, kind, device, options).eval()
     except Exception as error:  # the hub, the file system and transformers each raise their own
         reason = str(error).strip().partition("\n")[0].rstrip(".")
         raise ModelError(

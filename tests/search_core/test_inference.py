@@ -1,16 +1,22 @@
+import json
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
+from huggingface_hub import try_to_load_from_cache
+from msgspec.structs import replace
 from scipy.stats import spearmanr
 
 from search_core.course import Course
 from search_core.errors import ModelError
 from search_core.inference.embedder import PASSAGE_TOKENS, USUAL_QUERY, Embedder
 from search_core.inference.network import Network
+from search_core.inference.original import Original
 from search_core.inference.store import exported
 from search_core.sample import sample_rows
 from search_core.settings import Models
@@ -90,3 +96,18 @@ assert not attempts, attempts
     environment = {name: value for name, value in os.environ.items() if name != "CI" and "TELEMETRY" not in name}
     subprocess.run([sys.executable, "-c", program], env=environment | {"HOME": str(tmp_path)}, check=True)
     assert not list(tmp_path.rglob("*_ga_cid"))
+
+
+def test_a_card_s_revision_is_loaded_after_the_hub_has_moved_on(tmp_path, monkeypatch):
+    name = Models().cross_encoder
+    card = Original(name, "cross-encoder").card
+    cached = Path(try_to_load_from_cache(name, "config.json")).parents[2]
+    copy = shutil.copytree(cached, tmp_path / cached.name, symlinks=True)
+    newer = shutil.copytree(copy / "snapshots" / card.revision, copy / "snapshots" / ("1" * 40))
+    settings = json.loads((newer / "tokenizer_config.json").read_text())
+    (newer / "tokenizer_config.json").write_text(json.dumps(settings | {"model_max_length": 99}))
+    (copy / "refs/main").write_text(newer.name)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+
+    assert Original(name, "cross-encoder").card == replace(card, revision=newer.name, max_tokens=99)
+    assert Original(name, "cross-encoder", revision=card.revision).card == card
