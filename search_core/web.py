@@ -29,6 +29,12 @@ class Failure(msgspec.Struct):
     error: Fault
 
 
+def engine_failure(status: int, kind: str, reason: str) -> dict[str, object]:
+    """The proxy's errors take the engine's shape, which its callers parse."""
+    cause = {"type": kind, "reason": reason}
+    return {"error": {"root_cause": [cause], **cause}, "status": status}
+
+
 def json_response(value: object, status: int = 200) -> Response:
     return Response(msgspec.json.encode(value), status, content_type="application/json")
 

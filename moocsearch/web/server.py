@@ -12,15 +12,17 @@ from collections.abc import Callable
 from typing import Any
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
+import msgspec
 import waitress
 from waitress import wasyncore
 from waitress.channel import HTTPChannel
-from waitress.task import WSGITask
+from waitress.task import ErrorTask, WSGITask
 
 from moocsearch.logs import start_logging
 from search_core.errors import SettingsError
 from search_core.metrics import WAITED
 from search_core.settings import Listener, Proxy, Server
+from search_core.web import Failure, Fault, engine_failure
 
 log = logging.getLogger(__name__)
 
@@ -46,8 +48,24 @@ class _Task(WSGITask):  # type: ignore[misc]
         return super().build_response_header()
 
 
+class _Refusal(ErrorTask):  # type: ignore[misc]
+    """A request that never reaches the application is refused in the application's shape all the same."""
+
+    def execute(self) -> None:
+        error = self.request.error
+        code, message = error.reason.lower().replace(" ", "_"), f"{error.reason}: {error.body}"
+        shaped = (
+            engine_failure(error.code, code, message) if self.channel.server.is_proxy else Failure(Fault(code, message))
+        )
+        body = msgspec.json.encode(shaped)
+        self.status, self.content_length = f"{error.code} {error.reason}", len(body)
+        self.response_headers.append(("Content-Type", "application/json"))
+        self.set_close_on_finish()
+        self.write(body)
+
+
 class _Channel(HTTPChannel):  # type: ignore[misc]
-    task_class = _Task
+    task_class, error_task_class = _Task, _Refusal
 
     def is_idle(self) -> bool:
         is_busy = self.request or self.requests or self.total_outbufs_len
@@ -90,7 +108,7 @@ def create_server(app: WSGIApplication, settings: Listener, listener: socket.soc
         ident="moocsearch",
         **options,
     )
-    server.channel_class = _Channel
+    server.channel_class, server.is_proxy = _Channel, isinstance(settings, Proxy)
     return server
 
 

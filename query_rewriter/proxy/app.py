@@ -20,6 +20,7 @@ from query_rewriter.proxy.searches import MAX_BODY, route
 from query_rewriter.proxy.upstream import HOP_BY_HOP, Message, Upstream
 from search_core.errors import EngineError
 from search_core.metrics import server_metrics
+from search_core.web import engine_failure
 
 log = logging.getLogger(__name__)
 
@@ -124,5 +125,4 @@ def _reply(status: int, content: bytes, kind: str = "application/json") -> Reply
 
 
 def _error(status: int, kind: str, reason: str) -> Reply:
-    cause = {"type": kind, "reason": reason}
-    return _reply(status, msgspec.json.encode({"error": {"root_cause": [cause], **cause}, "status": status}))
+    return _reply(status, msgspec.json.encode(engine_failure(status, kind, reason)))

@@ -2,6 +2,7 @@ import gzip
 import json
 
 import pytest
+import urllib3
 from werkzeug.exceptions import TooManyRequests
 
 from feedback_loop.events.intake import MAX_EVENTS
@@ -9,6 +10,7 @@ from moocsearch.web.app import MAX_BODY
 from moocsearch.web.rate import EventRate
 from query_rewriter.request import MAX_FILTERS, MAX_KNOWN, MAX_SIZE, MAX_TEXT
 from search_core.settings import Events
+from tests.proxy.harness import proxying
 
 EVENT = {"action_name": "click", "timestamp": "2027-01-05T10:00:00Z"}
 POSTED = ("/api/events", "/api/game/rounds", "/api/game/answers")
@@ -95,3 +97,11 @@ def test_events_and_answers_share_one_rate(copy_of_sample, app_of):
         assert refusal(response) == (429, "too_many_requests")
         assert int(response.headers["Retry-After"]) > 1
     assert client.get("/api/search?q=art").status_code == 200
+
+
+def test_what_the_http_server_refuses_comes_in_each_server_s_error_shape(sample_home, serving, stand_in):
+    long = {"X-Long": "a" * (256 << 10)}
+    with serving(sample_home) as url, stand_in(lambda _: (404, {})) as cluster, proxying(sample_home, cluster) as proxy:
+        own, proxied = (urllib3.request("GET", one, headers=long, retries=False) for one in (url, proxy[0]))
+    assert (own.status, own.json()["error"]["code"]) == (431, "request_header_fields_too_large")
+    assert (proxied.json()["status"], proxied.json()["error"]["type"]) == (431, "request_header_fields_too_large")
