@@ -49,7 +49,7 @@ def core_concepts(folder: Path, home: Path) -> None:
 def as_query_expansion(folder: Path, home: Home) -> None:
     """Credits the courses that have the expansions of a query's first three results."""
     searcher = LiveSearcher(home, load_settings(home)).current()
-    pipeline, concepts, keywords = searcher.pipeline, searcher.concepts, searcher.bundle.keywords
+    pipeline, concepts, keywords = searcher.pipeline, searcher.guides.concepts, searcher.bundle.keywords
 
     def expanded(weight: float, text: str) -> list[int]:
         results = pipeline.rank(Request(text, group=False)).results

@@ -18,6 +18,7 @@ from learning_paths.planner import Planner
 from learning_paths.pool import Learner, teachers_for
 from learning_paths.prerequisites import explained_share, prerequisite_scores
 from learning_paths.solver import MAX_STEPS
+from learning_paths.syllabus import Syllabus
 from learning_paths.training import read_book, train
 from search_core.bundle import Bundle
 from search_core.home import Home
@@ -34,7 +35,7 @@ def opened(documents: Iterable[Document], folder: Path) -> tuple[Bundle, Planner
     (folder / "source.jsonl").write_text("\n".join(map(json.dumps, rows)))
     moocsearch.index(folder / "source.jsonl", home=folder)
     bundle = Bundle.current(Home(folder))
-    return bundle, Planner(bundle, np.zeros(len(rows), np.float32))
+    return bundle, Planner(bundle, Syllabus(bundle.folder), np.zeros(len(rows), np.float32))
 
 
 def lines(path: Path) -> list[dict]:
@@ -143,7 +144,7 @@ def against_unpruned(documents: list[Document], folder: Path) -> None:
 def over_http(home: Path, texts: list[str]) -> None:
     bundle = Bundle.current(Home.locate(home))
     rows = np.arange(len(bundle.courses))
-    needy = rows[Planner(bundle, np.zeros(len(rows), np.float32)).syllabus.need_count(rows) > 0]
+    needy = rows[Syllabus(bundle.folder).need_count(rows) > 0]
     targets = [bundle.columns.ids[row] for row in np.random.default_rng(0).choice(needy, 200, replace=False)]
     with served(home) as server:
         print(f"Search: {summary(milliseconds(server.search, texts[:200]))}")

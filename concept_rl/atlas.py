@@ -32,10 +32,10 @@ class Atlas:
         self.outside = np.zeros(len(self.labels), np.bool_)
         self.outside[of_entity[[not entity.id.startswith(MINED) for entity in entities]]] = True
         self.named = np.isin(np.arange(len(self.labels)), of_entity[len(knowledge.label_vectors) :])
-        self.matcher = keywords.matcher
+        self._matcher = keywords.matcher
 
-        vectors = np.zeros((len(self.labels), len(self.matcher)), np.float32)
-        vectors[of_entity] = unit(unit(knowledge.vectors) @ self.matcher)
+        vectors = np.zeros((len(self.labels), len(self._matcher)), np.float32)
+        vectors[of_entity] = self.mapped(unit(knowledge.vectors))
         vectors[: len(keywords.texts)] += unit(keywords.vectors)
         by_id = {entity.id: number for entity, number in zip(entities, of_entity.tolist(), strict=True)}
         related = [
@@ -59,6 +59,10 @@ class Atlas:
         concepts = np.append(np.arange(len(lengths)).repeat(lengths), of_entity.repeat(list(map(len, linked))))
         cells = np.ones(len(concepts), np.bool_), (np.concatenate([rows, *linked]), concepts)
         self._mentions = sparse.csr_array(cells, shape=(size, len(self.labels)))
+
+    def mapped(self, vectors: Floats) -> Floats:
+        """Centred vectors, in the space of the graph's."""
+        return unit(vectors @ self._matcher)
 
     def mentioned(self, row: int) -> Rows:
         """The concepts that a course's text names, which therefore do not lie beyond it."""

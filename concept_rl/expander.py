@@ -20,7 +20,7 @@ from search_core.learned import Learned
 from search_core.names import NameFinder
 from search_core.ragged import Rows, distinct
 from search_core.tables import write_tables
-from search_core.vectors import Floats, unit
+from search_core.vectors import Floats
 
 _OWN, _KEPT = 16, 20
 #: A longer text, such as a file of subtitles, has more concepts than its keyphrases.
@@ -38,13 +38,13 @@ _TEMPERATURE = 3
 
 
 class Expander:
-    """`vectors` are the courses', centred."""
+    """`vectors` are the courses', in the space of the atlas's."""
 
     def __init__(self, atlas: Atlas, own: Sequence[Rows], offerable: NDArray[np.bool_], vectors: Floats) -> None:
         self.atlas = atlas
         self.own = own
         self._offerable = offerable
-        self._vectors = unit(vectors @ atlas.matcher)
+        self._vectors = vectors
         self._words = [frozenset(key.split()) for key in atlas.numbers]
 
     @classmethod
@@ -52,15 +52,16 @@ class Expander:
         """A concept of the catalogue is offered only if its key is among those `taught`."""
         atlas = Atlas(folder, len(courses))
         offerable = atlas.related | (np.array([key in taught for key in atlas.numbers], np.bool_) & ~atlas.named)
-        finder, mapped = NameFinder(atlas.numbers), unit(vectors @ atlas.matcher)
+        finder, mapped = NameFinder(atlas.numbers), atlas.mapped(vectors)
         own = [_concepts_of(course, vector, atlas, finder) for course, vector in zip(courses, mapped, strict=True)]
-        return cls(atlas, own, offerable, vectors)
+        return cls(atlas, own, offerable, mapped)
 
     @classmethod
     def stored(cls, bundle: Bundle) -> "Expander":
         concepts, rows = Concepts(bundle.folder), np.arange(len(bundle.courses))
-        vectors = bundle.vectors.whole(rows, bundle.knowledge.centre)
-        return cls(Atlas(bundle.folder, len(rows)), list(map(concepts.own, rows.tolist())), concepts.offerable, vectors)
+        atlas = Atlas(bundle.folder, len(rows))
+        vectors = atlas.mapped(bundle.vectors.whole(rows, bundle.knowledge.centre))
+        return cls(atlas, list(map(concepts.own, rows.tolist())), concepts.offerable, vectors)
 
     def task(self, row: int, votes: Mapping[str, float]) -> Task | None:
         """`votes` are by the concepts' keys."""

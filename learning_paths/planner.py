@@ -53,8 +53,8 @@ class Visibility(Protocol):
 
 
 class Planner:
-    def __init__(self, bundle: Bundle, prior: Scores, visibility: Visibility | None = None) -> None:
-        self.syllabus = Syllabus(bundle.folder)
+    def __init__(self, bundle: Bundle, syllabus: Syllabus, prior: Scores, visibility: Visibility | None = None) -> None:
+        self.syllabus = syllabus
         self._bundle = bundle
         self._prior = prior
         self._visibility = visibility

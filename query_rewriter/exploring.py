@@ -48,9 +48,9 @@ def explore(searcher: Searcher, course_id: str) -> Exploration:
 
 
 def concepts_of(searcher: Searcher) -> Concepts:
-    if searcher.concepts is None:
+    if searcher.guides.concepts is None:
         raise BundleError("This bundle was built without concepts. Run `moocsearch index` again.")
-    return searcher.concepts
+    return searcher.guides.concepts
 
 
 def candidates(searcher: Searcher, row: int) -> dict[int, float]:
@@ -68,7 +68,7 @@ def may_show(searcher: Searcher, concept: int) -> bool:
 
 def _teachers(searcher: Searcher, concept: int, row: int) -> tuple[Teacher, ...]:
     """Of the courses that teach it best, those most like this one, which settles its sense."""
-    bundle, syllabus = searcher.bundle, searcher.planner.syllabus if searcher.planner else None
+    bundle, syllabus = searcher.bundle, searcher.guides.syllabus
     term = syllabus.term(concepts_of(searcher).labels[concept]) if syllabus else None
     if syllabus is None or term is None:
         return ()

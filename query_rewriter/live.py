@@ -12,6 +12,7 @@ from pathlib import Path
 from es_plugin.engine import Engine
 from es_plugin.opening import open_engine
 from query_rewriter.curation import Curation
+from query_rewriter.guides import Guides
 from query_rewriter.matching import Parts
 from query_rewriter.pipeline import Pipeline
 from query_rewriter.rewriter import Rewriter
@@ -19,6 +20,7 @@ from query_rewriter.searcher import Searcher
 from rerank_server.client import RemoteRelevance
 from rerank_server.relevance import Relevance, RelevanceModel
 from search_core.bundle import Bundle, model_folder
+from search_core.disk import stamp_of
 from search_core.errors import EngineError, SettingsError
 from search_core.home import Home
 from search_core.inference.batching import Shape
@@ -36,7 +38,6 @@ _RETRY_SECONDS = 10
 _SAVING_SECONDS = 0.25
 #: By then the requests that held a replaced searcher have ended.
 _RELEASE_SECONDS = 3
-Stamp = tuple[int, int, int] | None
 
 
 class LiveSearcher:
@@ -48,7 +49,7 @@ class LiveSearcher:
         self._warm = warm
         self._networks: dict[str, Network] = {}
         self._switching = threading.Lock()
-        self._seen_state, self._seen_rules = _stamp(home.state_file), _stamp(home.rules_file)
+        self._seen_state, self._seen_rules = stamp_of(home.state_file), stamp_of(home.rules_file)
         self._retry_at = math.inf
         self._rules = load_rules(home)
         self._searcher = self._open(settings.engine)
@@ -58,7 +59,7 @@ class LiveSearcher:
 
         All wait for new rules, so that a hidden course is gone at once, and for a bundle whose index is deleted.
         """
-        ruled = _stamp(self.home.rules_file) != self._seen_rules
+        ruled = stamp_of(self.home.rules_file) != self._seen_rules
         if (ruled or self._is_stale()) and self._switching.acquire(ruled or not self._searcher.bundle.folder.exists()):
             try:
                 earlier = self._searcher
@@ -73,18 +74,19 @@ class LiveSearcher:
         return self._searcher
 
     def _is_stale(self) -> bool:
-        return _stamp(self.home.state_file) != self._seen_state or time.monotonic() > self._retry_at
+        return stamp_of(self.home.state_file) != self._seen_state or time.monotonic() > self._retry_at
 
     def _follow_rules(self) -> None:
-        if (stamp := _stamp(self.home.rules_file)) == self._seen_rules:
+        if (stamp := stamp_of(self.home.rules_file)) == self._seen_rules:
             return
         if stamp is None or not stamp[2]:
             # An editor empties or removes a file as it saves it, and that moment must not unhide every course.
             time.sleep(_SAVING_SECONDS)
-            stamp = _stamp(self.home.rules_file)
+            stamp = stamp_of(self.home.rules_file)
         try:
             rules, parts = load_rules(self.home), self._searcher.pipeline.parts
-            self._searcher, self._rules = self._assemble(parts.bundle, parts.engine, self._networks, rules), rules
+            self._searcher = self._assemble(parts.bundle, self._searcher.guides, parts.engine, self._networks, rules)
+            self._rules = rules
             log.info("Now using the new rules")
         except Exception as error:
             log.error("Still using the earlier rules: %s", error)
@@ -93,7 +95,7 @@ class LiveSearcher:
     def _follow_bundle(self) -> None:
         if not self._is_stale():
             return
-        stamp, retry_at = _stamp(self.home.state_file), math.inf
+        stamp, retry_at = stamp_of(self.home.state_file), math.inf
         try:
             self._searcher = self._open(load_settings(self.home).engine)
             log.info("Now serving bundle %s", self._searcher.bundle.manifest.version)
@@ -107,10 +109,10 @@ class LiveSearcher:
         folder = self.home.bundle_folder(self.home.state().current)
         with ThreadPoolExecutor() as pool:  # the models compile while the tables are read
             loading = [pool.submit(self._network, folder, *one) for one in self._models(read_manifest(folder))]
-            bundle = Bundle(folder)
+            bundle, guides = Bundle(folder), Guides.open(folder)
             engine = open_engine(bundle, access)
         networks = {future.result().card.identity: future.result() for future in loading}
-        searcher = self._assemble(bundle, engine, networks, self._rules)
+        searcher = self._assemble(bundle, guides, engine, networks, self._rules)
         if self._warm:
             for network in networks.values():
                 network.run(["a"], 8)
@@ -129,7 +131,9 @@ class LiveSearcher:
         network.prepare(usual)
         return network
 
-    def _assemble(self, bundle: Bundle, engine: Engine, networks: dict[str, Network], rules: Rules) -> Searcher:
+    def _assemble(
+        self, bundle: Bundle, guides: Guides, engine: Engine, networks: dict[str, Network], rules: Rules
+    ) -> Searcher:
         manifest, spread = bundle.manifest, bundle.manifest.calibration.rerank_spread
         relevance: Relevance | None = None
         if self.settings.rerank.url:
@@ -140,7 +144,7 @@ class LiveSearcher:
         parts = Parts(
             bundle, curation, Rewriter(bundle, curation), engine, Embedder(networks[manifest.embedder.identity])
         )
-        return Searcher(Pipeline(parts, relevance, self.settings.ranking), self.settings.search)
+        return Searcher(Pipeline(parts, relevance, self.settings.ranking), guides, self.settings.search)
 
 
 def _collect() -> None:
@@ -150,11 +154,3 @@ def _collect() -> None:
     gc.collect()
     if was_frozen:
         gc.freeze()
-
-
-def _stamp(path: Path) -> Stamp:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_mtime_ns, status.st_size

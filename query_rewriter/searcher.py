@@ -7,12 +7,10 @@ import numpy as np
 from cachetools import LRUCache
 from msgspec.structs import asdict, replace
 
-from concept_rl import concepts
-from concept_rl.concepts import Concepts
-from learning_paths import syllabus
 from learning_paths.planner import Planner
 from query_rewriter.facets import count_facets
 from query_rewriter.filters import field_named, find_field
+from query_rewriter.guides import Guides
 from query_rewriter.highlights import Highlighter, shortened
 from query_rewriter.ordering import first_of_each_group
 from query_rewriter.pipeline import Pipeline, Ranked
@@ -35,7 +33,7 @@ _LABELLED = ("topic", "cluster")
 class Searcher:
     """The cache lives and dies with the bundle and the rules, so it can never answer from others."""
 
-    def __init__(self, pipeline: Pipeline, settings: Search) -> None:
+    def __init__(self, pipeline: Pipeline, guides: Guides, settings: Search) -> None:
         self.pipeline = pipeline
         self.bundle = pipeline.bundle
         self._settings = settings
@@ -46,10 +44,10 @@ class Searcher:
         self._facets = [field for name in settings.facets if (field := find_field(name, self.bundle.columns))]
         self._cache = LRUCache[Request, Reply](settings.cache_hits, lambda reply: len(reply.hits) + _FACET_COST)
         self._caching = threading.Lock()
-        has_syllabus = (self.bundle.folder / syllabus.FOLDER).exists()
-        #: These are None for a bundle that was built without them.
-        self.planner = Planner(self.bundle, pipeline.prior, self._curation) if has_syllabus else None
-        self.concepts = Concepts(self.bundle.folder) if (self.bundle.folder / concepts.FOLDER).exists() else None
+        self.guides = guides
+        self.planner = (
+            Planner(self.bundle, guides.syllabus, pipeline.prior, self._curation) if guides.syllabus else None
+        )
 
     def search(self, request: Request, *, hurried: bool = False, laps: Laps | None = None) -> Reply:
         with self._caching:

@@ -1,4 +1,4 @@
-"""Writes that outlast a power cut, and one report of a full disk whichever library met it."""
+"""Writes that outlast a power cut, the sign of a change, and one report of a full disk whichever library met it."""
 
 import errno
 import os
@@ -35,3 +35,12 @@ def naming_full_disk(folder: Path) -> Iterator[None]:
             code = code or errno.ENOSPC
             raise OSError(code, os.strerror(code), str(folder)) from error
         raise
+
+
+def stamp_of(path: Path) -> tuple[int, int, int] | None:
+    """Changes whenever the file does. The last part is its size."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size

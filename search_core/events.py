@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import ClassVar, Literal, Protocol, TypeVar
 
 import msgspec
 
 from search_core.analysis import fold
 
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 #: `typing` is a page's search for a text that the learner may not have finished.
 Source = Literal["api", "page", "typing", "proxy"]
 _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+|\b\d{1,3}(?:\.\d{1,3}){3}\b")

@@ -17,7 +17,7 @@ from search_core.settings import Access
 #: How long searches avoid a node that failed, so that they do not each wait for it.
 _REST_SECONDS = 2.0
 _CONNECT_SECONDS = 5.0
-_BUSY = (429, 502, 503, 504)
+BUSY = (429, 502, 503, 504)
 #: Pauses before a patient request is sent again to a busy cluster.
 BACKOFF = (0.25, 0.5, 1, 2, 4, 8, 15, 30)
 
@@ -116,7 +116,7 @@ class Connection:
             return EngineError(
                 f"{node} forbade a request ({said}). Check {login}, and the privileges in docs/clusters.md."
             )
-        if status in _BUSY:
+        if status in BUSY:
             return _BusyError(f"{node} is overloaded or not ready ({said}). Check its health and disk, and try again.")
         if not error:
             return EngineError(f"{node} does not answer as a search cluster does ({status}). Check the URL and port.")

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 import urllib3
 
-from es_plugin.cluster.connection import trust, unreachable
+from es_plugin.cluster.connection import BUSY, trust, unreachable
 from es_plugin.cluster.credentials import Credentials
 from mappings import SAVED_OBJECTS
 from search_core.errors import EngineError, EngineUnavailableError, SettingsError
@@ -58,7 +58,7 @@ def _refusal(status: int, reply: dict[str, Any], credentials: Credentials) -> st
         return f"forbade the import (403). Use an account that may write saved objects. {by_hand}"
     if 300 <= status < 400:
         return f"redirects ({status}), perhaps to a sign-in page, and no redirect is followed. Check the URL. {by_hand}"
-    if status in (429, 502, 503, 504):
+    if status in BUSY:
         return f"is overloaded or not ready ({status}). Try again when it has started."
     if reply.get("success") is False:
         return f"did not import every object ({credentials.quoted(reply.get('errors'))}). {by_hand}"

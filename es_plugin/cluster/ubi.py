@@ -12,14 +12,14 @@ from es_plugin.cluster.bulk import apply_all
 from es_plugin.cluster.connection import Connection
 from mappings import template
 from search_core.errors import EngineError
-from search_core.events import Record
+from search_core.events import EPOCH, Record
 from search_core.settings import Engine
 
 _PAGE = 2000
 _SCROLL_LIFE = "5m"
 _CLEARING_SECONDS = 5
 #: The times that every type of date field can hold.
-_EPOCH, _END = datetime(1970, 1, 1, tzinfo=UTC), datetime(2262, 1, 1, tzinfo=UTC)
+_END = datetime(2262, 1, 1, tzinfo=UTC)
 #: The types of field that serve our filters, by the type that we would choose.
 _FITTING = {"keyword": ("keyword", "text"), "date": ("date", "date_nanos")}
 
@@ -59,7 +59,7 @@ class ClusterStore:
 
     def _document(self, record: Record) -> dict[str, Any]:
         """A sender's time is put in a form that no mapping refuses, since one refusal holds up all later records."""
-        time = record.timestamp if _EPOCH <= record.timestamp < _END else record.time
+        time = record.timestamp if EPOCH <= record.timestamp < _END else record.time
         return msgspec.to_builtins(record) | {
             "application": self._application,
             "timestamp": time.astimezone(UTC).isoformat(timespec="microseconds"),
@@ -120,4 +120,4 @@ class ClusterStore:
 
 
 def _milliseconds(time: datetime) -> int:
-    return (min(max(time, _EPOCH), _END) - _EPOCH) // timedelta(milliseconds=1)
+    return (min(max(time, EPOCH), _END) - EPOCH) // timedelta(milliseconds=1)

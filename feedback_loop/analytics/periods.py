@@ -1,9 +1,9 @@
 """The spans of time that an operator can look at."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+from search_core.events import EPOCH
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Period:
         return self.step < timedelta(1)
 
     def start(self, now: datetime) -> datetime:
-        return now - (now - _EPOCH) % self.step - self.step * (self.steps - 1)
+        return now - (now - EPOCH) % self.step - self.step * (self.steps - 1)
 
 
 PERIODS = {

@@ -15,12 +15,14 @@ from msgspec.structs import replace
 from es_plugin.cluster.ubi import ClusterStore
 from feedback_loop.events.sqlite import SqliteStore
 from query_rewriter.proxy.comparison import SHADOW_FILE
+from search_core.disk import stamp_of
 from search_core.errors import StoreError
-from search_core.events import EventRecord, Record, SearchRecord, Store
+from search_core.events import EPOCH, EventRecord, Record, SearchRecord, Store
 from search_core.home import Home
 from search_core.settings import Settings, load_settings
 
-_FIRST, _LAST = datetime(1970, 1, 1, tzinfo=UTC), datetime(3000, 1, 1, tzinfo=UTC)
+EVENTS_FILE, KEY_FILE = "events.sqlite", "events.key"
+_LAST = datetime(3000, 1, 1, tzinfo=UTC)
 _MOVED_AT_ONCE = 2000
 
 
@@ -28,15 +30,19 @@ class EventLog:
     def __init__(self, home: Home, settings: Settings) -> None:
         self._home = home
         self._settings = settings
-        self._own = SqliteStore(home.path / "events.sqlite")
+        self._seen: object = None
+        self._own = SqliteStore(home.path / EVENTS_FILE)
         # An erasure moves everything first, and must not overtake a batch that another process is still moving.
         self._moving = FileLock(home.path / "events.lock")
 
     def follow_engine(self) -> None:
         """An index run may move the home to another engine while a server runs."""
+        if (stamp := stamp_of(self._home.settings_file)) == self._seen:
+            return
         if (engine := load_settings(self._home).engine) != self._settings.engine:
             self._settings = replace(self._settings, engine=engine)
             vars(self).pop("_store", None)
+        self._seen = stamp
 
     def hashed(self, client: str) -> str:
         """Without the home's key, nobody can test a guess at who this is."""
@@ -48,7 +54,7 @@ class EventLog:
     def add(self, kind: type[Record], records: Sequence[Record]) -> None:
         self._own.add(kind, records)
 
-    def read(self, kind: type[Record], since: datetime = _FIRST) -> Iterator[Record]:
+    def read(self, kind: type[Record], since: datetime = EPOCH) -> Iterator[Record]:
         """In any order, and never a record past the retention period."""
         self.move()
         return self._store.read(kind, max(since, self._oldest()), _LAST)
@@ -61,8 +67,8 @@ class EventLog:
 
     def expire(self) -> None:
         for store in dict.fromkeys((self._own, self._store)):
-            store.delete(SearchRecord, [one.id for one in store.read(SearchRecord, _FIRST, self._oldest())])
-            store.delete(EventRecord, [one.id for one in store.read(EventRecord, _FIRST, self._oldest())])
+            store.delete(SearchRecord, [one.id for one in store.read(SearchRecord, EPOCH, self._oldest())])
+            store.delete(EventRecord, [one.id for one in store.read(EventRecord, EPOCH, self._oldest())])
         self._own.scrub()
 
     def of_client(self, client: str | None) -> tuple[list[SearchRecord], list[EventRecord]]:
@@ -92,10 +98,10 @@ class EventLog:
     @cached_property
     def _key(self) -> bytes:
         try:
-            return self._home.secret("events.key")
+            return self._home.secret(KEY_FILE)
         except OSError as error:
             raise StoreError(
-                f"events.key cannot be used ({error.strerror}). Check the home's permissions and free disk space."
+                f"{KEY_FILE} cannot be used ({error.strerror}). Check the home's permissions and free disk space."
             ) from None
 
     @cached_property
@@ -107,6 +113,6 @@ class EventLog:
         return datetime.now(UTC) - timedelta(self._settings.events.retention_days)
 
     def _move(self, kind: type[Record]) -> None:
-        while records := list(islice(self._own.read(kind, _FIRST, _LAST), _MOVED_AT_ONCE)):
+        while records := list(islice(self._own.read(kind, EPOCH, _LAST), _MOVED_AT_ONCE)):
             self._store.add(kind, records)
             self._own.delete(kind, [one.id for one in records])

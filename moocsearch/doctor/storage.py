@@ -4,14 +4,14 @@ import os
 import shutil
 from datetime import UTC, datetime, timedelta
 
+from feedback_loop.events.log import EVENTS_FILE, KEY_FILE
 from feedback_loop.events.sqlite import SqliteStore
 from indexer.promotion import served_versions
 from moocsearch.doctor.finding import Verdict
-from search_core.events import EventRecord, SearchRecord
+from search_core.events import EPOCH, EventRecord, SearchRecord
 from search_core.home import Home
 from search_core.settings import Settings
 
-_EPOCH = datetime.fromtimestamp(0, UTC)
 #: A running server moves a record to the cluster within seconds.
 _OVERDUE = timedelta(minutes=1)
 _SPARE_BYTES = 1 << 30
@@ -20,14 +20,14 @@ _SPARE_BYTES = 1 << 30
 def check_events(home: Home, settings: Settings) -> Verdict:
     if not settings.events.enabled:
         return "ok", "They are switched off."
-    file = home.path / "events.sqlite"
-    for path in (home.path, file, home.path / "events.key"):
-        if path.exists() and not os.access(path, os.R_OK | (0 if path.suffix == ".key" else os.W_OK)):
+    file = home.path / EVENTS_FILE
+    for path in (home.path, file, home.path / KEY_FILE):
+        if path.exists() and not os.access(path, os.R_OK | (0 if path.name == KEY_FILE else os.W_OK)):
             return "fail", f"This user may not use {path}. Check its owner, and that its disk is not read-only."
     # Without a cluster nothing is overdue, and the empty span only shows that the file can be read.
-    store, until = SqliteStore(file), datetime.now(UTC) - _OVERDUE if settings.engine.urls else _EPOCH
-    waiting = sum(1 for _ in store.read(SearchRecord, _EPOCH, until))
-    waiting += sum(1 for _ in store.read(EventRecord, _EPOCH, until))
+    store, until = SqliteStore(file), datetime.now(UTC) - _OVERDUE if settings.engine.urls else EPOCH
+    waiting = sum(1 for _ in store.read(SearchRecord, EPOCH, until))
+    waiting += sum(1 for _ in store.read(EventRecord, EPOCH, until))
     if waiting:
         return "warn", (
             f"Records waiting for the cluster: {waiting:,}. A running `serve` or `proxy` sends them, or logs why not."

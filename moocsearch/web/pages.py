@@ -75,7 +75,7 @@ def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blu
             has_paths=searcher.planner is not None,
             first=first,
             then=then,
-            further=() if searcher.concepts is None else explore(searcher, course_id).expanded,
+            further=() if searcher.guides.concepts is None else explore(searcher, course_id).expanded,
         )
 
     return routes

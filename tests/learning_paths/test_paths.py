@@ -143,3 +143,12 @@ def test_a_bundle_from_before_paths_still_searches_and_names_the_remedy(home, tm
         search.concepts("alg")
     moocsearch.index(home=old.path)
     assert ids(search.path("alg")) == ["arith", "alg"]
+
+
+def test_paths_and_concepts_outlive_their_folder_when_the_rules_change(home, tmp_path):
+    search = moocsearch.Search(copy := shutil.copytree(home, tmp_path / "copy"))
+    concepts = search.concepts("alg")
+    shutil.rmtree(copy / "bundles")
+    (copy / "rules.toml").write_text('protected = ["algebra"]')
+    assert ids(search.path("alg")) == ["arith", "alg"]
+    assert search.concepts("alg") == concepts
