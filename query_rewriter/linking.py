@@ -6,7 +6,7 @@ from query_rewriter.curation import Curation
 from query_rewriter.rewriter import Rewriter
 from search_core.analysis import name_key, words_and_breaks
 from search_core.bundle import Bundle
-from search_core.knowledge.base import MINED
+from search_core.knowledge.base import BUILT_IN, MINED
 from search_core.knowledge.entity import Entity
 from search_core.rewrite import Clause, LinkedEntity
 from search_core.vectors import Vector, centred, quantize, unit
@@ -59,4 +59,4 @@ def link_entities(clause: Clause, vector: Vector, bundle: Bundle, curation: Cura
 
 def _is_rival(other: Entity, entity: Entity) -> bool:
     """Two sources may both have one thing, so only a different qualifier from the same source shows another."""
-    return other.label != other.name and other.id.startswith("builtin:") == entity.id.startswith("builtin:")
+    return other.label != other.name and other.id.startswith(BUILT_IN) == entity.id.startswith(BUILT_IN)

@@ -50,16 +50,22 @@ class Course(msgspec.Struct, frozen=True):
 
 def course_text(course: Course) -> str:
     """A course as one text, for the models and the index."""
-    if course.description.startswith(course.title):
+    if _opens_with_title(course):
         return course.description
     return f"{course.title}. {course.description}" if course.description else course.title
 
 
 def course_parts(course: Course) -> tuple[str, str, str, str]:
     """All its searchable text: the title, the description, its subject labels, and the names attached to it."""
-    description = course.description.removeprefix(course.title)
+    description = course.description[len(course.title) :] if _opens_with_title(course) else course.description
     tags, names = (*course.subjects, *course.skills), (course.code, *course.org, *course.instructors)
     return course.title, description, ", ".join(tags), ", ".join(names)
+
+
+def _opens_with_title(course: Course) -> bool:
+    """JavaScript does not open with Java, nor C++ with C."""
+    following = course.description[len(course.title) : len(course.title) + 1]
+    return course.description.startswith(course.title) and not (following.isalnum() or following in ("+", "#"))
 
 
 def whole_id(text: str) -> str:

@@ -2,6 +2,7 @@
 
 from importlib.resources import files
 
+from search_core.knowledge.base import BUILT_IN
 from search_core.knowledge.entity import Entity
 
 
@@ -13,6 +14,6 @@ def builtin_entities() -> list[Entity]:
         elif not line.startswith("#"):
             label, aliases, description = (part.strip() for part in line.split("|"))
             entities.append(
-                Entity(f"builtin:{label}", label, tuple(filter(None, aliases.split("; "))), kind, description)
+                Entity(BUILT_IN + label, label, tuple(filter(None, aliases.split("; "))), kind, description)
             )
     return entities

@@ -6,7 +6,8 @@ import re
 import warnings
 from typing import Any
 
-from indexer.sources.markup import plain
+from indexer.sources.markup import plain, tidy
+from indexer.sources.names import field_of
 
 _NULLS = frozenset(("", "-", "--", "–", "—", "/", "?", "[]", "\\n", "na", "n/a", "#n/a", "nan", "none", "null")) | {
     "unknown",
@@ -15,7 +16,11 @@ _NULLS = frozenset(("", "-", "--", "–", "—", "/", "?", "[]", "\\n", "na", "n
     "tba",
     "tbd",
 }
-_NAME_KEYS = ("name", "title", "display_name", "full_name", "label", "value", "text", "skill")
+#: The keys that name an object, best first. A person's `title` is an honorific.
+_NAME_KEYS = (
+    *(("name",), ("display_name",), ("full_name",), ("given_name", "family_name"), ("first_name", "last_name")),
+    *(("title",), ("label",), ("value",), ("text",), ("skill",)),
+)
 _COMMA = re.compile(r"[,，、](?![^()]{0,200}\))")
 
 
@@ -53,8 +58,8 @@ def as_text(value: Any) -> str:
     if isinstance(value, list | tuple):
         return "\n".join(filter(None, (as_text(item) for item in value if not is_null(item))))
     if isinstance(value, dict):
-        name = next((value[key] for key in _NAME_KEYS if value.get(key)), None)
-        return as_text(list(value.values()) if name is None else name)
+        names = ([value[key] for key in keys if value.get(key)] for keys in _NAME_KEYS)
+        return " ".join(map(as_text, next(filter(None, names), [list(value.values())])))
     return plain(raw_text(value))
 
 
@@ -62,8 +67,29 @@ def as_line(value: Any) -> str:
     return as_text(value).replace("\n", " ")
 
 
+def as_verbatim(value: Any) -> str:
+    """One line that is not read as markup."""
+    return tidy(raw_text(value)).replace("\n", " ")
+
+
 def as_prose(value: Any) -> str:
-    return as_text(literal(value))
+    return as_text(_in_full(literal(value)))
+
+
+def _in_full(value: Any) -> Any:
+    """An object, such as one week of a syllabus, as its heading, its text and the objects listed in it."""
+    if isinstance(value, list):
+        return list(map(_in_full, value))
+    if not isinstance(value, dict):
+        return value
+    parts = [
+        _in_full(part)
+        for key, part in value.items()
+        if (key,) in _NAME_KEYS
+        or field_of(str(key)) in ("title", "description")
+        or (isinstance(part, list) and part and isinstance(part[0], dict))
+    ]
+    return parts or value
 
 
 def as_list(value: Any, *, commas: bool = True, least_words: int = 1) -> tuple[str, ...]:

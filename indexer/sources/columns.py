@@ -43,7 +43,7 @@ def choose_columns(table: Table, mapping: Mapping[str, str]) -> Choice:
     mapped = {field: found for field, spec in mapping.items() if (found := find_columns(table, spec)) or not spec}
     # A column that serves as a key, as with `--map id=url`, still fills its own field.
     taken = {name for field in mapped.keys() - {"id", "code", "group"} for name in mapped[field]}
-    ranked: dict[str, list[tuple[int, str]]] = {field: [] for field in FIELDS}
+    ranked: dict[str, list[tuple[float, str]]] = {field: [] for field in FIELDS}
     for name in table.columns:
         if name not in taken and (known := recognise(name)) and (sample := _sample(table, name)):
             field, rank = known
@@ -51,7 +51,7 @@ def choose_columns(table: Table, mapping: Mapping[str, str]) -> Choice:
                 table.remarks.notes.append(f"{name!r} holds sentences, so it is read as description.")
                 ranked["description"].append((len(FIELDS), name))
             elif _is_plausible(table, name, field, sample):
-                ranked[field].append((rank, name))
+                ranked[field].append((_title_rank(name, rank, sample) if field == "title" else rank, name))
     choice = {
         field: _best(table, field, [name for _, name in sorted(names, key=lambda pair: pair[0])])
         for field, names in ranked.items()
@@ -68,6 +68,11 @@ def choose_columns(table: Table, mapping: Mapping[str, str]) -> Choice:
 
 def _sample(table: Table, name: str) -> list[Any]:
     return list(islice((value for value in table.columns[name].values() if not is_null(value)), 200))
+
+
+def _title_rank(name: str, rank: int, sample: list[Any]) -> float:
+    """A `meta_title` is for search engines. Of equal names, one that mostly repeats is that of the rows' parent."""
+    return rank + len(FIELDS) * fold(name).startswith("meta") + 0.5 * (2 * len(set(map(str, sample))) <= len(sample))
 
 
 def _is_prose(sample: list[Any]) -> bool:

@@ -7,11 +7,12 @@ from datetime import UTC, datetime, timedelta
 
 from dateutil import parser
 
-_TIME = r"([T, ]+\d\d?:\d\d.{0,20})?"
+# "10:00-12:00" is two hours, and no offset from UTC.
+_TIME = r"(?:(?:T|[, ]+(?!\d\d?:\d\d(?: ?[AaPp][Mm])? ?[-–] ?\d\d?:))\d\d?:\d\d.{0,20})?"
 _YEAR_FIRST = re.compile(rf"\d{{4}}([-/.])\d\d?\1\d\d?{_TIME}")
 _YEAR_LAST = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2(?:\d{{4}}|(?<!\.)\d\d){_TIME}")
 _MONTH_NAME = re.compile(
-    rf"([a-z]+,? )?(\d\d?(st|nd|rd|th|\.)?[- ][a-z]{{3,9}}\.?|[a-z]{{3,9}}\.? \d\d?(st|nd|rd|th)?),?[- ]"
+    rf"([a-z]+,? )?(\d\d?(st|nd|rd|th|\.)?[- ][a-z]{{3,9}}\.?,?[- ]|[a-z]{{3,9}}\.? \d\d?(st|nd|rd|th)?,? )"
     rf"(\d\d){{1,2}}{_TIME}",
     re.IGNORECASE,
 )

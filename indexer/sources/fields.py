@@ -5,11 +5,12 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
-from indexer.sources.cells import as_line, as_list, as_prose, is_null, raw_text
+from babel.numbers import is_currency
+
+from indexer.sources.cells import as_line, as_list, as_prose, as_verbatim, is_null
 from indexer.sources.columns import Choice
 from indexer.sources.extras import extra_parser, json_safe
 from indexer.sources.labels import as_availability, as_language, as_level
-from indexer.sources.markup import tidy
 from indexer.sources.quantities import as_count, as_price, as_rating, currency_in, decimal_mark, rating_scale
 from indexer.sources.report import Problem
 from indexer.sources.table import Table
@@ -20,13 +21,9 @@ Parser = Callable[[Any], Any]
 _TITLE_LENGTH = 80
 
 
-def _verbatim(value: Any) -> str:
-    return tidy(raw_text(value)).replace("\n", " ")
-
-
 _PARSERS: dict[str, Parser] = {
-    "id": _verbatim,
-    "url": _verbatim,
+    "id": as_verbatim,
+    "url": as_verbatim,
     "description": as_prose,
     # "University of California, Berkeley" and "Richards, V" are one name each.
     "org": partial(as_list, commas=False),
@@ -121,7 +118,8 @@ def _join(field: str, first: Any, second: Any) -> Any:
 def _add_currency(table: Table, name: str, rows: list[dict[str, Any]]) -> None:
     """From the price's own cell, or else from a header such as "Price (EUR)"."""
     find = cache(currency_in)
-    stated = re.search(r"USD|EUR|GBP|INR|[$€£₹]|(?<=\()[A-Z]{3}(?=\))", name.upper())
+    signs = re.findall(r"USD|EUR|GBP|INR|[$€£₹]|(?<=\()[A-Z]{3}(?=\))", name.upper())
+    stated = [sign for sign in signs if len(sign) == 1 or is_currency(sign)]
     for row, cell in table.columns[name].items():
         if "price" in rows[row]:
             own = find(cell) if isinstance(cell, str) and re.search(r"\d", cell) else ""

@@ -29,6 +29,15 @@ def find_header(lines: Sequence[Line], wanted: Collection[str]) -> tuple[int, in
     for index, cells in enumerate(head):
         names = [cell for cell in cells if not _DATA.match(cell)]
         known = len({field_of(name) or name for name in names if field_of(name) or fold(name) in wanted})
+        # A row of names as wide as the table, with data under it, is the header whatever later rows say.
+        if (
+            best[0]
+            and not known
+            and index == best[1] + 1
+            and len(cells) == width
+            and _heads(head[best[1]], width, wanted)
+        ):
+            break
         wide = 2 * len(cells) > width
         # One known word, such as "Course", also turns up in a title line or among the data.
         convincing = known > 1 or (wide and not below_wide_row and 2 * len(names) > len(cells))
@@ -36,6 +45,12 @@ def find_header(lines: Sequence[Line], wanted: Collection[str]) -> tuple[int, in
             best = known, index
         below_wide_row |= wide
     return best
+
+
+def _heads(cells: list[str], width: int, wanted: Collection[str]) -> bool:
+    """Two cells may instead be a label and its value."""
+    is_named = any(fold(cell) in wanted or (width > 2 and field_of(cell) == "title") for cell in cells)
+    return is_named and len(cells) == width and not any(_DATA.match(cell) or cell.endswith(":") for cell in cells)
 
 
 def grid_records(lines: Sequence[Line], wanted: Collection[str], remarks: Remarks) -> Iterator[Record]:

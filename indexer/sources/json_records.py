@@ -31,7 +31,11 @@ def flatten(item: dict[Any, Any], wanted: Collection[str], prefix: str = "") -> 
         elif name == "_source":
             cells |= flatten(value, wanted)
         elif field_of(name) or fold(name) in CONTAINERS or any(w.startswith(fold(name)) for w in wanted):
-            cells |= flatten(value, wanted, f"{name}.")
+            cells |= (inner := flatten(value, wanted, f"{name}."))
+            # A text may come with its format, or by language.
+            is_text = field_of(name) in ("title", "description") and fold(name) not in CONTAINERS
+            if is_text and not any(field_of(key) or fold(key) in wanted for key in inner):
+                cells[name] = value
         else:
             cells[name] = value
     return cells
@@ -52,7 +56,7 @@ def _lines(text: str, remarks: Remarks) -> Iterator[tuple[str, Any]]:
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             try:
-                yield f"line {number}", json.loads(line.rstrip(", \t"))
+                yield f"line {number}", json.loads(line.rstrip(", \t"), strict=False)
             except (ValueError, RecursionError) as error:
                 reason = f"not valid JSON ({getattr(error, 'msg', error)})"
                 remarks.skipped.append(Problem(f"line {number}", reason))

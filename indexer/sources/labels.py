@@ -31,15 +31,22 @@ _LOCALES = "en fr es de pt it nl ru zh ja ar ko tr pl uk sv da no fi cs el he hi
 
 def as_level(value: Any) -> str:
     """Of two levels the lower, which is the one a learner needs to begin."""
-    words = [fold(word) for word in re.findall(r"\w+", as_line(value))]
-    found = [
+    text = as_line(value)
+    found = _levels_in(re.sub(r"\([^()]*\)", "", text)) or _levels_in(text)
+    if not found:
+        return ", ".join(as_list(value))
+    return LEVELS[-1] if len(found) > 2 else found[0]
+
+
+def _levels_in(text: str) -> list[str]:
+    words = [fold(word) for word in re.findall(r"\w+", text)]
+    if "not" in words or "non" in words:
+        return []
+    return [
         level
         for level, pattern in zip(LEVELS, _LEVELS, strict=True)
         if any(re.fullmatch(f"({pattern})(levels?)?", word) for word in words)
     ]
-    if not found or "not" in words:
-        return ", ".join(as_list(value))
-    return LEVELS[-1] if len(found) > 2 else found[0]
 
 
 def as_availability(value: Any) -> str:
@@ -57,11 +64,12 @@ def as_language(value: Any) -> str:
     if not first:
         return ""
     english = Locale("en").languages
-    for name in first, re.split(r"[-_(>/&]| and ", first)[0], *first.split()[:2]:
+    wholes = first, re.split(r"[-_(>/&]| and ", first)[0]
+    for name in *wholes, *first.split()[:2]:
         key = fold(name)
         code = key if key in english else get_global("language_aliases").get(key)
         # A word out of a longer phrase, such as "de", is not a code.
-        if code not in english or name in first.split()[1:]:
+        if code not in english or name not in wholes:
             code = next((_codes(each)[key] for each in _LOCALES.split() if key in _codes(each)), None)
         if code and (found := english.get(code.split("_")[0])):
             return str(found)

@@ -12,7 +12,7 @@ _BLOCKS = (
 )
 _INLINE = "a,b,i,u,em,strong,span,font,code,sub,sup,small,td,th,tbody,thead,wbr,html,body"
 _KNOWN = frozenset(f"{_BLOCKS},{_INLINE}".split(","))
-_UNSEEN = "script,style,template,noscript,iframe,svg,title"
+_UNSEEN = ["script", "style", "template", "noscript", "iframe", "svg", "title"]
 # A tag named in prose, as in "the <div> element", is no evidence of markup. These are.
 _MARKUP = re.compile(r"</[a-z][\w:-]*\s*>|<(br|p|li)\s*/?>|<[a-z]+\s+[\w-]+=[\"'][^<>]*>|<!--", re.IGNORECASE)
 _ANGLE = re.compile(r"<(?![/!?])(?:([a-z][\w:-]*)(\s[^<>]*|/)?>)?", re.IGNORECASE)
@@ -46,19 +46,22 @@ def parse_fragment(text: str) -> LexborHTMLParser:
         name, attributes = match[1] or "", (match[2] or "").strip()
         known = name.lower() in _KNOWN and not (len(name) == 1 and name in "ABIU")
         is_tag = name.lower() in closed or "=" in attributes or (known and attributes in ("", "/"))
-        return match[0] if is_tag else "&lt;" + match[0][1:]
+        # Left open, one of these would hide all that follows.
+        hides = name.lower() in _UNSEEN and name.lower() not in closed
+        return match[0] if is_tag and not hides else "&lt;" + match[0][1:]
 
-    return LexborHTMLParser(_ANGLE.sub(escape, text))
+    commented, end, rest = _ANGLE.sub(escape, text).rpartition("-->")
+    return LexborHTMLParser(commented + end + rest.replace("<!--", "&lt;!--"))
 
 
 def visible_text(tree: LexborHTMLParser) -> str:
     """Changes the tree."""
-    tree.strip_tags(_UNSEEN.split(","))
+    tree.strip_tags(_UNSEEN)
     blocks = tree.css(_BLOCKS)
     for node in blocks:
         node.insert_before(_BREAK)
         node.insert_after(_BREAK)
-    for node in tree.css("td,th"):
+    for node in tree.css("td,th,main,address,option,caption,button,legend"):
         node.insert_after(" ")
     text = tree.body.text() if tree.body else ""
     # Where tags make the paragraphs, a newline is only the wrapping of the source.

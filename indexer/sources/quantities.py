@@ -10,7 +10,7 @@ from price_parser import Price
 
 from indexer.sources.cells import as_line, literal
 
-_NUMBER = re.compile(r"\d+(?:\.\d+)?[eE][+-]?\d+|\d+(?:[.,]\d+|[ '’]\d{3}(?!\d))*|[.,]\d+")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?[eE][+-]?\d+|\d+(?:[.,]\d+|[ '’]\d{3}(?!\d))*|(?<![^\W\d])[.,]\d+")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,])\d{2,3})?(?:\1\d{3})*(?<=\d{3})")
 _MULTIPLES = {"k": 1e3, "thousand": 1e3, "тыс": 1e3, "万": 1e4, "m": 1e6, "million": 1e6, "млн": 1e6}
 _MULTIPLE = re.compile(rf" ?({'|'.join(_MULTIPLES)})(?![a-zčа-я])", re.IGNORECASE)

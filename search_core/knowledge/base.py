@@ -15,6 +15,7 @@ from search_core.vectors import Floats, Vector
 FOLDER = "knowledge"
 #: The ids of entities that were mined from the catalogue start with this.
 MINED = "catalogue:"
+BUILT_IN = "builtin:"
 
 
 class KnowledgeBase:

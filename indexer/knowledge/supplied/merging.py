@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from indexer.knowledge.supplied.wikidata_items import ITEM_ID
 from search_core.analysis import name_key
+from search_core.knowledge.base import BUILT_IN, MINED
 from search_core.knowledge.entity import Entity
 
-_RESERVED = ("catalogue:", "builtin:")
+_RESERVED = (MINED, BUILT_IN)
 
 
 def merge(sources: Sequence[tuple[str, list[Entity]]]) -> list[Entity]:

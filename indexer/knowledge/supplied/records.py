@@ -11,8 +11,7 @@ from msgspec.structs import replace
 
 from indexer.knowledge.supplied.source import Source
 from indexer.knowledge.supplied.wikidata_items import ITEM_ID
-from indexer.sources.cells import as_line, as_list, is_null, literal, raw_text
-from indexer.sources.markup import tidy
+from indexer.sources.cells import as_line, as_list, as_verbatim, is_null, literal
 from indexer.sources.names import fold
 from search_core.knowledge.entity import Entity
 
@@ -94,7 +93,7 @@ def _entity(record: Mapping[str, Any], language: str) -> Entity | None:
         *(alias for cell in cells["alternatives"] for alias in as_list(cell, commas=False)),
     ]
     return Entity(
-        _name(cells["id"][0]) if cells["id"] else label,
+        as_verbatim(cells["id"][0]) if cells["id"] else label,
         label,
         tuple(alias for alias in dict.fromkeys(aliases) if alias != label),
         _type(cells["type"], cells["sources"]),
@@ -106,11 +105,7 @@ def _entity(record: Mapping[str, Any], language: str) -> Entity | None:
 def _labels(cell: Any) -> list[str]:
     """Not read as markup, which `<canvas>` would be."""
     values = cell if isinstance(cell, list) else [cell]
-    return [_name(value) for value in values if isinstance(value, str | int | float)] or [""]
-
-
-def _name(value: Any) -> str:
-    return tidy(raw_text(value)).replace("\n", " ")
+    return [as_verbatim(value) for value in values if isinstance(value, str | int | float)] or [""]
 
 
 def _type(types: list[Any], sources: list[Any]) -> str:
@@ -129,4 +124,4 @@ def _references(cell: Any) -> list[str]:
         cell = re.split(r"[;|\n]" if re.search(r"[;|\n]", cell) else ",", cell)
     values = cell if isinstance(cell, list) else [cell]
     ids = (value.get("id", value.get("uri")) if isinstance(value, dict) else value for value in values)
-    return [text for one in ids if one is not None and (text := _name(one))]
+    return [text for one in ids if one is not None and (text := as_verbatim(one))]

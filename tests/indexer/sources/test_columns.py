@@ -59,3 +59,10 @@ def test_prose_under_a_skills_header_is_description(read):
 def test_an_ambiguous_name_needs_fitting_values(read):
     courses = read("title,module,status\nA,Week 1,draft\nB,Week 2,draft\n").courses
     assert courses[0].extra == {"module": "Week 1", "status": "draft"}
+
+
+@pytest.mark.parametrize(
+    "text", ["meta_title,name\nBuy now,Loops\n,Lists", "course_title,title\nPython,Loops\nPython,Lists"]
+)
+def test_the_title_is_the_row_s_own(read, text):
+    assert [course.title for course in read(text).courses] == ["Loops", "Lists"]

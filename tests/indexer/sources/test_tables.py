@@ -179,3 +179,12 @@ def test_text_with_no_title_gives_one(read):
 )
 def test_a_data_frame_as_json(read, document):
     assert read(document).courses == [Course("a", "Art"), Course("b", "Maths")]
+
+
+def test_a_row_of_data_that_looks_like_names_does_not_replace_the_header(read):
+    courses = read("Title,Unit,Stage\nWelcome,Start,Basic\nIntroduction,Module 1,Level 1\nLoops,Later,Basic").courses
+    assert [course.title for course in courses] == ["Welcome", "Introduction", "Loops"]
+
+
+def test_labels_and_values_above_a_header_of_two_columns_are_ignored(read):
+    assert [one.title for one in read("Course,Python\nSaved,today\nTitle,Description\nLoops,For").courses] == ["Loops"]

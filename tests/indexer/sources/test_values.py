@@ -15,6 +15,29 @@ import pytest
         ("price", 1.234, 1.234),
         ("price", "Бесплатно", 0),
         ("price", "N/A", None),
+        ("price", "Rs.499", 499),
+        ("price", "$.99", 0.99),
+        ("popularity", "approx.5000", 5000),
+        ("level", "Advanced (basic Python required)", "Advanced"),
+        ("level", "Level 1 (beginner)", "Beginner"),
+        ("level", "Non-beginner", "Non-beginner"),
+        ("language", "In English", "English"),
+        ("language", "En français", "French"),
+        (
+            "instructors",
+            [{"title": "Dr", "full_name": "A B"}, {"given_name": "C", "family_name": "D", "id": 1}],
+            ("A B", "C D"),
+        ),
+        (
+            "description",
+            [{"title": "Week 1", "id": 4, "text": "Loops", "units": [{"name": "For"}]}],
+            "Week 1\nLoops\nFor",
+        ),
+        ("description", {"value": "<p>Loops</p>", "format": "basic_html"}, "Loops"),
+        ("description", {"fr": "Boucles"}, "Boucles"),
+        ("description", 'Load <script src="a.js"> first', 'Load <script src="a.js"> first'),
+        ("description", "Write <!-- to comment", "Write <!-- to comment"),
+        ("description", "<p>a<!-- b --></p><select><option>c</option><option>d</option></select>", "a\nc d"),
         ("popularity", "19.5k", 19500),
         ("popularity", "1,2M", 1200000),
         ("popularity", "12.345", 12345),
@@ -118,3 +141,12 @@ def test_courses_are_always_valid_json(read):
     assert (course.title, course.price, course.rating) == ("A", None, None)
     assert course.extra["x"] == [None, {"y": None}]
     assert json.dumps(msgspec.to_builtins(course), allow_nan=False, ensure_ascii=False).encode()
+
+
+@pytest.mark.parametrize("cell", ["June 10-14", "Mon 10-12", "2025-05-06 10:00-12:00"])
+def test_a_range_of_days_or_hours_is_no_date(read_column, cell):
+    assert read_column("when", cell).courses[0].extra == {"when": cell}
+
+
+def test_only_a_real_code_in_a_header_is_a_currency(read_column):
+    assert [read_column(f"Price ({code})", "5").courses[0].currency for code in ("net", "chf")] == ["", "CHF"]
