@@ -50,7 +50,7 @@ class EmbeddedEngine:
         any_slot = Query.boolean_query([(Occur.Must if slot.required else Occur.Should, q) for slot, q in slots])
         hits = self._searcher.search(any_slot, DEPTH, count=False).hits
         best, scores = self._rows(hits), np.array([score for score, _ in hits], np.float32)
-        complete = self._all_of([query for slot, query in slots if not slot.optional])
+        complete = self._all_of([query for slot, query in slots if not slot.optional] or [any_slot])
         near = scan.result() if scan else NO_ROWS
         if required := [query for slot, query in slots if slot.required]:
             near = np.intersect1d(near, self._all_of(required))

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from es_plugin.cluster.generations import Generations
-from es_plugin.opening import open_engine
+from es_plugin.opening import open_engine, urls_of
 from search_core.bundle import Bundle
 from search_core.disk import naming_full_disk
 from search_core.errors import BundleError, BusyError, MoocsearchError
@@ -102,4 +102,4 @@ def placements(home: Home) -> dict[str, Placement]:
 
 def _point_alias(home: Home, engine: Engine, placement: Placement | None) -> None:
     if placement:
-        Generations(placement.urls, engine, home.owner()).point_alias(placement)
+        Generations(urls_of(placement, engine), engine, home.owner()).point_alias(placement)

@@ -4,6 +4,7 @@ import itertools
 import ssl
 import time
 from collections.abc import Container, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -85,16 +86,21 @@ class Connection:
     ) -> Any:
         kind = "application/x-ndjson" if body and body.endswith(b"\n") else "application/json"
         headers = {"Accept": "application/json", **self._credentials.headers(method, node + path, body)}
+        # A redirect is never followed, since it could carry the credentials elsewhere.
+        send = partial(
+            self._pools.urlopen,
+            method,
+            node + path,
+            body=body,
+            headers=headers | ({"Content-Type": kind} if body else {}),
+            timeout=urllib3.Timeout(connect=min(seconds, _CONNECT_SECONDS), read=seconds),
+            redirect=False,
+        )
         try:
-            # A redirect is never followed, since it could carry the credentials elsewhere.
-            response = self._pools.urlopen(
-                method,
-                node + path,
-                body=body,
-                headers=headers | ({"Content-Type": kind} if body else {}),
-                timeout=urllib3.Timeout(connect=min(seconds, _CONNECT_SECONDS), read=seconds),
-                redirect=False,
-            )
+            try:
+                response = send()
+            except urllib3.exceptions.ProtocolError:  # a load balancer drops idle connections to a healthy node
+                response = send()
         except urllib3.exceptions.HTTPError as error:
             raise EngineUnavailableError(unreachable(node, error)) from None
         if response.status in tolerate:

@@ -34,6 +34,11 @@ class Credentials:
         self._settings = settings
         self._aws = _aws_identity() if settings.aws_region else None
 
+    @property
+    def has_secret(self) -> bool:
+        """An AWS signature is none, since it holds for one host alone."""
+        return bool(self._authorization)
+
     def headers(self, method: str, url: str, body: bytes | None) -> dict[str, str]:
         if self._aws is None:
             return {"Authorization": self._authorization} if self._authorization else {}

@@ -10,6 +10,7 @@ import numpy as np
 from es_plugin.cluster import bitmaps
 from es_plugin.cluster.connection import Connection
 from es_plugin.cluster.dialects import DIALECTS
+from es_plugin.cluster.reading import is_partial
 from es_plugin.engine import DEPTH, NO_ROWS, Probe, Retrieval
 from search_core.errors import EngineError
 from search_core.manifest import Placement
@@ -92,8 +93,7 @@ def _fault(reply: dict[str, Any]) -> object:
     """Part of an answer would pass for all of it, with wrong totals."""
     if "error" in reply:
         return reply["error"]
-    shards = reply["_shards"]
-    return "some shards did not answer" if reply["timed_out"] or shards["successful"] < shards["total"] else None
+    return "some shards did not answer" if is_partial(reply) else None
 
 
 def _words_search(probe: Probe) -> dict[str, Any]:

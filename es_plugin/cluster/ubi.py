@@ -1,8 +1,8 @@
 """Searches and events in a cluster's `ubi_queries` and `ubi_events`, which other applications may share."""
 
 import hashlib
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -10,14 +10,13 @@ import msgspec
 
 from es_plugin.cluster.bulk import apply_all
 from es_plugin.cluster.connection import Connection
+from es_plugin.cluster.reading import partial_error, scroll
 from mappings import template
 from search_core.errors import EngineError
 from search_core.events import EPOCH, Record
 from search_core.settings import Engine
 
 _PAGE = 2000
-_SCROLL_LIFE = "5m"
-_CLEARING_SECONDS = 5
 #: The times that every type of date field can hold.
 _END = datetime(2262, 1, 1, tzinfo=UTC)
 #: The types of field that serve our filters, by the type that we would choose.
@@ -42,17 +41,25 @@ class ClusterStore:
         # The cluster only narrows: it keeps milliseconds, and another's mapping may have split the name into words.
         span = {"gte": _milliseconds(since), "lte": _milliseconds(until), "format": "epoch_millis"}
         filters = [{"match_phrase": {"application": self._application}}, {"range": {kind.TIME: span}}]
-        with closing(self._scroll(kind.TABLE, {"bool": {"filter": filters}})) as documents:
-            for document in documents:
-                if document.get("application") == self._application:
+        path, search = f"/{kind.TABLE}", {"size": _PAGE, "query": {"bool": {"filter": filters}}}
+        if not (refreshed := self._connection.call("POST", f"{path}/_refresh", tolerate=(404,))):
+            return
+        if refreshed["_shards"]["failed"]:
+            raise partial_error(self._connection, path)
+        with closing(scroll(self._connection, path, search)) as hits:
+            for hit in hits:
+                if (document := hit["_source"]).get("application") == self._application:
                     record = msgspec.convert(document, kind)
                     if since <= record.time < until:
                         yield record
 
     def delete(self, kind: type[Record], ids: Iterable[str]) -> None:
-        actions = (({"delete": {"_id": self._id(one)}},) for one in ids)
+        """From every index of that name, since a write to an alias reaches only the newest."""
+        actions = [({"delete": {"_id": self._id(one)}},) for one in ids]
         complaint = f"did not delete every record from {kind.TABLE} ({{}}). Mend that and try again."
-        apply_all(self._connection, kind.TABLE, actions, complaint)
+        indices = actions and self._connection.call("GET", f"/{kind.TABLE}/_mapping", tolerate=(404,))
+        for index in indices or ():
+            apply_all(self._connection, index, actions, complaint)
 
     def _id(self, record_id: str) -> str:
         return hashlib.sha256(msgspec.json.encode((self._application, record_id))).hexdigest()[:32]
@@ -92,31 +99,6 @@ class ClusterStore:
                 if not (found := call("GET", f"/{index}/_mapping", tolerate=(404,))):
                     raise
         return found.values()
-
-    def _scroll(self, index: str, query: object) -> Generator[dict[str, Any], None, None]:
-        """Fails sooner than give a part for the whole, since an erasure relies on it."""
-        call = self._connection.call
-        partial = EngineError(f"{self._connection.name} gave only a part of {index}. Check its health and try again.")
-        if not (refreshed := call("POST", f"/{index}/_refresh", tolerate=(404,))):
-            return
-        if refreshed["_shards"]["failed"]:
-            raise partial
-        path = f"/{index}/_search?scroll={_SCROLL_LIFE}&allow_partial_search_results=false"
-        if not (page := call("POST", path, {"size": _PAGE, "sort": "_doc", "query": query}, tolerate=(404,))):
-            return
-        left = page["hits"]["total"]["value"]
-        try:
-            while True:
-                hits = page["hits"]["hits"]
-                yield from (hit["_source"] for hit in hits)
-                if not (left := left - len(hits)):
-                    return
-                if not hits:
-                    raise partial
-                page = call("POST", "/_search/scroll", {"scroll": _SCROLL_LIFE, "scroll_id": page["_scroll_id"]})
-        finally:
-            with suppress(EngineError):  # it lapses by itself
-                call("DELETE", "/_search/scroll", {"scroll_id": page.get("_scroll_id")}, seconds=_CLEARING_SECONDS)
 
 
 def _milliseconds(time: datetime) -> int:

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import tomlkit
 
-from es_plugin.site.clauses import leaves
+from es_plugin.site.clauses import leaves, typed_text
 from es_plugin.site.profile import Field, Kind
 from search_core.errors import SourceError
 
@@ -19,7 +19,7 @@ def draft_profile(
     ]
     if not text and len(texts := {found.text for found in carriers}) == 1:
         text = texts.pop()
-    carriers = [found for found in carriers if text and text.lower() in found.text.lower()]
+    carriers = [found for found in carriers if text and text.lower() in (typed_text(found) or found.text).lower()]
     if not carriers:
         raise SourceError(
             "No clause of the request carries a learner's text in named fields. Give what was typed with --text."
@@ -27,14 +27,19 @@ def draft_profile(
     widest = max(carriers, key=lambda found: len(found.fields))
 
     fields: dict[str, list[str]] = {}
-    for path in _paths(mapping):
+    paths = list(_paths(mapping))
+    # A search may name a field's other analysis, such as `title.english`, which no document holds.
+    stored = list(
+        dict.fromkeys(name if (base := name.rpartition(".")[0]) not in paths else base for name in widest.fields)
+    )
+    for path in paths:
         field = next(filter(None, map(field_of, (path, *reversed(path.split("."))))), "")
         if field in get_args(Field):
             fields.setdefault(field, []).append(path)
-    searched = [name for name in widest.fields if name not in fields.get("title", ())]
-    fields["title"] = sorted(
-        fields.get("title") or widest.fields[:1], key=lambda path: (path not in widest.fields, path.count("."))
-    )[:1]
+    searched = [name for name in stored if name not in fields.get("title", ())]
+    fields["title"] = sorted(fields.get("title") or stored[:1], key=lambda path: (path not in stored, path.count(".")))[
+        :1
+    ]
     fields.setdefault("description", searched)
 
     profile = tomlkit.document()

@@ -2,13 +2,13 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from es_plugin.cluster.connection import Connection
+from es_plugin.cluster.reading import is_partial, partial_error, scroll
 from es_plugin.site.profile import Profile
-from search_core.errors import EngineError, SourceError
+from search_core.errors import SourceError
 from search_core.manifest import SiteCopy
 from search_core.settings import Site, node_urls
 
@@ -43,7 +43,11 @@ class SiteIndex:
     def fingerprint(self) -> str:
         """Every write gives a document a higher sequence number, and a swapped alias gives it another index."""
         changes = {"terms": {"field": "_index", "size": 1000}, "aggs": {"writes": {"sum": {"field": "_seq_no"}}}}
-        reply = self._search("", {"size": 0, "query": self._query, "aggs": {"indices": changes}})
+        search = {"size": 0, "query": self._query, "aggs": {"indices": changes}}
+        if (reply := self._connection.call("POST", f"{self._path}/_search", search, tolerate=(404,))) is None:
+            raise self._missing()
+        if "hits" not in reply or is_partial(reply):
+            raise partial_error(self._connection, self._path)
         buckets = reply.get("aggregations", {}).get("indices", {}).get("buckets", ())
         facts = sorted((bucket["key"], bucket["doc_count"], bucket["writes"]["value"]) for bucket in buckets)
         # An index that is dropped and filled again repeats its name and its sequence numbers.
@@ -61,31 +65,8 @@ class SiteIndex:
 
     def documents(self) -> Iterator[tuple[str, dict[str, Any]]]:
         """The id and source of every course, as of one moment."""
-        reply = self._search(
-            "?scroll=2m", {"size": _PAGE, "query": self._query, "sort": ["_doc"], "_source": self._roots}
-        )
-        scroll = reply.get("_scroll_id")
-        try:
-            while hits := reply["hits"]["hits"]:
-                yield from ((hit["_id"], hit.get("_source", {})) for hit in hits)
-                reply = self._whole(
-                    self._connection.call("POST", "/_search/scroll", {"scroll": "2m", "scroll_id": scroll})
-                )
-                scroll = reply.get("_scroll_id", scroll)
-        finally:
-            with suppress(EngineError):
-                self._connection.call("DELETE", "/_search/scroll", {"scroll_id": [scroll]}, seconds=5)
-
-    def _search(self, parameters: str, body: dict[str, Any]) -> dict[str, Any]:
-        if (reply := self._connection.call("POST", f"{self._path}/_search{parameters}", body, tolerate=(404,))) is None:
-            raise self._missing()
-        return self._whole(reply)
-
-    def _whole(self, reply: dict[str, Any]) -> dict[str, Any]:
-        shards = reply.get("_shards", {})
-        if "hits" not in reply or reply.get("timed_out") or shards.get("successful", 0) < shards.get("total", 0):
-            raise EngineError(f"{self._connection.name} gave only part of {self.name}. Check its health and try again.")
-        return reply
+        search = {"size": _PAGE, "query": self._query, "_source": self._roots}
+        return ((hit["_id"], hit.get("_source", {})) for hit in scroll(self._connection, self._path, search))
 
     def _missing(self) -> SourceError:
         return SourceError(f"{self._connection.name} has no index {self.name}. Check the name with GET /_cat/indices.")

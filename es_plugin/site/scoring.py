@@ -15,6 +15,8 @@ _GROWTH = 1.45
 _STEP = 0.01
 #: A pin or a typed code leads by far more than is needed here.
 _MAX_GAP = 2.0
+#: Elasticsearch refuses more in one clause.
+_MAX_IDS = 10_000
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,12 @@ class Matched:
 
 
 def all_of(matched: Matched) -> Node:
-    return {"ids": {"values": matched.ids}}
+    return _among(matched.ids)
+
+
+def _among(ids: Sequence[str]) -> Node:
+    parts: list[Node] = [{"ids": {"values": ids[at : at + _MAX_IDS]}} for at in range(0, len(ids) or 1, _MAX_IDS)]
+    return parts[0] if len(parts) == 1 else {"bool": {"should": parts}}
 
 
 def scored(matched: Matched, min_score: float) -> Node:
@@ -37,7 +44,7 @@ def scored(matched: Matched, min_score: float) -> Node:
     for number, (start, end) in enumerate(bands):
         gap = min(matched.scores[bands[number - 1][0]] - matched.scores[start], _MAX_GAP) if number else 0
         boost = max(boost - max(_PER_DEVIATION * gap, _STEP), _LEAST + _STEP * (len(bands) - number))
-        ids = {"ids": {"values": matched.ids[start:end]}}
+        ids = _among(matched.ids[start:end])
         clauses.append({"constant_score": {"filter": ids, "boost": round(boost * scale, 3)}})
     return {"bool": {"should": clauses}}
 

@@ -4,8 +4,10 @@ import base64
 import hashlib
 import hmac
 import re
+import socket
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 import trustme
@@ -14,7 +16,9 @@ import moocsearch
 from es_plugin.cluster.connection import Connection
 from es_plugin.cluster.dialects import identify
 from es_plugin.local.node import free_port
+from es_plugin.opening import open_engine
 from search_core.errors import EngineError, SettingsError
+from search_core.manifest import Placement
 from search_core.settings import Engine
 
 SECRET = "c0rrect-horse:battery"
@@ -170,3 +174,26 @@ def test_two_logins_at_once_are_refused(monkeypatch):
     monkeypatch.setenv("MOOCSEARCH_ENGINE_API_KEY", "key")
     with pytest.raises(SettingsError, match="Keep one"):
         Connection(["http://127.0.0.1:1"], Engine(username="me"))
+
+
+def test_one_dropped_connection_fails_no_search(stand_in):
+    seen = []
+
+    def answer(request):
+        seen.append(request)
+        if len(seen) == 1:
+            request.connection.shutdown(socket.SHUT_RDWR)
+        return 200, {"ok": True}
+
+    with stand_in(answer) as url:
+        assert Connection([url], Engine()).search("/a/_search", b"{}", 60) == {"ok": True}
+
+
+def test_a_login_is_not_shown_to_the_cluster_that_a_home_has_left(stand_in, monkeypatch):
+    monkeypatch.setenv("MOOCSEARCH_ENGINE_API_KEY", "key")
+    seen = []
+    with stand_in(lambda request: seen.append(request) or (200, {})) as old, stand_in(lambda _: (200, {})) as new:
+        placement = Placement((old,), "OpenSearch", "3.5", False, "a-1", "a", 1)
+        with pytest.raises(SettingsError, match=r"engine\.urls"):
+            open_engine(SimpleNamespace(manifest=SimpleNamespace(cluster=placement)), Engine(urls=(new,)))
+    assert not seen

@@ -7,7 +7,13 @@ import unicodedata
 import pytest
 
 import moocsearch
+from es_plugin.engine import Probe
+from es_plugin.opening import open_engine
+from search_core.bundle import Bundle
+from search_core.home import Home
+from search_core.rewrite import Alternative, Slot
 from search_core.sample import sample_rows
+from search_core.settings import load_settings
 
 FILLER = " ".join(row["description"] for row in sample_rows() if row["subject"] == "Business")
 CASES = [
@@ -183,3 +189,10 @@ def test_operators_are_set_operations(search):
 @pytest.mark.parametrize(("text", "title"), [("violn lessons", "Violin"), ("ml", "Machine Learning")])
 def test_the_query_is_understood(search, text, title):
     assert title in search.search(text).hits[0].title
+
+
+def test_where_every_word_is_optional_any_one_completes_a_match(home):
+    engine = open_engine(Bundle.current(Home(home)), load_settings(Home(home)).engine)
+    slot = Slot((Alternative("python", ("python",)),), optional=True)
+    found = engine.retrieve([Probe((slot,), {"title": 1.0}, None, 0, 0)])[0]
+    assert sorted(found.complete) == sorted(found.best) != []

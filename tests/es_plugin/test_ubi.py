@@ -243,3 +243,16 @@ def test_an_outage_loses_nothing_and_doubles_nothing(cluster, call, stand_in, tm
         state = "up"
         log.move()
     assert (stored(outbox, EventRecord), stored(store_at(cluster, log.application), EventRecord)) == ([], records)
+
+
+def test_deleting_reaches_every_index_behind_an_alias(cluster, call):
+    store, definition = store_at(cluster), template(EventRecord.TABLE)
+    call("PUT", "/rolled-000001", definition | {"aliases": {EventRecord.TABLE: {"is_write_index": True}}})
+    try:
+        store.add(EventRecord, [event("old")])
+        call("POST", f"/{EventRecord.TABLE}/_rollover", definition)
+        store.add(EventRecord, [event("new"), event("kept")])
+        store.delete(EventRecord, ["old", "new"])
+        assert stored(store, EventRecord) == [event("kept")]
+    finally:
+        call("DELETE", "/rolled-000001,rolled-000002?ignore_unavailable=true")
