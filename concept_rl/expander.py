@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -53,7 +54,10 @@ class Expander:
         atlas = Atlas(folder, len(courses))
         offerable = atlas.related | (np.array([key in taught for key in atlas.numbers], np.bool_) & ~atlas.named)
         finder, mapped = NameFinder(atlas.numbers), atlas.mapped(vectors)
-        own = [_concepts_of(course, vector, atlas, finder) for course, vector in zip(courses, mapped, strict=True)]
+        key_of = cache(name_key)
+        own = [
+            _concepts_of(course, vector, atlas, finder, key_of) for course, vector in zip(courses, mapped, strict=True)
+        ]
         return cls(atlas, own, offerable, mapped)
 
     @classmethod
@@ -128,15 +132,17 @@ def policy_of(learned: Learned) -> Policy:
     return ExpanRL(learned.policy["project.weight"].shape[1], learned.policy)
 
 
-def _concepts_of(course: Course, vector: Floats, atlas: Atlas, finder: NameFinder) -> Rows:
+def _concepts_of(
+    course: Course, vector: Floats, atlas: Atlas, finder: NameFinder, key_of: Callable[[str], str]
+) -> Rows:
     """Its keyphrases and entities, and then the concepts that its captions return to most."""
     captions = " ".join(str(value) for name, value in course.extra.items() if name.strip().lower() in _CAPTIONS)
     captions += f" {course.description}" * (len(course.description) > _LONG)
     spoken = Counter(name for _, _, name in finder.find(list(map(singular, words(captions)))))
     # An entity's sense, such as "Java (island)", stands in for the bare keyphrase.
-    senses = {name_key(Entity("", label).name): label for label in course.entities}
-    named = [senses.get(name_key(text), text) for text in course.keyphrases]
-    keys = [*map(name_key, (*named, *course.entities)), *(key for key, n in spoken.most_common() if n > 1)]
+    senses = {key_of(Entity("", label).name): label for label in course.entities}
+    named = [senses.get(key_of(text), text) for text in course.keyphrases]
+    keys = [*map(key_of, (*named, *course.entities)), *(key for key, n in spoken.most_common() if n > 1)]
     numbers = np.array([atlas.numbers[key] for key in dict.fromkeys(keys) if key in atlas.numbers], np.int64)
     fits = atlas.graph.vectors[numbers] @ vector >= _RELATED / 2
     return numbers[fits & ~atlas.named[numbers]][:_OWN]

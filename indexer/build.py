@@ -1,9 +1,14 @@
 """One index run: read, build a new bundle beside the served one, check it, promote it."""
 
+import gc
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from es_plugin.cluster.generations import Generations, document_count
@@ -21,6 +26,7 @@ from indexer.sources import Reading, read_sources
 from search_core.analysis import Analyzer
 from search_core.bundle import Bundle, model_folder
 from search_core.columns import write_columns
+from search_core.corpus import Corpus
 from search_core.course import Course
 from search_core.errors import BundleError, SourceError
 from search_core.home import Home, State
@@ -37,6 +43,7 @@ from search_core.vectors import Vectors
 
 #: In a smaller catalogue, losing half the courses is an ordinary edit.
 _GUARDED_COURSES = 20
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,18 @@ class IndexSummary:
     skipped: int
 
 
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """A run makes millions of objects that last, and walking them over and over would take a tenth of its time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@_collecting_seldom()
 def build_index(
     home: Home, settings: Settings, progress: Progress, *, refit: bool = False, force: bool = False
 ) -> IndexSummary:
@@ -153,11 +172,14 @@ def _write_bundle(
     if previous and previous.manifest.embedder.identity != embedder.card.identity:
         previous, learned = None, replace(learned, matcher=None, policy={})
     learned.write(folder)
-    embedded = embed_courses(courses, embedder, previous, folder, progress)
-    courses, fit = enrich(courses, embedder, previous, settings, refit, folder, progress)
+    with ThreadPoolExecutor(1) as pool:  # embedding leaves the interpreter free
+        corpus, analysed = pool.submit(Corpus, courses), pool.submit(analyse, courses, Analyzer(models.stemmer))
+        import_keybert = partial(pool.submit, import_module, "keybert")  # which takes seconds
+        embedded = embed_courses(courses, embedder, previous, folder, progress, import_keybert)
+    courses, fit = enrich(courses, corpus.result(), embedder, previous, settings, refit, folder, progress)
 
     progress.say("Indexing words and calibrating scores")
-    documents = analyse(courses, Analyzer(models.stemmer))
+    documents = analysed.result()
     if placement is None:
         write_embedded(documents, folder)
     write_records(courses, folder, "courses")

@@ -1,7 +1,7 @@
 """Vectors for every title and passage. Only text that the previous bundle lacks goes through the model."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,12 +18,22 @@ _KEYS_FILE = "embedded_texts.npy"
 
 
 def embed_courses(
-    courses: Sequence[Course], embedder: Embedder, previous: Bundle | None, folder: Path, progress: Progress
+    courses: Sequence[Course],
+    embedder: Embedder,
+    previous: Bundle | None,
+    folder: Path,
+    progress: Progress,
+    starting: Callable[[], object],
 ) -> int:
-    """Writes the vectors, and returns how many courses needed the model. `previous` has the same embedder."""
+    """Writes the vectors, and returns how many courses needed the model. `previous` has the same embedder.
+
+    `starting` is called only if some course does.
+    """
     keys = [_key(course) for course in courses]
     known = _reusable(previous)
     fresh = {key: course for key, course in zip(keys, courses, strict=True) if key not in known}
+    if fresh:
+        starting()
     texts = {key: [course.title, *embedder.passages(course)] for key, course in fresh.items()}
     numbers = {text: n for n, text in enumerate(dict.fromkeys(text for own in texts.values() for text in own))}
     with progress.counting("Embedding titles and passages", len(numbers)) as advance:

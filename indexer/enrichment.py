@@ -38,6 +38,7 @@ _MIN_TOPIC_COURSES = 20
 
 def enrich(
     courses: Sequence[Course],
+    corpus: Corpus,
     embedder: Embedder,
     previous: Bundle | None,
     settings: Settings,
@@ -52,7 +53,6 @@ def enrich(
     texts = TextVectors(embedder, previous.folder if previous else None)
     centre = model_centre(texts)
     vectors = Vectors(folder).whole(np.arange(len(courses)), centre)
-    corpus = Corpus(courses)
     phrases = find_phrases(corpus, unit(vectors - vectors.mean(axis=0)), language)
     phrase_vectors = centred(texts.of(phrases.texts, as_queries=True), centre)
 

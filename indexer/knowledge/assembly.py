@@ -19,6 +19,7 @@ from search_core.course import Course
 from search_core.knowledge.base import FOLDER
 from search_core.knowledge.entity import Entity
 from search_core.knowledge.linker import Linker, Sense
+from search_core.names import name_keys
 from search_core.ragged import starts_of
 from search_core.records import write_records
 from search_core.tables import write_tables
@@ -54,12 +55,13 @@ class Assembly:
     def link_courses(self, corpus: Corpus, course_vectors: Floats, folder: Path) -> list[tuple[str, ...]]:
         """Writes the knowledge base, and gives the labels of each course's main entities."""
         linker = Linker(self.senses, self.vectors)
+        keys = np.array(name_keys(corpus.spellings, self.senses), object)
         titles = np.bincount(corpus.rows[corpus.zones == Zone.TITLE]).tolist()
         rows: list[list[int]] = [[] for _ in self.entities]
         shown, mentioned, linked = [], Counter[str](), Counter[tuple[str, int]]()
         for row, vector in enumerate(course_vectors):
-            words = corpus.words(*corpus.starts[row : row + 2])
-            mentions, merits, taken = linker.mentions(words), dict[int, float](), dict[int, str]()
+            words = keys[corpus.stream[slice(*corpus.starts[row : row + 2])]].tolist()
+            mentions, merits, taken = linker.mentions_by_key(words), dict[int, float](), dict[int, str]()
             for (start, end, name), entity, fit in (links := linker.link(mentions, vector, len(words))):
                 merits.setdefault(entity, fit + _TITLE_BONUS * (start < titles[row]))
                 taken |= dict.fromkeys(range(start, end), name)

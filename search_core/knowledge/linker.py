@@ -37,7 +37,9 @@ class Linker:
 
     def mentions(self, words: Sequence[str]) -> list[Mention]:
         """An empty word is a break."""
-        keys = name_keys(words, self.senses)
+        return self.mentions_by_key(name_keys(words, self.senses))
+
+    def mentions_by_key(self, keys: Sequence[str]) -> list[Mention]:
         return list(map(Mention._make, self._finder.find(keys)))
 
     def link(self, mentions: Sequence[Mention], context: Floats, length: int) -> list[Link]:
