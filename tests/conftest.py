@@ -7,6 +7,7 @@ import sys
 import tempfile
 import threading
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -21,12 +22,24 @@ from moocsearch.web.app import create_app
 from query_rewriter.live import LiveSearcher
 from search_core.errors import EngineError
 from search_core.home import Home
+from search_core.inference.network import Network
+from search_core.inference.store import exported
 from search_core.sample import SAMPLE_FILE
-from search_core.settings import load_settings
+from search_core.settings import Models, load_settings
 
 USUAL = "opensearch-3,elasticsearch-8"
 NAMED = os.environ.get("TEST_ENGINES", "all" if os.environ.get("CI") == "true" else USUAL)
 CLUSTERS = list(BUILDS) if NAMED == "all" else list(filter(None, NAMED.split(",")))
+#: A short-lived server gains nothing from the optimising compiler.
+QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:-AlwaysPreTouch")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file stays on one worker, and so do all the files that use the shared servers, which then start once."""
+    sharing = {item.path for item in items if "url_of" in item.fixturenames}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("servers" if item.path in sharing else item.path.stem))
 
 
 def pytest_generate_tests(metafunc):
@@ -39,6 +52,29 @@ def pytest_generate_tests(metafunc):
 @pytest.fixture(autouse=True)
 def _no_ambient_home(monkeypatch):
     monkeypatch.delenv("MOOCSEARCH_HOME", raising=False)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _compiling_once():
+    """Hundreds of bundles hold the two default models, which take a second each to compile.
+
+    In this process they share the compilations of the cache's copy, whose files no test damages.
+    """
+    load = Network.load
+
+    @cache
+    def stock(kind, bulk):
+        return load(exported(getattr(Models(), kind.replace("-", "_")), kind), bulk=bulk)
+
+    def sharing(folder, *, bulk=False, usual=None):
+        network = load(folder, bulk=bulk, usual=usual)
+        if (same := stock(network.card.kind, bulk)).card == network.card:
+            network._graph, network._compiled = same._graph, same._compiled
+        return network
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Network, "load", sharing)
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -71,7 +107,7 @@ def new_folder(tmp_path_factory):
 
     yield new
     for folder in folders:
-        shutil.rmtree(folder)
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @pytest.fixture(scope="module")
@@ -137,7 +173,8 @@ def new_node(unavailable):
                 server_home(build), java_home(BUILDS[build])
             except EngineError as error:
                 unavailable(f"{build} cannot be had: {error}")
-            return Node(build, Path(folders.enter_context(tempfile.TemporaryDirectory())), heap="512m", **options)
+            folder = Path(folders.enter_context(tempfile.TemporaryDirectory()))
+            return Node(build, folder, heap="512m", java_options=QUICK_START, **options)
 
         yield node
 

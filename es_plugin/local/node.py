@@ -31,6 +31,7 @@ class Node:
     folder: Path
     port: int = field(default_factory=free_port)
     heap: str = "1g"
+    java_options: tuple[str, ...] = ()
     #: Server settings that replace the usual ones. None removes one.
     settings: Mapping[str, object] = field(default_factory=dict)
     #: Further files for its configuration folder.
@@ -99,7 +100,9 @@ class Node:
         # The stock options write logs into the installation, which is shared and read-only.
         stock = (home / "config/jvm.options").read_text().splitlines()
         options = [line for line in stock if not any(part in line for part in ("-Xlog", "-Xms", "-Xmx", "HeapDump"))]
-        (config / "jvm.options").write_text("\n".join([*options, f"-Xms{self.heap}", f"-Xmx{self.heap}", ""]))
+        (config / "jvm.options").write_text(
+            "\n".join([*options, *self.java_options, f"-Xms{self.heap}", f"-Xmx{self.heap}", ""])
+        )
         for name, content in self.files.items():
             (config / name).write_bytes(content)
 

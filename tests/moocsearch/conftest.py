@@ -1,8 +1,11 @@
 import shutil
+from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import sync_playwright
 
+#: The first opens a page in a fraction of the time.
+PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser")
 QUIET = [
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
     *("--disable-quic", "--no-first-run"),
@@ -11,7 +14,7 @@ QUIET = [
 
 @pytest.fixture(scope="module")
 def browser(unavailable):
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+    if not (program := next(filter(None, map(shutil.which, PROGRAMS)), None)):
         unavailable("Chromium is not installed")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=QUIET)
@@ -41,3 +44,16 @@ def visit(browser):
     for context in contexts:
         context.close()
     assert not faults
+
+
+@pytest.fixture
+def visit_home(serving, visit):
+    """Serves a home and opens a page of it. The page closes first, or its last requests would find no server."""
+    with ExitStack() as running:
+
+        def open_page(home, path, **options):
+            page = visit(running.enter_context(serving(home)), path, **options)
+            running.callback(page.close)
+            return page
+
+        yield open_page

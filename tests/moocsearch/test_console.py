@@ -170,24 +170,25 @@ def test_the_demo_prints_a_token_only_if_it_made_one(own, tmp_path, monkeypatch,
     assert capsys.readouterr().out == f"Console on http://127.0.0.1:{served[0]}/console with {ending}\n"
 
 
-def test_an_operator_on_a_phone_under_a_prefix(busy_home, serving, visit):
+def test_an_operator_on_a_phone_under_a_prefix(busy_home, visit_home):
     before = busy_home.state()
-    with serving(busy_home.path) as url:
-        page = visit(url, "/find/console/catalogue?period=30d", failing=True, viewport={"width": 360, "height": 740})
-        for token in ("wrong", TOKEN):
-            page.get_by_label("Token").fill(token)
-            page.get_by_role("button", name="Sign in").click()
-        expect(page).to_have_url("/find/console/catalogue?period=30d")
-        expect(page.locator("#gaps")).to_contain_text("xqzt")
-        expect(page.locator("#map circle").first).to_be_visible()
-        for path in reversed(PAGES):
-            assert page.goto(f"/find/console{path}").ok
-            assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        page.locator("#top").get_by_role("link", name=MARKUP).click()
-        expect(page.get_by_label("Query")).to_have_value(MARKUP)
-        page.get_by_role("link", name="Refreshes").click()
-        expect(page.locator("#refreshes")).to_contain_text("0.61 to 0.67")
-        page.get_by_role("button", name="Roll back").click()
-        expect(page.get_by_role("status")).to_contain_text(f"Rolled back to {before.previous}")
-        page.get_by_role("button", name="Sign out").click()
-        expect(page.get_by_label("Token")).to_be_visible()
+    page = visit_home(
+        busy_home.path, "/find/console/catalogue?period=30d", failing=True, viewport={"width": 360, "height": 740}
+    )
+    for token in ("wrong", TOKEN):
+        page.get_by_label("Token").fill(token)
+        page.get_by_role("button", name="Sign in").click()
+    expect(page).to_have_url("/find/console/catalogue?period=30d")
+    expect(page.locator("#gaps")).to_contain_text("xqzt")
+    expect(page.locator("#map circle").first).to_be_visible()
+    for path in reversed(PAGES):
+        assert page.goto(f"/find/console{path}").ok
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.locator("#top").get_by_role("link", name=MARKUP).click()
+    expect(page.get_by_label("Query")).to_have_value(MARKUP)
+    page.get_by_role("link", name="Refreshes").click()
+    expect(page.locator("#refreshes")).to_contain_text("0.61 to 0.67")
+    page.get_by_role("button", name="Roll back").click()
+    expect(page.get_by_role("status")).to_contain_text(f"Rolled back to {before.previous}")
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_label("Token")).to_be_visible()

@@ -615,14 +615,15 @@ def test_a_course_links_to_its_topic_and_key_phrases(visit, site):
         expect(titles(page).get_by_text("Machine Learning", exact=True)).to_be_visible()
 
 
-def test_topics_stand_in_for_missing_subjects(visit, serving, index_rows):
+def test_topics_stand_in_for_missing_subjects(visit_home, index_rows):
     rows = map(json.loads, SAMPLE_FILE.read_text("utf-8").splitlines())
-    with serving(index_rows([{key: row.get(key) for key in ("id", "title", "description")} for row in rows])) as url:
-        page = visit(url, "/?q=%3F")
-        expect(page.get_by_role("heading", name="Browse by topic")).to_be_visible()
-        link = page.get_by_role("list", name="Topics").get_by_role("link").first
-        total = count_beside(link)
-        link.click()
-        expect_total(page, total)
-        page.goto("/")
-        expect(page.get_by_role("group", name="Topic").get_by_role("checkbox").first).to_be_visible()
+    page = visit_home(
+        index_rows([{key: row.get(key) for key in ("id", "title", "description")} for row in rows]), "/?q=%3F"
+    )
+    expect(page.get_by_role("heading", name="Browse by topic")).to_be_visible()
+    link = page.get_by_role("list", name="Topics").get_by_role("link").first
+    total = count_beside(link)
+    link.click()
+    expect_total(page, total)
+    page.goto("/")
+    expect(page.get_by_role("group", name="Topic").get_by_role("checkbox").first).to_be_visible()

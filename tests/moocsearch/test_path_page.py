@@ -127,22 +127,23 @@ def test_a_failed_replan_can_be_tried_again(visit, site):
     expect(ticked(page, "probability")).to_be_visible()
 
 
-def test_odd_ids_and_text_stay_themselves_and_fit_a_phone(visit, serving, index_rows):
+def test_odd_ids_and_text_stay_themselves_and_fit_a_phone(visit_home, index_rows):
     rows = [{"id": one, "title": html.escape(title)} for one, title in ODD_TITLES.items()]
     rows.append({"id": "..", "title": "Kilns", "prerequisites": [*ODD_TITLES, "astrolabes"]})
-    with serving(index_rows(rows)) as url:
-        page = visit(
-            url, f"/path?{urlencode({'target': '..', 'known': MARKUP})}", viewport={"width": 360, "height": 740}
-        )
-        assert set(steps(page).all_inner_texts()) == {*ODD_TITLES.values(), "Kilns"}
-        expect(page.get_by_role("cell", name="Assumes, unexplained")).to_have_count(1)
-        expect(page.get_by_role("group", name=re.compile("Language|Price"))).to_have_count(0)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        for title in ODD_TITLES.values():
-            expect(page.locator("body img")).to_have_count(0)
-            page.get_by_role("checkbox", name=f"I have taken this: {title}").click()
-            expect(ticked(page, title)).to_be_focused()
-        assert parameters(page) == {"target": [".."], "known": [MARKUP], "completed": list(ODD_TITLES)[::-1]}
+    page = visit_home(
+        index_rows(rows),
+        f"/path?{urlencode({'target': '..', 'known': MARKUP})}",
+        viewport={"width": 360, "height": 740},
+    )
+    assert set(steps(page).all_inner_texts()) == {*ODD_TITLES.values(), "Kilns"}
+    expect(page.get_by_role("cell", name="Assumes, unexplained")).to_have_count(1)
+    expect(page.get_by_role("group", name=re.compile("Language|Price"))).to_have_count(0)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    for title in ODD_TITLES.values():
+        expect(page.locator("body img")).to_have_count(0)
+        page.get_by_role("checkbox", name=f"I have taken this: {title}").click()
+        expect(ticked(page, title)).to_be_focused()
+    assert parameters(page) == {"target": [".."], "known": [MARKUP], "completed": list(ODD_TITLES)[::-1]}
 
 
 def test_each_choice_in_a_url_has_one_ticked_box(client):

@@ -8,7 +8,7 @@ from urllib.request import urlopen
 ROOT = Path(__file__).parents[2]
 
 
-def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path, monkeypatch, serving):
+def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path, monkeypatch, serving, sample_home):
     source = shutil.copytree(
         ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "*.egg-info", "moocsearch-*")
     )
@@ -16,6 +16,8 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path, monkeypatch, 
     subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, source], check=True)
     monkeypatch.setenv("PYTHONPATH", str(site))
     monkeypatch.chdir(tmp_path)
+    # The demo indexes again, and is spared only the training.
+    shutil.copytree(sample_home, tmp_path / "home", ignore=shutil.ignore_patterns("events.*", "moocsearch.toml"))
     with serving(tmp_path / "home", "demo") as url:
         with urlopen(f"{url}/api/search?q=violin") as response:
             assert "Violin" in json.load(response)["hits"][0]["title"]

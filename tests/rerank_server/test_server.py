@@ -4,18 +4,23 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import cohere
+import msgspec
 import numpy as np
 import pytest
 import urllib3
+from msgspec.structs import replace
 from scipy.special import expit
 from scipy.stats import spearmanr
 from sentence_transformers import CrossEncoder
 
 import moocsearch
+from indexer.revision import revise
 from rerank_server.app import create_app
 from rerank_server.service import Service
+from search_core.bundle import Bundle, model_folder
 from search_core.errors import ModelError, SettingsError
 from search_core.home import Home
+from search_core.inference.card import CARD_FILE
 from search_core.inference.device import choose_device
 from search_core.sample import sample_rows
 from search_core.settings import Models, Rerank, Settings
@@ -116,9 +121,9 @@ def test_a_limit_on_documents_leaves_the_query_whole(url):
     assert whole == cut
 
 
-def test_a_search_through_the_server_equals_one_in_process(url, sample_home, sample_search, monkeypatch):
+def test_a_search_through_the_server_equals_one_in_process(url, sample_home, sample_search, tmp_path, monkeypatch):
     monkeypatch.setenv("MOOCSEARCH_RERANK_TOKEN", TOKEN)
-    shutil.copytree(sample_home, home := sample_home.parent / "remote")
+    home = shutil.copytree(sample_home, tmp_path / "remote")
     (home / "moocsearch.toml").write_text(f'[rerank]\nurl = "{url}"\ntimeout = 30')
     remote, local = (one.search("machine learning", explain=True) for one in (moocsearch.Search(home), sample_search))
     assert remote.degraded == ()
@@ -173,11 +178,12 @@ def test_a_new_bundles_model_takes_over_without_dropping_a_request(index_rows, t
     home = index_rows([{"title": "Violin"}])
     service = Service(Home(home), Settings(), "cpu")
     app, before = create_app(service, Rerank()), service.loaded
-    # A copy under another name, with a shorter limit, stands in for a refreshed model.
-    model = CrossEncoder(Models().cross_encoder, device="cpu", max_length=128)
-    model.save(str(tmp_path))
-    (home / "moocsearch.toml").write_text(f'[models]\ncross_encoder = "{tmp_path}"')
-    index_rows([{"title": "Violin"}], home)
+    # A copy with a shorter limit stands in for a refreshed model.
+    bundle = Bundle.current(Home(home))
+    model = shutil.copytree(model_folder(bundle.folder, "cross-encoder"), tmp_path / "model")
+    card = replace(before.card, max_tokens=128, identity=f"{before.card.identity}-128")
+    (model / CARD_FILE).write_bytes(msgspec.json.encode(card))
+    revise(Home(home), Settings(), bundle, bundle.learned, model)
     with ThreadPoolExecutor() as pool:
         swap, statuses = pool.submit(service.swap_if_changed), []
         while not swap.done() or len(statuses) < 3:

@@ -19,7 +19,7 @@ GUIDES = ("/path", "/api/path?target=cs-101", "/game?course=cs-101", "/api/cours
 
 def one_course(request):
     hits = [{"_id": "a", "_source": {"title": "Algebra"}}] if "?scroll" in request.path else []
-    return 200, {"hits": {"hits": hits}} if "_search" in request.path else {}
+    return 200, {"hits": {"total": {"value": 1}, "hits": hits}} if "_search" in request.path else {}
 
 
 @pytest.fixture
