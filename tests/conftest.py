@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -219,8 +219,9 @@ def stand_in():
                 self.send_response(status)
                 for header in headers:
                     self.send_header(*header)
-                self.end_headers()
-                self.wfile.write(reply if isinstance(reply, bytes) else json.dumps(reply).encode())
+                with suppress(ConnectionError):  # a test may break the connection, or not wait for the reply
+                    self.end_headers()
+                    self.wfile.write(reply if isinstance(reply, bytes) else json.dumps(reply).encode())
 
             do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = respond
 
