@@ -28,7 +28,7 @@ class SiteIndex:
         self.name = unquote(name)
         self._path = "/" + quote(self.name, safe="*,")
         self._connection = Connection(node_urls([node], "site"), access)
-        self._query = profile.course_query if profile else {"match_all": {}}
+        self._query = profile.course_query() if profile else {"match_all": {}}
         self._is_public = bool(profile and profile.shows_only_public)
         self._roots = sorted({path for paths in profile.fields.values() for path in paths}) if profile else True
 

@@ -1,6 +1,7 @@
 """All that we know of a kind of site, as data."""
 
 import tomllib
+from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -17,6 +18,7 @@ Field = Literal[
     "level", "language", "price", "rating", "popularity", "availability",
 ]  # fmt: skip
 _BUILT_IN = files("mappings") / "sites"
+_BOUNDS = {"gt", "gte", "lt", "lte"}
 
 
 class TextShape(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -44,9 +46,20 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def shows_only_public(self) -> bool:
         return self.public and bool(self.courses)
 
-    @property
     def course_query(self) -> dict[str, Any]:
-        return self.courses or {"match_all": {}}
+        """As of this moment."""
+        return _as_of(self.courses, datetime.now(UTC).isoformat(timespec="seconds")) or {"match_all": {}}
+
+
+def _as_of(query: Any, moment: str) -> Any:
+    """Open edX keeps dates as keywords. There `now` is only a word, which sorts after every date."""
+    if isinstance(query, list):
+        return [_as_of(part, moment) for part in query]
+    if not isinstance(query, dict):
+        return query
+    if query.keys() <= _BOUNDS and list(query.values()) == ["now"]:
+        return dict.fromkeys(query, moment) | {"format": "strict_date_optional_time"}
+    return {key: _as_of(part, moment) for key, part in query.items()}
 
 
 def profile_names() -> list[str]:

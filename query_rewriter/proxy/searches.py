@@ -129,7 +129,7 @@ def _rewritten(request: Recognised, profile: Profile, answers: Mapping[str, Answ
             continue
         # An id is unique only within its index, and a course may have been hidden since we read it.
         own_index = [] if one.indices == [request.index] else [{"term": {"_index": request.index}}]
-        guards = [profile.course_query, *own_index]
+        guards = [profile.course_query(), *own_index]
         scores = where.action != "_count" and _needs_scores(search.body, where)
         if widened := widen(search, answer.matched, guards, profile.site_weight, scores=scores, may_share=plain_reply):
             bodies[one.position] = widened.body

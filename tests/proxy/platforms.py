@@ -82,6 +82,7 @@ def edx_document(course):
         "language": "en",
         "modes": ["audit"],
         "enrollment_start": "2020-01-01T00:00:00+00:00",
+        "enrollment_end": "2200-01-01T00:00:00+00:00",
         "catalog_visibility": "both" if course.listed else "none",
     }
 
@@ -148,7 +149,8 @@ def _richie_document(course):
 _ENGLISH = {"type": "text", "fields": {"english": {"type": "text"}}}
 PLATFORMS = {
     "openedx": Platform(
-        dict.fromkeys(("id", "org", "language", "modes", "number", "catalog_visibility"), KEYWORD),
+        dict.fromkeys(("id", "org", "language", "modes", "number", "catalog_visibility"), KEYWORD)
+        | dict.fromkeys(("enrollment_start", "enrollment_end"), KEYWORD),
         edx_document,
         edx_search,
     ),

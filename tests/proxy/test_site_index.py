@@ -32,19 +32,26 @@ def test_a_page_that_a_gateway_lost_fails_the_reading(relay, monkeypatch):
         list(site.documents())
 
 
-def test_open_edx_courses_that_are_not_announced_are_not_copied(cluster):
+@pytest.mark.parametrize(
+    "kept_as", [{"type": "keyword"}, {"type": "date"}, {"type": "date", "format": "yyyy-MM-dd'T'HH:mm:ss'+00:00'"}]
+)
+def test_only_open_edx_courses_that_are_open_for_enrolment_are_copied(cluster, kept_as):
     past, future = "2020-01-01T00:00:00+00:00", "2200-01-01T00:00:00+00:00"
     courses = {
         "enrolling": {"enrollment_start": past, "start": future},
         "running": {"start": past},
+        "closing": {"enrollment_start": past, "enrollment_end": future},
+        "closed": {"enrollment_start": past, "enrollment_end": past},
         "unannounced": {"enrollment_start": future, "start": future},
         "draft": {"start": future},
     }
+    properties = dict.fromkeys(("start", "enrollment_start", "enrollment_end"), kept_as)
+    assert call(cluster, "/dated", {"mappings": {"properties": properties}}, method="PUT").json["acknowledged"]
     lines = [line for name, dates in courses.items() for line in ({"index": {"_id": name}}, dates)]
     assert not call(cluster, "/dated/_bulk?refresh=true", lines).json["errors"]
     copied = dict(SiteIndex(f"{cluster}/dated", Site(), load_profile("openedx")).documents())
     call(cluster, "/dated", method="DELETE")
-    assert copied.keys() == {"enrolling", "running"}
+    assert copied.keys() == {"enrolling", "running", "closing"}
 
 
 def test_a_cluster_takes_the_largest_match_set(edx):
