@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 
+from feedback_loop import reference
 from search_core.inference.store import exported
 from search_core.settings import Models
 
@@ -46,7 +47,10 @@ assert not attempts, attempts
 
 
 def test_with_the_models_on_the_disk_nothing_connects_out_or_leaks_at_exit(tmp_path):
-    exported(Models().embedder, "embedder"), exported(Models().cross_encoder, "cross-encoder")
+    for name in (Models().embedder, reference.EMBEDDER):
+        exported(name, "embedder")
+    for name in (Models().cross_encoder, reference.CROSS_ENCODER):
+        exported(name, "cross-encoder")
     (tmp_path / "courses.csv").write_text("id,title\n1,Music theory\n2,Music history\n3,Tax law\n")
     (tmp_path / "queries.jsonl").write_text(json.dumps({"_id": "q", "text": "music"}))
     (tmp_path / "qrels.tsv").write_text("q\t1\t3\n")
