@@ -17,6 +17,7 @@ import urllib3
 import moocsearch
 from es_plugin.local.builds import BUILDS, java_home, server_home
 from es_plugin.local.node import Node
+from feedback_loop.events.log import KEY_FILE
 from feedback_loop.events.recorder import Recorder
 from moocsearch.web.app import create_app
 from query_rewriter.live import LiveSearcher
@@ -245,6 +246,7 @@ def copy_of_sample(sample_home, new_folder):
     def copy(settings=""):
         home = new_folder() / "home"
         shutil.copytree(sample_home, home, ignore=shutil.ignore_patterns("events.*"))
+        (home / KEY_FILE).write_text("seed")  # it decides which clients are held out, and which cards are dealt
         with (home / "moocsearch.toml").open("a") as file:
             file.write(f"\n{settings}\n")
         return home

@@ -106,7 +106,7 @@ def test_votes_move_a_concept_only_through_a_winning_refresh_and_last(table):
     client, _, home, is_far = table
     search = moocsearch.Search(home)
     disliked = labels(search.concepts(COURSE).expanded)[:2]
-    for number in range(60):
+    for number in range(100):
         while play(client, f"player-{number}", lambda card: is_far(card) or card in disliked)[2]:
             pass
     agreeing = play(client, "agrees", lambda card: is_far(card) or card in disliked)[2]

@@ -167,7 +167,9 @@ def test_a_broken_store_fails_no_search_and_acknowledges_no_event(copy_of_sample
 
 
 def test_switched_off_nothing_is_stored(copy_of_sample, app_of):
-    app, recorder = app_of(home := copy_of_sample("[events]\nenabled = false"))
+    home = copy_of_sample("[events]\nenabled = false")
+    (home / "events.key").unlink()
+    app, recorder = app_of(home)
     app.test_client().get("/api/search?q=violin")
     recorder.flush()
     assert app.test_client().post("/api/events", json=[event()]).status_code == 404

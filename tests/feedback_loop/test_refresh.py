@@ -67,7 +67,7 @@ def contrary(sample_search):
 def taught(copy_of_sample, visit, contrary):
     home = copy_of_sample(NO_MODEL)
     search = moocsearch.Search(home)
-    visit(home, contrary, 1500)
+    visit(home, contrary, 3000)
     visit(home, {"guitar chords for zyxwv": {}, "world history": {}}, 60, click=[0.9] * 4, seed=1)
     visit(home, {"music history": {}}, 60, click=[0.9] * 4, client="loner")
     return home, search, moocsearch.refresh(home)
