@@ -18,6 +18,8 @@ from search_core.vectors import Array
 MODEL_FILE = files(__package__) / "classifier.json"
 #: The words read around a mention: before its start, and after its end.
 _BEFORE, _AFTER = 3, 3
+#: The features of a pair take most of a kilobyte while they are made.
+_PAIRS_AT_ONCE = 300_000
 
 
 class Classifier(msgspec.Struct, frozen=True):
@@ -30,10 +32,13 @@ class Classifier(msgspec.Struct, frozen=True):
 
     def log_odds(self, corpus: Corpus, mentions: Mentions) -> tuple[Array, Array]:
         """That each pair is explained: by its document alone, and beside the others."""
-        blocks = own_features(corpus, mentions, self.words)
-        weights = np.split(np.array(self.own_weights), np.cumsum([block.shape[1] for block in blocks[:-1]]))
-        alone = np.sum([block @ own for block, own in zip(blocks, weights, strict=True)], axis=0)
+        alone = np.concatenate([self._alone(corpus, block) for block in mentions.blocks(_PAIRS_AT_ONCE)])
         return alone, rival_features(mentions, alone) @ np.array(self.rival_weights)
+
+    def _alone(self, corpus: Corpus, mentions: Mentions) -> Array:
+        parts = own_features(corpus, mentions, self.words)
+        weights = np.split(np.array(self.own_weights), np.cumsum([part.shape[1] for part in parts[:-1]]))
+        return np.sum([part @ own for part, own in zip(parts, weights, strict=True)], axis=0)
 
 
 def shipped_classifier() -> Classifier:
@@ -70,9 +75,9 @@ def own_features(
     ]
 
     numbers = {word: number for number, word in enumerate(words)}
-    stream = np.array([numbers.get(word.lower(), -1) for word in corpus.spellings])[corpus.stream]
+    of_spelling = np.array([numbers.get(word.lower(), -1) for word in corpus.spellings])
     places = [mentions.starts - n for n in range(1, _BEFORE + 1)] + [mentions.ends + n for n in range(_AFTER)]
-    around = stream.take(np.array(places), mode="clip")
+    around = of_spelling[corpus.stream.take(np.array(places), mode="clip")]
 
     def seen(chosen: Rows) -> sparse.csr_array:
         slots, at = np.nonzero(around[:, chosen] >= 0)

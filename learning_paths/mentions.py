@@ -1,7 +1,8 @@
 """Every place in a catalogue where a term is named, found without a Python loop over its words."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +32,14 @@ class Mentions:
     def count(self, kept: NDArray[np.bool_]) -> Rows:
         """For each pair, how many of its mentions are kept."""
         return np.bincount(self.pairs[kept], minlength=len(self.rows))
+
+    def blocks(self, size: int) -> Iterator["Mentions"]:
+        """Runs of whole documents, each with about `size` pairs."""
+        cuts = np.unique(self.rows.searchsorted(self.rows[::size]))
+        for low, high in pairwise([0, *cuts[1:].tolist(), len(self.rows)]):
+            own, pairs = slice(*self.pairs.searchsorted([low, high])), slice(low, high)
+            places = self.starts[own], self.ends[own], self.nested[own]
+            yield Mentions(*places, self.pairs[own] - low, self.rows[pairs], self.terms[pairs])
 
 
 def find_mentions(corpus: Corpus, names: Mapping[str, int]) -> Mentions:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import moocsearch
+from learning_paths import classifier
 from learning_paths.classifier import shipped_classifier
 from learning_paths.mentions import find_mentions
 from query_rewriter.paths import first_and_next
@@ -128,6 +129,16 @@ def test_the_classifier_tells_a_definition_from_a_use():
     alone, among = shipped_classifier().log_odds(corpus, find_mentions(corpus, {"inertia": 0}))
     assert np.diff(alone) < 0
     assert among[0] > 0 > among[1]
+
+
+@pytest.mark.parametrize("pairs", [1, 2, 5])
+def test_the_classifier_gives_the_same_odds_in_blocks_of_any_size(monkeypatch, pairs):
+    corpus = Corpus([Course(*row[:3]) for row in ROWS])
+    mentions = find_mentions(corpus, {"fraction": 0, "equation": 1, "derivative": 2, "integral": 3})
+    whole = shipped_classifier().log_odds(corpus, mentions)
+    monkeypatch.setattr(classifier, "_PAIRS_AT_ONCE", pairs)
+    assert len(list(mentions.blocks(pairs))) > 1
+    np.testing.assert_allclose(shipped_classifier().log_odds(corpus, mentions), whole)
 
 
 def test_a_bundle_from_before_paths_still_searches_and_names_the_remedy(home, tmp_path):
