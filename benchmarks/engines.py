@@ -18,7 +18,7 @@ from es_plugin.local.node import Node
 from search_core.bundle import Bundle
 from search_core.columns import DERIVED_FIELDS
 from search_core.home import Home
-from search_core.settings import Search, remembering
+from search_core.settings import Search, Settings, remembering
 
 BLOCK = 25
 
@@ -59,7 +59,7 @@ def main() -> None:
         servers, nodes = {}, {}
         for name in ("embedded", *arguments.builds):
             home, engine = shutil.copytree(arguments.home, scratch / name), name
-            with remembering(Home(home), search=Search(cache_hits=0)):
+            with remembering(Home(home), Settings(), Settings(search=Search(cache_hits=0))):
                 pass
             if name != "embedded":
                 node = Node(name, Path(stack.enter_context(tempfile.TemporaryDirectory())), heap="2g")

@@ -23,6 +23,7 @@ from learning_paths.training import read_book, train
 from search_core.bundle import Bundle
 from search_core.home import Home
 from search_core.vectors import cosines
+from search_core.view import CatalogueView
 
 Document = tuple[str, str, str]
 
@@ -35,7 +36,12 @@ def opened(documents: Iterable[Document], folder: Path) -> tuple[Bundle, Planner
     (folder / "source.jsonl").write_text("\n".join(map(json.dumps, rows)))
     moocsearch.index(folder / "source.jsonl", home=folder)
     bundle = Bundle.current(Home(folder))
-    return bundle, Planner(bundle, Syllabus(bundle.folder), np.zeros(len(rows), np.float32))
+    return bundle, Planner(
+        bundle,
+        Syllabus(bundle.folder),
+        np.zeros(len(rows), np.float32),
+        CatalogueView(bundle, np.ones(len(rows), np.bool_), ()),
+    )
 
 
 def lines(path: Path) -> list[dict]:

@@ -21,7 +21,7 @@ from indexer.progress import Progress
 from search_core.bundle import Bundle
 from search_core.course import Course
 from search_core.home import Home
-from search_core.settings import Proxy, Site, remembering
+from search_core.settings import Proxy, Settings, Site, remembering
 
 BLOCK = 25
 JSON = {"Content-Type": "application/json"}
@@ -103,7 +103,7 @@ def main() -> None:
         proxies = {}
         for profile, index in (("openedx", "course_info"), ("richie", "richie_courses")):
             own = shutil.copytree(home.path, Path(stack.enter_context(tempfile.TemporaryDirectory())) / "home")
-            with remembering(Home(own), proxy=Proxy(follow_seconds=0, deadline=10)):
+            with remembering(Home(own), Settings(), Settings(proxy=Proxy(follow_seconds=0, deadline=10))):
                 print(f"{profile}: {indexed(own, f'{node.url}/{index}', '--site', profile)[1]}", flush=True)
             proxies[profile] = stack.enter_context(served(own, "proxy"))
         api, direct = stack.enter_context(served(home.path)), http.client.HTTPConnection("127.0.0.1", node.port)

@@ -95,7 +95,7 @@ def soak(home: Home, texts: Sequence[str], seconds: float, clients: int) -> list
     with served(home.path, "rerank-server") as reranker:
         url = f"http://{reranker.connection.host}:{reranker.connection.port}"
         with (
-            remembering(home, rerank=load_settings(home, rerank_url=url).rerank),
+            remembering(home, load_settings(home), load_settings(home, rerank_url=url)),
             served(home.path) as server,
             ThreadPoolExecutor(clients) as pool,
         ):

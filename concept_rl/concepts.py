@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from search_core.ragged import Rows, Scores
 from search_core.tables import read_tables
+from search_core.view import CatalogueView
 
 FOLDER = "concepts"
 
@@ -34,3 +35,16 @@ class Concepts:
         """The best candidates, each with the probability that it is worth knowing."""
         pairs = zip(self._expanded[row].tolist(), self._scores[row].tolist(), strict=True)
         return {concept: score for concept, score in pairs if concept >= 0}
+
+    def candidates(self, row: int, view: CatalogueView) -> dict[int, float]:
+        """Those of the expanded concepts that may be shown."""
+        return {concept: score for concept, score in self.expanded(row).items() if self.is_visible(concept, view)}
+
+    def is_visible(self, concept: int, view: CatalogueView) -> bool:
+        """Whether a knowledge base or a visible course vouches for it."""
+        keyword, entity = self.keywords[concept], self.entities[concept]
+        return bool(
+            self.outside[concept]
+            or (keyword >= 0 and view.keyword_counts[keyword])
+            or (entity >= 0 and view.entity_counts[entity])
+        )

@@ -17,12 +17,13 @@ from msgspec import Meta
 from concept_rl.votes import Ballot, Tally, care
 from feedback_loop.events.ballots import Card, ballots_of
 from feedback_loop.events.log import EventLog
-from query_rewriter.exploring import candidates, concepts_of, may_show
+from query_rewriter.exploring import concepts_of
 from query_rewriter.searcher import Searcher
 from search_core.analysis import name_key
 from search_core.errors import BadRequestError
 from search_core.events import EventAttributes, EventObject, EventRecord, Votes
 from search_core.vectors import cosines
+from search_core.view import CatalogueView
 
 _CANDIDATES, _PLANTED = 6, 2
 _POINTS = 10
@@ -64,19 +65,28 @@ class Game:
         self._played: list[Ballot[Card]] = []
         self._tally, self._reload_at = Tally[Card](), 0.0
 
-    def deal(self, searcher: Searcher, player: Player) -> Round:
+    def deal(self, searcher: Searcher, player: Player, filters: tuple[str, ...] = ()) -> Round:
         """Asking again gives the same cards, so comparing deals does not show which are planted."""
-        row, client, concepts = searcher.row(player.course), self._log.hashed(player.client_id), concepts_of(searcher)
+        row, client, concepts = (
+            searcher.view.row(player.course),
+            self._log.hashed(player.client_id),
+            concepts_of(searcher),
+        )
+        view = searcher.view_for(filters)
         self._reload()
         with self._lock:
             votes = self._tally.votes
-            labels = [concepts.labels[one] for one in candidates(searcher, row)]
+            labels = [concepts.labels[one] for one in concepts.candidates(row, view)]
             fresh = [one for one in labels if client not in votes.get((player.course, name_key(one)), ())]
         chance = Random(self._seal(searcher, player, tuple(fresh)))
-        own = [concepts.labels[one] for one in concepts.own(row)[: 2 * _PLANTED].tolist() if may_show(searcher, one)]
+        own = [
+            concepts.labels[one]
+            for one in concepts.own(row)[: 2 * _PLANTED].tolist()
+            if concepts.is_visible(one, searcher.view)
+        ]
         cards = chance.sample(fresh, min(_CANDIDATES, len(fresh)))
         if cards:
-            cards += chance.sample(own, min(_PLANTED, len(own))) + _far_away(searcher, row, chance)
+            cards += chance.sample(own, min(_PLANTED, len(own))) + _far_away(searcher, view, row, chance)
             chance.shuffle(cards)
         return Round(tuple(cards), self._seal(searcher, player, tuple(cards)))
 
@@ -87,7 +97,11 @@ class Game:
             )
         if not set(answer.flagged) <= set(answer.cards):
             raise BadRequestError("A flagged concept is not among the cards. Flag only those.")
-        row, client, concepts = searcher.row(answer.course), self._log.hashed(answer.client_id), concepts_of(searcher)
+        row, client, concepts = (
+            searcher.view.row(answer.course),
+            self._log.hashed(answer.client_id),
+            concepts_of(searcher),
+        )
         own, offered = ({concepts.labels[one] for one in each} for each in (concepts.own(row), concepts.expanded(row)))
         planted = [card for card in answer.cards if card not in offered]
         # The one far card counts as much as all of the course's own, or flagging nothing would pass for care.
@@ -140,13 +154,16 @@ class Game:
         )
 
 
-def _far_away(searcher: Searcher, row: int, chance: Random) -> list[str]:
+def _far_away(searcher: Searcher, view: CatalogueView, row: int, chance: Random) -> list[str]:
     """A concept of the least like of some other courses. It exposes a player who flags nothing."""
     concepts, vectors = concepts_of(searcher), searcher.bundle.vectors
-    visible = np.flatnonzero(searcher.pipeline.parts.curation.visible)
+    if not len(visible := np.flatnonzero(view.visible)):
+        return []
     others = visible[[chance.randrange(len(visible)) for _ in range(30)]]
     far = others[cosines(vectors.openings(np.array([row]))[0], vectors.openings(others)).argmin()]
     taken = {*concepts.own(row).tolist(), *concepts.expanded(row)}
     return [
-        concepts.labels[one] for one in concepts.own(far)[:1].tolist() if one not in taken and may_show(searcher, one)
+        concepts.labels[one]
+        for one in concepts.own(far)[:1].tolist()
+        if one not in taken and concepts.is_visible(one, view)
     ]

@@ -2,9 +2,9 @@
 
 import gc
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -19,6 +19,7 @@ from indexer.calibration import calibrate
 from indexer.documents import analyse
 from indexer.embedding import embed_courses
 from indexer.enrichment import enrich
+from indexer.guards import check_hiding, check_loss
 from indexer.progress import Progress
 from indexer.promotion import drafting, promote, served_versions
 from indexer.site_source import read_site
@@ -29,7 +30,7 @@ from search_core.columns import write_columns
 from search_core.corpus import Corpus
 from search_core.course import Course
 from search_core.errors import BundleError, SourceError
-from search_core.home import Home, State
+from search_core.home import Home
 from search_core.inference.card import Kind, read_card, tuned_weights
 from search_core.inference.device import bulk_runner, choose_device
 from search_core.inference.embedder import Embedder
@@ -38,11 +39,11 @@ from search_core.inference.store import exported
 from search_core.learned import Learned
 from search_core.manifest import Manifest, Placement, SiteCopy, seal
 from search_core.records import write_records
-from search_core.settings import Settings, remembering
+from search_core.rules import Rules, load_rules
+from search_core.settings import Settings, load_settings, remembering
 from search_core.vectors import Vectors
+from search_core.visibility import idle_rules, private_columns
 
-#: In a smaller catalogue, losing half the courses is an ordinary edit.
-_GUARDED_COURSES = 20
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
@@ -69,18 +70,39 @@ def _collecting_seldom() -> Iterator[None]:
 
 @_collecting_seldom()
 def build_index(
-    home: Home, settings: Settings, progress: Progress, *, refit: bool = False, force: bool = False
+    home: Home,
+    with_options: Callable[[Settings], Settings],
+    progress: Progress,
+    *,
+    refit: bool = False,
+    force: bool = False,
 ) -> IndexSummary:
-    """Any failure leaves the served bundle and the remembered source as they were."""
+    """Any failure leaves the served bundle and the remembered source as they were.
+
+    Settings and source are read under the lock, so a run that starts as another ends cannot undo it.
+    """
+    with_options(load_settings(home))  # a mistake in an option leaves no new home behind
+    with home.writing():
+        loaded = load_settings(home)
+        return _build(home, loaded, with_options(loaded), progress, refit, force)
+
+
+def _build(
+    home: Home, loaded: Settings, settings: Settings, progress: Progress, refit: bool, force: bool
+) -> IndexSummary:
+    rules = load_rules(home)
     reading, site = _read(settings)
     for report in reading.reports:
         progress.source_read(report)
+    kept = list(dict.fromkeys(name for course in reading.courses for name in course.extra))
+    progress.columns_withheld(private_columns(kept, rules, settings.search.added_facets), home.rules_file)
 
     engine = settings.engine
-    with home.writing(), drafting(home, engine, progress.say) as folder:
-        previous = _last_good_bundle(home)
+    with drafting(home, engine, progress.say) as folder:
+        previous, history = _last_good_bundle(home)
         if previous and not force:
-            _check_loss(previous.manifest, settings.source.paths, len(reading.courses))
+            check_loss(previous.manifest, settings.source.paths, len(reading.courses))
+            check_hiding(previous, rules, reading.courses, kept)
         cluster = Generations(engine.urls, engine, home.owner()) if engine.urls else None
         placement = cluster.plan(folder.name) if cluster else None
         embedded, courses, documents = _write_bundle(
@@ -91,8 +113,10 @@ def build_index(
             with progress.counting(f"Writing to {placement}", document_count(placement, vectors)) as advance:
                 cluster.write(placement, courses, documents, vectors, advance)
         # The settings come first, since a running server needs them to reach a new cluster.
-        with remembering(home, source=settings.source, engine=engine, site=settings.site, knowledge=settings.knowledge):
-            promote(home, engine, State(folder.name, previous.folder.name if previous else None))
+        with remembering(home, loaded, settings):
+            promote(home, settings, folder.name, history)
+        for line in idle_rules(Bundle(folder), rules) if rules != Rules() else ():
+            progress.say(f"A rule in {home.rules_file} matches nothing. {line}")
 
     return IndexSummary(
         version=folder.name,
@@ -117,23 +141,16 @@ def _read(settings: Settings) -> tuple[Reading, SiteCopy | None]:
     ), None
 
 
-def _check_loss(served: Manifest, sources: Sequence[str], courses: int) -> None:
-    """An export that was cut short, or a site's index in the middle of a rebuild, reads as a valid catalogue."""
-    if set(sources) == set(served.sources) and served.courses >= _GUARDED_COURSES and 2 * courses < served.courses:
-        raise SourceError(
-            f"The source has shrunk from {served.courses:,} courses to {courses:,}, so nothing was changed. "
-            "Check that it is complete, and if so run `moocsearch index --force`."
-        )
+def _last_good_bundle(home: Home) -> tuple[Bundle | None, list[str]]:
+    """Also gives the versions from that one back.
 
-
-def _last_good_bundle(home: Home) -> Bundle | None:
-    """Indexing again is the remedy for a damaged bundle, so damage must not stop it, nor lose what was learned."""
-    for version in dict.fromkeys((*served_versions(home), *home.versions())):
-        try:
-            return Bundle(home.bundle_folder(version))
-        except BundleError:
-            continue
-    return None
+    Indexing again is the remedy for a damaged bundle, so damage must not stop it, nor lose what was learned.
+    """
+    versions = list(dict.fromkeys((*served_versions(home), *home.versions())))
+    for at, version in enumerate(versions):
+        with suppress(BundleError):
+            return Bundle(home.bundle_folder(version)), versions[at:]
+    return None, []
 
 
 def _write_bundle(

@@ -1,7 +1,9 @@
 """How a long job tells its caller what it is doing."""
 
-from collections.abc import Callable, Iterator
+import json
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from indexer.sources import SourceReport
 
@@ -14,6 +16,13 @@ class Progress:
 
     def source_read(self, report: SourceReport) -> None:
         pass
+
+    def columns_withheld(self, columns: Sequence[str], rules_file: Path) -> None:
+        if columns:
+            self.say(f"Private columns, which learners cannot see or filter by: {', '.join(columns)}")
+            self.say(
+                f"  To publish one, add public_columns = [{json.dumps(columns[0], ensure_ascii=False)}] to {rules_file}"
+            )
 
     @contextmanager
     def counting(self, what: str, total: int) -> Iterator[Callable[[int], None]]:

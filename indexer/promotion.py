@@ -1,7 +1,7 @@
 """Changes which bundle serves, with a cluster's alias kept in step."""
 
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -9,10 +9,10 @@ from es_plugin.cluster.generations import Generations
 from es_plugin.opening import open_engine, urls_of
 from search_core.bundle import Bundle
 from search_core.disk import naming_full_disk
-from search_core.errors import BundleError, BusyError, MoocsearchError
-from search_core.home import Home, State, new_version
-from search_core.manifest import Placement, is_sealed, read_manifest
-from search_core.settings import Engine, load_settings
+from search_core.errors import BundleError, BusyError, MoocsearchError, NotFoundError
+from search_core.home import Home, State, day_of, hour_of, new_version
+from search_core.manifest import Manifest, Placement, is_sealed, read_manifest
+from search_core.settings import Engine, History, Settings, load_settings
 
 
 @contextmanager
@@ -31,8 +31,27 @@ def drafting(home: Home, engine: Engine, say: Callable[[str], None] = lambda _: 
         _prune(home, engine, earlier, say)
 
 
-def promote(home: Home, engine: Engine, state: State) -> None:
-    """Checks the bundle and its index first. A failure leaves the state and the alias as they were."""
+def promote(home: Home, settings: Settings, version: str, earlier: Sequence[str]) -> State:
+    """Serves a new bundle, and keeps as many of the `earlier` ones, the latest first, as the settings ask."""
+    whole = [other for other in earlier if is_sealed(home.bundle_folder(other))]
+    state = State.of(retained([version, *whole], settings.history))
+    _switch(home, settings.engine, state)
+    return state
+
+
+def retained(versions: Sequence[str], history: History) -> list[str]:
+    """A count alone would not do, since a proxy that follows a busy site may promote a bundle every minute."""
+    kept = set(versions[: history.latest])
+    for count, period_of in ((history.hourly, hour_of), (history.daily, day_of)):
+        last_of_period: dict[str, str] = {}
+        for version in versions:
+            last_of_period.setdefault(period_of(version), version)
+        kept.update(last_of_period[period] for period in sorted(last_of_period, reverse=True)[:count])
+    return [version for version in versions if version in kept]
+
+
+def _switch(home: Home, engine: Engine, state: State) -> None:
+    """Opens all that a server would open first. A failure leaves the state and the alias as they were."""
     bundle = Bundle(home.bundle_folder(state.current))
     open_engine(bundle, engine)
     served = placements(home).get(next(iter(served_versions(home)), ""))
@@ -46,21 +65,32 @@ def promote(home: Home, engine: Engine, state: State) -> None:
         raise
 
 
-def roll_back(home: Home, expected: str | None = None) -> State:
-    """Swaps the current and previous bundles, so a second rollback undoes the first.
+def roll_back(home: Home, to: str | None = None, *, expected: str | None = None) -> State:
+    """Serves a kept bundle, or else the previous one. The one that it replaces becomes the previous one.
 
-    One that names the bundle it `expected` to be current can be repeated, and never leaves any other.
+    A rollback that names the bundle it `expected` to be current can be repeated, and never leaves any other.
     """
     with home.changing() as state:
         if state.previous is None:
             raise BundleError("There is no earlier bundle to go back to. Mend the source and run `moocsearch index`.")
-        if expected == state.previous:
+        if to == state.current or (to is None and expected == state.previous):
             return state
         if expected not in (None, state.current):
             raise BusyError(f"The current bundle is now {state.current}, so nothing was changed. Look at it first.")
-        swapped = State(state.previous, state.current)
-        promote(home, load_settings(home).engine, swapped)
-    return swapped
+        if (version := to or state.previous) not in state.versions:
+            raise NotFoundError(f"No bundle {version[:100]!r} is kept. Choose one that `moocsearch status` lists.")
+        state = State.of(list(dict.fromkeys([version, *state.versions])))
+        _switch(home, load_settings(home).engine, state)
+    return state
+
+
+def kept_manifests(home: Home) -> list[Manifest]:
+    """Of the current bundle and those that a rollback can name, less any that is damaged."""
+    manifests = []
+    for version in served_versions(home):
+        with suppress(BundleError):
+            manifests.append(read_manifest(home.bundle_folder(version)))
+    return manifests
 
 
 def _prune(home: Home, engine: Engine, earlier: dict[str, Placement], say: Callable[[str], None]) -> None:
@@ -84,7 +114,7 @@ def _prune(home: Home, engine: Engine, earlier: dict[str, Placement], say: Calla
 
 
 def served_versions(home: Home) -> tuple[str, ...]:
-    """The current and the previous bundle, or none where the state is missing or damaged."""
+    """The current bundle and the earlier ones, or none where the state is missing or damaged."""
     try:
         return home.state().versions
     except BundleError:
@@ -92,12 +122,7 @@ def served_versions(home: Home) -> tuple[str, ...]:
 
 
 def placements(home: Home) -> dict[str, Placement]:
-    found = {}
-    for version in served_versions(home):
-        with suppress(BundleError):
-            if placement := read_manifest(home.bundle_folder(version)).cluster:
-                found[version] = placement
-    return found
+    return {manifest.version: manifest.cluster for manifest in kept_manifests(home) if manifest.cluster}
 
 
 def _point_alias(home: Home, engine: Engine, placement: Placement | None) -> None:

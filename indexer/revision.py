@@ -11,7 +11,7 @@ from concept_rl.expander import Expander
 from indexer.calibration import rerank_spread
 from indexer.promotion import drafting, promote
 from search_core.bundle import Bundle, model_folder
-from search_core.home import Home, State
+from search_core.home import Home
 from search_core.inference.card import tuned_weights
 from search_core.inference.network import Network
 from search_core.inference.store import exported
@@ -33,7 +33,7 @@ def revise(home: Home, settings: Settings, bundle: Bundle, learned: Learned, mod
             calibration = replace(manifest.calibration, rerank_spread=rerank_spread(network))
             manifest = replace(manifest, cross_encoder=network.card, calibration=calibration)
         seal(manifest, folder)
-        promote(home, settings.engine, State(folder.name, bundle.folder.name))
+        promote(home, settings, folder.name, home.state().versions)
     return folder.name
 
 

@@ -23,7 +23,7 @@ def read_site(url: str, settings: Settings) -> tuple[Reading, SiteCopy]:
     """The fingerprint is taken first, so that a write during the reading shows as a change afterwards."""
     profile = profile_of(settings.site)
     index, source = SiteIndex(url, settings.site, profile), settings.source
-    copy = index.describe()
+    copy = msgspec.structs.replace(index.describe(), own_rule=bool(profile and profile.has_own_rule))
     ids: dict[str, str] = {}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "documents.jsonl"

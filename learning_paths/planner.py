@@ -1,7 +1,6 @@
 """The path to one document, with the reason for each step, and what to take just before and after it."""
 
 from collections.abc import Collection, Sequence
-from typing import Protocol
 
 import msgspec
 import numpy as np
@@ -14,6 +13,7 @@ from learning_paths.syllabus import LEAD, Syllabus
 from search_core.analysis import name_key
 from search_core.bundle import Bundle
 from search_core.ragged import Rows, Scores
+from search_core.view import CatalogueView
 
 _SECONDS = 2.0
 _MAIN_TERMS = 6
@@ -46,18 +46,12 @@ class Path(msgspec.Struct, frozen=True):
     optimal: bool
 
 
-class Visibility(Protocol):
-    visible: NDArray[np.bool_]
-
-    def may_show(self, label: str) -> bool: ...
-
-
 class Planner:
-    def __init__(self, bundle: Bundle, syllabus: Syllabus, prior: Scores, visibility: Visibility | None = None) -> None:
+    def __init__(self, bundle: Bundle, syllabus: Syllabus, prior: Scores, view: CatalogueView) -> None:
         self.syllabus = syllabus
         self._bundle = bundle
         self._prior = prior
-        self._visibility = visibility
+        self._view = view
         labels, owners = bundle.columns.labels_of(np.arange(len(prior)))
         own = np.isin(labels, bundle.columns.ranges["language"])
         self._language = np.full(len(prior), -1)
@@ -148,15 +142,13 @@ class Planner:
 
     def _may_name(self, term: int) -> bool:
         """A term may be a hidden course's id, code or title, or be spelt in words that only such a course uses."""
-        if self._visibility is None:
-            return True
-        label, visible = self.syllabus.labels[term], self._visibility.visible
+        label, visible = self.syllabus.labels[term], self._view.visible
         teachers = self.syllabus.teachers(term)[0]
         is_taught = bool(visible[teachers].any())
         if len(teachers) and self.syllabus.term(label) != term:  # it stands for a course, and so has no name
             return is_taught
         titled = [] if is_taught else self._bundle.suggestions.titled(label)
-        return self._visibility.may_show(label) and (not titled or bool(visible[titled].any()))
+        return self._view.has_words(label) and (not titled or bool(visible[titled].any()))
 
     def _languages(self, target: int) -> list[NDArray[np.bool_]]:
         """The documents in the target's language, and those in the catalogue's main one. One with none is in both."""

@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 
 from query_rewriter.request import PathRequest, Request
 from search_core.home import Home
-from search_core.settings import Engine, Source, load_settings
+from search_core.settings import Engine, Settings, Source, load_settings
 
 if TYPE_CHECKING:
     from feedback_loop.reports import Report
@@ -49,32 +49,33 @@ def index(
     from indexer.build import build_index
     from indexer.progress import Progress
 
-    located = Home.locate(home)
-    settings = load_settings(located)
-    paths = tuple(str(one) if is_url(str(one)) else _absolute(one) for one in sources) or settings.source.paths
-    # Options remembered for one export would misread another.
-    source = settings.source if paths == settings.source.paths or not settings.source.paths else Source()
-    source = Source(
-        paths=paths,
-        map={**source.map, **(mapping or {})},
-        group_by=source.group_by if group_by is None else tuple(filter(None, _many(group_by))),
-        encoding=encoding or source.encoding,
-        sheet=source.sheet if sheet is None else sheet,
-    )
-    chosen = asdict(settings.engine)
-    if engine is not None:
-        chosen["urls"] = () if engine.strip().lower() == "embedded" else tuple(engine.split(","))
-    if ca_file is not None:
-        chosen["ca_file"] = ca_file and _absolute(ca_file)
-    settings = replace(settings, source=source, engine=Engine(**chosen))
-    if site is not None:
-        settings = replace(settings, site=replace(settings.site, profile=site_profile(site)))
-    if ca_file is not None and any(map(is_url, paths)):
-        settings = replace(settings, site=replace(settings.site, ca_file=chosen["ca_file"]))
-    if kb is not None:
-        files = tuple(map(_absolute, filter(None, [kb] if isinstance(kb, str | os.PathLike) else kb)))
-        settings = replace(settings, knowledge=replace(settings.knowledge, files=files))
-    return build_index(located, settings, progress or Progress(), refit=refit, force=force)
+    def with_options(settings: Settings) -> Settings:
+        paths = tuple(str(one) if is_url(str(one)) else _absolute(one) for one in sources) or settings.source.paths
+        # Options remembered for one export would misread another.
+        source = settings.source if paths == settings.source.paths or not settings.source.paths else Source()
+        source = Source(
+            paths=paths,
+            map={**source.map, **(mapping or {})},
+            group_by=source.group_by if group_by is None else tuple(filter(None, _many(group_by))),
+            encoding=encoding or source.encoding,
+            sheet=source.sheet if sheet is None else sheet,
+        )
+        chosen = asdict(settings.engine)
+        if engine is not None:
+            chosen["urls"] = () if engine.strip().lower() == "embedded" else tuple(engine.split(","))
+        if ca_file is not None:
+            chosen["ca_file"] = ca_file and _absolute(ca_file)
+        settings = replace(settings, source=source, engine=Engine(**chosen))
+        if site is not None:
+            settings = replace(settings, site=replace(settings.site, profile=site_profile(site)))
+        if ca_file is not None and any(map(is_url, paths)):
+            settings = replace(settings, site=replace(settings.site, ca_file=chosen["ca_file"]))
+        if kb is not None:
+            files = tuple(map(_absolute, filter(None, [kb] if isinstance(kb, str | os.PathLike) else kb)))
+            settings = replace(settings, knowledge=replace(settings.knowledge, files=files))
+        return settings
+
+    return build_index(Home.locate(home), with_options, progress or Progress(), refit=refit, force=force)
 
 
 def refresh(
@@ -120,14 +121,14 @@ class Search:
         request = Request(text, size, start, _many(filters), sort, named, group, explain, spell)
         return self._live.current().search(request)
 
-    def suggest(self, text: str, size: int = 8) -> list[Suggestion]:
-        return self._live.current().suggest(text, size)
+    def suggest(self, text: str, size: int = 8, *, filters: Sequence[str] = ()) -> list[Suggestion]:
+        return self._live.current().suggest(text, size, _many(filters))
 
-    def course(self, course_id: str) -> Course:
-        return self._live.current().course(course_id)
+    def course(self, course_id: str, *, filters: Sequence[str] = ()) -> Course:
+        return self._live.current().course(course_id, _many(filters))
 
-    def similar(self, course_id: str, size: int = 6) -> list[Course]:
-        return self._live.current().similar(course_id, size)
+    def similar(self, course_id: str, size: int = 6, *, filters: Sequence[str] = ()) -> list[Course]:
+        return self._live.current().similar(course_id, size, _many(filters))
 
     def path(
         self,
@@ -143,10 +144,10 @@ class Search:
 
         return plan(self._live.current(), PathRequest(target, goal, _many(known), _many(completed), _many(filters)))
 
-    def concepts(self, course_id: str) -> Exploration:
+    def concepts(self, course_id: str, *, filters: Sequence[str] = ()) -> Exploration:
         from query_rewriter.exploring import explore
 
-        return explore(self._live.current(), course_id)
+        return explore(self._live.current(), course_id, _many(filters))
 
 
 def site_profile(site: PathLike) -> str:

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from query_rewriter.curation import Curation
 from search_core.analysis import singular, words
 from search_core.bundle import Bundle
 from search_core.ragged import Rows, Scores, distinct
 from search_core.rewrite import Clause, Expansion
 from search_core.settings import Ranking
 from search_core.vectors import Floats, cosines, quantize
+from search_core.view import CatalogueView
 
 _FROM_GRAPH = 6
 _FROM_WORDS = 6
@@ -29,20 +29,20 @@ class Expanded:
     cap: float
 
 
-def typed_keywords(clause: Clause, bundle: Bundle, curation: Curation) -> list[int]:
+def typed_keywords(clause: Clause, bundle: Bundle, view: CatalogueView) -> list[int]:
     wished = _wished(clause)
     keys = [singular(word) for word in words(clause.text) if bundle.analyzer.word_terms(word) not in wished]
-    return [number for _, _, number in curation.mentioned(keys)]
+    return [number for _, _, number in view.keywords_in(keys)]
 
 
 def expand(
-    clause: Clause, seeds: list[int], vector: Floats, bundle: Bundle, curation: Curation, ranking: Ranking
+    clause: Clause, seeds: list[int], vector: Floats, bundle: Bundle, view: CatalogueView, ranking: Ranking
 ) -> Expanded:
     """`seeds` are the typed keywords, and `vector` is the query's, centred."""
     keywords, wished = bundle.keywords, _wished(clause)
     # einsum, because the idle threads of a BLAS product would spin on the cores that the models need.
     nearness = cosines(quantize(np.einsum("i,ij->j", vector, keywords.matcher)), keywords.vectors)
-    usable = (nearness >= _MIN_COSINE) & (curation.keyword_counts > 0)
+    usable = (nearness >= _MIN_COSINE) & (view.keyword_counts > 0)
     usable[seeds] = False
 
     typed, seen = set(bundle.analyzer.terms(clause.text)), set[frozenset[str]]()

@@ -6,6 +6,7 @@ from concept_rl.concepts import Concepts
 from query_rewriter.ordering import first_of_each_group
 from query_rewriter.searcher import Searcher
 from search_core.errors import BundleError
+from search_core.view import CatalogueView
 
 _SHOWN, _TEACHERS = 10, 3
 _MIN_SCORE = 0.25
@@ -33,17 +34,19 @@ class Exploration(msgspec.Struct, frozen=True):
     expanded: tuple[Expanded, ...]
 
 
-def explore(searcher: Searcher, course_id: str) -> Exploration:
-    row, concepts = searcher.row(course_id), concepts_of(searcher)
+def explore(searcher: Searcher, course_id: str, filters: tuple[str, ...] = ()) -> Exploration:
+    """The filters hold for all but the named course and its own concepts."""
+    row, concepts, view = searcher.view.row(course_id), concepts_of(searcher), searcher.view_for(filters)
 
     def described(concept: int) -> tuple[str, str | None]:
         entity = concepts.entities[concept]
         return concepts.labels[concept], searcher.bundle.knowledge.entities[entity].id if entity >= 0 else None
 
-    best = [pair for pair in candidates(searcher, row).items() if pair[1] >= _MIN_SCORE][:_SHOWN]
+    own = [one for one in concepts.own(row).tolist() if concepts.is_visible(one, searcher.view)]
+    best = [pair for pair in concepts.candidates(row, view).items() if pair[1] >= _MIN_SCORE][:_SHOWN]
     return Exploration(
-        tuple(Concept(*described(one)) for one in concepts.own(row).tolist() if may_show(searcher, one)),
-        tuple(Expanded(*described(one), round(score, 3), _teachers(searcher, one, row)) for one, score in best),
+        tuple(Concept(*described(one)) for one in own),
+        tuple(Expanded(*described(one), round(score, 3), _teachers(searcher, view, one, row)) for one, score in best),
     )
 
 
@@ -53,26 +56,13 @@ def concepts_of(searcher: Searcher) -> Concepts:
     return searcher.guides.concepts
 
 
-def candidates(searcher: Searcher, row: int) -> dict[int, float]:
-    return {one: score for one, score in concepts_of(searcher).expanded(row).items() if may_show(searcher, one)}
-
-
-def may_show(searcher: Searcher, concept: int) -> bool:
-    concepts, curation = concepts_of(searcher), searcher.pipeline.parts.curation
-    keyword, entity = concepts.keywords[concept], concepts.entities[concept]
-    in_a_course = (keyword >= 0 and curation.keyword_counts[keyword]) or (
-        entity >= 0 and curation.entity_counts[entity]
-    )
-    return bool(concepts.outside[concept] or in_a_course)
-
-
-def _teachers(searcher: Searcher, concept: int, row: int) -> tuple[Teacher, ...]:
+def _teachers(searcher: Searcher, view: CatalogueView, concept: int, row: int) -> tuple[Teacher, ...]:
     """Of the courses that teach it best, those most like this one, which settles its sense."""
     bundle, syllabus = searcher.bundle, searcher.guides.syllabus
     term = syllabus.term(concepts_of(searcher).labels[concept]) if syllabus else None
     if syllabus is None or term is None:
         return ()
     rows, groups = syllabus.teachers(term)[0], bundle.columns.groups
-    rows = rows[searcher.pipeline.parts.curation.visible[rows] & (groups[rows] != groups[row])]
+    rows = view.only_visible(rows[groups[rows] != groups[row]])
     rows = bundle.vectors.by_likeness(row, rows[first_of_each_group(rows, bundle.columns)[0]][: 2 * _TEACHERS])
     return tuple(Teacher(course.id, course.title) for course in map(bundle.courses.__getitem__, rows[:_TEACHERS]))

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from query_rewriter.filters import Filter
 from query_rewriter.reply import FacetValue
 from search_core.columns import ORDERS, Columns
+from search_core.filters import Filter
 from search_core.ragged import Rows, distinct
 
 

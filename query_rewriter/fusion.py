@@ -6,14 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from es_plugin.engine import DEPTH, NO_ROWS, Probe, Retrieval
-from query_rewriter.curation import Curation
 from query_rewriter.expansion import Expanded
+from search_core.analysis import fold, words
 from search_core.bundle import Bundle
 from search_core.ragged import Rows, Scores, distinct
 from search_core.rewrite import Clause, LinkedEntity
 from search_core.settings import Ranking
 from search_core.topics import distributions
 from search_core.vectors import Floats, Vector, cosines, quantize, unit
+from search_core.view import CatalogueView
 
 _MAX_ALTERNATIVE_LIFT = 2.0
 #: With fewer matches than this, so many of the nearest courses match too, if they are well above chance.
@@ -69,9 +70,15 @@ class Reading:
         return min(1, _SHORT / max(1, sum(not slot.optional for slot in self.clause.slots)))
 
 
-def probe_for(reading: Reading, bundle: Bundle, curation: Curation, ranking: Ranking) -> Probe:
+def knows_a_word(clause: Clause, view: CatalogueView) -> bool:
+    """A text with no word of the catalogue or the dictionary may be nonsense."""
+    choices = (choice for slot in clause.slots for choice in slot.alternatives)
+    return any(view.vocabulary.is_word(fold(word)) for choice in choices for word in words(choice.text))
+
+
+def probe_for(reading: Reading, bundle: Bundle, view: CatalogueView, ranking: Ranking) -> Probe:
     calibration = bundle.manifest.calibration
-    known, spread = curation.knows_a_word(reading.clause), calibration.cosine_spread
+    known, spread = knows_a_word(reading.clause, view), calibration.cosine_spread
     threshold = calibration.threshold if known else calibration.nonsense_threshold
     reach = max(threshold - _PARTIAL_DEVIATIONS * spread, calibration.floor) if known else threshold
     weights, raised = {"title": ranking.title_words, "body": 1.0, "tags": _TAG_WEIGHT}, ranking.strictness * spread

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from query_rewriter.curation import Curation
 from query_rewriter.rewriter import Rewriter
 from search_core.analysis import name_key, words_and_breaks
 from search_core.bundle import Bundle
@@ -10,6 +9,7 @@ from search_core.knowledge.base import BUILT_IN, MINED
 from search_core.knowledge.entity import Entity
 from search_core.rewrite import Clause, LinkedEntity
 from search_core.vectors import Vector, centred, quantize, unit
+from search_core.view import CatalogueView
 
 _MAX_ENTITIES = 8
 _NAME_WEIGHT = 0.8
@@ -27,14 +27,14 @@ class Linked:
     rivals: tuple[int, ...]
 
 
-def link_entities(clause: Clause, vector: Vector, bundle: Bundle, curation: Curation, rewriter: Rewriter) -> Linked:
+def link_entities(clause: Clause, vector: Vector, bundle: Bundle, view: CatalogueView, rewriter: Rewriter) -> Linked:
     knowledge, typed = bundle.knowledge, words_and_breaks(clause.text)
     entities, moved = {}, unit(vector)
     linker, rivals = knowledge.linker, []
     for link in linker.link(linker.mentions(typed), centred(vector, knowledge.centre), len(typed))[:_MAX_ENTITIES]:
         start, end, name = link.mention
         entity, mention = knowledge.entities[link.entity], " ".join(typed[start:end])
-        if entity.id.startswith(MINED) and not curation.entity_counts[link.entity]:
+        if entity.id.startswith(MINED) and not view.entity_counts[link.entity]:
             continue
         entities[link.entity] = LinkedEntity(entity.id, entity.label, entity.type, mention)
         if entity.label != entity.name and end - start < len(typed):

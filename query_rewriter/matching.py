@@ -7,21 +7,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from es_plugin.engine import NO_ROWS, Engine, Probe, Retrieval
-from query_rewriter.curation import Curation
 from query_rewriter.expansion import expand, typed_keywords
-from query_rewriter.filters import parse_filters
-from query_rewriter.fusion import Matches, Reading, fuse, probe_for, union
+from query_rewriter.fusion import Matches, Reading, fuse, knows_a_word, probe_for, union
 from query_rewriter.linking import link_entities
 from query_rewriter.prior import course_prior
 from query_rewriter.rewriter import Rewriter
 from query_rewriter.stages import optional
 from search_core.bundle import Bundle
 from search_core.errors import EngineError
+from search_core.filters import parse_filters
 from search_core.inference.embedder import Embedder
 from search_core.ragged import Rows, Scores
 from search_core.rewrite import Clause, Preference, Rewrite
 from search_core.settings import Ranking
 from search_core.vectors import centred
+from search_core.view import CatalogueView
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class Parts:
     """What a pipeline runs on."""
 
     bundle: Bundle
-    curation: Curation
+    view: CatalogueView
     rewriter: Rewriter
     engine: Engine
     embedder: Embedder
@@ -53,7 +53,7 @@ class Matcher:
         exclusions = dict.fromkeys(other for clause in rewrite.clauses for other in _exclusions(clause))
         asked = [*readings, *(Reading(clause) for clause in (*exclusions, *avoided.values()))]
         probes = {
-            id(reading): probe_for(reading, parts.bundle, parts.curation, ranking)
+            id(reading): probe_for(reading, parts.bundle, parts.view, ranking)
             for reading in asked
             if any(slot.alternatives[0].terms for slot in reading.clause.slots)
         }
@@ -63,7 +63,7 @@ class Matcher:
         }
 
         def without_excluded(clause: Clause) -> np.ndarray:
-            allowed = parts.curation.visible.copy()
+            allowed = parts.view.visible.copy()
             for other in clause.excluded:
                 rows = having.get(other, np.arange(len(allowed)))
                 allowed[rows[without_excluded(other)[rows]]] = False
@@ -98,7 +98,7 @@ class Matcher:
             return Reading(clause)
         if (vector := optional("meaning", degraded, parts.embedder.query, clause.text)) is None:
             return Reading(clause)
-        context, entities, rivals = (parts.bundle, parts.curation), {}, tuple[int, ...]()
+        context, entities, rivals = (parts.bundle, parts.view), {}, tuple[int, ...]()
         if ranking.entities and (
             linked := optional("entities", degraded, link_entities, clause, vector, *context, parts.rewriter)
         ):
@@ -106,7 +106,7 @@ class Matcher:
         direction, expanded = centred(vector, parts.bundle.knowledge.centre), None
         seeds = typed_keywords(clause, *context)
         # Nonsense has near keywords too.
-        if (ranking.graph_expansion or ranking.word_expansion) and parts.curation.knows_a_word(clause):
+        if (ranking.graph_expansion or ranking.word_expansion) and knows_a_word(clause, parts.view):
             expanded = optional("expansion", degraded, expand, clause, seeds, direction, *context, ranking)
         return Reading(clause, vector, direction, entities, rivals, seeds, expanded)
 
@@ -127,7 +127,7 @@ class Matcher:
         if wish.filter is None:
             return _AVOIDED * np.isin(rows, avoided).astype(np.float32)
         columns = self._parts.bundle.columns
-        (wanted,) = parse_filters([wish.filter], columns)
+        (wanted,) = parse_filters([wish.filter], columns.labels)
         stated = replace(wanted, values=tuple(label for label in columns.labels[wanted.field] if label != "All levels"))
         return np.where(wanted.passes(rows, columns), 1, 0.5 * ~stated.passes(rows, columns)).astype(np.float32)
 

@@ -1,12 +1,13 @@
 """Sorting and grouping. Ties fall to the score and then the catalogue's order, so pages always join up."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
-from query_rewriter.filters import field_named
 from search_core.columns import Columns
 from search_core.errors import BadRequestError
+from search_core.filters import field_named
 from search_core.ragged import Rows
 
 _HIGHEST_FIRST = ("rating", "popularity")
@@ -32,7 +33,7 @@ class Sort:
         return np.argsort(-keys if self.descending else keys, kind="stable")
 
 
-def parse_sort(text: str, columns: Columns) -> Sort | None:
+def parse_sort(text: str, fields: Collection[str]) -> Sort | None:
     """`price`, `-price`, `price:asc` or `price:desc`. None is by relevance."""
     name, _, direction = text.strip().lower().partition(":")
     if name.startswith("-"):
@@ -41,7 +42,7 @@ def parse_sort(text: str, columns: Columns) -> Sort | None:
         raise BadRequestError(f"{text!r} is not a sort. Write FIELD, FIELD:asc or FIELD:desc.")
     if name in ("", "relevance"):
         return None
-    field = name if name == "title" else field_named(name, columns)
+    field = name if name == "title" else field_named(name, fields)
     return Sort(field, direction == "desc" or (not direction and field in _HIGHEST_FIRST))
 
 

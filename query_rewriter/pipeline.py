@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from query_rewriter.filters import Filter, parse_filters
 from query_rewriter.fusion import Matches
 from query_rewriter.matching import Matcher, Parts
 from query_rewriter.ordering import first_of_each_group, parse_sort
@@ -15,9 +14,11 @@ from rerank_server.relevance import Relevance
 from search_core.course import course_text
 from search_core.errors import SkippedError
 from search_core.events import query_key
+from search_core.filters import Filter, parse_filters
 from search_core.ragged import Rows, Scores
 from search_core.rewrite import Rewrite
 from search_core.settings import Ranking
+from search_core.visibility import rows_of
 
 #: More than all other parts of a score can add up to with sane weights, so pins keep their order.
 _PIN_STEP = 100.0
@@ -52,14 +53,16 @@ class Pipeline:
     def rank(self, request: Request, *, hurried: bool = False, laps: Laps | None = None) -> Ranked:
         """A `hurried` search does without the cross-encoder."""
         columns, laps = self.bundle.columns, laps or Laps()
-        filters, sort = parse_filters(request.filters, columns), parse_sort(request.sort, columns)
+        view = self.parts.view
+        filters, sort = parse_filters(request.filters, view.fields), parse_sort(request.sort, view.fields)
         degraded: list[str] = []
         query = self.parts.rewriter.rewrite(request.text, self._weights, degraded, spell=request.spell)
         laps.end("rewrite")
         query, matches = self._matcher.match(query, degraded)
         matches = self._lifted(matches, query.corrected or request.text)
         if not any(clause.excluded for clause in query.clauses):
-            matches = _pinned(matches, self.parts.curation.pinned(query.corrected or request.text))
+            pins = rows_of(self.bundle, self.parts.rewriter.rules.pinned(query.corrected or request.text))
+            matches = _pinned(matches, view.only_visible(pins))
 
         passing = {chosen: chosen.passes(matches.rows, columns) for chosen in filters}
         order = np.argsort(-matches.scores, kind="stable")

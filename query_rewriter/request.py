@@ -32,8 +32,8 @@ class Request:
         check_size(self.size)
         if self.start < 0:
             raise BadRequestError("from must be 0 or more.")
-        if max(len(self.filters), len(self.facets or ())) > MAX_FILTERS:
-            raise BadRequestError(f"There are too many filters or facets. Keep each to {MAX_FILTERS}.")
+        check_filters(self.filters)
+        check_filters(self.facets or ())
         # A command line can carry bytes that are not text, and no tokenizer takes those.
         object.__setattr__(self, "text", self.text.encode(errors="replace").decode())
 
@@ -60,3 +60,8 @@ class PathRequest:
 def check_size(size: int) -> None:
     if not 0 <= size <= MAX_SIZE:
         raise BadRequestError(f"size must be from 0 to {MAX_SIZE}.")
+
+
+def check_filters(filters: tuple[str, ...]) -> None:
+    if len(filters) > MAX_FILTERS:
+        raise BadRequestError(f"There are too many filters or facets. Keep each to {MAX_FILTERS}.")

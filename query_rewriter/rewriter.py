@@ -5,15 +5,15 @@ import unicodedata
 from dataclasses import replace
 
 from query_rewriter.completion import completions
-from query_rewriter.curation import Curation
+from query_rewriter.query_rules import QueryRules
 from query_rewriter.spelling.speller import Speller
 from query_rewriter.stages import optional
 from query_rewriter.syntax import OPERATORS, QUOTED, Conjunction, parse
 from query_rewriter.wishes import read_wishes
 from search_core.analysis import STOP_WORDS, fold, name_key, singular, words
-from search_core.bundle import Bundle
 from search_core.rewrite import Alternative, Clause, Origin, Preference, Rewrite, Slot
 from search_core.settings import Ranking
+from search_core.view import CatalogueView
 
 _MAX_SLOTS = 64
 _MAX_CODE_WORDS = 4
@@ -25,15 +25,17 @@ _SYNONYM_WEIGHT = 0.9
 
 
 class Rewriter:
-    def __init__(self, bundle: Bundle, curation: Curation) -> None:
-        self._bundle = bundle
-        self._curation = curation
-        self.speller = Speller(bundle, curation.vocabulary, curation.protected)
+    def __init__(self, view: CatalogueView, rules: QueryRules) -> None:
+        self._bundle = view.bundle
+        self._view = view
+        self.rules = rules
+        self.speller = Speller(view.bundle, view.vocabulary, rules.protected)
 
     def rewrite(self, text: str, ranking: Ranking, degraded: list[str], *, spell: bool = True) -> Rewrite:
         if not text.strip():
             return Rewrite((Clause("", ()),))
         text, corrected = unicodedata.normalize("NFC", text), None
+        parse(text, self._phrase_length)  # refuses a costly query before any time goes on its spelling
         # A course's title is found by typing it, whatever slips, wishes and operators it seems to hold.
         is_title = self._is_title(text)
         if spell and ranking.spelling and not is_title:
@@ -75,7 +77,7 @@ class Rewriter:
         return replace(clause, slots=tuple(slots))
 
     def _clause(self, search: Conjunction, text: str, wished: frozenset[str], ranking: Ranking) -> Clause:
-        analyzer, vocabulary = self._bundle.analyzer, self._curation.vocabulary
+        analyzer, vocabulary = self._bundle.analyzer, self._view.vocabulary
         phrases = [slot for part in search.parts if part.quoted for slot in self.literal(part.text).slots]
         loose = [(word, part.required) for part in search.parts if not part.quoted for word in words(part.text)]
         typed = [word for word, _ in loose]
@@ -102,7 +104,7 @@ class Rewriter:
                     plain = plain.removesuffix(typed[-1]) + longer[0].text
 
         keys = [singular(word) for word in typed]
-        terms = [" ".join(typed[start:end]) for start, end, _ in self._curation.mentioned(keys) if end - start > 1]
+        terms = [" ".join(typed[start:end]) for start, end, _ in self._view.keywords_in(keys) if end - start > 1]
         together = [
             Slot((Alternative(term, tuple(analyzer.terms(term)), "phrase", ranking.phrases),), optional=True)
             for term in dict.fromkeys(terms)
@@ -118,7 +120,7 @@ class Rewriter:
             () if phrases or any(required for _, required in loose) else self._codes(typed),
             tuple(self._clause(other, "", frozenset(), ranking) for other in search.excluded),
         )
-        synonyms = list(self._curation.synonyms(keys))
+        synonyms = list(self.rules.synonyms(keys))
         for start, end, other in synonyms:
             clause = self.with_alternative(clause, " ".join(typed[start:end]), other, "synonym", _SYNONYM_WEIGHT)
         # The models may not know the operator's terms.
@@ -127,14 +129,14 @@ class Rewriter:
     def _is_whole(self, word: str) -> bool:
         """A name that the catalogue does not use, such as "cpp", is for the linker and not for completion."""
         named = self._bundle.knowledge.linker.count(word) > 0 and not self._bundle.vocabulary.count(fold(word))
-        return (named and len(word) > 2) or singular(word) in self._curation.protected
+        return (named and len(word) > 2) or singular(word) in self.rules.protected
 
     def _is_title(self, text: str) -> bool:
-        return not QUOTED.search(text) and any(self._curation.visible[self._bundle.suggestions.titled(text)])
+        return not QUOTED.search(text) and bool(self._view.titled(text))
 
     def _is_term(self, text: str) -> bool:
         number = self._bundle.keywords.numbers.get(name_key(text))
-        return number is not None and bool(self._curation.keyword_counts[number])
+        return number is not None and bool(self._view.keyword_counts[number])
 
     def _phrase_length(self, tokens: list[str]) -> int:
         plain = [token for token in tokens if token.isalnum() and token not in OPERATORS]
@@ -152,7 +154,7 @@ class Rewriter:
             for length in range(1, _MAX_CODE_WORDS + 1)
         )
         keys = ["".join(folded), *(key for key in spans if not key.isalpha() and not key.isdigit())]
-        return tuple(dict.fromkeys(key for key in keys if key in codes and self._curation.visible[codes[key]].any()))
+        return tuple(dict.fromkeys(key for key in keys if key in codes and self._view.visible[codes[key]].any()))
 
 
 def _telling(typed: list[str], has_phrase: bool) -> set[str]:

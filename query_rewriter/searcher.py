@@ -2,6 +2,7 @@
 
 import threading
 import uuid
+from functools import lru_cache
 
 import numpy as np
 from cachetools import LRUCache
@@ -9,25 +10,28 @@ from msgspec.structs import asdict, replace
 
 from learning_paths.planner import Planner
 from query_rewriter.facets import count_facets
-from query_rewriter.filters import field_named, find_field
 from query_rewriter.guides import Guides
 from query_rewriter.highlights import Highlighter, shortened
+from query_rewriter.matching import Parts
 from query_rewriter.ordering import first_of_each_group
 from query_rewriter.pipeline import Pipeline, Ranked
 from query_rewriter.reply import FacetValue, Highlights, Hit, Reply, RewriteSummary, Suggestion
-from query_rewriter.request import Request, check_size
+from query_rewriter.request import Request, check_filters, check_size
+from query_rewriter.rewriter import Rewriter
 from query_rewriter.stages import Laps
 from query_rewriter.suggester import Suggester
 from search_core.course import Course
-from search_core.errors import NotFoundError
+from search_core.filters import field_named, find_field
 from search_core.ragged import Rows
 from search_core.settings import Search
+from search_core.view import CatalogueView
+from search_core.visibility import Mask
 
 _DESCRIPTION = 400
 #: What a reply's facets take in the cache, counted in hits.
 _FACET_COST = 10
-#: Fields whose labels are made from many courses, hidden ones too.
-_LABELLED = ("topic", "cluster")
+#: Sets of filters whose views are kept. A site has a few, and each takes some bytes for every keyword.
+_CACHED_VIEWS = 16
 
 
 class Searcher:
@@ -37,17 +41,25 @@ class Searcher:
         self.pipeline = pipeline
         self.bundle = pipeline.bundle
         self._settings = settings
-        self._curation = pipeline.parts.curation
-        self._suggester = Suggester(pipeline.parts, pipeline.prior)
-        #: Hidden courses do not count.
-        self.size = int(self._curation.visible.sum())
-        self._facets = [field for name in settings.facets if (field := find_field(name, self.bundle.columns))]
+        self.view = pipeline.parts.view
+        self._narrowed = lru_cache(_CACHED_VIEWS)(self.view.narrowed)
+        self._suggester = lru_cache(_CACHED_VIEWS)(self._new_suggester)
+        self._suggester(())
+        self._facets = [field for name in settings.facets if (field := find_field(name, self.view.fields))]
         self._cache = LRUCache[Request, Reply](settings.cache_hits, lambda reply: len(reply.hits) + _FACET_COST)
         self._caching = threading.Lock()
         self.guides = guides
-        self.planner = (
-            Planner(self.bundle, guides.syllabus, pipeline.prior, self._curation) if guides.syllabus else None
-        )
+        self.planner = Planner(self.bundle, guides.syllabus, pipeline.prior, self.view) if guides.syllabus else None
+
+    def view_for(self, filters: tuple[str, ...]) -> CatalogueView:
+        check_filters(filters)
+        return self._narrowed(filters)
+
+    def restricted(self, allowed: Mask) -> "Searcher":
+        """As if every other course were hidden."""
+        parts, view = self.pipeline.parts, self.view.restricted(allowed)
+        parts = Parts(self.bundle, view, Rewriter(view, parts.rewriter.rules), parts.engine, parts.embedder)
+        return Searcher(Pipeline(parts, self.pipeline.relevance, self.pipeline.ranking), self.guides, self._settings)
 
     def search(self, request: Request, *, hurried: bool = False, laps: Laps | None = None) -> Reply:
         with self._caching:
@@ -61,51 +73,43 @@ class Searcher:
                     self._cache[request] = reply
         return replace(reply, query_id=str(uuid.uuid4()))
 
-    def suggest(self, text: str, size: int = 8) -> list[Suggestion]:
-        request = Request(text, size)
-        return self._suggester.suggest(request.text, request.size)
+    def suggest(self, text: str, size: int = 8, filters: tuple[str, ...] = ()) -> list[Suggestion]:
+        request = Request(text, size, filters=filters)
+        return self._suggester(filters).suggest(request.text, request.size)
 
-    def course(self, course_id: str) -> Course:
-        return self.shown(self.row(course_id))
+    def course(self, course_id: str, filters: tuple[str, ...] = ()) -> Course:
+        return self.view.course(self.view_for(filters).row(course_id))
 
     def runs(self, course_id: str) -> list[Course]:
         """The other runs or sections of the course."""
-        row, groups = self.row(course_id), self.bundle.columns.groups
-        rows = np.flatnonzero((groups == groups[row]) & self._curation.visible)
-        return [self.shown(other) for other in rows.tolist() if other != row]
+        row, groups = self.view.row(course_id), self.bundle.columns.groups
+        rows = self.view.only_visible(np.flatnonzero(groups == groups[row]))
+        return [self.view.course(other) for other in rows.tolist() if other != row]
 
-    def similar(self, course_id: str, size: int = 6) -> list[Course]:
-        """The nearest other courses, one run of each, leaving out any that are no nearer than chance."""
+    def similar(self, course_id: str, size: int = 6, filters: tuple[str, ...] = ()) -> list[Course]:
+        """The nearest other courses that pass the filters, one run of each. None is as far as chance would be."""
         check_size(size)
-        return [self.shown(other) for other in self.nearest(self.row(course_id))[:size].tolist()]
+        nearest = self.nearest(self.view.row(course_id), filters)
+        return [self.view.course(other) for other in nearest[:size].tolist()]
 
-    def nearest(self, row: int) -> Rows:
+    def nearest(self, row: int, filters: tuple[str, ...] = ()) -> Rows:
         vectors, columns = self.bundle.vectors, self.bundle.columns
         rows = vectors.within(vectors.passages[vectors.starts[row]], self.bundle.manifest.calibration.threshold)
-        rows = vectors.by_likeness(
-            row, rows[(columns.groups[rows] != columns.groups[row]) & self._curation.visible[rows]]
-        )
+        rows = self.view_for(filters).only_visible(rows[columns.groups[rows] != columns.groups[row]])
+        rows = vectors.by_likeness(row, rows)
         return rows[first_of_each_group(rows, columns)[0]]
 
-    def shown(self, row: int) -> Course:
-        course = self.bundle.courses[row]
-        if not (unnamed := self._curation.withheld_entities).isdisjoint(course.entities):
-            course = replace(course, entities=tuple(one for one in course.entities if one not in unnamed))
-        withheld = [field for field in _LABELLED if not self._curation.may_show(getattr(course, field))]
-        return replace(course, **dict.fromkeys(withheld, "")) if withheld else course
-
-    def row(self, course_id: str) -> int:
-        if (row := self.bundle.columns.row_of.get(course_id)) is None or not self._curation.visible[row]:
-            raise NotFoundError(f"There is no course {course_id[:200]!r}. It may have been removed: search for it.")
-        return row
+    def _new_suggester(self, filters: tuple[str, ...]) -> Suggester:
+        speller = self.pipeline.parts.rewriter.speller
+        return Suggester(self.view_for(filters), speller, self.pipeline.prior)
 
     def _answer(self, request: Request, hurried: bool, laps: Laps) -> Reply:
-        columns = self.bundle.columns
-        fields = self._facets if request.facets is None else [field_named(name, columns) for name in request.facets]
+        columns, view = self.bundle.columns, self.view
+        fields = self._facets if request.facets is None else [field_named(name, view.fields) for name in request.facets]
         ranked = self.pipeline.rank(request, hurried=hurried, laps=laps)
         rewrite, size = ranked.rewrite, self._settings.facet_size
         facets = count_facets(fields, ranked.matched, ranked.passing, columns, size=size, grouped=ranked.grouped)
-        if self.size < len(self._curation.visible):
+        if view.size < len(view.visible):
             facets = {field: tuple(one for one in own if self._may_list(field, one)) for field, own in facets.items()}
         return Reply(
             query_id="",
@@ -126,12 +130,7 @@ class Searcher:
 
     def _may_list(self, field: str, facet: FacetValue) -> bool:
         """A chosen value is listed even with no hits, which would confirm a guess at a hidden course's label."""
-        curation = self._curation
-        if field in _LABELLED and not curation.may_show(facet.value):
-            return False
-        if field == "entities" and facet.value in curation.withheld_entities:
-            return False
-        return facet.count > 0 or field in self.bundle.columns.numbers or curation.has_label(field, facet.value)
+        return self.view.may_list(field, facet.value) and (facet.count > 0 or self.view.has_label(field, facet.value))
 
     def _hits(self, ranked: Ranked, request: Request) -> tuple[Hit, ...]:
         positions = np.arange(len(ranked.runs))[request.start : request.start + request.size]
@@ -139,7 +138,7 @@ class Searcher:
         highlighter = Highlighter(ranked.rewrite, self.bundle.analyzer)
         hits = []
         for at, (row, score) in enumerate(zip(page.rows.tolist(), page.scores.tolist(), strict=True)):
-            course = self.shown(row)
+            course = self.view.course(row)
             parts = {name: round(float(part[at]), 4) for name, part in page.parts.items()} if request.explain else None
             hits.append(
                 Hit(

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from query_rewriter.matching import Parts
 from query_rewriter.reply import Suggestion
-from search_core.analysis import fold, name_key, words
+from query_rewriter.spelling.speller import Speller
+from search_core.analysis import fold, name_key, singular, words
 from search_core.learned import Popular
 from search_core.ragged import Scores
 from search_core.suggestions import Kind, suggestion_key
+from search_core.view import CatalogueView
 
 _MAX_TYPED = 100
 _CACHED = 4096
@@ -25,14 +26,14 @@ _PER_EDIT = -4.0
 
 
 class Suggester:
-    def __init__(self, parts: Parts, prior: Scores) -> None:
-        self._parts = parts
-        self._table = table = parts.bundle.suggestions
-        curation = parts.curation
+    def __init__(self, view: CatalogueView, speller: Speller, prior: Scores) -> None:
+        self._view = view
+        self._speller = speller
+        self._table = table = view.bundle.suggestions
         counts: dict[Kind, NDArray[Any]] = {
-            Kind.KEYWORD: curation.keyword_counts,
-            Kind.ENTITY: curation.entity_counts,
-            Kind.COURSE: curation.visible,
+            Kind.KEYWORD: view.keyword_counts,
+            Kind.ENTITY: view.entity_counts,
+            Kind.COURSE: view.visible,
         }
         self._merits = np.full(len(table.keys), -np.inf)
         for kind, count in counts.items():
@@ -42,7 +43,7 @@ class Suggester:
             self._merits[at] = prior[numbers] + 0.5 if kind == Kind.COURSE else np.log(count[numbers])
         self._merits += _INNER * table.inner
         self._popular = sorted(
-            (suggestion_key(one.text), one) for one in parts.bundle.learned.popular if self._may_offer(one)
+            (suggestion_key(one.text), one) for one in view.bundle.learned.popular if self._may_offer(one)
         )
         self._remembered = lru_cache(_CACHED)(self._suggest)
 
@@ -55,9 +56,11 @@ class Suggester:
             return []
         found = {name_key(one): Suggestion(one, "query") for one in self._typed_by_others(key)[: (size + 2) // 3]}
         self._add(found, {key + " " * text[-1].isspace(): 0}, size)
-        if not found and not self._reads_well(key) and (corrected := self._parts.rewriter.speller.correct(text)):
-            text, key = corrected, suggestion_key(corrected)
-            self._add(found, {key: 0}, size)
+        if not found and not self._reads_well(key) and (corrected := self._speller.correct(text)):
+            self._add(found, {suggestion_key(corrected): 0}, size)
+            # The speller knows the words of courses that a filter leaves out, and those must not be repeated.
+            if self._has_keywords(words(corrected)[:-1], besides=words(text)):
+                text, key = corrected, suggestion_key(corrected)
         if len(found) < size and not text[-1].isspace():
             for ending in self._endings(words(text), size - len(found)):
                 found.setdefault(name_key(ending.text), ending)
@@ -70,23 +73,31 @@ class Suggester:
                 self._add(found, near, size)
         return list(found.values())
 
+    def _has_keywords(self, lead: list[str], besides: list[str]) -> bool:
+        """Whether each word that was not typed is part of a keyword of some course in the view."""
+        if not self._view.is_narrowed:
+            return True
+        keys = [singular(word) for word in lead]
+        covered = {at for start, end, _ in self._view.keywords_in(keys) for at in range(start, end)}
+        return all(at in covered or word in besides for at, word in enumerate(lead))
+
     def _typed_by_others(self, key: str) -> list[str]:
         start, end = (bisect_left(self._popular, (bound,)) for bound in (key, key + "\U0010ffff"))
         return [one.text for _, one in sorted(self._popular[start:end], key=lambda entry: -entry[1].clients)]
 
     def _may_offer(self, popular: Popular) -> bool:
         """Only words that visible courses use, which keeps out abuse, people's names and hidden courses."""
-        bundle, curation = self._parts.bundle, self._parts.curation
+        bundle, view = self._view.bundle, self._view
         chosen = bundle.columns.row_of.get(popular.course)
         return (
             chosen is not None
-            and bool(curation.visible[[chosen, *bundle.suggestions.titled(popular.text)]].all())
-            and all(curation.vocabulary.count(fold(word)) for word in words(popular.text))
+            and bool(view.visible[[chosen, *bundle.suggestions.titled(popular.text)]].all())
+            and all(view.vocabulary.count(fold(word)) for word in words(popular.text))
         )
 
     def _reads_well(self, key: str) -> bool:
         """Whether the catalogue has each finished word after the one before it, and a word that starts as the last."""
-        vocabulary, (*lead, last) = self._parts.curation.vocabulary, key.split()
+        vocabulary, (*lead, last) = self._view.vocabulary, key.split()
         pairs = pairwise(map(vocabulary.number, lead))
         return (
             self._are_common(lead)
@@ -95,7 +106,7 @@ class Suggester:
         )
 
     def _are_common(self, typed: list[str]) -> bool:
-        return all(self._parts.curation.vocabulary.count(fold(word)) >= 2 for word in typed)
+        return all(self._view.vocabulary.count(fold(word)) >= 2 for word in typed)
 
     def _endings(self, typed: list[str], size: int) -> list[Suggestion]:
         """The text with its last word finished as a keyword, if the catalogue uses the words before it."""
@@ -132,7 +143,7 @@ class Suggester:
             found.setdefault(name_key(suggestion.text), suggestion)
 
     def _suggestion(self, at: int) -> Suggestion:
-        bundle, kind, number = self._parts.bundle, self._table.kinds.item(at), self._table.numbers.item(at)
+        bundle, kind, number = self._view.bundle, self._table.kinds.item(at), self._table.numbers.item(at)
         if kind == Kind.COURSE:
             course = bundle.courses[number]
             return Suggestion(course.title, "course", course.id)

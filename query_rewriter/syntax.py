@@ -11,6 +11,8 @@ from search_core.errors import BadRequestError
 OPERATORS = ("AND", "OR", "NOT")
 QUOTED = re.compile(r'["“”„«]([^"“”„«»]*)["“”»]')
 MAX_SEARCHES = 24
+#: Over all of a query's alternatives, each of which is embedded and searched for apart.
+MAX_ALTERNATIVE_WORDS = 120
 _TOKEN = re.compile(rf'{QUOTED.pattern}|(?<![^\s(])-(?=\d*[^\W\d]|["“„«(.])|[()]|[^\s()"“”„«»]+')
 _MAX_DEPTH = 8
 
@@ -31,13 +33,23 @@ class Conjunction:
     def size(self) -> int:
         return 1 + sum(other.size for other in self.excluded)
 
+    @property
+    def length(self) -> int:
+        return sum(len(words(part.text)) for part in self.parts)
+
 
 def parse(text: str, phrase_length: Callable[[list[str]], int]) -> list[Conjunction]:
     """The searches whose union is the query. OR binds loosest, and an exclusion holds throughout its brackets.
 
     `phrase_length` tells how many of some words make up the term that they start with, which is what NOT excludes.
     """
-    return _Parser(text, phrase_length).level(0)
+    searches = _Parser(text, phrase_length).level(0)
+    if len(searches) > 1 and sum(search.length for search in searches) > MAX_ALTERNATIVE_WORDS:
+        raise BadRequestError(
+            f"With its alternatives multiplied out, the query has more than {MAX_ALTERNATIVE_WORDS} words. "
+            "Use fewer words or fewer ORs."
+        )
+    return searches
 
 
 class _Parser:

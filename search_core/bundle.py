@@ -1,7 +1,11 @@
 """One immutable version of everything that a search reads."""
 
 import copy
+from functools import cached_property
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from search_core.analysis import Analyzer
 from search_core.columns import Columns
@@ -17,6 +21,10 @@ from search_core.suggestions import Suggestions
 from search_core.topics import Topics
 from search_core.vectors import Vectors
 from search_core.vocabulary import Vocabulary
+
+
+class _Extra(msgspec.Struct):
+    extra: dict[str, Any] = {}
 
 
 class Bundle:
@@ -36,6 +44,14 @@ class Bundle:
         self.topics = Topics(folder)
         self.knowledge = KnowledgeBase(folder)
         self.suggestions = Suggestions(folder)
+
+    @cached_property
+    def extra_columns(self) -> tuple[str, ...]:
+        """The names of the source's columns that fill no field of a course."""
+        return tuple(dict.fromkeys(name for course in self.courses.projected(_Extra) for name in course.extra))
+
+    def extra_column(self, name: str) -> list[Any]:
+        return [course.extra.get(name) for course in self.courses.projected(_Extra)]
 
     def having(self, learned: Learned) -> "Bundle":
         """As it would be with this in place of what it has learned."""

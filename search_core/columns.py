@@ -79,11 +79,13 @@ def label_key(label: str) -> str:
 def write_columns(courses: Sequence[Course], folder: Path) -> None:
     numbers = {field: np.array([getattr(c, field) for c in courses], np.float64) for field in NUMBER_FIELDS}
     cells: dict[str, list[tuple[str, ...]]] = {
-        **{field: [_labels(getattr(course, field)) for course in courses] for field in LABEL_FIELDS},
+        **{field: [cell_labels(getattr(course, field)) for course in courses] for field in LABEL_FIELDS},
         **{field: [_bands(field, number) for number in numbers[field].tolist()] for field in NUMBER_FIELDS},
     }
     cells |= {name: column for name, column in _extra_cells(courses).items() if name not in cells}
-    cells |= {field: [_labels(getattr(c, field)) for c in courses] for field in DERIVED_FIELDS if field not in cells}
+    cells |= {
+        field: [cell_labels(getattr(c, field)) for c in courses] for field in DERIVED_FIELDS if field not in cells
+    }
 
     labels: dict[str, list[str]] = {}
     carried: list[list[int]] = [[] for _ in courses]
@@ -117,7 +119,7 @@ def write_columns(courses: Sequence[Course], folder: Path) -> None:
     )
 
 
-def _labels(value: object) -> tuple[str, ...]:
+def cell_labels(value: object) -> tuple[str, ...]:
     values: Iterable[object] = value if isinstance(value, list | tuple) else (value,)
     return tuple(str(one) for one in values if isinstance(one, str | int | float) and one != "")
 
@@ -130,7 +132,7 @@ def _extra_cells(courses: Sequence[Course]) -> dict[str, list[tuple[str, ...]]]:
     """The source's other columns that hold a modest number of short values."""
     cells = {}
     for name in dict.fromkeys(name for course in courses for name in course.extra):
-        column = [_labels(course.extra.get(name)) for course in courses]
+        column = [cell_labels(course.extra.get(name)) for course in courses]
         values = {label for cell in column for label in cell}
         if 0 < len(values) <= _MAX_EXTRA_VALUES and max(map(len, values)) <= _MAX_LABEL:
             cells[name] = column

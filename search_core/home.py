@@ -4,7 +4,7 @@ import hashlib
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -23,10 +23,16 @@ DEFAULT_HOME = "moocsearch-home"
 class State(msgspec.Struct, frozen=True):
     current: str
     previous: str | None = None
+    #: The other bundles that are kept, the latest to have served first.
+    earlier: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, versions: Sequence[str]) -> "State":
+        return cls(versions[0], versions[1] if len(versions) > 1 else None, tuple(versions[2:]))
 
     @property
     def versions(self) -> tuple[str, ...]:
-        return (self.current, self.previous) if self.previous else (self.current,)
+        return (self.current, self.previous, *self.earlier) if self.previous else (self.current,)
 
 
 @dataclass(frozen=True)
@@ -133,6 +139,14 @@ _VERSION_GLOB = "[0-9]" * 8 + "-" + "[0-9]" * 6 + "-" + "[0-9a-f]" * 4
 
 def new_version() -> str:
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+
+
+def day_of(version: str) -> str:
+    return version[: len("YYYYMMDD")]
+
+
+def hour_of(version: str) -> str:
+    return version[: len("YYYYMMDD-HH")]
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:

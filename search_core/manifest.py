@@ -78,6 +78,8 @@ class SiteCopy(msgspec.Struct, frozen=True):
     fingerprint: str
     #: Whether they were read under a rule that keeps only those that anyone may see. None is not recorded.
     public: bool | None = None
+    #: Whether the operator wrote that rule. None is not recorded.
+    own_rule: bool | None = None
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):

@@ -2,6 +2,7 @@
 
 import mmap
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -11,6 +12,7 @@ import numpy as np
 from search_core.ragged import starts_of
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 
 class Records(Generic[T]):
@@ -28,6 +30,11 @@ class Records(Generic[T]):
 
     def __iter__(self) -> Iterator[T]:
         return map(self.__getitem__, range(len(self)))
+
+    def projected(self, kind: type[U]) -> Iterator[U]:
+        """Each record as a type with fewer fields, which is quicker to read."""
+        decode = msgspec.json.Decoder(kind).decode
+        return (decode(self._lines[start:end]) for start, end in pairwise(self._starts.tolist()))
 
 
 def write_records(records: Sequence[object], folder: Path, name: str) -> None:

@@ -1,7 +1,6 @@
 """The one table of settings, kept in the home's moocsearch.toml. An unknown setting stops start-up."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any, Literal, Self
@@ -13,6 +12,7 @@ from msgspec.structs import asdict, force_setattr, replace
 from search_core.analysis import STEMMERS
 from search_core.errors import SettingsError
 from search_core.home import Home, write_atomically
+from search_core.toml_files import read_toml
 
 Weight = Annotated[float, Meta(ge=0, le=100)]
 Port = Annotated[int, Meta(ge=0, le=65535)]
@@ -59,6 +59,8 @@ class Engine(Access, frozen=True):
 class Site(Access, frozen=True):
     #: The name of a built-in profile, or the path of a TOML file.
     profile: str = ""
+    #: Whose courses `serve` may show: those that pass any of these FIELD:VALUE filters, or all.
+    public: tuple[Annotated[str, Meta(pattern=r"^[^:]+:.*\S")], ...] | Literal["all"] = ()
 
 
 class Listener(_Section, frozen=True):
@@ -140,6 +142,10 @@ class Search(_Section, frozen=True):
     facet_size: Annotated[int, Meta(ge=1, le=1000)] = 20
     cache_hits: Annotated[int, Meta(ge=0)] = 10_000
 
+    @property
+    def added_facets(self) -> set[str]:
+        return set(self.facets) - set(Search().facets)
+
 
 class Rerank(Listener, frozen=True):
     port: Port = 8702
@@ -182,6 +188,14 @@ class Refresh(_Section, frozen=True):
     qrels: str = ""
 
 
+class History(_Section, frozen=True):
+    """Which bundles stay for a rollback: the latest, and the last of each of so many hours and days that have any."""
+
+    latest: Annotated[int, Meta(ge=2, le=1000)] = 3
+    hourly: Annotated[int, Meta(ge=0, le=1000)] = 3
+    daily: Annotated[int, Meta(ge=0, le=1000)] = 7
+
+
 class Schedule(_Section, frozen=True):
     at: Annotated[str, Meta(pattern=r"^(?:[01]?\d|2[0-3]):[0-5]\d\Z")] = "03:00"
     timezone: str = ""
@@ -200,6 +214,7 @@ class Settings(_Section, frozen=True):
     server: Server = field(default_factory=Server)
     events: Events = field(default_factory=Events)
     refresh: Refresh = field(default_factory=Refresh)
+    history: History = field(default_factory=History)
     schedule: Schedule = field(default_factory=Schedule)
 
 
@@ -217,32 +232,31 @@ def node_urls(urls: Iterable[str], section: str) -> tuple[str, ...]:
 
 
 def load_settings(home: Home, *, rerank_url: str | None = None) -> Settings:
-    try:
-        settings = msgspec.convert(tomllib.loads(_text(home)), Settings)
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError, UnicodeDecodeError) as error:
-        reason = str(error).replace("`$.", "`").replace("Object contains unknown field", "unknown setting")
-        raise SettingsError(f"{home.settings_file}: {reason}. Correct it; docs/settings.md lists them all.") from None
+    settings = read_toml(home.settings_file, Settings, "setting", "docs/settings.md lists them all")
     if rerank_url is None:
         return settings
     return replace(settings, rerank=msgspec.convert(asdict(settings.rerank) | {"url": rerank_url}, Rerank))
 
 
 @contextmanager
-def remembering(home: Home, **sections: _Section) -> Iterator[None]:
-    """Stores what differs from the defaults in these sections, unless the block fails. Comments and all else stay."""
+def remembering(home: Home, loaded: Settings, changed: Settings) -> Iterator[None]:
+    """Stores what was changed in the loaded settings, unless the block fails.
+
+    Comments stay, and so does any other setting that the operator has edited since they were loaded.
+    """
     import tomlkit  # slow to import, and only indexing writes settings
 
-    before = _text(home)
+    before = home.settings_file.read_text("utf-8-sig") if home.settings_file.exists() else ""
     document = tomlkit.parse(before)
-    for name, section in sections.items():
-        if name not in document and section == type(section)():
-            continue
-        table: Any = document.setdefault(name, tomlkit.table())
-        defaults = msgspec.to_builtins(type(section)())
-        for key, value in msgspec.to_builtins(section).items():
-            if value == defaults[key]:
+    defaults, old, new = (msgspec.to_builtins(settings) for settings in (Settings(), loaded, changed))
+    for name, section in new.items():
+        for key, value in section.items():
+            if value == old[name][key]:
+                continue
+            table: Any = document.setdefault(name, tomlkit.table())
+            if value == defaults[name][key]:
                 table.pop(key, None)
-            elif table.get(key) != (list(value) if isinstance(value, tuple) else value):
+            else:
                 table[key] = value
     write_atomically(home.settings_file, tomlkit.dumps(document).encode())
     try:
@@ -250,7 +264,3 @@ def remembering(home: Home, **sections: _Section) -> Iterator[None]:
     except BaseException:
         write_atomically(home.settings_file, before.encode())
         raise
-
-
-def _text(home: Home) -> str:
-    return home.settings_file.read_text("utf-8-sig") if home.settings_file.exists() else ""

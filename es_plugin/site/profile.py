@@ -1,6 +1,5 @@
 """All that we know of a kind of site, as data."""
 
-import tomllib
 from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
@@ -11,6 +10,7 @@ from msgspec import Meta
 
 from search_core.errors import SettingsError
 from search_core.settings import Site
+from search_core.toml_files import read_toml
 
 Kind = Literal["match", "match_phrase", "multi_match", "query_string", "simple_query_string"]
 Field = Literal[
@@ -46,6 +46,11 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def shows_only_public(self) -> bool:
         return self.public and bool(self.courses)
 
+    @property
+    def has_own_rule(self) -> bool:
+        """Whether the operator wrote `courses`. A built-in rule cannot know whose courses a site has."""
+        return all(self.courses != load_profile(name).courses for name in profile_names())
+
     def course_query(self) -> dict[str, Any]:
         """As of this moment."""
         return _as_of(self.courses, datetime.now(UTC).isoformat(timespec="seconds")) or {"match_all": {}}
@@ -76,9 +81,4 @@ def load_profile(name: str) -> Profile:
         raise SettingsError(
             f"There is no site profile {name!r}. Give --site a TOML file or one of {', '.join(profile_names())}."
         )
-    try:
-        return msgspec.convert(tomllib.loads(file.read_text("utf-8-sig")), Profile)
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError, UnicodeDecodeError) as error:
-        raise SettingsError(
-            f"{name}: {str(error).replace('`$.', '`')}. Correct it; docs/profiles.md has the form."
-        ) from None
+    return read_toml(file, Profile, "key", "docs/profiles.md has the form")

@@ -29,10 +29,10 @@ class Matched:
 
 
 def all_of(matched: Matched) -> Node:
-    return _among(matched.ids)
+    return among(matched.ids)
 
 
-def _among(ids: Sequence[str]) -> Node:
+def among(ids: Sequence[str]) -> Node:
     parts: list[Node] = [{"ids": {"values": ids[at : at + _MAX_IDS]}} for at in range(0, len(ids) or 1, _MAX_IDS)]
     return parts[0] if len(parts) == 1 else {"bool": {"should": parts}}
 
@@ -44,7 +44,7 @@ def scored(matched: Matched, min_score: float) -> Node:
     for number, (start, end) in enumerate(bands):
         gap = min(matched.scores[bands[number - 1][0]] - matched.scores[start], _MAX_GAP) if number else 0
         boost = max(boost - max(_PER_DEVIATION * gap, _STEP), _LEAST + _STEP * (len(bands) - number))
-        ids = _among(matched.ids[start:end])
+        ids = among(matched.ids[start:end])
         clauses.append({"constant_score": {"filter": ids, "boost": round(boost * scale, 3)}})
     return {"bool": {"should": clauses}}
 

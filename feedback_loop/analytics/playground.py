@@ -31,7 +31,7 @@ class Playground:
         with self._building:
             if bundle not in self._indices:
                 self._indices[bundle] = stock_index(bundle.courses)
-        visible = searcher.pipeline.parts.curation.visible
-        rows = self._indices[bundle].search(request.text, request.size + len(visible) - searcher.size)
+        visible = searcher.view.visible
+        rows = self._indices[bundle].search(request.text, request.size + len(visible) - searcher.view.size)
         shown = [row for row in rows if visible[row]][: request.size]
         return Comparison(searcher.search(request), tuple(bundle.courses[row] for row in shown))

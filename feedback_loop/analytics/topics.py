@@ -8,8 +8,8 @@ import numpy as np
 
 from feedback_loop.analytics.attempts import Attempt
 from feedback_loop.analytics.tables import Column, Table
-from query_rewriter.curation import Curation
 from search_core.bundle import Bundle
+from search_core.view import CatalogueView
 
 _LEADING = 3
 
@@ -32,15 +32,15 @@ def course_demand(attempts: Iterable[Attempt]) -> dict[str, float]:
     return dict(demand)
 
 
-def topics_of(bundle: Bundle, curation: Curation, demand: Mapping[str, float]) -> list[Topic]:
+def topics_of(bundle: Bundle, view: CatalogueView, demand: Mapping[str, float]) -> list[Topic]:
     """The most searched first. Hidden courses count for nothing, and a label that gives one away is replaced."""
     labels, numbers = bundle.topics.labels, bundle.topics.course_topics
-    counted = curation.visible & (numbers >= 0)
+    counted = view.visible & (numbers >= 0)
     wanted = np.array([demand.get(course, 0.0) for course in bundle.columns.ids])
     courses = np.bincount(numbers[counted], minlength=len(labels)).tolist()
     searches = np.bincount(numbers[counted], wanted[counted], len(labels)).tolist()
     topics = (
-        Topic(number, label if curation.may_show(label) else f"Topic {number + 1}", courses[number], searches[number])
+        Topic(number, label if view.has_words(label) else f"Topic {number + 1}", courses[number], searches[number])
         for number, label in enumerate(labels)
         if courses[number]
     )

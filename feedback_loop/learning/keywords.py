@@ -31,7 +31,7 @@ def learn_links(examples: Sequence[Example], parts: Parts) -> dict[str, dict[str
     for example in examples:
         clauses, trust = example.candidates.rewrite.clauses, example.precisions / (1 + example.precisions)
         leads = example.grades - np.average(example.grades, weights=trust)
-        for seed in {seed for clause in clauses for seed in typed_keywords(clause, bundle, parts.curation)}:
+        for seed in {seed for clause in clauses for seed in typed_keywords(clause, bundle, parts.view)}:
             for row, lead, weight in zip(example.rows.tolist(), leads, trust, strict=True):
                 for other in set(_keyphrases(bundle, row)) - {seed}:
                     evidence[seed][other] += (weight * lead, weight)

@@ -31,7 +31,9 @@ def index(
         list[str] | None, Option(metavar="FILE", help="A knowledge base to add. Repeats. The home remembers them.")
     ] = None,
     refit: Annotated[bool, Option("--refit", help="Train topics and the keyword models again.")] = False,
-    force: Annotated[bool, Option("--force", help="Accept a source that has lost most of its courses.")] = False,
+    force: Annotated[
+        bool, Option("--force", help="Accept a source that has lost most of its courses, or a column that hides some.")
+    ] = False,
     mapping: Annotated[
         list[str] | None, Option("--map", metavar="FIELD=COLUMN", help="Fill a field from a column. Repeats.")
     ] = None,
@@ -73,6 +75,8 @@ def index(
 
 def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
     """Show the served bundle, and check that its files are whole and its cluster answers."""
+    from indexer.promotion import kept_manifests
+
     located = Home.locate(home)
     settings = load_settings(located)
     state = located.state()
@@ -99,8 +103,10 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
         open_engine(Bundle(folder), settings.engine)
         facts |= {"index": manifest.cluster.index, "alias": manifest.cluster.alias}
     models = {"embedder": manifest.embedder, "cross_encoder": manifest.cross_encoder}
+    earlier = kept_manifests(located)[1:]
     if as_json:
-        show_json(facts | models | {"fit": manifest.fit})
+        history = [{"bundle": one.version, "courses": one.courses, "sources": one.sources} for one in earlier]
+        show_json(facts | models | {"fit": manifest.fit, "history": history})
         return
     facts["fitted"] = (
         f"on {counted(manifest.fit.courses, 'course')}, with {counted(manifest.fit.changes, 'change')} since"
@@ -112,13 +118,19 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
         show(f"{name:<15}{', '.join(value) if isinstance(value, tuple) else value or 'none'}")
     for name, card in models.items():
         show(f"{name:<15}" + (f"{card.name} ({card.precision}, agreement {card.agreement:.3f})" if card else "none"))
+    for number, one in enumerate(earlier):
+        summary = f"{counted(one.courses, 'course')} from {', '.join(one.sources)}"
+        show(f"{'' if number else 'history':<15}{one.version}  {summary}")
 
 
-def rollback(home: HomeOption = None) -> None:
-    """Serve the previous bundle again. A second rollback undoes the first."""
+def rollback(
+    bundle: Annotated[str | None, Argument(help="One that `status` lists.", show_default="the previous one")] = None,
+    home: HomeOption = None,
+) -> None:
+    """Serve an earlier bundle again. A second rollback undoes the first."""
     from indexer.promotion import roll_back
 
-    state = roll_back(Home.locate(home))
+    state = roll_back(Home.locate(home), bundle)
     show(f"Bundle {state.current} is live, in place of {state.previous}.")
 
 

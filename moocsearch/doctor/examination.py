@@ -11,6 +11,9 @@ from search_core.errors import MoocsearchError, SkippedError
 from search_core.home import Home
 from search_core.rules import load_rules
 from search_core.settings import Settings, load_settings
+from search_core.visibility import idle_rules
+
+_SHOWN_RULES = 10
 
 
 def examine(home: Home, rerank_url: str | None = None) -> Iterator[Finding]:
@@ -18,8 +21,8 @@ def examine(home: Home, rerank_url: str | None = None) -> Iterator[Finding]:
     checks: dict[str, Callable[[], Verdict]] = {
         "settings": case.check_settings,
         "environment": _check_environment,
-        "rules": lambda: _check_rules(home),
         "bundle": case.check_bundle,
+        "rules": case.check_rules,
         "models": lambda: serving.check_models(case.bundle, case.settings.models),
         "device": lambda: serving.check_device(case.settings.models),
         "engine": lambda: serving.check_engine(case.bundle, case.settings.engine),
@@ -68,6 +71,14 @@ class _Case:
         manifest = self._bundle.manifest
         return "ok", f"{manifest.version} is whole. Format: {manifest.format}. Courses: {manifest.courses:,}."
 
+    def check_rules(self) -> Verdict:
+        file, rules = self._home.rules_file, load_rules(self._home)
+        if not file.exists():
+            return "ok", "There are none."
+        if idle := list(idle_rules(self.bundle, rules)):
+            return "warn", f"Some match nothing. {' '.join(idle[:_SHOWN_RULES])} Correct or remove them in {file}."
+        return "ok", f"{file} is valid."
+
     @property
     def settings(self) -> Settings:
         if self._settings is None:
@@ -84,8 +95,3 @@ class _Case:
 def _check_environment() -> Verdict:
     chosen_formatter()
     return "ok", f"The log format is known, and the console is {'on' if console_token() else 'off'}."
-
-
-def _check_rules(home: Home) -> Verdict:
-    load_rules(home)
-    return "ok", f"{home.rules_file} is valid." if home.rules_file.exists() else "There are none."

@@ -7,7 +7,7 @@ from flask import Blueprint, Response, request
 from feedback_loop.events.recorder import Recorder
 from feedback_loop.game import Answer, Game, Player
 from moocsearch.web.openapi import describe_api
-from moocsearch.web.parameters import path_request, search_request, whole_number
+from moocsearch.web.parameters import path_request, repeated, search_request, whole_number
 from moocsearch.web.rate import EventRate
 from moocsearch.web.searching import answer
 from moocsearch.web.shapes import Courses, Suggestions
@@ -33,23 +33,23 @@ def api_routes(live: LiveSearcher, settings: Server, recorder: Recorder, rate: E
 
     @routes.get("/api/suggest")
     def suggest() -> Response:
-        found = live.current().suggest(request.args.get("q", ""), whole_number(request.args, "size", 8))
+        found = live.current().suggest(request.args.get("q", ""), whole_number(request.args, "size", 8), _filters())
         return json_response(Suggestions(found))
 
     @routes.get("/api/courses/<id:course_id>")
     def course(course_id: str) -> Response:
-        return json_response(live.current().course(course_id))
+        return json_response(live.current().course(course_id, _filters()))
 
     @routes.get("/api/courses/<id:course_id>/concepts")
     def concepts(course_id: str) -> Response:
         searcher = live.current()
         with suppress(NotFoundError):  # an id may end so
-            return json_response(searcher.course(f"{course_id}/concepts"))
-        return json_response(explore(searcher, course_id))
+            return json_response(searcher.course(f"{course_id}/concepts", _filters()))
+        return json_response(explore(searcher, course_id, _filters()))
 
     @routes.post("/api/game/rounds")
     def deal() -> Response:
-        return json_response(game().deal(live.current(), json_body(Player)))
+        return json_response(game().deal(live.current(), json_body(Player), _filters()))
 
     @routes.post("/api/game/answers")
     def play() -> Response:
@@ -60,7 +60,8 @@ def api_routes(live: LiveSearcher, settings: Server, recorder: Recorder, rate: E
 
     @routes.get("/api/similar/<id:course_id>")
     def similar(course_id: str) -> Response:
-        return json_response(Courses(live.current().similar(course_id, whole_number(request.args, "size", 6))))
+        found = live.current().similar(course_id, whole_number(request.args, "size", 6), _filters())
+        return json_response(Courses(found))
 
     @routes.get("/api/path")
     def path() -> Response:
@@ -72,3 +73,7 @@ def api_routes(live: LiveSearcher, settings: Server, recorder: Recorder, rate: E
         return json_response(describe_api())
 
     return routes
+
+
+def _filters() -> tuple[str, ...]:
+    return repeated(request.args, "filter")

@@ -8,12 +8,14 @@ from moocsearch.web.api import api_routes
 from moocsearch.web.console.routes import console_routes
 from moocsearch.web.events import event_routes
 from moocsearch.web.game_page import game_routes
+from moocsearch.web.openapi import check_parameters
 from moocsearch.web.pages import error_page, page_routes
 from moocsearch.web.path_page import path_routes
 from moocsearch.web.rate import EventRate
 from moocsearch.web.shapes import Health
 from moocsearch.web.visibility import PublicSearcher
 from query_rewriter.live import LiveSearcher
+from query_rewriter.status import StatusMetrics
 from search_core.web import add_metrics, failure_response, json_response, wants_page
 
 MAX_BODY = 4 << 20
@@ -37,7 +39,7 @@ def create_app(live: LiveSearcher, recorder: Recorder, *, public: bool = True) -
     app.config["MAX_CONTENT_LENGTH"] = MAX_BODY
     app.url_map.merge_slashes = False
     app.url_map.converters["id"] = _CourseId
-    add_metrics(app)
+    add_metrics(app).register(StatusMetrics(live.status))
     rate = EventRate(live.settings.events)
     app.register_blueprint(event_routes(recorder, rate))
     app.register_blueprint(console_routes(live, recorder))
@@ -50,8 +52,13 @@ def create_app(live: LiveSearcher, recorder: Recorder, *, public: bool = True) -
 
     @app.get("/healthz")
     def health() -> Response:
-        searcher = live.current()
-        return json_response(Health("ok", searcher.bundle.manifest.version, searcher.size))
+        status = live.status()
+        return json_response(Health(status.word, status.bundle, status.courses, status.warnings))
+
+    @app.before_request
+    def refuse_unknown_parameters() -> None:
+        if request.blueprint in ("api", "events") and request.url_rule:
+            check_parameters(request.url_rule.rule, request.args)
 
     @app.after_request
     def add_headers(response: Response) -> Response:

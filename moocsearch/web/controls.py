@@ -7,7 +7,6 @@ import numpy as np
 
 from moocsearch.web.labels import field_name, value_name
 from moocsearch.web.links import search_url
-from query_rewriter.filters import parse_filters
 from query_rewriter.ordering import parse_sort
 from query_rewriter.reply import FacetValue, Reply, RewriteSummary
 from query_rewriter.request import Request
@@ -15,7 +14,9 @@ from query_rewriter.searcher import Searcher
 from search_core.analysis import STOP_WORDS, code_key, name_key
 from search_core.columns import Columns, label_key
 from search_core.course import Course
+from search_core.filters import parse_filters
 from search_core.rewrite import LinkedEntity
+from search_core.view import CatalogueView
 
 _SORTS = {
     "popularity": "Most popular",
@@ -63,15 +64,17 @@ class Wider:
 def page_request(asked: Request, searcher: Searcher) -> Request:
     """Spells filters and the sort as the controls do, and drops what only the API may ask for."""
     filters, columns = [], searcher.bundle.columns
-    for chosen in parse_filters(asked.filters, columns):
+    for chosen in parse_filters(asked.filters, searcher.view.fields):
         names, first = columns.labels[chosen.field], columns.ranges[chosen.field].start
         for value in chosen.values:
             # Mending the case of a label that only hidden courses have would confirm a guess at it.
-            is_public = searcher.pipeline.parts.curation.has_label(chosen.field, value)
+            is_public = searcher.view.has_label(chosen.field, value)
             label = columns.label_number(chosen.field, value) if is_public else None
             filters.append(f"{chosen.field}:{value if label is None else names[label - first]}")
-    order = parse_sort(asked.sort, columns)
-    sort = next((name for name in ("relevance", *_SORTS) if parse_sort(name, columns) == order), asked.sort)
+    order = parse_sort(asked.sort, searcher.view.fields)
+    sort = next(
+        (name for name in ("relevance", *_SORTS) if parse_sort(name, searcher.view.fields) == order), asked.sort
+    )
     text = asked.text.strip()
     spell = asked.spell or not text
     return Request(text, start=asked.start, filters=tuple(dict.fromkeys(filters)), sort=sort, spell=spell)
@@ -187,18 +190,19 @@ def wider_searches(asked: Request, searcher: Searcher) -> list[Wider]:
 
 def top_topics(searcher: Searcher) -> dict[str, tuple[FacetValue, ...]]:
     """The largest subjects, or the nearest thing to subjects that the catalogue has."""
-    facets = searcher.search(Request(size=0, facets=("subjects", "topic", "skills", "org"))).facets
+    fields = tuple(field for field in ("subjects", "topic", "skills", "org") if field in searcher.view.fields)
+    facets = searcher.search(Request(size=0, facets=fields)).facets
     return next(({field: values[:_TOPICS]} for field, values in facets.items() if values), {})
 
 
-def course_labels(course: Course, columns: Columns) -> dict[str, list[str]]:
+def course_labels(course: Course, view: CatalogueView) -> dict[str, list[str]]:
     """Its topic, and the keyphrases that are not among its skills. A source's own column can displace either filter."""
-    skills = set(map(label_key, course.skills))
+    skills, columns = set(map(label_key, course.skills)), view.bundle.columns
     derived = {
         "topic": [course.topic],
         "keyphrases": [one for one in course.keyphrases if label_key(one) not in skills],
     }
     return {
-        field: [value for value in values if columns.label_number(field, value) is not None]
+        field: [value for value in values if field in view.fields and columns.label_number(field, value) is not None]
         for field, values in derived.items()
     }

@@ -3,7 +3,7 @@
 from flask import Blueprint, render_template, request
 
 from feedback_loop.events.recorder import Recorder
-from query_rewriter.exploring import candidates, concepts_of
+from query_rewriter.exploring import concepts_of
 from query_rewriter.live import LiveSearcher
 
 
@@ -14,9 +14,9 @@ def game_routes(live: LiveSearcher, recorder: Recorder) -> Blueprint:
     def game() -> str:
         recorder.check_enabled()
         searcher = live.current()
-        concepts_of(searcher)  # refuses a bundle that has none
+        concepts, view = concepts_of(searcher), searcher.view
         course = searcher.course(request.args.get("course", ""))
-        playable = [other for other in searcher.similar(course.id) if candidates(searcher, searcher.row(other.id))]
+        playable = [other for other in searcher.similar(course.id) if concepts.candidates(view.row(other.id), view)]
         return render_template("game.html", course=course, playable=playable)
 
     return routes

@@ -1,5 +1,7 @@
 """The OpenAPI description, with its schemas drawn from the types that the routes return."""
 
+import re
+from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -14,6 +16,7 @@ from query_rewriter.exploring import Exploration
 from query_rewriter.reply import Reply
 from query_rewriter.request import MAX_FILTERS, MAX_KNOWN, MAX_SIZE, MAX_TEXT
 from search_core.course import Course
+from search_core.errors import BadRequestError
 from search_core.web import Failure
 
 
@@ -24,11 +27,12 @@ def _query(name: str, description: str, **schema: object) -> dict[str, Any]:
 _TEXTS = {"type": "array", "items": {"type": "string"}, "maxItems": MAX_FILTERS}
 _SIZE = {"type": "integer", "minimum": 0, "maximum": MAX_SIZE}
 _ID = {"name": "id", "in": "path", "required": True, "schema": {"type": "string", "minLength": 1}}
+_FILTER = _query("filter", "FIELD:VALUE, or FIELD:LOW..HIGH for a number.", **_TEXTS)
 _SEARCH = [
     _query("q", "What the learner typed. Empty lists every course.", type="string", maxLength=MAX_TEXT),
     _query("size", "Hits in the page.", default=10, **_SIZE),
     _query("from", "Hits to skip.", type="integer", minimum=0, default=0),
-    _query("filter", "FIELD:VALUE, or FIELD:LOW..HIGH for a number.", **_TEXTS),
+    _FILTER,
     _query(
         "sort",
         "relevance, title or a field, with an optional :asc or :desc.",
@@ -49,16 +53,21 @@ _ROUTES: dict[str, tuple[str, type | None, list[dict[str, Any]]]] = {
         [
             _query("q", "The text so far.", type="string", maxLength=MAX_TEXT),
             _query("size", "Suggestions.", default=8, **_SIZE),
+            _FILTER,
         ],
     ),
-    "/api/courses/{id}": ("One course", Course, [_ID]),
-    "/api/courses/{id}/concepts": ("A course's concepts, and those worth knowing beyond it", Exploration, [_ID]),
-    "/api/game/rounds": ("Deal a round of the concept game", Round, []),
+    "/api/courses/{id}": ("One course", Course, [_ID, _FILTER]),
+    "/api/courses/{id}/concepts": (
+        "A course's concepts, and those worth knowing beyond it",
+        Exploration,
+        [_ID, _FILTER],
+    ),
+    "/api/game/rounds": ("Deal a round of the concept game", Round, [_FILTER]),
     "/api/game/answers": ("Play a round that was dealt", Result, []),
     "/api/similar/{id}": (
         "The courses most like one",
         Courses,
-        [_ID, _query("size", "Courses.", default=6, **_SIZE)],
+        [_ID, _query("size", "Courses.", default=6, **_SIZE), _FILTER],
     ),
     "/api/path": (
         "The shortest self-contained way to a course or a goal",
@@ -77,6 +86,21 @@ _ROUTES: dict[str, tuple[str, type | None, list[dict[str, Any]]]] = {
 }
 #: The routes that are posted to, and what each takes.
 _BODIES: dict[str, Any] = {"/api/events": Events, "/api/game/rounds": Player, "/api/game/answers": Answer}
+
+
+def check_parameters(rule: str, given: Iterable[str]) -> None:
+    """A misspelt `filter` would otherwise give every course. `rule` is the route as Flask spells it."""
+    known = _parameter_names(rule)
+    for name in given:
+        if name not in known:
+            remedy = f"Use one of: {', '.join(known)}" if known else "This route takes none"
+            raise BadRequestError(f"There is no parameter {name[:100]!r}. {remedy}.")
+
+
+@cache
+def _parameter_names(rule: str) -> list[str]:
+    described = _ROUTES.get(re.sub("<.*?>", "{id}", rule))
+    return [one["name"] for one in described[2] if one["in"] == "query"] if described else []
 
 
 @cache

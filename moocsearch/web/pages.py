@@ -63,15 +63,15 @@ def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blu
     @routes.get("/courses/<id:course_id>")
     def course(course_id: str = "") -> str:
         searcher, course_id = live.current(), course_id or request.args.get("id", "")
-        row = searcher.row(course_id)
+        row = searcher.view.row(course_id)
         found, nearest = searcher.course(course_id), searcher.nearest(row)
         first, then = first_and_next(searcher, row, nearest)
         return render_template(
             "course.html",
             course=found,
-            derived=controls.course_labels(found, searcher.bundle.columns),
+            derived=controls.course_labels(found, searcher.view),
             runs=searcher.runs(course_id),
-            similar=list(map(searcher.shown, nearest[:_SIMILAR].tolist())),
+            similar=list(map(searcher.view.course, nearest[:_SIMILAR].tolist())),
             has_paths=searcher.planner is not None,
             first=first,
             then=then,

@@ -14,9 +14,9 @@ def search_request(arguments: MultiDict[str, str]) -> Request:
         text=arguments.get("q", ""),
         size=whole_number(arguments, "size", 10),
         start=whole_number(arguments, "from", 0),
-        filters=tuple(filter(None, arguments.getlist("filter"))),
+        filters=repeated(arguments, "filter"),
         sort=arguments.get("sort") or "relevance",
-        facets=tuple(filter(None, arguments.getlist("facet"))) if "facet" in arguments else None,
+        facets=repeated(arguments, "facet") if "facet" in arguments else None,
         group=_switch(arguments, "group", True),
         explain=_switch(arguments, "explain", False),
         spell=_switch(arguments, "spell", True),
@@ -24,10 +24,12 @@ def search_request(arguments: MultiDict[str, str]) -> Request:
 
 
 def path_request(arguments: MultiDict[str, str]) -> PathRequest:
-    known, completed, filters = (
-        tuple(filter(None, arguments.getlist(name))) for name in ("known", "completed", "filter")
-    )
+    known, completed, filters = (repeated(arguments, name) for name in ("known", "completed", "filter"))
     return PathRequest(arguments.get("target", ""), arguments.get("goal", ""), known, completed, filters)
+
+
+def repeated(arguments: MultiDict[str, str], name: str) -> tuple[str, ...]:
+    return tuple(filter(None, arguments.getlist(name)))
 
 
 def whole_number(arguments: MultiDict[str, str], name: str, default: int) -> int:

@@ -14,10 +14,12 @@ class Suggestions(msgspec.Struct):
     suggestions: list[Suggestion]
 
 
-class Health(msgspec.Struct):
+class Health(msgspec.Struct, omit_defaults=True):
+    #: `ok`, or `degraded` while the server answers from earlier rules or an earlier bundle than it should.
     status: str
     bundle: str
     courses: int
+    warnings: list[str] = []
 
 
 class Accepted(msgspec.Struct):

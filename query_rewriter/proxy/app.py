@@ -18,6 +18,7 @@ from query_rewriter.proxy.gateway import HEADER, Gateway
 from query_rewriter.proxy.replies import Headers, Reply, end_to_end
 from query_rewriter.proxy.searches import MAX_BODY, route
 from query_rewriter.proxy.upstream import HOP_BY_HOP, Message, Upstream
+from query_rewriter.status import StatusMetrics
 from search_core.errors import EngineError
 from search_core.metrics import server_metrics
 from search_core.web import engine_failure
@@ -38,6 +39,7 @@ class ProxyApp:
         self._upstream = upstream
         self._token = token.encode()
         self._registry, self._seconds = server_metrics("moocsearch_proxy_seconds", ["outcome"])
+        self._registry.register(StatusMetrics(gateway.status))
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         started, message = time.perf_counter(), _message(environ)
@@ -59,12 +61,14 @@ class ProxyApp:
         if not path.startswith("/") or (self._upstream.has_prefix and ".." in unquote(path).split("/")):
             return "refused", _error(400, "illegal_argument_exception", "The request must name a path on the cluster.")
         if path == f"{_OWN}healthz":
-            manifest = self._gateway.manifest
-            health = {
-                "status": "ok" if manifest else "passing",
+            status = self._gateway.status()
+            health: dict[str, object] = {
+                "status": status.word if status else "passing",
                 "mode": self._gateway.mode,
-                "bundle": manifest and manifest.version,
+                "bundle": status and status.bundle,
             }
+            if status and status.warnings:
+                health["warnings"] = status.warnings
             return "own", _reply(200, msgspec.json.encode(health))
         if self._token and not self._is_known(message.headers.get("authorization", "")):
             refusal = _error(401, "security_exception", "The proxy's token is missing or wrong.")
@@ -80,6 +84,7 @@ class ProxyApp:
             and (where := route(message.method, message.target))
         ):
             message = replace(message, body=message.body if isinstance(message.body, bytes) else message.body.read())
+            message = self._gateway.without_hidden(message, where)
             outcome, reply = self._gateway.search(message, where)
             if reply:
                 return outcome, reply

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -13,9 +13,10 @@ from query_rewriter.proxy.mode import Mode, read_mode
 from query_rewriter.proxy.ranker import Answer, Ranker
 from query_rewriter.proxy.records import Trace, search_records, to_log
 from query_rewriter.proxy.replies import Reply
-from query_rewriter.proxy.searches import Recognised, Rewritten, Route, recognise_request, rewrite_request
+from query_rewriter.proxy.searches import Recognised, Rewritten, Route, hide_courses, recognise_request, rewrite_request
 from query_rewriter.proxy.upstream import Message, Upstream
 from query_rewriter.searcher import Searcher
+from query_rewriter.status import Status
 from search_core.errors import BadRequestError, MoocsearchError, NoBundleError, OverloadedError
 from search_core.events import SearchRecord
 from search_core.home import Home
@@ -73,6 +74,18 @@ class Gateway:
                 log.error("Passing every request through: %s", error)
             self._complaint = str(error)
 
+    def status(self) -> Status | None:
+        return self._live.status() if self._live else None
+
+    def without_hidden(self, message: Message, where: Route) -> Message:
+        """What to send in place of the site's request, even where our ranking fails or finds nothing."""
+        if self._live is None or self.mode != "on":
+            return message
+        try:
+            return hide_courses(message, where, self._profile, self._names(), self._live.hidden_ids())
+        except RecursionError:
+            return message
+
     def search(self, message: Message, where: Route) -> tuple[str, Reply | None]:
         """What was done, and the reply. With no reply, the caller is to forward the request as it is."""
         mode = self.mode
@@ -93,13 +106,18 @@ class Gateway:
         return self._answer(request, trace) if request else ("passed", None)
 
     def rewrite(self, message: Message, where: Route) -> Rewritten | None:
+        if self._live:
+            message = hide_courses(message, where, self._profile, self._names(), self._live.hidden_ids())
         if (request := self._recognise(message, where)) is None:
             return None
         return rewrite_request(request, self._profile, self._rank(request))
 
     def _recognise(self, message: Message, where: Route) -> Recognised | None:
+        return recognise_request(message, where, self._profile, self._names())
+
+    def _names(self) -> Sequence[str]:
         site = self.manifest.site if self.manifest else None
-        return recognise_request(message, where, self._profile, site.names if site else [self._profile.index])
+        return site.names if site else [self._profile.index]
 
     def _rank(self, request: Recognised) -> dict[str, Answer]:
         return {text: self._ranker.answer(text) for text in request.texts}

@@ -11,6 +11,7 @@ from urllib.parse import parse_qs, unquote
 import msgspec
 
 from es_plugin.site.clauses import Node, as_list
+from es_plugin.site.hiding import hide
 from es_plugin.site.profile import Profile
 from es_plugin.site.widening import LearnerSearch, recognise, widen
 from query_rewriter.proxy.ranker import Answer
@@ -101,13 +102,31 @@ def recognise_request(message: Message, where: Route, profile: Profile, names: S
     return request if 0 < len(request.texts) <= _MAX_TEXTS else None
 
 
+def hide_courses(message: Message, where: Route, profile: Profile, names: Sequence[str], ids: Sequence[str]) -> Message:
+    """The request with these courses left out of each learner's search in it."""
+    if not ids or not (searches := _searches(message, where)):
+        return message
+    bodies = []
+    for header, body in searches:
+        indices = _indices(header, where)
+        if not set(indices).isdisjoint(names):
+            body = hide(body, ids, None if len(indices) == 1 else names[0], profile) or body
+        bodies.append(body)
+    if all(body is original for body, (_, original) in zip(bodies, searches, strict=True)):
+        return message
+    return _with_bodies(message, where, searches, bodies)
+
+
 def _asked(searches: list[tuple[Node, Any]], where: Route, profile: Profile, names: Sequence[str]) -> Iterator[Asked]:
     for position, (header, body) in enumerate(searches):
-        indices = [
-            name for part in as_list(header.get("index", header.get("indices"))) for name in str(part).split(",")
-        ] or where.indices
+        indices = _indices(header, where)
         if not set(indices).isdisjoint(names) and (search := recognise(body, profile)):
             yield Asked(position, indices, search)
+
+
+def _indices(header: Node, where: Route) -> list[str]:
+    named = as_list(header.get("index", header.get("indices")))
+    return [name for part in named for name in str(part).split(",")] or where.indices
 
 
 def rewrite_request(request: Recognised, profile: Profile, answers: Mapping[str, Answer]) -> Rewritten | None:
@@ -136,16 +155,19 @@ def _rewritten(request: Recognised, profile: Profile, answers: Mapping[str, Answ
             changes.append(Change(one.position, search.text, answer, widened.shared))
     if not changes:
         return None
+    message = _with_bodies(message, where, searches, bodies)
+    return Rewritten(message, changes) if int(message.headers["content-length"]) <= MAX_BODY else None
+
+
+def _with_bodies(message: Message, where: Route, searches: list[tuple[Node, Any]], bodies: list[Any]) -> Message:
     if where.action == "_msearch":
         content = b"".join(
             encode(header) + b"\n" + encode(body) + b"\n" for (header, _), body in zip(searches, bodies, strict=True)
         )
     else:
         content = encode(bodies[0])
-    if len(content) > MAX_BODY:
-        return None
     headers = {name: value for name, value in message.headers.items() if name != "content-encoding"}
-    return Rewritten(replace(message, headers=headers | {"content-length": str(len(content))}, body=content), changes)
+    return replace(message, headers=headers | {"content-length": str(len(content))}, body=content)
 
 
 def unpacked(content: bytes, encoding: str, limit: int = 0) -> bytes | None:

@@ -7,7 +7,7 @@ import pytest
 import moocsearch
 from indexer import build
 from indexer.promotion import roll_back
-from search_core.errors import BundleError, BusyError, SourceError
+from search_core.errors import BundleError, BusyError, NotFoundError, SourceError
 from search_core.home import Home
 from search_core.sample import SAMPLE_FILE
 
@@ -45,7 +45,7 @@ def test_reindexing_embeds_only_changed_text_and_removes_what_is_gone(home, inde
     assert search.search("honey").hits[0].id == "bees"
     assert search.search("catamaran").hits[0].id == "sail"
     assert "clay" not in ids(search, "pottery")
-    assert len(list((home / "bundles").iterdir())) == 2
+    assert set(Home(home).versions()) == set(Home(home).state().versions)
 
 
 def test_a_running_search_follows_promotion_and_rollback_past_its_cache(home, index_rows):
@@ -61,6 +61,33 @@ def test_a_running_search_follows_promotion_and_rollback_past_its_cache(home, in
     assert ids(search) == {"bees", "clay"}
     roll_back(Home(home))
     assert ids(search) == {"bees", "sail"}
+
+
+def test_rollback_names_any_bundle_that_is_kept(home, index_rows):
+    good = Home(home).state().current
+    for rows in ([SAIL], [SAIL | {"title": "Sails"}]):
+        index_rows(rows, home)
+    bad = Home(home).state().current
+    assert roll_back(Home(home), good).versions[:2] == (good, bad)
+    assert ids(moocsearch.Search(home)) == {"bees", "clay"}
+    assert roll_back(Home(home), good).current == good
+    with pytest.raises(NotFoundError, match="moocsearch status"):
+        roll_back(Home(home), "../bundles")
+
+
+def test_settings_are_read_under_the_lock(home, index_rows, tmp_path, monkeypatch):
+    """Another run ends, with a new source, just before this one gets the lock."""
+    writing, other = Home.writing, tmp_path / "other.jsonl"
+    other.write_text(json.dumps(SAIL))
+
+    def after_another_run(self):
+        monkeypatch.undo()
+        moocsearch.index(other, home=home)
+        return writing(self)
+
+    monkeypatch.setattr(Home, "writing", after_another_run)
+    moocsearch.index(home=home)
+    assert ids(moocsearch.Search(home)) == {"sail"}
 
 
 def test_rollback_needs_an_earlier_bundle(home):

@@ -33,7 +33,7 @@ ROWS = [
 
 def neighbours(search, course_id):
     searcher = search._live.current()
-    row = searcher.row(course_id)
+    row = searcher.view.row(course_id)
     return first_and_next(searcher, row, searcher.nearest(row))
 
 

@@ -134,3 +134,10 @@ def test_one_slip_is_read_differently_in_two_contexts(rewrite):
 )
 def test_wishes_are_recognised_and_can_be_removed(rewrite, text, wishes):
     assert [(wish.filter or wish.avoid, wish.without) for wish in rewrite(text).preferences] == wishes
+
+
+def test_alternatives_may_not_multiply_a_long_text(sample_search):
+    alternatives = "(python OR java) (web OR data OR games) (basics OR projects OR testing OR design)"
+    assert sample_search.search(f"{alternatives} for beginners").total
+    with pytest.raises(BadRequestError, match="multiplied out"):
+        sample_search.search(f"{alternatives} {'history of music ' * 4}")

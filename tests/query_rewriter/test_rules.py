@@ -83,7 +83,14 @@ def test_synonyms_and_protected_words(ruled):
 
 
 @pytest.mark.parametrize(
-    "broken", ['hidden = ["secret"', "hiden = []", '[pins]\nhidden = ["a"]', 'hidden_where = ["x:y"]']
+    "broken",
+    [
+        'hidden = ["secret"',
+        "hiden = []",
+        '[pins]\nhidden = ["a"]',
+        'hidden_where = ["x"]',
+        'hidden_where = ["price:low"]',
+    ],
 )
 def test_broken_rules_unhide_nothing_and_stop_a_start(ruled, running, broken):
     ruled('hidden = ["kelp0"]').search("phycology")

@@ -5,6 +5,7 @@ import shutil
 import pytest
 from msgspec.structs import replace
 
+import moocsearch
 from indexer.site_source import read_site
 from search_core.errors import BundleError
 from search_core.home import Home, State
@@ -17,8 +18,8 @@ PUBLIC = ("/", "/api/search", "/api/suggest?q=a", "/api/courses/cs-101", "/cours
 GUIDES = ("/path", "/api/path?target=cs-101", "/game?course=cs-101", "/api/courses/cs-101/concepts")
 
 
-def one_course(request):
-    hits = [{"_id": "a", "_source": {"title": "Algebra"}}] if "?scroll" in request.path else []
+def one_course(request, source=None):
+    hits = [{"_id": "a", "_source": source or {"title": "Algebra"}}] if "?scroll" in request.path else []
     return 200, {"hits": {"total": {"value": 1}, "hits": hits}} if "_search" in request.path else {}
 
 
@@ -59,3 +60,24 @@ def test_only_a_known_rule_opens_the_public_routes(copy_of_sample, app_of, copy_
     with pytest.raises(BundleError, match=r"index --site.*--no-search"):
         app_of(home.path)
     assert app_of(home.path, public=False)[0].test_client().post("/api/events", json=[]).status_code == 200
+
+
+def test_a_built_in_profile_cannot_say_whose_courses_are_public(copy_of_sample, app_of, stand_in):
+    home = Home(copy_of_sample())
+    with stand_in(lambda request: one_course(request, {"title": {"en": "Algebra"}})) as url:
+        promote(home, "20300101-000000-aaaa", read_site(f"{url}/courses", Settings(site=Site(profile="richie")))[1])
+    with pytest.raises(BundleError, match="whose are public"):
+        app_of(home.path)
+
+    everything, settings = moocsearch.Search(home.path).search(size=100), home.settings_file.read_text()
+    ours = everything.facets["org"][0]
+    theirs = next(hit for hit in everything.hits if ours.value not in hit.org)
+    home.settings_file.write_text(f'{settings}\n[site]\npublic = ["org:{ours.value}"]')
+    client = app_of(home.path)[0].test_client()
+    assert client.get("/api/search").json["total"] == ours.count
+    assert client.get(f"/api/search?filter=org:{theirs.org[0]}").json["total"] == 0
+    assert client.get(f"/api/courses/{theirs.id}").status_code == 404
+    assert theirs.id not in client.get(f"/api/suggest?q={theirs.title}").text
+
+    home.settings_file.write_text(f'{settings}\n[site]\npublic = "all"')
+    assert app_of(home.path)[0].test_client().get("/api/search").json["total"] == everything.total

@@ -2,7 +2,7 @@ import pytest
 
 from search_core.errors import SettingsError
 from search_core.home import Home
-from search_core.settings import Source, load_settings, remembering
+from search_core.settings import Engine, Settings, Source, load_settings, remembering
 
 
 @pytest.mark.parametrize(
@@ -27,16 +27,24 @@ def test_remembering_keeps_the_operators_comments_and_settings(tmp_path):
     home = Home(tmp_path)
     home.settings_file.write_text("# ours\n[server]\nport = 9000  # the firewall's\n", "utf-8-sig")
     source = Source(("C:\\exports\\a.csv",), {"title": 'The "name"'}, ("Code",))
-    with remembering(home, source=source):
+    with remembering(home, Settings(), Settings(source=source)):
         pass
     assert load_settings(home).source == source
     assert home.settings_file.read_text().startswith("# ours\n[server]\nport = 9000  # the firewall's\n")
-    with pytest.raises(KeyError), remembering(home, source=Source(("lost.csv",))):
+    with pytest.raises(KeyError), remembering(home, Settings(source=source), Settings(source=Source(("lost.csv",)))):
         raise KeyError
     assert load_settings(home).source == source
-    with remembering(home, source=Source(("b.csv",))):
+    with remembering(home, Settings(source=source), Settings(source=Source(("b.csv",)))):
         pass
     assert load_settings(home).source == Source(("b.csv",))
+
+
+def test_remembering_keeps_an_edit_made_during_the_run(tmp_path):
+    home = Home(tmp_path)
+    home.settings_file.write_text("[engine]\ntimeout = 9\n")
+    with remembering(home, Settings(), Settings(engine=Engine(alias="ours"))):
+        pass
+    assert load_settings(home).engine == Engine(alias="ours", timeout=9)
 
 
 def test_servers_bind_to_loopback(tmp_path):

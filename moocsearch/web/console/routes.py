@@ -14,7 +14,7 @@ from feedback_loop.analytics.topic_map import SHADES, topic_map
 from feedback_loop.analytics.topics import Topic, topic_table, topics_of
 from feedback_loop.events.recorder import Recorder
 from feedback_loop.reports import read_reports
-from indexer.promotion import roll_back
+from indexer.promotion import kept_manifests, roll_back
 from moocsearch.web.console import figures
 from moocsearch.web.console.access import Access, console_token, root
 from moocsearch.web.labels import counted
@@ -39,6 +39,7 @@ def console_routes(live: LiveSearcher, recorder: Recorder) -> Blueprint:
             f"console/{template}.html",
             site_title=live.settings.server.title,
             access=access,
+            server_status=live.status,
             figures=figures,
             counted=counted,
             periods=PERIODS.values(),
@@ -46,7 +47,7 @@ def console_routes(live: LiveSearcher, recorder: Recorder) -> Blueprint:
         )
 
     def topics(searcher: Searcher, demand: dict[str, float]) -> list[Topic]:
-        return topics_of(searcher.bundle, searcher.pipeline.parts.curation, demand)
+        return topics_of(searcher.bundle, searcher.view, demand)
 
     def table_named(name: str) -> Table:
         if name == "refreshes":
@@ -100,15 +101,17 @@ def console_routes(live: LiveSearcher, recorder: Recorder) -> Blueprint:
     @routes.get("/refreshes")
     def refreshes() -> str:
         reports, serving = read_reports(live.home, _REPORTS), live.current().bundle.manifest.version
-        state = live.home.state()
-        return page("refreshes", reports=reports, history=refresh_table(reports), state=state, serving=serving)
+        state, earlier = live.home.state(), kept_manifests(live.home)[2:]
+        return page(
+            "refreshes", reports=reports, history=refresh_table(reports), state=state, serving=serving, earlier=earlier
+        )
 
     @routes.post("/rollback")
     def rollback() -> AnyResponse:
         if not (expected := request.form.get("expected")):
             raise BadRequestError("Name the bundle to roll back from, in the form field `expected`.")
         with rolling_back:  # a double click's second request then waits, and is not told that the home is busy
-            roll_back(live.home, expected)
+            roll_back(live.home, request.form.get("to"), expected=expected)
         return redirect(url_for(".refreshes", left=expected), 303)
 
     @routes.get("/playground")

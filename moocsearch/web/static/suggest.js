@@ -60,6 +60,7 @@ async function ask() {
   let found = [];
   try {
     const query = new URLSearchParams({ q: box.value, size: SIZE });
+    for (const filter of new FormData(box.form).getAll("filter")) query.append("filter", filter);
     const response = await fetch(`${list.dataset.source}?${query}`, { signal });
     found = (await response.json()).suggestions ?? [];
   } catch {

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,7 +30,7 @@ class Filter:
         passing = np.zeros(len(rows), np.bool_)
         if self.field in columns.numbers:
             numbers = columns.numbers[self.field][rows]
-            for low, high in (_bounds(self.field, value) for value in self.values):
+            for low, high in (bounds(self.field, value) for value in self.values):
                 passing |= (low <= numbers) & (numbers <= high)
         else:
             labels, owners = columns.labels_of(rows)
@@ -41,37 +41,44 @@ class Filter:
         return [number for value in self.values if (number := columns.label_number(self.field, value)) is not None]
 
 
-def parse_filters(texts: Sequence[str], columns: Columns) -> list[Filter]:
+def parse_filters(texts: Sequence[str], fields: Collection[str]) -> list[Filter]:
     values = defaultdict(list)
-    for text in texts:
-        name, _, value = text.partition(":")
-        if not value.strip():
-            raise BadRequestError(f"The filter {text!r} has no value. Write FIELD:VALUE, such as level:Beginner.")
-        values[field_named(name, columns)].append(value.strip())
+    for name, value in map(split_filter, texts):
+        values[field_named(name, fields)].append(value)
     return [Filter(field, tuple(chosen)) for field, chosen in values.items()]
 
 
-def find_field(name: str, columns: Columns) -> str | None:
-    if name in columns.labels:
+def split_filter(text: str) -> tuple[str, str]:
+    name, _, value = text.partition(":")
+    if not value.strip():
+        raise BadRequestError(f"The filter {text!r} has no value. Write FIELD:VALUE, such as level:Beginner.")
+    return name, value.strip()
+
+
+def find_field(name: str, fields: Collection[str]) -> str | None:
+    if name in fields:
         return name
     key = label_key(name)
-    return _ALIASES.get(key) or next((field for field in columns.labels if label_key(field) == key), None)
+    if _ALIASES.get(key) in fields:
+        return _ALIASES[key]
+    return next((field for field in fields if label_key(field) == key), None)
 
 
-def field_named(name: str, columns: Columns) -> str:
-    if (field := find_field(name, columns)) is None:
-        raise BadRequestError(f"There is no field {name!r}. Use one of: {', '.join(columns.labels)}.")
+def field_named(name: str, fields: Collection[str]) -> str:
+    if (field := find_field(name, fields)) is None:
+        raise BadRequestError(f"There is no field {name!r}. Use one of: {', '.join(fields)}.")
     return field
 
 
-def _bounds(field: str, value: str) -> tuple[float, float]:
+def bounds(field: str, value: str) -> tuple[float, float]:
+    """The lowest and highest number that a value of a number field allows."""
     if band := BANDS[field].get(value.capitalize()):
         return band
     low, dots, high = value.partition("..")
     try:
-        bounds = (float(low or "-inf"), float(high or "inf")) if dots else (float(low), float(low))
-        if not any(map(math.isnan, bounds)):
-            return bounds
+        found = (float(low or "-inf"), float(high or "inf")) if dots else (float(low), float(low))
+        if not any(map(math.isnan, found)):
+            return found
     except ValueError:
         pass
     raise BadRequestError(f"{value!r} is not a value of {field}. Give a number, or a range such as 4.. or 10..50.")

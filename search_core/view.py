@@ -1,0 +1,122 @@
+"""The catalogue as one request may see it. Every feature reads courses, their words and their fields through this."""
+
+import copy
+from collections.abc import Collection, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from search_core.analysis import fold, words
+from search_core.bundle import Bundle
+from search_core.columns import LABEL_FIELDS, NUMBER_FIELDS
+from search_core.course import Course
+from search_core.errors import NotFoundError
+from search_core.filters import Filter, parse_filters
+from search_core.knowledge.base import MINED
+from search_core.ragged import Rows
+from search_core.visibility import Mask
+
+#: Fields whose labels are made from many courses, hidden ones too.
+_SHARED_LABELS = ("topic", "cluster")
+
+
+class CatalogueView:
+    def __init__(self, bundle: Bundle, visible: Mask, private_columns: Collection[str]) -> None:
+        self.bundle = bundle
+        #: Without the words that only hidden courses use.
+        self.vocabulary = bundle.vocabulary.without(bundle.courses[row] for row in np.flatnonzero(~visible).tolist())
+        self._private_columns = frozenset(private_columns)
+        #: What a request may filter, count or sort by.
+        self.fields = [
+            field
+            for field in bundle.columns.labels
+            if field in LABEL_FIELDS or field in NUMBER_FIELDS or field not in self._private_columns
+        ]
+        self._withheld_entities = self._mined_from_hidden_courses(visible)
+        self._withheld_labels = {bundle.knowledge.entities[number].label for number in self._withheld_entities}
+        self.is_narrowed = False
+        self._show(visible)
+
+    def restricted(self, allowed: Mask) -> "CatalogueView":
+        """As if every other course were hidden."""
+        return CatalogueView(self.bundle, self.visible & allowed, self._private_columns)
+
+    def narrowed(self, filters: Sequence[str]) -> "CatalogueView":
+        """Only the courses that pass a request's filters. The vocabulary stays, since spelling ignores filters."""
+        if not filters:
+            return self
+        visible, everything = self.visible.copy(), np.arange(len(self.visible))
+        for chosen in parse_filters(filters, self.fields):
+            visible &= chosen.passes(everything, self.bundle.columns)
+        view = copy.copy(self)
+        view.is_narrowed = True
+        view._show(visible)
+        return view
+
+    def find(self, course_id: str) -> int | None:
+        row = self.bundle.columns.row_of.get(course_id)
+        return row if row is not None and self.visible[row] else None
+
+    def row(self, course_id: str) -> int:
+        if (row := self.find(course_id)) is None:
+            raise NotFoundError(f"There is no course {course_id[:200]!r}. It may have been removed: search for it.")
+        return row
+
+    def only_visible(self, rows: Rows) -> Rows:
+        return rows[self.visible[rows]]
+
+    def course(self, row: int) -> Course:
+        """Without its private columns, and without any label that would give a hidden course away."""
+        course = self.bundle.courses[row]
+        if not self._private_columns.isdisjoint(course.extra):
+            public = {name: cell for name, cell in course.extra.items() if name not in self._private_columns}
+            course = replace(course, extra=public)
+        if not self._withheld_labels.isdisjoint(course.entities):
+            course = replace(course, entities=tuple(one for one in course.entities if one not in self._withheld_labels))
+        for field in _SHARED_LABELS:
+            if not self.has_words(getattr(course, field)):
+                course = replace(course, **{field: ""})
+        return course
+
+    def titled(self, text: str) -> list[int]:
+        """The courses that have just this title."""
+        return [row for row in self.bundle.suggestions.titled(text) if self.visible[row]]
+
+    def keywords_in(self, keys: Sequence[str]) -> list[tuple[int, int, int]]:
+        """The start, end and number of each keyword among the words."""
+        return [found for found in self.bundle.keywords.mentioned(keys) if self.keyword_counts[found[2]]]
+
+    def has_words(self, label: str) -> bool:
+        """False if the label holds a word that only hidden courses use."""
+        withheld = self.vocabulary.withheld
+        return not withheld or withheld.isdisjoint(self.vocabulary.number(fold(word)) for word in words(label))
+
+    def has_label(self, field: str, label: str) -> bool:
+        """False if only hidden courses could have the label, so that no reply confirms a guess at it."""
+        if self.size == len(self.visible) or field in NUMBER_FIELDS:
+            return True
+        return bool(Filter(field, (label,)).passes(np.flatnonzero(self.visible), self.bundle.columns).any())
+
+    def may_list(self, field: str, label: str) -> bool:
+        """Whether a label that a visible course carries may be shown."""
+        if field == "entities":
+            return label not in self._withheld_labels
+        return field not in _SHARED_LABELS or self.has_words(label)
+
+    def _show(self, visible: Mask) -> None:
+        self.visible = visible
+        self.size = int(visible.sum())
+        #: In how many visible courses each keyword and each entity occurs.
+        self.keyword_counts = self.bundle.keywords.counts(visible)
+        self.entity_counts = self.bundle.knowledge.counts(visible)
+        self.entity_counts[self._withheld_entities] = 0
+
+    def _mined_from_hidden_courses(self, visible: Mask) -> list[int]:
+        """Entities that a hidden course spells out, and that a visible one has only by their abbreviation."""
+        knowledge = self.bundle.knowledge
+        shared = np.flatnonzero(knowledge.counts(visible) * knowledge.counts(~visible)).tolist()
+        return [
+            number
+            for number in shared
+            if (entity := knowledge.entities[number]).id.startswith(MINED) and not self.has_words(entity.label)
+        ]

@@ -1,0 +1,81 @@
+"""What the rules come to in one bundle: which courses and columns learners may see, and which rules do nothing."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from search_core.bundle import Bundle
+from search_core.columns import DERIVED_FIELDS, LABEL_FIELDS, NUMBER_FIELDS, cell_labels, label_key
+from search_core.facts import is_catalogue_fact
+from search_core.filters import Filter, find_field, split_filter
+from search_core.ragged import Rows
+from search_core.rules import Rules
+
+Mask = NDArray[np.bool_]
+
+
+def hidden_courses(bundle: Bundle, rules: Rules) -> Mask:
+    hidden = passing_any(bundle, rules.hidden_where)
+    hidden[rows_of(bundle, rules.hidden)] = True
+    return hidden
+
+
+def passing_any(bundle: Bundle, filters: Iterable[str]) -> Mask:
+    """An operator's filters read every column, private or not, however long or varied its cells."""
+    passing = np.zeros(len(bundle.courses), np.bool_)
+    for name, value in map(split_filter, filters):
+        if field := rule_field(bundle, name):
+            passing |= _passing(bundle, field, value)
+    return passing
+
+
+def rule_field(bundle: Bundle, name: str) -> str | None:
+    return find_field(name, _rule_fields(bundle))
+
+
+def rows_of(bundle: Bundle, ids: Iterable[str | int]) -> Rows:
+    """In the order given, less the ids that the bundle lacks."""
+    row_of = bundle.columns.row_of
+    return np.array([row_of[one] for one in dict.fromkeys(map(str, ids)) if one in row_of], np.int64)
+
+
+def private_columns(columns: Collection[str], rules: Rules, facets: Iterable[str]) -> list[str]:
+    """Those of a source's other columns that learners may not see. To ask for a facet is to publish its column."""
+    published = {find_field(name, columns) for name in (*rules.public_columns, *facets)}
+    withheld = {find_field(name, columns) for name in rules.private_columns}
+    return [name for name in columns if name in withheld or not (name in published or is_catalogue_fact(name))]
+
+
+def idle_rules(bundle: Bundle, rules: Rules) -> Iterator[str]:
+    """A line for each rule that matches nothing. It names hidden courses and private columns, so is for operators."""
+    row_of = bundle.columns.row_of
+    for course_id in map(str, rules.hidden):
+        if course_id not in row_of:
+            yield f"hidden: there is no course {course_id!r}."
+    for text in rules.hidden_where:
+        if rule_field(bundle, split_filter(text)[0]) is None:
+            yield f"hidden_where: {text!r} names none of the fields {', '.join(_rule_fields(bundle))}."
+        elif not passing_any(bundle, [text]).any():
+            yield f"hidden_where: no course has {text!r}."
+    for key, names in (("public_columns", rules.public_columns), ("private_columns", rules.private_columns)):
+        for name in names:
+            if find_field(name, bundle.extra_columns) is None:
+                yield f"{key}: {name!r} is not among the columns that `index` lists as also kept."
+    for query, ids in rules.pins.items():
+        for course_id in map(str, ids):
+            if course_id not in row_of:
+                yield f"pins: there is no course {course_id!r} to pin for {query!r}."
+
+
+def _rule_fields(bundle: Bundle) -> list[str]:
+    return list(dict.fromkeys((*LABEL_FIELDS, *NUMBER_FIELDS, *bundle.extra_columns, *DERIVED_FIELDS)))
+
+
+def _passing(bundle: Bundle, field: str, value: str) -> Mask:
+    if field in LABEL_FIELDS or field in NUMBER_FIELDS or field not in bundle.extra_columns:
+        return Filter(field, (value,)).passes(np.arange(len(bundle.courses)), bundle.columns)
+    cells = [cell_labels(cell) for cell in bundle.extra_column(field)]
+    wanted = label_key(value)
+    spellings = {label for label in set().union(*cells) if label_key(label) == wanted}
+    return np.array([not spellings.isdisjoint(cell) for cell in cells], np.bool_)
