@@ -1,8 +1,9 @@
-"""How many misspelt queries are restored and how many learners' queries are changed, beside SymSpell."""
+"""How many misspelt queries are restored and how many correct ones are changed, beside SymSpell."""
 
 import argparse
 import json
 import random
+import re
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -12,17 +13,22 @@ from pathlib import Path
 from symspellpy import SymSpell, Verbosity
 
 from benchmarks.served import learner_queries
-from query_rewriter.live import LiveSearcher
+from query_rewriter.curation import Curation
+from query_rewriter.rewriter import Rewriter
 from search_core.analysis import WORD
+from search_core.bundle import Bundle
 from search_core.home import Home
-from search_core.settings import load_settings
+from search_core.rules import Rules
+from search_core.settings import Ranking
 from search_core.suggestions import suggestion_key
 from search_core.vocabulary import Vocabulary
 
 ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
+#: Real names of products and people, and rare subjects, listed by a model and shuffled.
+UNFAMILIAR = Path(__file__).with_name("unfamiliar_words.txt")
 
 
-def slipped(word: str, chance: random.Random) -> str:
+def mistyped(word: str, chance: random.Random) -> str:
     at = chance.randrange(1, len(word) - 1)
     row = next(row for row in ROWS if word[at] in row)
     beside = chance.choice([key for key in row if abs(row.index(key) - row.index(word[at])) == 1])
@@ -42,6 +48,23 @@ def misspelt(texts: list[str], spoil: Callable[[str, random.Random], str | None]
             at, wrong = chance.choice(choices)
             pairs.append((" ".join([*words[:at], wrong, *words[at + 1 :]]), text))
     return pairs
+
+
+def run_together(texts: list[str], seed: int) -> list[tuple[str, str]]:
+    """Each text with the space between two words left out."""
+    chance, pairs = random.Random(seed), []
+    for text in map(str.lower, texts):
+        if spaces := [found.end() - 1 for found in re.finditer(r"[a-z] (?=[a-z])", text)]:
+            at = chance.choice(spaces)
+            pairs.append((text[:at] + text[at + 1 :], text))
+    return pairs
+
+
+def unfamiliar(vocabulary: Vocabulary) -> list[str]:
+    """Queries for the words that the catalogue lacks. Constants are chosen on the list's first half, so not those."""
+    words = UNFAMILIAR.read_text("utf-8").split()
+    lacked = [word for word in words[len(words) // 2 :] if not vocabulary.count(word)]
+    return [text for word in lacked for text in (word, f"learn {word}", f"{word} for beginners")]
 
 
 def human(path: Path) -> Callable[[str, random.Random], str | None]:
@@ -72,21 +95,22 @@ def main() -> None:
     parser.add_argument("--home", type=Path, required=True, help="a home with the courses indexed")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    home = Home.locate(arguments.home)
-    pipeline = LiveSearcher(home, load_settings(home)).current().pipeline
+    bundle = Bundle.current(Home.locate(arguments.home))
+    rewriter, ranking = Rewriter(bundle, Curation(bundle, Rules())), Ranking()
     spellers = {
-        "moocsearch": lambda text: pipeline.parts.rewriter.rewrite(text, pipeline.ranking, []).corrected or text,
-        "SymSpell": symspell(pipeline.bundle.vocabulary),
+        "moocsearch": lambda text: rewriter.rewrite(text, ranking, []).corrected or text,
+        "SymSpell": symspell(bundle.vocabulary),
     }
     learners = learner_queries(arguments.data)
-    # Learners make slips of their own. Only the queries that both spellers leave alone are spoilt.
+    # Learners make errors of their own. Only the queries that both spellers leave alone are spoilt.
     clean = [
         text for text in learners if all(suggestion_key(f(text)) == suggestion_key(text) for f in spellers.values())
     ]
     judged = map(json.loads, (arguments.data / "courses/queries.jsonl").read_text("utf-8").splitlines())
     sets = {
         "judged queries": [(query["misspelt"], query["text"]) for query in judged if query.get("misspelt")],
-        "simulated slips": misspelt(clean, slipped, arguments.seed),
+        "simulated typing errors": misspelt(clean, mistyped, arguments.seed),
+        "simulated missing spaces": run_together(clean, arguments.seed),
         "Wikipedia's misspellings": misspelt(
             clean, human(arguments.data / "queries/misspellings_wikipedia.tsv"), arguments.seed
         ),
@@ -94,16 +118,21 @@ def main() -> None:
             clean, human(arguments.data / "queries/misspellings_birkbeck.tsv"), arguments.seed
         ),
     }
+    as_typed = {
+        "learner queries, some of which are misspelt": learners,
+        "queries for unfamiliar words": unfamiliar(bundle.vocabulary),
+    }
     for name, correct in spellers.items():
         for label, pairs in sets.items():
             started = time.perf_counter()
             restored = sum(suggestion_key(correct(wrong)) == suggestion_key(right) for wrong, right in pairs)
             each = (time.perf_counter() - started) / len(pairs) * 1000
             print(f"{name}, {label}: {restored} of {len(pairs)} restored ({restored / len(pairs):.1%}), {each:.2f} ms")
-        changed = [text for text in learners if suggestion_key(correct(text)) != suggestion_key(text)]
-        print(f"{name} changes {len(changed)} of {len(learners)} learner queries. Read them for real slips:")
-        for text in changed:
-            print(f"  {text} -> {correct(text)}")
+        for label, texts in as_typed.items():
+            changed = [text for text in texts if suggestion_key(correct(text)) != suggestion_key(text)]
+            print(f"{name} changes {len(changed)} of {len(texts)} {label}:")
+            for text in changed:
+                print(f"  {text} -> {correct(text)}")
 
 
 if __name__ == "__main__":

@@ -1,1 +1,1 @@
-"""Spelling, chosen in context."""
+"""Spelling correction by a noisy channel: a language model times an error model."""

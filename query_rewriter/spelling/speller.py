@@ -1,4 +1,7 @@
-"""Chooses the likeliest reading of a whole query, weighing each slip against how well its result fits the rest."""
+"""A noisy-channel speller for whole queries. It weighs each candidate's edits against how well it fits the rest.
+
+Scores are base-10 log probabilities. Only words that a visible course has are ever written into a query.
+"""
 
 import re
 from collections.abc import Collection, Iterator
@@ -7,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from query_rewriter.spelling import slips
-from query_rewriter.spelling.language import LanguageModel
+from query_rewriter.spelling import error_model
+from query_rewriter.spelling.language_model import LanguageModel
 from query_rewriter.syntax import OPERATORS, QUOTED
 from search_core.analysis import STOP_WORDS, WORD, fold, singular
 from search_core.bundle import Bundle
@@ -46,15 +49,20 @@ _PREFIXES = frozenset(
 _MAX_WORDS = 32
 _MAX_LETTERS = 30
 _CANDIDATES = 12
-#: Changing a real word is worse than missing a slip, so the evidence must be this much stronger.
+#: Changing a real word is worse than missing a misspelling, so the evidence must be this much stronger.
 _REAL_WORD = -1.2
-#: A word that people do write, and that is further than this from another, is seldom a slip of that one.
+#: A word that people do write, and that is further than this from another, is seldom a misspelling of that one.
 _FAR = -5.0
-#: A correction that the catalogue does not use helps little.
-_UNUSED = -0.3
+#: Names are often coined by changing a word's letter, and a short string is near some word by chance. So an edit's
+#: surprise counts twice in a word of this length, more in a shorter and less in a longer, unless the context backs it.
+_SHORT_WORD = 5
+#: Learners mostly ask for what the catalogue has.
+_NOT_IN_CATALOGUE = -1.0
+#: A word with nothing to show its language is likelier to be in the catalogue's.
+_FOREIGN_WORD = -1.0
+_FOREIGN_QUERY = -3.0
 _UNFINISHED = -2.9
 _CLIPPED = -3.6
-_FOREIGN_QUERY = -3.0
 #: What a cosine of 1 with the query's other keywords is worth.
 _COHERENCE = 1.0
 #: Queries use keywords more than descriptions do.
@@ -71,13 +79,15 @@ class _Word:
     fixed: bool
 
 
-class _Reading(NamedTuple):
+class _Candidate(NamedTuple):
     """What one or two typed words may have been meant as."""
 
     typed: int
     words: tuple[tuple[str, int | None], ...]
-    chance: float
-    changed: bool = True
+    #: The error model's score and any evidence that the language model cannot see.
+    score: float
+    #: If not, the candidate competes with the others, but the text stays as typed when it wins.
+    corrects: bool = True
 
 
 class Speller:
@@ -86,35 +96,42 @@ class Speller:
         self._vocabulary = vocabulary
         self._model = LanguageModel(vocabulary)
         self._protected = protected
+        self._english = bundle.manifest.stemmer in ("english", "porter", "none")
+        self._stop_words = STOP_WORDS | vocabulary.domain_stop_words
 
     def correct(self, text: str, codes: Collection[str] = ()) -> str | None:
         """The whole corrected text, or None. The words of the course `codes` that it names are left alone."""
         words = self._words(text, codes)
-        readings = [list(self._other_readings(words, at, text)) for at in range(len(words))]
-        if not any(reading.changed for choices in readings for reading in choices):
+        lattice = [list(self._candidates(words, at, text)) for at in range(len(words))]
+        if not any(candidate.corrects for candidates in lattice for candidate in candidates):
             return None
         for at, word in enumerate(words):
             fit = self._coherence(word.folded, words, at)
-            readings[at].insert(0, _Reading(1, ((word.folded, word.number),), fit, changed=False))
-        chance, path = self._likeliest(readings)
-        if not any(reading.changed for reading in path):
+            lattice[at].insert(0, _Candidate(1, ((word.folded, word.number),), fit, corrects=False))
+        score, path = self._decode(lattice)
+        if not any(candidate.corrects for candidate in path):
             return None
-        if self._model.foreign_chance([word.folded for word in words]) + _FOREIGN_QUERY > chance:
+        if self._model.foreign_log_probability([word.folded for word in words]) + _FOREIGN_QUERY > score:
             return None
         pieces, done, at = [], 0, 0
-        for reading in path:
-            start, end = words[at].start, words[at + reading.typed - 1].end
-            if reading.changed:
-                spelt = " ".join(self._vocabulary.spellings.get(word, word) for word, _ in reading.words)
+        for candidate in path:
+            start, end = words[at].start, words[at + candidate.typed - 1].end
+            if candidate.corrects:
+                spelt = " ".join(self._spelling(word, number) for word, number in candidate.words)
                 pieces += [text[done:start], _cased_like(text[start:end], spelt)]
                 done = end
-            at += reading.typed
+            at += candidate.typed
         return "".join([*pieces, text[done:]])
+
+    def _spelling(self, word: str, number: int | None) -> str:
+        """With the catalogue's accents, unless they would turn an English word into its French or Spanish twin."""
+        if self._english and number is not None and self._model.is_naturalised(number):
+            return word
+        return self._vocabulary.spellings.get(word, word)
 
     def _words(self, text: str, codes: Collection[str]) -> list[_Word]:
         literal = [found.span() for pattern in (QUOTED, _LITERAL) for found in pattern.finditer(text)]
         shouted = text.isupper() and len(text) > 5
-        english = self._bundle.manifest.stemmer in ("english", "porter", "none")
         words = []
         for found, _ in zip(WORD.finditer(text), range(_MAX_WORDS), strict=False):
             typed, folded = found[0], fold(found[0])
@@ -122,7 +139,7 @@ class Speller:
                 not (folded.isalpha() and len(folded) <= _MAX_LETTERS)
                 or typed in OPERATORS
                 or (any(map(str.isupper, typed[1:])) and not shouted)
-                or (english and not typed.isascii())
+                or (self._english and not typed.isascii())
                 or singular(folded) in self._protected
                 or any(folded in code for code in codes)
                 or any(start <= found.start() < end for start, end in literal)
@@ -130,64 +147,86 @@ class Speller:
             words.append(_Word(found.start(), found.end(), folded, self._vocabulary.number(folded), fixed))
         return words
 
-    def _other_readings(self, words: list[_Word], at: int, text: str) -> Iterator[_Reading]:
-        word, model, vocabulary = words[at], self._model, self._vocabulary
+    def _candidates(self, words: list[_Word], at: int, text: str) -> Iterator[_Candidate]:
+        word, vocabulary = words[at], self._vocabulary
         if word.fixed:
             return
-        before = words[at - 1].number if at else None
         following = words[at + 1] if at + 1 < len(words) else None
-        after = following.number if following else None
         real = self._is_real(word)
 
         if following and not following.fixed and text[word.end : following.start] == " ":
             joined = word.folded + following.folded
-            if (number := model.offered(joined)) is not None and vocabulary.counts[number]:
+            if vocabulary.count(joined):
                 both_real = real and self._is_real(following)
-                yield _Reading(2, ((joined, number),), slips.EXTRA_SPACE + _REAL_WORD * both_real / 2 + 2 * _KEYWORD)
+                score = error_model.EXTRA_SPACE + _REAL_WORD * both_real / 2 + 2 * _KEYWORD
+                yield _Candidate(2, ((joined, vocabulary.number(joined)),), score)
 
-        def support(number: int | None) -> int:
-            return vocabulary.pair_count(before, number) + vocabulary.pair_count(number, after)
-
-        if len(word.folded) < 3 + real or (real and (len(words) == 1 or support(word.number) >= 2)):
+        if len(word.folded) < 3 + real or (real and (len(words) == 1 or self._support(word.number, words, at) >= 2)):
             return
-        listed = not real and vocabulary.dictionary.frequencies([word.folded])[0, 0] > 0
-        edits = 1 if real or len(word.folded) < 4 else 2 if len(word.folded) < 8 else 3
-        for number in model.near(word.folded, edits, _CANDIDATES):
-            if real and not support(number):
-                continue
-            meant = vocabulary.words[number]
-            same_word = self._bundle.analyzer.word_terms(meant) == self._bundle.analyzer.word_terms(word.folded)
-            # Another ending or a national spelling is no slip, unless almost nobody writes it.
-            same_word &= model.share(meant, number) < 200 * model.share(word.folded, word.number)
-            if not (real and same_word):
-                chance = slips.slip_chance(word.folded, meant)
-                chance += _REAL_WORD * (real or (listed and chance < _FAR)) + _UNUSED * (not vocabulary.counts[number])
-                yield _Reading(1, ((meant, number),), chance + self._coherence(meant, words, at))
+        yield from self._edits(words, at)
         if not real:
             yield from self._splits(word.folded)
         # The rewriter completes a word that is still being typed, and a clipped one such as "sys" stays.
         if real and word.end < len(text):
             return
-        chance = _UNFINISHED if word.end == len(text) else _CLIPPED
+        score = _UNFINISHED if word.end == len(text) else _CLIPPED
+        before = words[at - 1].number if at else None
         for meant, _ in vocabulary.completions(word.folded, 2, before) + vocabulary.completions(word.folded, 2):
-            yield _Reading(1, ((meant, vocabulary.number(meant)),), chance, changed=False)
+            yield _Candidate(1, ((meant, vocabulary.number(meant)),), score, corrects=False)
+
+    def _edits(self, words: list[_Word], at: int) -> Iterator[_Candidate]:
+        """The words a few edits away. One that the catalogue lacks corrects nothing, but keeps out a worse one."""
+        word, model, vocabulary = words[at], self._model, self._vocabulary
+        typed, real, terms = word.folded, self._is_real(word), self._bundle.analyzer.word_terms
+        listed = not real and vocabulary.dictionary.frequencies([typed])[0, 0] > 0
+        near = model.near(typed, 1 if real or len(typed) < 4 else 2 if len(typed) < 8 else 3, _CANDIDATES)
+        findable = {terms(vocabulary.words[number]) for number in near if vocabulary.counts[number]}
+        for number in near:
+            meant, in_catalogue = vocabulary.words[number], bool(vocabulary.counts[number])
+            if real and (not self._support(number, words, at) or self._is_variant(word, number)):
+                continue
+            # The catalogue's own form of this word is no worse a correction.
+            if not in_catalogue and terms(meant) in findable:
+                continue
+            error = error_model.log_probability(typed, meant)
+            score = error + _REAL_WORD * (real or (listed and error < _FAR)) + _NOT_IN_CATALOGUE * (not in_catalogue)
+            if not self._support(number, words, at, ignoring=self._stop_words):
+                score -= error_model.surprise(error) * _SHORT_WORD / len(typed)
+                if model.is_foreign(number):
+                    if model.is_native([other.folded for other in words if other is not word]):
+                        continue
+                    score += _FOREIGN_WORD
+            yield _Candidate(1, ((meant, number),), score + self._coherence(meant, words, at), corrects=in_catalogue)
+
+    def _support(self, number: int | None, words: list[_Word], at: int, ignoring: Collection[str] = ()) -> int:
+        """How often the catalogue has this word beside the typed word's neighbours."""
+        before, after = (
+            words[place].number if 0 <= place < len(words) and words[place].folded not in ignoring else None
+            for place in (at - 1, at + 1)
+        )
+        return self._vocabulary.pair_count(before, number) + self._vocabulary.pair_count(number, after)
 
     def _is_real(self, word: _Word) -> bool:
+        """Whether a dictionary, the knowledge base or a visible course vouches for the word."""
         vocabulary = self._vocabulary
-        return word.number is not None and bool(vocabulary.sound[word.number]) and vocabulary.is_word(word.folded)
+        if word.number is None or not vocabulary.sound[word.number]:
+            return False
+        return vocabulary.is_word(word.folded) or word.number not in vocabulary.withheld
 
-    def _splits(self, word: str) -> Iterator[_Reading]:
+    def _is_variant(self, word: _Word, number: int) -> bool:
+        """Another ending or a national spelling is no misspelling, unless almost nobody writes it."""
+        meant, terms, share = self._vocabulary.words[number], self._bundle.analyzer.word_terms, self._model.share
+        return terms(meant) == terms(word.folded) and share(meant, number) < 200 * share(word.folded, word.number)
+
+    def _splits(self, word: str) -> Iterator[_Candidate]:
         for cut in range(1, len(word) - 1):
             halves = word[:cut], word[cut:]
-            first = self._model.offered(halves[0])
-            second = None if first is None else self._model.offered(halves[1])
-            if first is None or second is None or halves[0] in _PREFIXES:
+            if halves[0] in _PREFIXES or not all(map(self._vocabulary.count, halves)):
                 continue
-            # A new compound, such as a product's name, is no slip: the catalogue must have the words side by side.
-            if self._vocabulary.pair_count(first, second) or (
-                min(map(len, halves)) >= 4 and self._vocabulary.counts[[first, second]].all()
-            ):
-                yield _Reading(1, tuple(zip(halves, (first, second), strict=True)), slips.MISSING_SPACE)
+            first, second = map(self._vocabulary.number, halves)
+            # Short words turn up inside others by chance, so the catalogue must have those side by side.
+            if self._vocabulary.pair_count(first, second) or min(map(len, halves)) >= 4:
+                yield _Candidate(1, ((halves[0], first), (halves[1], second)), error_model.MISSING_SPACE)
 
     def _coherence(self, word: str, words: list[_Word], at: int) -> float:
         """How near in meaning the word is to another of the query, which word pairs cannot see from afar."""
@@ -200,20 +239,20 @@ class Speller:
             np.max(cosines(keywords.vectors[own], keywords.vectors[others]), initial=0)
         )
 
-    def _likeliest(self, readings: list[list[_Reading]]) -> tuple[float, tuple[_Reading, ...]]:
-        """A beam search. Each entry is a chance, the last word's number, and the readings so far."""
-        beams: list[list[tuple[float, int | None, tuple[_Reading, ...]]]] = [[] for _ in range(len(readings) + 1)]
+    def _decode(self, lattice: list[list[_Candidate]]) -> tuple[float, tuple[_Candidate, ...]]:
+        """The likeliest path, by beam search. Each entry is a score, the last word's number, and the path so far."""
+        beams: list[list[tuple[float, int | None, tuple[_Candidate, ...]]]] = [[] for _ in range(len(lattice) + 1)]
         beams[0].append((0, None, ()))
-        for at, choices in enumerate(readings):
+        for at, candidates in enumerate(lattice):
             best = sorted(beams[at], key=lambda entry: -entry[0])[:_BEAM]
-            for reading in choices:
-                shares = [self._model.share(*word) for word in reading.words]
-                for chance, last, path in best:
-                    for share, (_, number) in zip(shares, reading.words, strict=True):
-                        chance, last = chance + self._model.chance(share, number, last), number
-                    beams[at + reading.typed].append((chance + reading.chance, last, (*path, reading)))
-        chance, _, path = max(beams[-1], key=lambda entry: entry[0])
-        return chance, path
+            for candidate in candidates:
+                shares = [self._model.share(*word) for word in candidate.words]
+                for score, last, path in best:
+                    for share, (_, number) in zip(shares, candidate.words, strict=True):
+                        score, last = score + self._model.log_probability(share, number, last), number
+                    beams[at + candidate.typed].append((score + candidate.score, last, (*path, candidate)))
+        score, _, path = max(beams[-1], key=lambda entry: entry[0])
+        return score, path
 
 
 def _cased_like(typed: str, word: str) -> str:

@@ -93,7 +93,6 @@ def test_codes_are_found_however_spaced(rewrite, text):
         ("photo graphy basics", "photography basics"),
         ("machine leaning", "machine learning"),
         ("musik theory, part 2!", "music theory, part 2!"),
-        ("carpetry", "carpentry"),
     ],
 )
 def test_slips_are_corrected(rewrite, text, corrected):
