@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from learning_paths.stated import Form, Statement
 from search_core.analysis import STOP_WORDS, code_key, fold, name_key, singular, words, words_and_breaks
 from search_core.corpus import LARGE
-from search_core.course import Course, whole_id
+from search_core.course import Course, shared_id, whole_id
 from search_core.knowledge.entity import Entity
 from search_core.names import NameFinder, name_keys
 
@@ -66,8 +66,14 @@ class Terms:
                 self._add(text)
         self._finder = NameFinder(self.names)
         self._rows: dict[str, list[int]] = defaultdict(list)
+        sharing = Counter(shared_id(course.id) for course in courses)
         for row, course in enumerate(courses):
-            for key in {f"id:{whole_id(course.id)}", f"code:{code_key(course.code)}", f"title:{fold(course.title)}"}:
+            ids = (course.id, shared) if sharing[shared := shared_id(course.id)] > 1 else (course.id,)
+            for key in {
+                *(f"id:{whole_id(one)}" for one in ids),
+                f"code:{code_key(course.code)}",
+                f"title:{fold(course.title)}",
+            }:
                 self._rows[key].append(row)
         self._numbers: dict[tuple[int, ...], int] = {}
 

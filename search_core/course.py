@@ -1,11 +1,15 @@
 """The record that every source becomes."""
 
+import re
 from typing import Any
 
 import msgspec
 
 LEVELS = ("Beginner", "Intermediate", "Advanced", "All levels")
 AVAILABILITIES = ("Available", "Upcoming", "Archived")
+#: The size of the digest that ends an id which reading has made.
+ID_DIGEST_BYTES = 5
+_ID_SUFFIX = re.compile(rf"(?<=.)-[0-9a-f]{{{2 * ID_DIGEST_BYTES}}}$")
 
 
 class Course(msgspec.Struct, frozen=True):
@@ -66,6 +70,14 @@ def _opens_with_title(course: Course) -> bool:
     """JavaScript does not open with Java, nor C++ with C."""
     following = course.description[len(course.title) : len(course.title) + 1]
     return course.description.startswith(course.title) and not (following.isalnum() or following in ("+", "#"))
+
+
+def shared_id(course_id: str) -> str:
+    """Different rows with the id 7 become 7-544e386e89 and the like, and this gives 7 for each.
+
+    It goes by shape alone, so it also shortens any other id that ends so. Ids of other shapes are unchanged.
+    """
+    return _ID_SUFFIX.sub("", course_id)
 
 
 def whole_id(text: str) -> str:

@@ -1,15 +1,15 @@
 """One cell as text or as a list."""
 
-import ast
-import json
 import re
-import warnings
+from collections.abc import Iterable
 from typing import Any
 
+from indexer.sources.literals import literal
 from indexer.sources.markup import plain, tidy
 from indexer.sources.names import field_of
 
 _NULLS = frozenset(("", "-", "--", "–", "—", "/", "?", "[]", "\\n", "na", "n/a", "#n/a", "nan", "none", "null")) | {
+    "{}",
     "unknown",
     "not calibrated",
     "not rated",
@@ -22,6 +22,11 @@ _NAME_KEYS = (
     *(("title",), ("label",), ("value",), ("text",), ("skill",)),
 )
 _COMMA = re.compile(r"[,，、](?![^()]{0,200}\))")
+_SEPARATOR = re.compile(r"[;|\n]")
+# What follows a comma and still belongs to the name before it: initials, a degree or a generation.
+_AFTER_NAME = re.compile(
+    r"(?:[A-Z][. -]{0,2}){1,6}®?|(?i:[js]r|esq|(?:ph|ed|psy|pharm)\.? ?d|[bmd]\.? ?(?:sc|ed|eng|phil))\.?"
+)
 
 
 class Plain(str):
@@ -32,19 +37,6 @@ def is_null(value: Any) -> bool:
     if isinstance(value, str):
         return len(value) < 16 and value.lower() in _NULLS
     return value is None or value != value
-
-
-def literal(value: Any) -> Any:
-    """The list or object that a cell spells in JSON or Python, or else the cell."""
-    if not isinstance(value, str) or value[:1] + value[-1:] not in ("[]", "{}"):
-        return value
-    with warnings.catch_warnings(action="ignore"):  # Python warns of odd escapes in the data.
-        for parse in json.loads, ast.literal_eval:
-            try:
-                return parse(value)
-            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                continue
-    return value
 
 
 def raw_text(value: Any) -> str:
@@ -92,16 +84,34 @@ def _in_full(value: Any) -> Any:
     return parts or value
 
 
-def as_list(value: Any, *, commas: bool = True, least_words: int = 1) -> tuple[str, ...]:
-    """Commas separate only where nothing stronger does, and only if every item has `least_words`."""
+def as_list(value: Any, *, commas: bool = True) -> tuple[str, ...]:
+    """Commas separate only where nothing stronger does."""
     value = literal(value)
-    if isinstance(value, str):
-        # Scrapers join tags with two spaces; a single such gap is more likely a slip.
-        text = as_text(value.replace("  ", "\n") if value.count("  ") > 1 else value)
-        items = re.split(r"[;|\n]", text)
-        if commas and len(items) == 1:
-            parts = _COMMA.split(text)
-            items = parts if all(len(part.split()) >= least_words for part in parts if part) else items
-    else:
-        items = [as_line(item) for item in (value if isinstance(value, list) else [value]) if item]
+    if not isinstance(value, str):
+        return _distinct(as_line(item) for item in (value if isinstance(value, list) else [value]) if item)
+    # Scrapers join tags with two spaces. A single such gap, or fewer than there are commas, is more likely a slip.
+    by_gaps = value.count("  ") > max(1, len(_COMMA.findall(value)) if commas else 0)
+    items = _SEPARATOR.split(as_text(value.replace("  ", "\n") if by_gaps else value))
+    return _distinct(_COMMA.split(items[0]) if commas and len(items) == 1 else items)
+
+
+def as_people(value: Any) -> tuple[str, ...]:
+    """A comma also stands within a name, as in "Richards, Val" and "Carl Dunn, Ph.D."."""
+    if not isinstance(value, str) or literal(value) is not value or not _COMMA.search(value):
+        return as_list(value, commas=False)
+    text, by_gaps = as_text(value), as_list(value, commas=False)
+    # Two spaces within a name are where a template had no middle name.
+    if _SEPARATOR.search(text) or (len(by_gaps) > 1 and all(" " in name and name[-1] != "," for name in by_gaps)):
+        return by_gaps
+    names: list[str] = []
+    for part in filter(None, map(str.strip, _COMMA.split(text))):
+        if names and _AFTER_NAME.fullmatch(part):
+            names[-1] += f", {part}"
+        else:
+            names.append(part)
+    are_whole = 2 * sum(" " in name for name in names) > len(names)
+    return _distinct(names if are_whole else [text.strip(", ")])
+
+
+def _distinct(items: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(item for item in map(str.strip, items) if not is_null(item)))

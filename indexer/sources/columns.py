@@ -1,9 +1,9 @@
 """Which columns fill which field."""
 
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import islice
-from statistics import median
 from typing import Any
 
 from indexer.sources.cells import as_list, is_null, raw_text
@@ -14,6 +14,14 @@ from search_core.course import AVAILABILITIES
 from search_core.errors import SourceError
 
 Choice = dict[str, tuple[str, ...]]
+
+#: More words than this between separators are prose. A subject may be a faculty's name or a path of categories.
+_WORDS_IN_A_LABEL = {"skills": 8, "subjects": 20}
+#: Enough cells to tell prose from labels.
+_PROSE_SAMPLE = 200
+_ROW_NUMBER_NAME = re.compile(r"(s|sr|sl|serial|row|line)?(no|nr|num|number)|row|serial|index|idx|x")
+# As grid.py, pandas and R call a first column that has no header. "#" folds to nothing.
+_UNNAMED = re.compile(r"1?|unnamed0\d?")
 
 
 def named_fields(mapping: Mapping[str, str]) -> dict[str, str]:
@@ -45,13 +53,17 @@ def choose_columns(table: Table, mapping: Mapping[str, str]) -> Choice:
     taken = {name for field in mapped.keys() - {"id", "code", "group"} for name in mapped[field]}
     ranked: dict[str, list[tuple[float, str]]] = {field: [] for field in FIELDS}
     for name in table.columns:
-        if name not in taken and (known := recognise(name)) and (sample := _sample(table, name)):
+        if name not in taken and (known := recognise(name)) and (values := _values(table, name)):
             field, rank = known
-            if field == "skills" and _is_prose(sample) and "description" not in mapped:
+            if (
+                field in _WORDS_IN_A_LABEL
+                and _is_prose(values, _WORDS_IN_A_LABEL[field])
+                and "description" not in mapped
+            ):
                 table.remarks.notes.append(f"{name!r} holds sentences, so it is read as description.")
                 ranked["description"].append((len(FIELDS), name))
-            elif _is_plausible(table, name, field, sample):
-                ranked[field].append((_title_rank(name, rank, sample) if field == "title" else rank, name))
+            elif _is_plausible(table, name, field, values):
+                ranked[field].append((_title_rank(name, rank, values) if field == "title" else rank, name))
     choice = {
         field: _best(table, field, [name for _, name in sorted(names, key=lambda pair: pair[0])])
         for field, names in ranked.items()
@@ -66,29 +78,55 @@ def choose_columns(table: Table, mapping: Mapping[str, str]) -> Choice:
     return choice
 
 
-def _sample(table: Table, name: str) -> list[Any]:
-    return list(islice((value for value in table.columns[name].values() if not is_null(value)), 200))
+def row_numbers(table: Table, kept: Sequence[str]) -> tuple[str, ...]:
+    """The columns that only count the rows, as a data frame's index does. They say nothing about a course."""
+
+    def counts_rows(name: str) -> bool:
+        is_unnamed = _UNNAMED.fullmatch(fold(name))
+        if not (is_unnamed or _ROW_NUMBER_NAME.fullmatch(fold(name))):
+            return False
+        texts = set(map(raw_text, table.columns[name].values()))
+        counts_up = len(texts) == len(table.places) and not texts.isdisjoint(("0", "1"))
+        return all(map(str.isdecimal, texts)) and bool(is_unnamed or counts_up)
+
+    return tuple(filter(counts_rows, kept))
 
 
-def _title_rank(name: str, rank: int, sample: list[Any]) -> float:
+def _values(table: Table, name: str) -> list[Any]:
+    """All of them: a choice made on the first rows would change, and ids with it, when the file is sorted anew."""
+    return [value for value in table.columns[name].values() if not is_null(value)]
+
+
+def _title_rank(name: str, rank: int, values: list[Any]) -> float:
     """A `meta_title` is for search engines. Of equal names, one that mostly repeats is that of the rows' parent."""
-    return rank + len(FIELDS) * fold(name).startswith("meta") + 0.5 * (2 * len(set(map(str, sample))) <= len(sample))
+    return rank + len(FIELDS) * fold(name).startswith("meta") + 0.5 * (2 * len(set(map(str, values))) <= len(values))
 
 
-def _is_prose(sample: list[Any]) -> bool:
-    return median(max((len(item.split()) for item in as_list(value)), default=0) for value in sample) > 8
+def _is_prose(values: list[Any], words_in_a_label: int) -> bool:
+    sample = sorted(values, key=str)[:: math.ceil(len(values) / _PROSE_SAMPLE)]
+    return 2 * sum(_is_sentence(value, words_in_a_label) for value in sample) >= len(sample)
 
 
-def _is_plausible(table: Table, name: str, field: str, sample: list[Any]) -> bool:
+def _is_sentence(value: Any, words_in_a_label: int) -> bool:
+    """Commas cut a sentence into short parts too, but it has a full stop, and a clause longer than most labels."""
+    items = as_list(value)
+    lengths = [len(item.split()) for item in items]
+    if not items:
+        return False
+    has_clause = items[-1].endswith((".", "!", "?")) and sum(lengths) > 8 and max(lengths) > 4
+    return max(lengths) > words_in_a_label or has_clause or items[-1].endswith("。")
+
+
+def _is_plausible(table: Table, name: str, field: str, values: list[Any]) -> bool:
     """Some names have other meanings too, so their values must agree."""
     key = fold(name)
     if field == "id" and key.endswith(("key", "slug", "module", "sku")):
-        values = {raw_text(value) for value in table.columns[name].values()}
-        return len(values) == len(table.places) and not any(" " in value for value in values)
+        texts = {raw_text(value) for value in table.columns[name].values()}
+        return len(texts) == len(table.places) and not any(" " in text for text in texts)
     if field == "availability" and key.endswith(("status", "state")):
-        return any(as_availability(value) in AVAILABILITIES for value in sample)
+        return any(as_availability(text) in AVAILABILITIES for text in set(map(str, values)))
     if field == "popularity":
-        return any(re.match(r"\D{0,12}\d", str(value)) for value in sample)
+        return any(re.match(r"\D{0,12}\d", str(value)) for value in values)
     return True
 
 
@@ -107,5 +145,10 @@ def _subject_and_number(table: Table, choice: Choice) -> tuple[str, ...]:
     """University timetables split the code "CS 101" over two columns."""
     subject, number = choice["subjects"][:1], choice["code"][:1] or find_columns(table, "number")
     shapes = zip(subject + number, (r"[A-Z&-]{2,8}", r"\d\w{0,5}"), strict=False)
-    fits = all(re.fullmatch(shape, raw_text(v)) for name, shape in shapes for v in _sample(table, name))
-    return subject + number if subject and number and fits else ()
+    fits = subject and number and all(_fits(_values(table, name), shape) for name, shape in shapes)
+    return subject + number if fits else ()
+
+
+def _fits(values: list[Any], shape: str) -> bool:
+    """A long timetable has the odd slip, so fewer than one value in 200 may differ."""
+    return 200 * sum(not re.fullmatch(shape, raw_text(value)) for value in values) < max(len(values), 1)

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 
 from indexer.sources.grid import HEAD, Line, find_header, grid_records
+from indexer.sources.limits import MAX_CHARACTERS
 from indexer.sources.report import Problem, Remarks
 from indexer.sources.table import Record
 
@@ -20,13 +21,19 @@ def delimited_records(text: str, wanted: Collection[str], remarks: Remarks) -> I
     if declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE):
         separator, lines[0] = declared[1], ""
     else:
-        separator = max(_SEPARATORS, key=lambda separator: _fit(lines, separator, wanted))
+        opening = _opening(lines)
+        separator = max(_SEPARATORS, key=lambda separator: _fit(opening, separator, wanted))
     return grid_records(list(split_rows(lines, separator, remarks)), wanted, remarks)
+
+
+def _opening(lines: list[str]) -> list[str]:
+    """Enough to tell the separator by. It is parsed once for each, so a line past the limit is cut."""
+    return [line[:MAX_CHARACTERS] for line in lines[:2000]]
 
 
 def _fit(lines: list[str], separator: str, wanted: Collection[str]) -> tuple[int, int, int]:
     """csv.Sniffer is misled by prose and by title lines; known names, then an even width, are not."""
-    rows = list(islice(split_rows(lines[:2000], separator, Remarks()), HEAD))
+    rows = list(islice(split_rows(lines, separator, Remarks()), HEAD))
     widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
     width, count = widths.most_common(1)[0] if widths else (0, 0)
     return find_header(rows, wanted)[0], count, width

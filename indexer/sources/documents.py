@@ -14,6 +14,7 @@ from selectolax.lexbor import LexborHTMLParser
 from indexer.sources.cells import Plain
 from indexer.sources.decoding import read_text
 from indexer.sources.json_records import flatten
+from indexer.sources.limits import MAX_CHARACTERS, MAX_DOCUMENT_BYTES, TOO_DEEP, TOO_LARGE, TOO_LONG, past_limit
 from indexer.sources.markup import parse_fragment, plain, tidy, visible_text
 from indexer.sources.report import Problem, Remarks
 from indexer.sources.table import Record
@@ -22,6 +23,7 @@ from search_core.errors import SourceError
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _TOML_FRONT_MATTER = re.compile(r"\s*\+{3}[ \t]*\n(.*?)^\+{3}[ \t]*$", re.DOTALL | re.MULTILINE)
 _MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+_EMBEDDED_PICTURE = re.compile(r"(data:image/[\w+.-]{1,20};base64,)[A-Za-z0-9+/=]{10000,}")
 _CUE_MARKS = re.compile(r"</?(?:[biu]|[cv]|font|lang|ruby|rt)(?:[ .][^<>]*)?>|<[\d:.]+>|\{\\[^{}]*\}")
 
 #: Metadata, the title that the text gives itself, and the text.
@@ -34,7 +36,7 @@ def document_records(
     for path in files:
         name = path.relative_to(root).as_posix()
         try:
-            metadata, heading, text = READERS[path.suffix.lower()](read_text(path, encoding))
+            metadata, heading, text = _read(path, encoding)
         except (SourceError, OSError) as error:
             remarks.skipped.append(Problem(name, str(error)))
             continue
@@ -48,6 +50,20 @@ def document_records(
         yield name, {"id": own.get("id") or name, "title": title} | cells | {"text": Plain(text)}
 
 
+def _read(path: Path, encoding: str) -> Document:
+    if path.stat().st_size > MAX_DOCUMENT_BYTES:
+        raise SourceError(TOO_LARGE)
+    try:
+        metadata, heading, text = READERS[path.suffix.lower()](read_text(path, encoding))
+    except RecursionError:
+        raise SourceError(TOO_DEEP) from None
+    if len(heading) + len(text) > MAX_CHARACTERS:
+        raise SourceError(TOO_LONG)
+    if reason := past_limit(metadata):
+        raise SourceError(reason)
+    return metadata, heading, text
+
+
 def _take_heading(tree: LexborHTMLParser, selector: str) -> str:
     node = tree.css_first(selector)
     if node is None:
@@ -58,6 +74,10 @@ def _take_heading(tree: LexborHTMLParser, selector: str) -> str:
 
 
 def _markdown(text: str) -> Document:
+    # Rendering is slow, so what cannot fit is refused before it.
+    text = _EMBEDDED_PICTURE.sub(r"\1", text)
+    if len(text) > MAX_CHARACTERS:
+        raise SourceError(TOO_LONG)
     metadata = {}
     if front := _FRONT_MATTER.match(text):
         try:

@@ -7,8 +7,9 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from indexer.sources.cells import as_text, literal
+from indexer.sources.cells import as_text
 from indexer.sources.dates import as_date, day_first, from_number, is_date, iso
+from indexer.sources.literals import literal
 from indexer.sources.markup import tidy
 from indexer.sources.quantities import as_count, decimal_mark, number
 from indexer.sources.table import Column

@@ -7,7 +7,7 @@ from typing import Any
 
 from babel.numbers import is_currency
 
-from indexer.sources.cells import as_line, as_list, as_prose, as_verbatim, is_null
+from indexer.sources.cells import as_line, as_list, as_people, as_prose, as_verbatim, is_null
 from indexer.sources.columns import Choice
 from indexer.sources.extras import extra_parser, json_safe
 from indexer.sources.labels import as_availability, as_language, as_level
@@ -25,9 +25,9 @@ _PARSERS: dict[str, Parser] = {
     "id": as_verbatim,
     "url": as_verbatim,
     "description": as_prose,
-    # "University of California, Berkeley" and "Richards, V" are one name each.
+    # "University of California, Berkeley" is one name.
     "org": partial(as_list, commas=False),
-    "instructors": partial(as_list, least_words=2),
+    "instructors": as_people,
     "subjects": as_list,
     "skills": as_list,
     "level": as_level,

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
+from indexer.sources.limits import MAX_COLUMNS, TOO_WIDE, past_limit
 from indexer.sources.names import field_of, fold
 from indexer.sources.report import Problem, Remarks
 from indexer.sources.table import Record
@@ -23,7 +24,7 @@ def _filled(cells: Sequence[Any]) -> list[str]:
 
 def find_header(lines: Sequence[Line], wanted: Collection[str]) -> tuple[int, int]:
     """How many known names the likeliest header has, and its index. `wanted`: folded names from options."""
-    head = [_filled(cells) for _, cells in lines[:HEAD]]
+    head = [_filled(cells[:MAX_COLUMNS]) for _, cells in lines[:HEAD]]
     width = max(map(len, head), default=0)
     best, below_wide_row = (0, 0), False
     for index, cells in enumerate(head):
@@ -59,20 +60,27 @@ def grid_records(lines: Sequence[Line], wanted: Collection[str], remarks: Remark
         return
     known, start = find_header(lines, wanted)
     header: Sequence[Any] = lines[start][1]
+    # A spreadsheet may save thousands of empty columns, which do not count.
+    if _filled(header[MAX_COLUMNS:]):
+        remarks.skipped.append(Problem(lines[start][0], TOO_WIDE))
+        return
     if not known and any(name.isdecimal() for name in wanted):
         remarks.notes.append("No header: columns go by their numbers.")
         widths = [len(cells) for _, cells in lines[:HEAD]]
         header, start = [""] * max(widths, key=widths.count), -1
     elif start:
         remarks.notes.append(f"The header is on {lines[start][0]}; what is above it was ignored.")
-    names = _column_names(header)
+    names = _column_names(header[:MAX_COLUMNS])
     named = max((n for n, cell in enumerate(header, 1) if cell != ""), default=len(header))
     for place, cells in lines[start + 1 :]:
         if cells == header:
             continue
+        row = dict(zip(names, cells, strict=False))
         size = f"{len(cells)} of {named} cells"
         if _filled(cells[len(names) :]):
             reason = f"{len(cells)} cells for {len(names)} columns; quote any cell that holds the separator"
+            remarks.skipped.append(Problem(place, reason))
+        elif reason := past_limit(row):
             remarks.skipped.append(Problem(place, reason))
         elif len(cells) == 1 < named:
             remarks.skipped.append(Problem(place, f"only {size}"))
@@ -81,7 +89,7 @@ def grid_records(lines: Sequence[Line], wanted: Collection[str], remarks: Remark
         else:
             if len(cells) < named:
                 remarks.warnings.append(Problem(place, f"only {size}; the last ones were taken as empty"))
-            yield place, dict(zip(names, cells, strict=False))
+            yield place, row
 
 
 def _column_names(header: Sequence[Any]) -> list[str]:

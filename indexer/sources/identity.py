@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from indexer.sources.report import Problem, Remarks
-from search_core.course import Course
+from search_core.course import ID_DIGEST_BYTES, Course
 
 _TRACKING = re.compile(r"[?&](utm_\w+|ref|search|fbclid|gclid)=[^&#]*")
 _SECTION = re.compile(r"section|crn|term|semester|year|session|run|class|start", re.IGNORECASE)
@@ -24,6 +24,8 @@ class Entry:
     place: str
     #: The index of its source.
     source: int
+    #: The columns in `extra` that only count the source's rows.
+    row_numbers: tuple[str, ...] = ()
     #: Whether the source gave it an id that no different row has.
     own_id: bool = False
     #: Stands for the source's id or URL, where a different row has it too.
@@ -42,7 +44,7 @@ def _encode(content: Any) -> bytes:
 
 
 def _digest(content: Any) -> str:
-    return hashlib.blake2b(_encode(content), digest_size=5).hexdigest()
+    return hashlib.blake2b(_encode(content), digest_size=ID_DIGEST_BYTES).hexdigest()
 
 
 def _derived_id(course: Course) -> str:
@@ -66,7 +68,11 @@ _DISTINCTIONS: tuple[Callable[[Course], Any], ...] = (
 
 
 def identify(entries: Sequence[Entry], remarks: Sequence[Remarks]) -> list[Entry]:
-    """The entries in order, without exact duplicates, each with an id that no other has."""
+    """The entries in order, without exact duplicates, each with an id that no other has.
+
+    Of different rows with one id, none keeps it: whichever did, the id would pass to another course when rows are
+    reordered or removed. `search_core.course.shared_id` gives it back.
+    """
     sharing: dict[str, list[int]] = defaultdict(list)
     for index, entry in enumerate(entries):
         sharing[entry.course.id or _derived_id(entry.course)].append(index)
@@ -74,21 +80,28 @@ def identify(entries: Sequence[Entry], remarks: Sequence[Remarks]) -> list[Entry
     for key, indexes in sharing.items():
         if len(indexes) > 1:
             # Backwards, so that the first of equal rows is the one that stays.
-            indexes = sorted({_encode(entries[i].course): i for i in reversed(indexes)}.values())
-        first = entries[indexes[0]]
+            indexes = sorted({_encode(_content(entries[i])): i for i in reversed(indexes)}.values())
         if len(indexes) == 1:
-            course = replace(first.course, id=key)
-            result[indexes[0]] = Entry(course, first.place, first.source, own_id=bool(first.course.id))
+            entry = entries[indexes[0]]
+            course = replace(entry.course, id=key)
+            result[indexes[0]] = Entry(course, entry.place, entry.source, own_id=bool(entry.course.id))
             continue
-        for index, suffix in zip(indexes, _suffixes([entries[i].course for i in indexes]), strict=True):
-            entry = entries[index]
-            new_id = key if entry.course.id and entry is first else f"{key}-{suffix}"
-            if entry.course.id and entry is not first:
-                reason = f"an earlier, different row has the id {key!r}, so this one is {new_id!r}"
+        for index, suffix in zip(indexes, _suffixes([_content(entries[i]) for i in indexes]), strict=True):
+            entry, new_id = entries[index], f"{key}-{suffix}"
+            # Another source may be an export of this very catalogue.
+            while new_id in sharing:
+                new_id = f"{key}-{_digest(new_id)}"
+            if entry.course.id:
+                reason = f"{len(indexes)} different rows have the id {key!r}, so this one is {new_id!r}"
                 remarks[entry.source].warnings.append(Problem(entry.place, reason))
             shared = key if entry.course.id or entry.course.url else ""
             result[index] = Entry(replace(entry.course, id=new_id), entry.place, entry.source, shared_id=shared)
     return [result[index] for index in sorted(result)]
+
+
+def _content(entry: Entry) -> Course:
+    extra = {name: value for name, value in entry.course.extra.items() if name not in entry.row_numbers}
+    return replace(entry.course, extra=extra)
 
 
 def _suffixes(rivals: list[Course]) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from indexer.sources.limits import TOO_DEEP, past_limit, without_depths
 from indexer.sources.names import CONTAINERS, field_of, fold
 from indexer.sources.report import Problem, Remarks
 from indexer.sources.table import Record
@@ -15,10 +16,10 @@ _WRAPPERS = ("courses", "results", "hits", "data", "items", "records", "elements
 
 def json_records(path: Path, text: str, wanted: Collection[str], remarks: Remarks) -> Iterator[Record]:
     for place, item in _items(path, text, remarks):
-        if isinstance(item, dict):
-            yield place, flatten(item, wanted)
+        if reason := past_limit(item) if isinstance(item, dict) else "not a JSON object":
+            remarks.skipped.append(Problem(place, reason))
         else:
-            remarks.skipped.append(Problem(place, "not a JSON object"))
+            yield place, flatten(item, wanted)
 
 
 def flatten(item: dict[Any, Any], wanted: Collection[str], prefix: str = "") -> dict[str, Any]:
@@ -42,14 +43,21 @@ def flatten(item: dict[Any, Any], wanted: Collection[str], prefix: str = "") -> 
 
 
 def _items(path: Path, text: str, remarks: Remarks) -> Iterable[tuple[str, Any]]:
-    # The standard parser, because exports from Python hold NaN, which stricter ones refuse.
     try:
-        document = json.loads(text, strict=False)
-    except (ValueError, RecursionError) as error:
+        items = _document_items(text)
+    except ValueError as error:
         if path.suffix.lower() != ".json" or "Extra data" in str(error) or not text.strip():
             return _lines(text, remarks)
         raise SourceError(f"{path} is not valid JSON ({error}). Mend it there, or export it again.") from error
-    return ((f"item {number}", item) for number, item in enumerate(_unwrap(document), 1))
+    return ((f"item {number}", item) for number, item in enumerate(items, 1))
+
+
+def _document_items(text: str) -> list[Any]:
+    # The standard parser, because exports from Python hold NaN, which stricter ones refuse.
+    try:
+        return _unwrap(json.loads(text, strict=False))
+    except RecursionError:
+        return _unwrap(json.loads(without_depths(text), strict=False))
 
 
 def _lines(text: str, remarks: Remarks) -> Iterator[tuple[str, Any]]:
@@ -57,7 +65,9 @@ def _lines(text: str, remarks: Remarks) -> Iterator[tuple[str, Any]]:
         if line.strip():
             try:
                 yield f"line {number}", json.loads(line.rstrip(", \t"), strict=False)
-            except (ValueError, RecursionError) as error:
+            except RecursionError:
+                remarks.skipped.append(Problem(f"line {number}", TOO_DEEP))
+            except ValueError as error:
                 reason = f"not valid JSON ({getattr(error, 'msg', error)})"
                 remarks.skipped.append(Problem(f"line {number}", reason))
 

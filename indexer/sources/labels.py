@@ -27,6 +27,9 @@ _AVAILABILITIES = (
 )
 # The languages in which a language's name is understood. Each is loaded only when the earlier ones fail.
 _LOCALES = "en fr es de pt it nl ru zh ja ar ko tr pl uk sv da no fi cs el he hi id vi th ro hu fa ca"
+_NEGATED = re.compile(r"(?:non|not|nicht|не)[- ]|(?:no|sans|except|other than) \w", re.IGNORECASE)
+# A code may be followed by a region or a script, as in pt-BR, but the "bi" of "bi-lingual" is no code.
+_COMPOUND = re.compile(r"\w{2,3}-\w{5}")
 
 
 def as_level(value: Any) -> str:
@@ -63,7 +66,11 @@ def as_language(value: Any) -> str:
     first = next(iter(as_list(value)), "")
     if not first:
         return ""
+    if _NEGATED.match(first):
+        raise ValueError("does not say which language it is")
     english = Locale("en").languages
+    if _COMPOUND.match(first):
+        first = first.replace("-", " ", 1)
     wholes = first, re.split(r"[-_(>/&]| and ", first)[0]
     for name in *wholes, *first.split()[:2]:
         key = fold(name)

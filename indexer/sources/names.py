@@ -35,7 +35,9 @@ _NAMES = {
     "level": "(difficulty|skill|instructional)?level(type)?|difficulty|niveau|nivel|уровень|难度",
     "language": "(teaching|instruction|content)?languages?(code|ofinstruction)?|lang|locale|langue|idioma"
     "|sprache|язык|语言",
-    "price": "price(amount|value|usd|eur|gbp|inr)?|prix|precio|preco|preis|цена|价格 cost|fees?|tuition|tarif",
+    "price": "price(amount|value|usd|eur|gbp|inr)?|prix|precio|preco|preis|цена|价格 cost|fees?|tuition|tarif "
+    "(regular|list|full|standard|base|normal|retail|original|unit|variant)(price|fee)|tuitionfees? "
+    "(current|sale|offer|discount(ed)?)price",
     "currency": "(price)?currency(code)?|devise|moneda|wahrung|валюта",
     "rating": "(avg|average)?ratings?(value|avg|average)?|bewertung|valoracion|рейтинг|评分 stars",
     "popularity": " ".join(
@@ -43,6 +45,7 @@ _NAMES = {
             "popularity",
             _COUNT.format("enroll?ment|enrolled|(students|learners)enrolled|enrolledstudent|inscrit"),
             _COUNT.format("student|learner|subscriber|user|participant"),
+            _COUNT.format("viewer|attendee|trainee"),
             _COUNT.format("review|view"),
             "ratings?count|num(ber)?(of)?ratings",
         ]

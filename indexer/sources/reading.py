@@ -7,7 +7,7 @@ from pathlib import Path
 from types import MappingProxyType
 
 from indexer.sources.amendments import amend
-from indexer.sources.columns import Choice, choose_columns, find_columns, listing, named_fields
+from indexer.sources.columns import Choice, choose_columns, find_columns, listing, named_fields, row_numbers
 from indexer.sources.doubts import report_doubts
 from indexer.sources.fields import build_courses
 from indexer.sources.formats import read_tables
@@ -52,10 +52,11 @@ def read_sources(
         built = build_courses(table, choice, _kept(table, choice))
         if not built:
             raise _empty(table)
-        report_doubts(table, choice, built)
+        report_doubts(table, built)
         if grouping:
             built = group_by_columns(built, table, grouping)
-        entries += (Entry(course, table.places[row], source) for row, course in built.items())
+        numbering = row_numbers(table, _kept(table, choice))
+        entries += (Entry(course, table.places[row], source, numbering) for row, course in built.items())
         sizes.append(len(built))
     by_source = defaultdict(list)
     for entry in identify(entries, [table.remarks for table in tables]):

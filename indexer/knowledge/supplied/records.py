@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from indexer.knowledge.supplied.source import Source
 from indexer.knowledge.supplied.wikidata_items import ITEM_ID
-from indexer.sources.cells import as_line, as_list, as_verbatim, is_null, literal
+from indexer.sources.cells import as_line, as_list, as_verbatim, is_null
+from indexer.sources.literals import literal
 from indexer.sources.names import fold
 from search_core.knowledge.entity import Entity
 

@@ -25,4 +25,11 @@ def test_thousands_may_be_grouped_by_any_gap(read_column, gap):
 
 def test_amended_values_do_not_rename_rows_that_share_an_id(read):
     text = 'id,title,transcript,prerequisites,hours\na,Art,One,"1,2",1\xa0200\na,Art,Two,"1,3",5\n'
-    assert [course.id for course in read(text).courses] == ["a", "a-544e386e89"]
+    assert [course.id for course in read(text).courses] == ["a-7a4968b2f6", "a-544e386e89"]
+
+
+def test_a_prerequisite_may_name_an_id_that_rows_share(read):
+    courses = read("id,title,term,prerequisites\n7,Art,Fall,\n7,Art,Spring,\n8,Design,Fall,7\n").courses
+    terms = Terms(courses, [], [])
+    needs = [need for one in statements(courses[2]) for need in terms.needs(one, 2)]
+    assert [terms.courses[term] for (term,) in needs] == [[0, 1]]

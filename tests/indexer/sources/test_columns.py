@@ -66,3 +66,28 @@ def test_an_ambiguous_name_needs_fitting_values(read):
 )
 def test_the_title_is_the_row_s_own(read, text):
     assert [course.title for course in read(text).courses] == ["Loops", "Lists"]
+
+
+@pytest.mark.parametrize("name", ["topic", "skills"])
+def test_sentences_with_commas_are_no_labels(read_column, name):
+    sentence = "Tie the knots that sailors need, quickly, in the dark."
+    (course,) = read_column(name, sentence).courses
+    assert (course.description, course.subjects, course.skills) == (sentence, (), ())
+
+
+@pytest.mark.parametrize(
+    "cell", ["Arts > Music > Strings > Violin > Bowing", "Art, Law, Maths, Music, Physics, Sport, Drama, Film, etc."]
+)
+def test_many_labels_are_no_sentence(read_column, cell):
+    (course,) = read_column("topic", cell).courses
+    assert course.subjects
+    assert not course.description
+
+
+def test_a_shop_s_regular_price_is_the_price(read):
+    courses = read("Name,Sale price,Regular price\nA,19,49\nB,,59\n").courses
+    assert [(course.price, course.extra) for course in courses] == [(49, {"Sale price": 19}), (59, {})]
+
+
+def test_viewers_are_popularity(read_column):
+    assert read_column("Number of viewers", "10,438").courses[0].popularity == 10438

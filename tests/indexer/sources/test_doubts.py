@@ -22,9 +22,3 @@ def test_ids_written_as_fractions_are_kept_and_reported(read):
     reading = read("id,title\n1.0,Art\n2.0,Maths\n")
     assert [course.id for course in reading.courses] == ["1.0", "2.0"]
     assert "whole numbers" in reading.reports[0].notes[0]
-
-
-def test_a_count_in_an_unknown_unit_is_reported(read_column):
-    cells = "2.5 lakh", "1,2 Mio.", "3B", "19.5k", "1,234", "12.0", "7 students"
-    warnings = read_column("students", *cells).reports[0].warnings
-    assert [warning.where for warning in warnings] == ["item 1", "item 2", "item 3"]

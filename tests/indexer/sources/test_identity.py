@@ -1,6 +1,10 @@
 import re
+from itertools import permutations
+
+import pytest
 
 from indexer.sources import read_sources
+from search_core.course import shared_id
 
 SECTIONS = "Subject,Number,Name,Section,Text\nCS,101,Intro,A,x\nCS,101,Intro,B,x\nCS,102,Intro,A,x\n"
 
@@ -24,10 +28,65 @@ def test_derived_ids_survive_reordering_and_edits(read):
 def test_duplicates_merge_and_rivals_for_an_id_are_kept(read):
     reading = read("id,title\n007,A\n007,A\n007,B\n")
     first, second = reading.courses
-    assert (first.id, first.title, second.title, second.group) == ("007", "A", "B", "")
-    assert second.id.startswith("007-")
-    assert [problem.where for problem in reading.reports[0].warnings] == ["line 4"]
+    assert (first.title, second.title, second.group) == ("A", "B", "")
+    assert len({first.id, second.id, "007"}) == 3
+    assert shared_id(first.id) == shared_id(second.id) == "007"
+    assert [problem.where for problem in reading.reports[0].warnings] == ["line 2", "line 4"]
     assert "1 row(s) repeated" in reading.reports[0].notes[0]
+
+
+def ids_by(field, reading):
+    return {getattr(course, field): course.id for course in reading.courses}
+
+
+@pytest.mark.parametrize("numbering", ["", "#", "Unnamed: 0", "S.No"])
+@pytest.mark.parametrize("rows", [("7,A,x", "7,B,y", "7,A,z", "8,C,w"), (",A,x", ",A,y", ",B,z")])
+def test_ids_do_not_depend_on_the_order_of_rows(read, numbering, rows):
+    def ids(order):
+        lines = (f"{number},{row}\n" for number, row in enumerate(order, 1))
+        return ids_by("description", read(f"{numbering},id,title,text\n{''.join(lines)}"))
+
+    assert len(set(ids(rows).values())) == len(rows)
+    assert all(ids(order) == ids(rows) for order in permutations(rows))
+
+
+def test_ids_do_not_depend_on_the_order_of_sources(tmp_path):
+    paths = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    for path in paths:
+        path.write_text(f"id,title\n7,{path.stem}\n")
+    assert ids_by("title", read_sources(paths)) == ids_by("title", read_sources(paths[::-1]))
+
+
+def test_the_id_column_does_not_depend_on_which_record_is_first(read):
+    rows = [{"id": 1, "course_id": 10, "title": "A"}, {"course_id": 20, "id": 2, "title": "B"}]
+    assert ids_by("title", read(rows)) == ids_by("title", read(rows[::-1]))
+
+
+def test_the_code_does_not_depend_on_where_an_odd_row_is(read):
+    rows = [{"subject": "CS", "number": n, "title": f"T{n}"} for n in [*range(100, 350), "ask the office"]]
+    assert ids_by("title", read(rows)) == ids_by("title", read(rows[::-1]))
+    assert read(rows[::-1]).courses[-1].code == "CS 100"
+
+
+def test_ids_that_homes_already_hold_are_kept(read):
+    rows = [{"id": 7, "title": "A"}, {"title": "A"}, {"title": "Bees", "url": "https://example.org/bees"}]
+    assert [course.id for course in read(rows).courses] == ["7", "a-341a4a69aa", "bees-66e0c87587"]
+
+
+def test_a_suffixed_id_never_takes_another_row_s(read):
+    taken = read("id,title\n7,A\n7,B\n").courses[0].id
+    ids = ids_by("title", read(f"id,title\n7,A\n7,B\n{taken},C\n"))
+    assert (ids["C"], shared_id(ids["A"]), len(set(ids.values()))) == (taken, "7", 3)
+
+
+@pytest.mark.parametrize("course_id", ["7", "7-1", "cs-101", "-544e386e89", "7-544e386e8"])
+def test_other_ids_have_no_suffix_to_lose(course_id):
+    assert shared_id(course_id) == course_id
+
+
+@pytest.mark.parametrize(("name", "count"), [("", 1), ("Unnamed: 0", 1), ("index", 1), ("section", 2)])
+def test_row_numbers_do_not_hide_duplicates(read, name, count):
+    assert len(read(f"{name},title,url\n0,Bees,https://example.org/b\n1,Bees,https://example.org/b\n").courses) == count
 
 
 def test_ids_are_unique_across_sources(tmp_path):

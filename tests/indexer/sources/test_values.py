@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import msgspec
 import pytest
@@ -43,6 +46,44 @@ import pytest
         ("popularity", "12.345", 12345),
         ("popularity", "1,234,567 already enrolled", 1234567),
         ("popularity", "12 members", 12),
+        ("popularity", "2.5 lakh", 250_000),
+        ("popularity", "1.1 Lakhs+ learners", 110_000),
+        ("popularity", "2.5L", 250_000),
+        ("popularity", "1.2 Cr", 12_000_000),
+        ("popularity", "3 crore", 30_000_000),
+        ("popularity", "1,2 Mio.", 1_200_000),
+        ("popularity", "3B", 3_000_000_000),
+        ("popularity", "12 mil estudiantes", 12_000),
+        ("popularity", "1,5 тысячи", 1500),
+        ("popularity", "3千万人", 30_000_000),
+        ("popularity", "12 learners", 12),
+        ("popularity", "12 mães", 12),
+        ("price", "₹1.1 lakh", 110_000),
+        ("price", "Rs. 1.5L", 150_000),
+        ("price", "$450 cr. hr", 450),
+        ("rating", "1,234 reviews, 4.7", 4.7),
+        ("rating", "★★★☆☆ (12 votes)", 3),
+        ("rating", "4.7 ratings", 4.7),
+        ("language", "no-NO", "Norwegian"),
+        ("language", "zh-Hans", "Chinese"),
+        ("language", "English-speaking", "English"),
+        ("skills", '{"Wax"," Bees","Honey","Hives","Smoke"}', ("Wax", "Bees", "Honey", "Hives", "Smoke")),
+        ("skills", "{'Wax', 'Bees', 'Honey', 'Hives', 'Smoke'}", ("Wax", "Bees", "Honey", "Hives", "Smoke")),
+        ("skills", r'{C++,NULL,"Rope, \"Wet\"",007}', ("C++", 'Rope, "Wet"', "007")),
+        ("skills", "{}", ()),
+        ("skills", "Data  Science, Deep  Learning, SQL", ("Data Science", "Deep Learning", "SQL")),
+        ("skills", "Ethics  Diversity, Equity  Law", ("Ethics", "Diversity, Equity", "Law")),
+        ("org", '{"Hive U"}', ("Hive U",)),
+        ("description", '{"Tie knots.","Coil rope."}', "Tie knots.\nCoil rope."),
+        ("description", "{a, b} is a set, as is {c}", "{a, b} is a set, as is {c}"),
+        ("instructors", "Ann  Bell ,Carl Dunn ,Eve  Fox ,", ("Ann Bell", "Carl Dunn", "Eve Fox")),
+        ("instructors", "Ann  Bell, Eve  Fox", ("Ann Bell", "Eve Fox")),
+        ("instructors", "Ann Bell ,Carl Dunn, Ph.D. ,Eve Fox ,", ("Ann Bell", "Carl Dunn, Ph.D.", "Eve Fox")),
+        ("instructors", "Al Bo, Jr., MBA, Cy Do, PhD", ("Al Bo, Jr., MBA", "Cy Do, PhD")),
+        ("instructors", "Ann Bell, MD  Carl Dunn  Eve Fox", ("Ann Bell, MD", "Carl Dunn", "Eve Fox")),
+        ("instructors", "Ann Bell, Suharto, Eve Fox", ("Ann Bell", "Suharto", "Eve Fox")),
+        ("instructors", "Richards, V, Wilson, C", ("Richards, V", "Wilson, C")),
+        ("instructors", "Van Dyke, Val", ("Van Dyke, Val",)),
         ("rating", "4,5", 4.5),
         ("rating", "★ ★\n★★\n4.9", 4.9),
         ("rating", "★★★★☆", 4),
@@ -94,6 +135,12 @@ def test_a_cell_is_typed(read_column, field, cell, expected):
         ("price", "1e999", "out of range"),
         ("price", "3 months for $49", "more than one number"),
         ("rating", "47", "more than 5"),
+        ("rating", "3 reviews", "number of reviews"),
+        ("rating", "1.2k ratings", "number of reviews"),
+        ("popularity", "2.5 myriad", "unit that is not known"),
+        ("language", "Non-English", "which language"),
+        ("language", "Not English", "which language"),
+        ("language", "Bi-lingual", "not a known language"),
         ("language", "Python", "not a known language"),
         ("starts", "01/02/2024", "day-first or month-first"),
     ],
@@ -120,6 +167,7 @@ def test_a_column_settles_what_one_cell_cannot(read_column):
         (["1.5k", "20", "-2.5"], [1500, 20, -2.5]),
         (["007", "12"], ["007", "12"]),
         (["1.2.3", "1.2.4"], ["1.2.3", "1.2.4"]),
+        (["{b,a}", "[{'z', 'y', 'x', 'w', 'v'}]"], [["b", "a"], [["z", "y", "x", "w", "v"]]]),
         (["TRUE", "false"], [True, False]),
         (["['a', 'b']", "<b>c</b>"], [["a", "b"], "c"]),
     ],
@@ -150,3 +198,15 @@ def test_a_range_of_days_or_hours_is_no_date(read_column, cell):
 
 def test_only_a_real_code_in_a_header_is_a_currency(read_column):
     assert [read_column(f"Price ({code})", "5").courses[0].currency for code in ("net", "chf")] == ["", "CHF"]
+
+
+def test_every_process_reads_a_file_alike(tmp_path):
+    path = tmp_path / "courses.csv"
+    cell = '"{""Bees"",""Honey"",""Wax"",""Smoke"",""Hives""}"'
+    path.write_text(f"title,text,org,skills,other\nA,{cell},{cell},{cell},{cell}\n")
+    script = "import sys, pathlib, indexer.sources as s; print(s.read_sources([pathlib.Path(sys.argv[1])]))"
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", script, path], env=os.environ | {"PYTHONHASHSEED": seed})
+        for seed in "12"
+    )
+    assert first == second
