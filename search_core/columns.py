@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from search_core.analysis import code_key, fold
-from search_core.course import AVAILABILITIES, LEVELS, Course
+from search_core.course import AVAILABILITIES, LEVELS, Course, shared_id
 from search_core.ragged import Rows, spans, starts_of
 
 LABEL_FIELDS = ("level", "language", "org", "subjects", "skills", "instructors", "availability")
@@ -69,6 +69,15 @@ class Columns:
     @cached_property
     def row_of(self) -> dict[str, int]:
         return {course_id: row for row, course_id in enumerate(self.ids)}
+
+    @cached_property
+    def rows_sharing(self) -> dict[str, list[int]]:
+        """By the id that they had in the source, the courses whose ids were given a suffix to tell them apart."""
+        rows = defaultdict(list)
+        for row, course_id in enumerate(self.ids):
+            if (shared := shared_id(course_id)) != course_id:
+                rows[shared].append(row)
+        return dict(rows)
 
 
 def label_key(label: str) -> str:

@@ -35,9 +35,12 @@ def rule_field(bundle: Bundle, name: str) -> str | None:
 
 
 def rows_of(bundle: Bundle, ids: Iterable[str | int]) -> Rows:
-    """In the order given, less the ids that the bundle lacks."""
-    row_of = bundle.columns.row_of
-    return np.array([row_of[one] for one in dict.fromkeys(map(str, ids)) if one in row_of], np.int64)
+    """In the order given, less the ids that the bundle lacks. An id that several rows of the source had names all."""
+    columns, rows = bundle.columns, []
+    for course_id in map(str, ids):
+        row = columns.row_of.get(course_id)
+        rows += columns.rows_sharing.get(course_id, []) if row is None else [row]
+    return np.array(list(dict.fromkeys(rows)), np.int64)
 
 
 def private_columns(columns: Collection[str], rules: Rules, facets: Iterable[str]) -> list[str]:
@@ -49,9 +52,8 @@ def private_columns(columns: Collection[str], rules: Rules, facets: Iterable[str
 
 def idle_rules(bundle: Bundle, rules: Rules) -> Iterator[str]:
     """A line for each rule that matches nothing. It names hidden courses and private columns, so is for operators."""
-    row_of = bundle.columns.row_of
     for course_id in map(str, rules.hidden):
-        if course_id not in row_of:
+        if not len(rows_of(bundle, [course_id])):
             yield f"hidden: there is no course {course_id!r}."
     for text in rules.hidden_where:
         if rule_field(bundle, split_filter(text)[0]) is None:
@@ -64,7 +66,7 @@ def idle_rules(bundle: Bundle, rules: Rules) -> Iterator[str]:
                 yield f"{key}: {name!r} is not among the columns that `index` lists as also kept."
     for query, ids in rules.pins.items():
         for course_id in map(str, ids):
-            if course_id not in row_of:
+            if not len(rows_of(bundle, [course_id])):
                 yield f"pins: there is no course {course_id!r} to pin for {query!r}."
 
 

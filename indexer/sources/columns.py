@@ -15,6 +15,8 @@ from search_core.errors import SourceError
 
 Choice = dict[str, tuple[str, ...]]
 
+_EMAIL_ADDRESS = re.compile(r"[\w.+-]@[\w-]+\.[a-z]{2}")
+
 #: More words than this between separators are prose. A subject may be a faculty's name or a path of categories.
 _WORDS_IN_A_LABEL = {"skills": 8, "subjects": 20}
 #: Enough cells to tell prose from labels.
@@ -125,6 +127,8 @@ def _is_plausible(table: Table, name: str, field: str, values: list[Any]) -> boo
         return len(texts) == len(table.places) and not any(" " in text for text in texts)
     if field == "availability" and key.endswith(("status", "state")):
         return any(as_availability(text) in AVAILABILITIES for text in set(map(str, values)))
+    if field in ("org", "instructors"):  # an "owner" or "created by" may be the login of whoever edits the record
+        return not any(_EMAIL_ADDRESS.search(text) for text in set(map(str, values)))
     if field == "popularity":
         return any(re.match(r"\D{0,12}\d", str(value)) for value in values)
     return True

@@ -127,3 +127,10 @@ def test_filters_hold_on_every_route(site):
 def test_an_unknown_parameter_is_refused(site, route):
     reply = site[1].open(f"/api/{route}?fliter=org:Apiary", method="POST" if route == "events" else "GET")
     assert reply.status_code == 400 and "'fliter'" in reply.json["error"]["message"]
+
+
+def test_an_id_that_rows_share_hides_them_all(site, index_rows):
+    home, client = site
+    home.rules_file.write_text('hidden = [7]')
+    index_rows([BEES | {"id": "7"}, WASPS | {"id": "7"}, KNOTS], home.path)
+    assert found(client) == {"knots"}

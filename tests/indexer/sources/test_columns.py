@@ -91,3 +91,8 @@ def test_a_shop_s_regular_price_is_the_price(read):
 
 def test_viewers_are_popularity(read_column):
     assert read_column("Number of viewers", "10,438").courses[0].popularity == 10438
+
+
+def test_a_column_with_email_addresses_fills_no_public_field(read):
+    (course,) = read("title,owner,created_by,teacher\nKnots,ann@example.org,Bo <bo@example.org>,Cy Lee\n").courses
+    assert (course.org, course.instructors, list(course.extra)) == ((), ("Cy Lee",), ["owner", "created_by"])
