@@ -55,7 +55,6 @@ def start_logging() -> None:
     handler.setFormatter(chosen_formatter())
     logging.basicConfig(level=logging.INFO, handlers=[handler])
     logging.getLogger("apscheduler").setLevel(logging.WARNING)
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # warns whenever a request has to wait
     # Python would write these three straight to standard error, in its own format.
     logging.captureWarnings(True)
     sys.excepthook = lambda _, error, __: log.critical("The command failed", exc_info=error)

@@ -11,8 +11,6 @@ PROGRAM = """
 import os, signal, sys
 attempts = []
 def refuse(event, arguments):
-    if event == "socket.getaddrinfo" and arguments[0] == "0.0.0.0":  # waitress parses its default address
-        return
     if event in ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto"):
         attempts.append((event, arguments))
         raise OSError("refused by the test")

@@ -10,10 +10,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from msgspec.structs import replace
-from waitress import wasyncore
 
 from es_plugin.site.profile import load_profile
-from moocsearch.web.server import create_server, listen
+from moocsearch.web.server import HttpServer, listen
 from query_rewriter.proxy.app import ProxyApp
 from query_rewriter.proxy.gateway import HEADER, Gateway
 from query_rewriter.proxy.upstream import Upstream
@@ -92,22 +91,22 @@ def proxying(folder, *urls, profile="openedx", identity=None, token="", deadline
     home = Home.locate(folder)
     settings = load_settings(home)
     settings = replace(settings, proxy=replace(settings.proxy, port=0, threads=4, deadline=deadline))
-    upstream, listener = Upstream(urls, "", 120, 4, identity), listen(settings.proxy)
+    upstream = Upstream(urls, "", 120, 4, identity)
     gateway = Gateway(home, settings, load_profile(profile), upstream, **options)
-    server = create_server(ProxyApp(gateway, upstream, token), settings.proxy, listener)
-    stopping = threading.Event()
+    with running(ProxyApp(gateway, upstream, token), settings.proxy) as url:
+        yield url, gateway
 
-    def serve():
-        while not stopping.is_set():
-            wasyncore.poll2(1, server._map)
 
-    thread = threading.Thread(target=serve, daemon=True)
+@contextmanager
+def running(app, settings):
+    """Gives the URL of the application, on our server in this process."""
+    listener = listen(settings)
+    url, server = f"http://127.0.0.1:{listener.getsockname()[1]}", HttpServer(app, settings, listener)
+    thread = threading.Thread(target=server.serve, daemon=True)
     thread.start()
     try:
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}", gateway
+        yield url
     finally:
-        server.task_dispatcher.shutdown()
-        stopping.set()
-        server.pull_trigger()
+        server.stop()
+        server.stop()
         thread.join()
-        wasyncore.close_all(server._map)
