@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -11,6 +11,8 @@ Cell = str | int | float | datetime | None
 #: A `query` is text that a learner typed, and a `share` runs from 0 to 1.
 Kind = Literal["text", "query", "time", "count", "number", "share"]
 
+#: The most rows that a page shows of one table.
+SHOWN_ROWS = 1000
 #: Where a spreadsheet would start a formula. In many countries it also splits cells at a semicolon.
 _FORMULA = re.compile(r"^(?=[\t\r\n])|(?:^|(?<=[;\t\r\n]))(?=[\s\"]*[=+\-@＝＋－＠])")
 
@@ -22,6 +24,12 @@ class Column:
 
 
 @dataclass(frozen=True)
+class Export:
+    row_count: int
+    csv: bytes
+
+
+@dataclass(frozen=True)
 class Table:
     name: str
     title: str
@@ -30,6 +38,19 @@ class Table:
     empty: str
     columns: tuple[Column, ...]
     rows: list[tuple[Cell, ...]]
+    #: The whole table, where `rows` holds only its first rows.
+    whole: Export | None = None
+
+    @property
+    def row_count(self) -> int:
+        return self.whole.row_count if self.whole else len(self.rows)
+
+
+def abridged(table: Table) -> Table:
+    """Rows that no page shows are kept only as CSV, which takes a fraction of the memory and no work to export."""
+    if len(table.rows) <= SHOWN_ROWS:
+        return table
+    return replace(table, rows=table.rows[:SHOWN_ROWS], whole=Export(len(table.rows), to_csv(table)))
 
 
 def share(part: float, whole: float) -> float | None:
@@ -38,6 +59,8 @@ def share(part: float, whole: float) -> float | None:
 
 def to_csv(table: Table) -> bytes:
     """The byte order mark makes Excel read it as UTF-8."""
+    if table.whole:
+        return table.whole.csv
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(column.name for column in table.columns)

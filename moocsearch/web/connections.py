@@ -1,7 +1,7 @@
 """The limits on connections and requests, which hold for any ASGI application.
 
-uvicorn waits without end for a client that sends or reads nothing, and its own limit counts idle connections and refuses
-health checks. So each connection is watched here, through asyncio's protocol interface, and uvicorn speaks its HTTP.
+uvicorn waits without end for a client that sends or reads nothing, and its own limit counts idle connections and
+refuses health checks. So each connection is watched here, as an asyncio protocol that leaves the HTTP to uvicorn's.
 """
 
 import asyncio

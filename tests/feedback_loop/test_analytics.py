@@ -8,12 +8,18 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from feedback_loop.analytics.overview import Overviews, overview_of
+from feedback_loop.analytics import keeping
+from feedback_loop.analytics.keeping import Overviews
+from feedback_loop.analytics.overview import overview_of
 from feedback_loop.analytics.periods import PERIODS
-from feedback_loop.analytics.tables import Column, Table, to_csv
+from feedback_loop.analytics.tables import SHOWN_ROWS, Column, Table, to_csv
 from feedback_loop.analytics.topic_map import SHADES, topic_map
 from feedback_loop.analytics.topics import Topic
+from feedback_loop.events.log import EventLog
+from search_core.errors import StoreError
 from search_core.events import EventAttributes, EventObject, EventRecord, QueryAttributes, SearchRecord, query_key
+from search_core.home import Home
+from search_core.settings import Settings
 
 NOW = datetime(2025, 3, 10, 12, 30, tzinfo=UTC)
 
@@ -138,7 +144,7 @@ def test_latency_and_degraded_answers(traffic):
     assert traffic.rows("degraded") == [("rerank", 1, 0.25)]
 
 
-def test_an_overview_is_kept_for_a_while(monkeypatch):
+def test_an_overview_is_kept_for_a_while(monkeypatch, tmp_path):
     clock = [0.0]
 
     class SlowLog:
@@ -147,12 +153,41 @@ def test_an_overview_is_kept_for_a_while(monkeypatch):
             return []
 
     monkeypatch.setattr("time.monotonic", lambda: clock[0])
-    overviews = Overviews(SlowLog())
+    overviews = Overviews(SlowLog(), Home(tmp_path), Settings())
     first = overviews.of(PERIODS["7d"])
     clock[0] += 60
     assert overviews.of(PERIODS["7d"]) is first
     clock[0] += 300
     assert overviews.of(PERIODS["7d"]) is not first
+
+
+@pytest.fixture
+def large_log(tmp_path):
+    traffic, log = Traffic(), EventLog(Home(tmp_path), Settings())
+    yesterday = (NOW - datetime.now(UTC)).days + 2
+    for number in range(SHOWN_ROWS + 200):
+        traffic.add(f"text {number}", days=yesterday, click=number % 2)
+    log.add(SearchRecord, traffic.searches)
+    log.add(EventRecord, traffic.events)
+    return log, traffic
+
+
+def test_a_large_log_is_worked_out_in_another_process_and_kept_small(large_log, tmp_path, monkeypatch):
+    log, traffic = large_log
+    monkeypatch.delattr(keeping, "overview_of")
+    found = Overviews(log, Home(tmp_path), Settings()).of(PERIODS["7d"])
+    assert found == overview_of(traffic.searches, traffic.events, PERIODS["7d"], found.time)
+    top = found.tables["top"]
+    assert (len(top.rows), top.row_count) == (SHOWN_ROWS, SHOWN_ROWS + 200)
+    exported = [row[0] for row in csv.reader(io.StringIO(to_csv(top).decode()))]
+    assert exported[1:] == sorted(search.user_query for search in traffic.searches)
+
+
+def test_the_worker_s_fault_reaches_the_operator_in_its_own_words(large_log, tmp_path):
+    (damaged := tmp_path / "damaged").mkdir()
+    (damaged / "events.sqlite").write_bytes(b"not a database" * 100)
+    with pytest.raises(StoreError, match="is damaged"):
+        Overviews(large_log[0], Home(damaged), Settings()).of(PERIODS["7d"])
 
 
 @pytest.mark.parametrize(

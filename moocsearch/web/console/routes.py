@@ -6,10 +6,10 @@ from flask import Blueprint, Response, current_app, redirect, render_template, r
 from werkzeug.wrappers import Response as AnyResponse
 
 from feedback_loop.analytics.history import refresh_table
-from feedback_loop.analytics.overview import Overviews
+from feedback_loop.analytics.keeping import Overviews
 from feedback_loop.analytics.periods import PERIODS, Period
 from feedback_loop.analytics.playground import Playground
-from feedback_loop.analytics.tables import Table, to_csv
+from feedback_loop.analytics.tables import SHOWN_ROWS, Table, to_csv
 from feedback_loop.analytics.topic_map import SHADES, topic_map
 from feedback_loop.analytics.topics import Topic, topic_table, topics_of
 from feedback_loop.events.recorder import Recorder
@@ -31,7 +31,8 @@ _HEADERS = {"Cache-Control": "no-store", "X-Frame-Options": "DENY", "Content-Sec
 
 def console_routes(live: LiveSearcher, recorder: Recorder) -> Blueprint:
     routes = Blueprint("console", __name__, url_prefix="/console")
-    access, overviews, searches = Access(console_token()), Overviews(recorder.log), Playground()
+    access, searches = Access(console_token()), Playground()
+    overviews = Overviews(recorder.log, live.home, live.settings)
     rolling_back = threading.Lock()
 
     def page(template: str, **values: object) -> str:
@@ -122,7 +123,7 @@ def console_routes(live: LiveSearcher, recorder: Recorder) -> Blueprint:
 
     @routes.get("/tables/<name>")
     def table(name: str) -> str:
-        return page("table", period=_period(), table=table_named(name))
+        return page("table", period=_period(), table=table_named(name), limit=SHOWN_ROWS)
 
     @routes.get("/tables/<name>.csv")
     def export(name: str) -> Response:
