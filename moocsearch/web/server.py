@@ -31,7 +31,7 @@ from moocsearch.web.connections import (
     Scope,
     limited,
 )
-from moocsearch.web.wsgi import Adapter, path_of
+from moocsearch.web.wsgi import Adapter, Pool, path_of
 from search_core.errors import SettingsError
 from search_core.settings import Listener, Proxy, Server
 from search_core.web import Failure, Fault, engine_failure
@@ -46,7 +46,7 @@ MAX_CONNECTIONS = 2000
 #: Its socket, a body on the disk, a connection to the cluster, and a share for all else that the process opens.
 _FILES_PER_CONNECTION = 4
 #: Requests of these kinds neither wait for the threads of searches, nor take them. With two, one may be slow.
-_SEPARATE_THREADS = {"health": 2, "console": 2}
+_SEPARATE_POOLS = {"health": Pool(threads=2), "console": Pool(threads=2, share=0.05)}
 #: Less than the 30 seconds after which Kubernetes kills, so that the logged searches are still written.
 _DRAIN_SECONDS = 25
 #: After a signal, requests that were already on their way are still taken for this long.
@@ -87,9 +87,9 @@ class HttpServer:
         self._connections = Connections(_policy(settings))
         self._adapter = None
         if not _is_asgi(app):
-            threads = {"main": settings.threads, **_SEPARATE_THREADS}
+            pools = {"main": Pool(settings.threads), **_SEPARATE_POOLS}
             app = self._adapter = Adapter(
-                cast(WSGIApplication, app), threads, partial(_kind_of, settings), _url_prefix(settings)
+                cast(WSGIApplication, app), pools, partial(_kind_of, settings), _url_prefix(settings)
             )
         config = uvicorn.Config(
             limited(cast(ASGIApplication, app)),

@@ -11,6 +11,8 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from queue import SimpleQueue
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, TypeVar
@@ -27,15 +29,25 @@ _Job = tuple[Callable[[], Any], asyncio.Future[Any]]
 _BODY_IN_MEMORY = 512 << 10
 #: A large reply goes out in parts, so that a slow download is seen to make progress.
 _PART = 256 << 10
+#: So that one costly request does not close its pool for long.
+_MAX_REST_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Pool:
+    threads: int
+    #: The share of a processor that each thread may use. All threads run Python code in turns, so a busy pool would
+    #: slow the others however many processors there are.
+    share: float = 1
 
 
 class _Threads:
     """Daemon threads, since the process would wait at exit for those of a `ThreadPoolExecutor`, however stalled."""
 
-    def __init__(self, count: int) -> None:
-        self._count = count
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
         self._jobs = SimpleQueue[_Job | None]()
-        for _ in range(count):
+        for _ in range(pool.threads):
             threading.Thread(target=self._work, daemon=True).start()
 
     def run(self, function: Callable[[], T]) -> asyncio.Future[T]:
@@ -44,25 +56,32 @@ class _Threads:
         return result
 
     def close(self) -> None:
-        for _ in range(self._count):
+        for _ in range(self._pool.threads):
             self._jobs.put(None)
 
     def _work(self) -> None:
+        rested_at = time.thread_time()
         while job := self._jobs.get():
             self._do(*job)
             del job  # or an idle thread would keep its last reply in memory
+            if self._pool.share < 1:
+                time.sleep(min((time.thread_time() - rested_at) * (1 / self._pool.share - 1), _MAX_REST_SECONDS))
+                rested_at = time.thread_time()
 
     @staticmethod
     def _do(function: Callable[[], Any], result: asyncio.Future[Any]) -> None:
         def settle(setter: Callable[[Any], None], outcome: object) -> None:
-            with suppress(RuntimeError):  # the server has stopped
-                result.get_loop().call_soon_threadsafe(lambda: result.cancelled() or setter(outcome))
+            if not result.cancelled():
+                setter(outcome)
 
-        if not result.cancelled():
-            try:
-                settle(result.set_result, function())
-            except Exception as error:
-                settle(result.set_exception, error)
+        if result.cancelled():
+            return
+        try:
+            settling = partial(settle, result.set_result, function())
+        except Exception as error:
+            settling = partial(settle, result.set_exception, error)
+        with suppress(RuntimeError):  # the server has stopped
+            result.get_loop().call_soon_threadsafe(settling)
 
 
 class _Exchange:
@@ -105,13 +124,13 @@ class _Exchange:
 
 
 class Adapter:
-    """`pool_of` names the pool for a request, and `threads` gives the size of each pool."""
+    """`pool_of` names the one of `pools` that answers a request."""
 
     def __init__(
-        self, app: WSGIApplication, threads: Mapping[str, int], pool_of: Callable[[Scope], str], url_prefix: str
+        self, app: WSGIApplication, pools: Mapping[str, Pool], pool_of: Callable[[Scope], str], url_prefix: str
     ) -> None:
         self._app = app
-        self._pools = {name: _Threads(count) for name, count in threads.items()}
+        self._pools = {name: _Threads(pool) for name, pool in pools.items()}
         self._pool_of = pool_of
         self._url_prefix = url_prefix
 

@@ -6,13 +6,16 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from contextlib import ExitStack, closing, suppress
+from queue import SimpleQueue
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
 from flask import Flask, Response, request
 
-from moocsearch.web import server
+from moocsearch.web import server, wsgi
 from moocsearch.web.connections import MAX_HEAD
 from search_core.settings import Proxy, Server
 from search_core.web import waited
@@ -164,6 +167,19 @@ def test_clients_that_do_not_read_hold_no_thread(app, send):
         assert len(reply_on(unread[0])[2]) == LARGE
         unread[-1].close()
         assert app.stream_closed.wait(PATIENCE)
+
+
+def test_only_the_console_s_threads_rest_after_their_work(app, monkeypatch):
+    used, rests = [0.0], SimpleQueue()
+    clock = SimpleNamespace(monotonic=time.monotonic, thread_time=lambda: used[0], sleep=rests.put)
+    monkeypatch.setattr(wsgi, "time", clock)
+    with running(app, SETTINGS) as url:
+        call(url, "/search", method="GET")
+        used[0] = 0.01
+        call(url, "/search", method="GET")
+        call(url, "/console/view", method="GET")
+        assert rests.get(timeout=PATIENCE) == pytest.approx(0.19)
+    assert rests.empty()
 
 
 def test_the_wait_for_a_thread_is_reported(app, send):
