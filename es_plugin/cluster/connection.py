@@ -1,12 +1,14 @@
 """Requests to a cluster's nodes. Every failure becomes one line with a remedy, and never holds a secret."""
 
 import itertools
+import re
 import ssl
 import time
 from collections.abc import Container, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import msgspec
 import urllib3
@@ -21,6 +23,13 @@ _CONNECT_SECONDS = 5.0
 BUSY = (429, 502, 503, 504)
 #: Pauses before a patient request is sent again to a busy cluster.
 BACKOFF = (0.25, 0.5, 1, 2, 4, 8, 15, 30)
+#: How OpenSearch, Elasticsearch and AWS name the permission that a login lacks.
+_PERMISSION = re.compile(
+    r"no permissions for \[(\S.*?)\] and User|action \[(\S+)\] is unauthorized|not authorized to perform: (\S+)"
+)
+#: Elasticsearch's roles name privileges and not actions. It lists those that would do, the narrowest first.
+_GRANTED_BY = re.compile(r"granted by the (?:index|cluster) privileges \[[^\]]*\]")
+_AMAZON_SERVERLESS = re.compile(r"\.aoss(-fips)?\.([a-z0-9-]+\.)?(amazonaws\.com(\.cn)?|on\.aws)\Z")
 
 
 class Connection:
@@ -28,6 +37,8 @@ class Connection:
 
     def __init__(self, urls: Sequence[str], settings: Access) -> None:
         self.name = ", ".join(urls)
+        if any(_AMAZON_SERVERLESS.search(urlsplit(url).hostname or "") for url in urls):
+            raise serverless_error(self.name)
         self._nodes = list(urls)
         self._credentials = Credentials(settings)
         context = trust(settings.ca_file) if any(url.startswith("https") for url in urls) else None
@@ -59,6 +70,9 @@ class Connection:
         if isinstance(error, dict):
             cause = (error.get("root_cause") or [error])[0]
             error = f"{cause.get('type')}: {cause.get('reason')}"
+        if denied := _PERMISSION.search(str(error)):
+            lacking = f"the login lacks the permission {next(filter(None, denied.groups()))}"
+            error = ", ".join([lacking, *_GRANTED_BY.findall(str(error))])
         return self._credentials.quoted(error)
 
     def _in_turn(self) -> list[str]:
@@ -109,9 +123,12 @@ class Connection:
             reply = msgspec.json.decode(response.data)
         except msgspec.DecodeError:
             reply = None
-        if response.status < 300 and isinstance(reply, dict):
+        if response.status < 300 and isinstance(reply, dict | list):
             return reply
-        raise self._refusal(node, response.status, reply.get("error") if isinstance(reply, dict) else None)
+        reply = reply if isinstance(reply, dict) else {}
+        # AWS refuses a request in its own words, before the cluster sees it.
+        said_by_aws = (reply.get("Message") or reply.get("message")) if response.status == 403 else None
+        raise self._refusal(node, response.status, reply.get("error") or said_by_aws)
 
     def _refusal(self, node: str, status: int, error: object) -> EngineError:
         said = f"{status}, {self.reason(error)}" if error else str(status)
@@ -119,9 +136,9 @@ class Connection:
         if status == 401:
             return EngineError(f"{node} refused the login (401). Check {login}.")
         if status == 403:
-            return EngineError(
-                f"{node} forbade a request ({said}). Check {login}, and the privileges in docs/clusters.md."
-            )
+            return EngineError(f"{node} forbade a request ({said}). Check {login}, and the roles in docs/clusters.md.")
+        if status == 410 and "serverless" in said:
+            return serverless_error(node)
         if status in BUSY:
             return _BusyError(f"{node} is overloaded or not ready ({said}). Check its health and disk, and try again.")
         if not error:
@@ -131,6 +148,13 @@ class Connection:
 
 class _BusyError(EngineUnavailableError):
     pass
+
+
+def serverless_error(name: str) -> EngineError:
+    return EngineError(
+        f"{name} is a serverless service, which is not supported. "
+        "Use an Amazon OpenSearch Service domain, a hosted Elastic Cloud deployment or a cluster of your own."
+    )
 
 
 def trust(ca_file: str) -> ssl.SSLContext:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from es_plugin.cluster.connection import Connection
+from es_plugin.cluster.connection import Connection, serverless_error
 from search_core.errors import EngineError
 
 _SUPPORTED = "OpenSearch 1 to 3, or Elasticsearch 7.10 to 9"
@@ -56,25 +56,31 @@ class Server:
 def identify(connection: Connection) -> Server:
     # Some builds do not answer at the root, and OpenSearch can be set to pose there as Elasticsearch 7.10.
     root = connection.call("GET", "/", seconds=15, tolerate=(404, 405)) or {}
-    if isinstance(claim := root.get("version"), dict):
-        _check(
-            connection,
-            "OpenSearch" if claim.get("distribution") == "opensearch" else "Elasticsearch",
-            claim.get("number"),
-        )
+    claim = root["version"] if isinstance(root.get("version"), dict) else {}
+    if claim.get("build_flavor") == "serverless":
+        raise serverless_error(connection.name)
+    is_opensearch = claim.get("distribution") == "opensearch"
+    if claim:
+        _check(connection, "OpenSearch" if is_opensearch else "Elasticsearch", claim.get("number"))
     nodes = list((connection.call("GET", "/_nodes/_all/plugins", tolerate=(404,)) or {}).get("nodes", {}).values())
     if not nodes:
         raise EngineError(f"{connection.name} is not a search cluster. Give the URL of {_SUPPORTED}.")
 
     # During a rolling upgrade, the oldest node decides what the cluster can do.
     oldest = min(nodes, key=lambda node: _numbers(node.get("version")))
-    is_opensearch = any("opensearch_version" in module for module in oldest.get("modules", ()))
+    if modules := oldest.get("modules"):
+        is_opensearch = any("opensearch_version" in module for module in modules)
+    else:  # Amazon's service hides them
+        is_opensearch = is_opensearch or "OpenSearch" in str(root.get("tagline"))
     product, version = "OpenSearch" if is_opensearch else "Elasticsearch", oldest.get("version")
     dialect = _check(connection, product, version)
-    has_plugin = dialect.vector_plugin is None or all(
-        any(plugin["name"] == dialect.vector_plugin for plugin in node["plugins"]) for node in nodes
-    )
+    has_plugin = dialect.vector_plugin is None or _nodes_with(connection, dialect.vector_plugin) >= len(nodes)
     return Server(product, version, has_plugin and _numbers(version) >= dialect.vectors_since)
+
+
+def _nodes_with(connection: Connection, plugin: str) -> int:
+    """Amazon's service leaves the plugins out of its description of the nodes, but lists them here."""
+    return sum(row["component"] == plugin for row in connection.call("GET", "/_cat/plugins?format=json"))
 
 
 def _check(connection: Connection, product: str, version: object) -> Dialect:

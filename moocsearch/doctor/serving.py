@@ -9,7 +9,7 @@ from rerank_server.client import RemoteRelevance
 from search_core.bundle import Bundle, model_folder
 from search_core.errors import SkippedError
 from search_core.inference.card import ModelCard
-from search_core.inference.device import choose_device
+from search_core.inference.device import choose_device, gpu_fault, has_nvidia
 from search_core.inference.network import Network, supports_bf16
 from search_core.settings import Engine, Models, Rerank
 
@@ -40,7 +40,13 @@ def check_models(bundle: Bundle, wanted: Models) -> Verdict:
 
 
 def check_device(wanted: Models) -> Verdict:
-    return "ok", f"index, refresh and the rerank server use {choose_device(wanted.device)}."
+    device = choose_device(wanted.device)
+    in_use = f"index, refresh and the rerank server use {device}"
+    if device == "cuda" or not has_nvidia():
+        return "ok", f"{in_use}."
+    if wanted.device == "cpu":
+        return "ok", f"{in_use}, as models.device asks. An NVIDIA GPU or its driver is present and unused."
+    return "warn", f"{in_use}, though an NVIDIA GPU or its driver is present. {gpu_fault()}"
 
 
 def check_engine(bundle: Bundle, wanted: Engine) -> Verdict:
