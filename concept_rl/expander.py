@@ -1,7 +1,7 @@
 """Expands the courses of a bundle, and writes the results into it."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -104,13 +104,18 @@ class Expander:
         return dict([(concept, score) for concept, score in pairs if not self._words[concept] <= known][:_KEPT])
 
     def write(
-        self, folder: Path, ids: Sequence[str], learned: Learned, earlier: Callable[[int], dict[int, float] | None]
+        self,
+        folder: Path,
+        ids: Sequence[str],
+        learned: Learned,
+        earlier: Callable[[int], dict[int, float] | None],
+        track: Callable[[Sequence[str]], Iterable[str]],
     ) -> None:
-        """`earlier` gives a course's expansions where they need not be worked out again."""
+        """`earlier` gives a course's expansions where they need not be worked out again. `track` counts the courses."""
         policy, atlas = policy_of(learned), self.atlas
         own, expanded = (np.full((len(ids), width), -1, np.int32) for width in (_OWN, _KEPT))
         scores = np.zeros(expanded.shape, np.float32)
-        for row, course in enumerate(ids):
+        for row, course in enumerate(track(ids)):
             if (found := earlier(row)) is None:
                 found = self.expansions(row, policy, learned.votes.get(course, {}))
             own[row, : len(self.own[row])] = self.own[row]

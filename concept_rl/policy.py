@@ -3,7 +3,7 @@
 Both add to the warm start's scores and begin at nothing, so an untrained policy is the warm start.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import torch
@@ -97,8 +97,17 @@ class ExpanRL(nn.Module):  # type: ignore[misc]
         return accepted > 0
 
 
-def train(tasks: Sequence[Task], seed: int = 0, device: str = "cpu", kind: type[ExpanRL] = ExpanRL) -> ExpanRL:
-    """REINFORCE on both levels. The seeds earn the discounted rewards of what is accepted from their round on."""
+def train(
+    tasks: Sequence[Task],
+    seed: int = 0,
+    device: str = "cpu",
+    kind: type[ExpanRL] = ExpanRL,
+    track: Callable[[list[int]], Iterable[int]] = iter,
+) -> ExpanRL:
+    """REINFORCE on both levels. The seeds earn the discounted rewards of what is accepted from their round on.
+
+    `track` counts the episodes.
+    """
     torch.manual_seed(seed)
     with torch.device(device):
         policy = kind(tasks[0].vectors.shape[1]).train()
@@ -108,7 +117,7 @@ def train(tasks: Sequence[Task], seed: int = 0, device: str = "cpu", kind: type[
         )
         schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, _EPISODES)
         usual: dict[int, Floats] = {}
-        for at in np.random.default_rng(seed).integers(len(tasks), size=_EPISODES).tolist():
+        for at in track(np.random.default_rng(seed).integers(len(tasks), size=_EPISODES).tolist()):
             policy.drawn, policy.selected = [], []
             expand(tasks[at], policy, _ROUNDS)
             if not policy.selected:

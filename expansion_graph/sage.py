@@ -4,6 +4,7 @@ Message passing cannot count the neighbours that two nodes share, so the decoder
 """
 
 import warnings
+from collections.abc import Callable, Iterable
 from unittest.mock import patch
 
 import numpy as np
@@ -68,13 +69,15 @@ class LinkPredictor(torch.nn.Module):  # type: ignore[misc]
             return torch.cat([self.decode(states, features, matrix, chunk) for chunk in chunks]).sigmoid().numpy()
 
 
-def train(vectors: Floats, edges: Rows, device: str = "cpu") -> LinkPredictor:
-    """Full-batch, on the keywords that have an edge. The model comes back on the CPU."""
+def train(
+    vectors: Floats, edges: Rows, device: str = "cpu", track: Callable[[range], Iterable[int]] = iter
+) -> LinkPredictor:
+    """Full-batch, on the keywords that have an edge. The model comes back on the CPU. `track` counts the epochs."""
     with torch.device(device):
-        return _train(vectors, edges).cpu()
+        return _train(vectors, edges, track(range(_EPOCHS))).cpu()
 
 
-def _train(vectors: Floats, edges: Rows) -> LinkPredictor:
+def _train(vectors: Floats, edges: Rows, epochs: Iterable[int]) -> LinkPredictor:
     torch.manual_seed(0)
     chance = np.random.default_rng(0)
     nodes, edges = np.unique(edges, return_inverse=True)
@@ -83,7 +86,7 @@ def _train(vectors: Floats, edges: Rows) -> LinkPredictor:
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.008, total_steps=_EPOCHS, pct_start=0.15)
     hidden = min(_MAX_HIDDEN, int(_HIDDEN_SHARE * edges.shape[1]))
     truth = torch.cat([torch.ones(hidden), torch.zeros(hidden)])
-    for _ in range(_EPOCHS):
+    for _ in epochs:
         edges = chance.permutation(edges, axis=1)
         # Some negatives join two well-linked keywords, or popularity alone would pass for a link.
         negatives = chance.integers(len(nodes), size=(2, hidden))

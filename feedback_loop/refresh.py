@@ -20,14 +20,17 @@ from search_core.events import EventRecord, SearchRecord
 from search_core.home import Home
 from search_core.inference.device import choose_device
 from search_core.settings import Settings
+from search_core.threads import without_spinning
 
 
+@without_spinning()
 def run_refresh(home: Home, settings: Settings, progress: Progress) -> Report:
     """Ranking and concepts win or lose apart. Any failure leaves the served bundle and the events as they were."""
     started, least = time.monotonic(), settings.refresh
     judgements = _judgements(home, settings)
     with home.changing(), home.scratch() as scratch:
         log, bundle = EventLog(home, settings), Bundle.current(home)
+        progress.say("Reading searches and events")
         log.expire()
         events = list(log.read(EventRecord))
         visits, strays = join(log.read(SearchRecord), events)
@@ -36,6 +39,7 @@ def run_refresh(home: Home, settings: Settings, progress: Progress) -> Report:
 
         learned, model, trials, won = bundle.learned, None, list[Trial](), dict[str, bool]()
         if len(useful) >= least.min_searches:
+            progress.say("Loading the models")
             from feedback_loop.learning.contest import contest  # imports torch
 
             winner, trials = contest(home, settings, sessions, judgements, scratch, progress)
@@ -43,15 +47,15 @@ def run_refresh(home: Home, settings: Settings, progress: Progress) -> Report:
             if winner:
                 learned, model = replace(winner.learned, policy=learned.policy), winner.model
         if len(ballots) >= least.min_rounds and (bundle.folder / concepts.FOLDER).exists():
+            progress.say("Counting the game's votes")
             from feedback_loop.learning.concepts import learn_concepts  # imports torch
 
-            progress.say("Training concept expansion")
-            candidate, more = learn_concepts(bundle, ballots, choose_device(settings.models.device))
+            candidate, more = learn_concepts(bundle, ballots, choose_device(settings.models.device), progress)
             trials, won["concepts"] = trials + more, more[-1].won
             if won["concepts"]:
                 learned = replace(learned, votes=candidate.votes, policy=candidate.policy)
 
-        version = revise(home, settings, bundle, learned, model) if any(won.values()) else None
+        version = revise(home, settings, bundle, learned, model, progress) if any(won.values()) else None
         shortage = (
             f"Feedback counts for {len(useful):,} searches of the {least.min_searches:,} needed, with each client once "
             f"for each query. The game has {len(ballots):,} rounds of the {least.min_rounds:,} needed."

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from importlib import import_module
@@ -187,13 +187,12 @@ def _write_bundle(
     cross_encoder = Network.load(install(models.cross_encoder, "cross-encoder")) if models.cross_encoder else None
     learned = previous.learned if previous else Learned()
     if previous and previous.manifest.embedder.identity != embedder.card.identity:
-        previous, learned = None, replace(learned, matcher=None, policy={})
-    learned.write(folder)
+        previous = None
     with ThreadPoolExecutor(1) as pool:  # embedding leaves the interpreter free
         corpus, analysed = pool.submit(Corpus, courses), pool.submit(analyse, courses, Analyzer(models.stemmer))
         import_keybert = partial(pool.submit, import_module, "keybert")  # which takes seconds
         embedded = embed_courses(courses, embedder, previous, folder, progress, import_keybert)
-    courses, fit = enrich(courses, corpus.result(), embedder, previous, settings, refit, folder, progress)
+    courses, fit = enrich(courses, corpus.result(), embedder, previous, learned, settings, refit, folder, progress)
 
     progress.say("Indexing words and calibrating scores")
     documents = analysed.result()

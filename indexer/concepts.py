@@ -1,12 +1,14 @@
 """Writes a new bundle's concepts. Only a course that is new or changed is expanded, unless the models were refitted."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from concept_rl.concepts import FOLDER, Concepts
 from concept_rl.expander import Expander
+from indexer.progress import Progress
 from learning_paths.syllabus import Syllabus
 from search_core.analysis import name_key
 from search_core.bundle import Bundle
@@ -17,7 +19,12 @@ from search_core.vectors import Floats
 
 
 def write_concepts(
-    courses: Sequence[Course], vectors: Floats, kept: Bundle | None, unchanged: Collection[int], folder: Path
+    courses: Sequence[Course],
+    vectors: Floats,
+    kept: Bundle | None,
+    unchanged: Collection[int],
+    folder: Path,
+    progress: Progress,
 ) -> None:
     expander = Expander.new(folder, courses, Syllabus(folder).taught(), vectors)
     old = Concepts(kept.folder) if kept and (kept.folder / FOLDER).exists() else None
@@ -38,7 +45,8 @@ def write_concepts(
             return None
         return {numbers[concept]: score for concept, score in old.expanded(before).items() if numbers[concept] >= 0}
 
-    expander.write(folder, [course.id for course in courses], Learned.read(folder), earlier)
+    track = partial(progress.over, "Expanding concepts")
+    expander.write(folder, [course.id for course in courses], Learned.read(folder), earlier, track)
 
 
 def _outside(labels: list[str], outside: np.ndarray) -> set[str]:

@@ -26,9 +26,11 @@ from search_core.course import Course, course_parts
 from search_core.inference.device import choose_device
 from search_core.inference.embedder import Embedder
 from search_core.knowledge.entity import Entity
+from search_core.learned import Learned
 from search_core.manifest import Fit
 from search_core.settings import Settings
 from search_core.suggestions import Kind, suggestion_key, write_suggestions
+from search_core.threads import without_spinning
 from search_core.vectors import Floats, Vectors, centred, unit
 
 #: Models are trained again once this share of the courses has changed since they last were.
@@ -36,11 +38,13 @@ _REFIT_SHARE = 0.2
 _MIN_TOPIC_COURSES = 20
 
 
+@without_spinning()
 def enrich(
     courses: Sequence[Course],
     corpus: Corpus,
     embedder: Embedder,
     previous: Bundle | None,
+    learned: Learned,
     settings: Settings,
     refit: bool,
     folder: Path,
@@ -58,6 +62,7 @@ def enrich(
 
     unchanged, fit = _unchanged(courses, previous)
     kept = previous if fit and not refit and fit.changes <= _REFIT_SHARE * fit.courses else None
+    (learned if kept else learned.after_refit()).write(folder)
     keyphrases = _keyphrases(phrases, unchanged if kept else {}, vectors, phrase_vectors)
 
     model = TopicModel.read(previous.folder) if previous else TopicModel.empty(len(centre), 0)
@@ -71,13 +76,21 @@ def enrich(
     else:
         from indexer.matcher import train_matcher  # imports torch
 
-        progress.say("Training the keyword matcher and GraphSAGE")
-        matcher, check = train_matcher(phrase_vectors, keyphrases, topics, model.centroids, device)
+        matcher, check = train_matcher(phrase_vectors, keyphrases, topics, model.centroids, device, progress)
         fit = Fit(len(courses), 0, check)
     lengths = (1 + np.bincount(corpus.rows[corpus.stream > 0], minlength=len(courses))).tolist()
     fresh = np.setdiff1d(np.arange(len(courses)), list(unchanged)).astype(np.int64)
     keywords = write_keywords(
-        phrases, phrase_vectors, keyphrases, lengths, matcher, kept.folder if kept else None, fresh, device, folder
+        phrases,
+        phrase_vectors,
+        keyphrases,
+        lengths,
+        matcher,
+        kept.folder if kept else None,
+        fresh,
+        device,
+        folder,
+        progress,
     )
 
     progress.say("Linking entities")
@@ -114,8 +127,7 @@ def enrich(
         )
         for course, topic, cluster, own, linked in zip(courses, topics, clusters, keyphrases, entities, strict=True)
     ]
-    progress.say("Expanding concepts")
-    write_concepts(enriched, vectors, kept, unchanged, folder)
+    write_concepts(enriched, vectors, kept, unchanged, folder, progress)
     return enriched, fit
 
 
@@ -150,7 +162,7 @@ def _fit_topics(
     progress.say("Fitting topics and clusters")
     from indexer.topics.fitting import fit_topics  # BERTopic takes many seconds to import
 
-    return fit_topics(vectors, keyphrases, phrases, before)
+    return fit_topics(vectors, keyphrases, phrases, before, progress)
 
 
 def _suggestions(

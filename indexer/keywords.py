@@ -1,6 +1,7 @@
 """Writes the keywords, with their courses, the matcher's vectors and their neighbours in the keyword graph."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy import sparse
 
 from expansion_graph.graph import keyword_edges, with_first_edges
 from indexer.phrases import Phrases
+from indexer.progress import Progress
 from search_core.keywords import FOLDER
 from search_core.ragged import Rows, starts_of
 from search_core.tables import read_tables, write_tables
@@ -34,6 +36,7 @@ def write_keywords(
     fresh: Rows,
     device: str,
     folder: Path,
+    progress: Progress,
 ) -> list[str]:
     """The keywords are the phrases that are some course's keyphrase.
 
@@ -43,7 +46,7 @@ def write_keywords(
     used = np.unique(chosen.indices)
     vectors, chosen = vectors[used], chosen[:, used]
     keys = [phrases.keys[number] for number in used.tolist()]
-    neighbours = _neighbours(keys, vectors, chosen, fresh, trained, device, folder)
+    neighbours = _neighbours(keys, vectors, chosen, fresh, trained, device, folder, progress)
 
     # Half of a credit is for being a keyphrase. The rest is the keyword's share of the course's words over its
     # share of all words, on a log scale.
@@ -76,6 +79,7 @@ def _neighbours(
     trained: Path | None,
     device: str,
     folder: Path,
+    progress: Progress,
 ) -> NDArray[np.int32]:
     """A keyword that no fresh course has keeps the neighbours that it had."""
     edges = keyword_edges(chosen)
@@ -85,7 +89,8 @@ def _neighbours(
     from expansion_graph.sage import LinkPredictor, train
 
     weights = read_tables(trained / _MODEL_FOLDER) if trained else None
-    model = LinkPredictor(vectors.shape[1], weights) if weights else train(vectors, edges, device)
+    track = partial(progress.over, "Training GraphSAGE")
+    model = LinkPredictor(vectors.shape[1], weights) if weights else train(vectors, edges, device, track)
     write_tables(folder / _MODEL_FOLDER, **model.weights())
     neighbours, stale = np.full((len(keys), WIDTH), -1, np.int32), np.ones(len(keys), np.bool_)
     if trained and weights:
@@ -95,5 +100,6 @@ def _neighbours(
         neighbours[now[kept]], stale[now[kept]] = now[old["neighbours"][kept]], False
         stale[chosen[fresh].indices] = True
     if stale.any():
+        progress.say("Predicting links between keywords")
         neighbours[stale] = predict_neighbours(model, vectors, with_first_edges(edges, chosen), np.flatnonzero(stale))
     return neighbours

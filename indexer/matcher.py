@@ -8,6 +8,7 @@ import torch
 from scipy.stats import binomtest
 from torch.nn import functional
 
+from indexer.progress import Progress
 from search_core.manifest import MatcherCheck
 from search_core.ragged import Rows, starts_of
 from search_core.vectors import Floats, unit
@@ -23,7 +24,7 @@ _MIN_COURSES = 100
 
 
 def train_matcher(
-    vectors: Floats, keyphrases: Sequence[list[int]], topics: Rows, centroids: Floats, device: str = "cpu"
+    vectors: Floats, keyphrases: Sequence[list[int]], topics: Rows, centroids: Floats, device: str, progress: Progress
 ) -> tuple[Floats, MatcherCheck | None]:
     """The layer to serve, and its check on a tenth of the courses, which training never sees."""
     identity = np.eye(vectors.shape[1], dtype=np.float32)
@@ -34,7 +35,7 @@ def train_matcher(
     rows = pairs.chance.permutation(rows)
     held_out, training = rows[: len(rows) // 10], rows[len(rows) // 10 :]
     with torch.device(device):
-        layer = _train(vectors, pairs, training, torch.as_tensor(centroids @ centroids.T < _DISTANT))
+        layer = _train(vectors, pairs, training, torch.as_tensor(centroids @ centroids.T < _DISTANT), progress)
 
     # One trial for each held-out course: is its keyphrase nearer to another of its own than to another course's?
     held_out = held_out[:_CHECK_PAIRS]
@@ -63,13 +64,13 @@ class _Pairs:
         return self._flat[starts + first], self._flat[starts + (first + self.chance.integers(1, lengths)) % lengths]
 
 
-def _train(vectors: Floats, pairs: _Pairs, rows: Rows, distant: torch.Tensor) -> Floats:
+def _train(vectors: Floats, pairs: _Pairs, rows: Rows, distant: torch.Tensor, progress: Progress) -> Floats:
     torch.manual_seed(0)
     features, identity = torch.as_tensor(vectors), torch.eye(vectors.shape[1])
     change = torch.zeros_like(identity, requires_grad=True)
     optimizer = torch.optim.AdamW([change], lr=2e-3, weight_decay=2.0)
     rows = rows[pairs.topics[rows].argsort(kind="stable")]
-    for _ in range(_STEPS):
+    for _ in progress.over("Training the keyword matcher", range(_STEPS)):
         at = pairs.chance.integers(len(rows), size=_BATCH)
         anchors, positives = pairs.in_course(rows[at])
         # Half the positives share a course. A quarter share a topic, and a quarter are the anchor under other dropout.

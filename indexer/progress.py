@@ -4,8 +4,11 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from indexer.sources import SourceReport
+
+Item = TypeVar("Item")
 
 
 class Progress:
@@ -27,3 +30,10 @@ class Progress:
     @contextmanager
     def counting(self, what: str, total: int) -> Iterator[Callable[[int], None]]:
         yield lambda _: None
+
+    def over(self, what: str, items: Sequence[Item]) -> Iterator[Item]:
+        """Counts each item once the caller has dealt with it."""
+        with self.counting(what, len(items)) as advance:
+            for item in items:
+                yield item
+                advance(1)

@@ -1,31 +1,46 @@
-"""A new bundle with the same courses as the served one, and other things learned."""
+"""Changes what a home's bundles have learned, and leaves their courses as they are."""
 
 import shutil
+from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from concept_rl.concepts import Concepts
 from concept_rl.expander import Expander
 from indexer.calibration import rerank_spread
+from indexer.progress import Progress
 from indexer.promotion import drafting, promote
 from search_core.bundle import Bundle, model_folder
+from search_core.errors import BundleError
 from search_core.home import Home
 from search_core.inference.card import tuned_weights
 from search_core.inference.network import Network
 from search_core.inference.store import exported
-from search_core.learned import Learned
-from search_core.manifest import seal
+from search_core.learned import FOLDER, Learned
+from search_core.manifest import overwrite, read_manifest, seal
 from search_core.settings import Settings
 
+#: The tables of `Learned` that are keyed by what learners typed.
+_TYPED = ("lifts", "popular", "links")
 
-def revise(home: Home, settings: Settings, bundle: Bundle, learned: Learned, model: Path | None) -> str:
+
+def revise(
+    home: Home,
+    settings: Settings,
+    bundle: Bundle,
+    learned: Learned,
+    model: Path | None,
+    progress: Progress | None = None,
+) -> str:
     """The caller holds the home's lock. `model` is the export of another cross-encoder. A cluster's index is shared."""
     with drafting(home, settings.engine) as folder:
         shutil.copytree(bundle.folder, folder)
         learned.write(folder)
-        _expand_again(bundle, learned, folder)
+        _expand_again(bundle, learned, folder, progress or Progress())
         manifest = replace(bundle.manifest, version=folder.name, created=datetime.now(UTC).replace(microsecond=0))
         if model:
             shutil.rmtree(own := model_folder(folder, "cross-encoder"))
@@ -46,7 +61,26 @@ def forget(home: Home, settings: Settings) -> str:
         return revise(home, settings, bundle, Learned(), model)
 
 
-def _expand_again(bundle: Bundle, learned: Learned, folder: Path) -> None:
+def redact(folder: Path, without_texts: Callable[[Learned], Learned]) -> bool:
+    """The one change to a sealed bundle: a copy would leave the texts where a rollback finds them.
+
+    The caller holds the home's lock. False if the bundle had nothing to lose.
+    """
+    try:
+        read_manifest(folder)
+        before = Learned.read(folder)
+    except (BundleError, ValueError, EOFError):  # it can never serve again, and must not keep the texts either
+        for name in _TYPED:
+            (folder / FOLDER / f"{name}.json").unlink(missing_ok=True)
+        return False
+    after = without_texts(before)
+    changed = [name for name in _TYPED if getattr(after, name) != getattr(before, name)]
+    if changed:
+        overwrite(folder, {f"{FOLDER}/{name}.json": msgspec.json.encode(getattr(after, name)) for name in changed})
+    return bool(changed)
+
+
+def _expand_again(bundle: Bundle, learned: Learned, folder: Path, progress: Progress) -> None:
     ids, votes = bundle.columns.ids, bundle.learned.votes
     is_same_policy = learned.policy is bundle.learned.policy or not (learned.policy or bundle.learned.policy)
     if is_same_policy and learned.votes == votes:
@@ -56,4 +90,4 @@ def _expand_again(bundle: Bundle, learned: Learned, folder: Path) -> None:
     def earlier(row: int) -> dict[int, float] | None:
         return old.expanded(row) if is_same_policy and votes.get(ids[row]) == learned.votes.get(ids[row]) else None
 
-    Expander.stored(bundle).write(folder, ids, learned, earlier)
+    Expander.stored(bundle).write(folder, ids, learned, earlier, partial(progress.over, "Expanding concepts"))

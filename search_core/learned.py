@@ -12,7 +12,7 @@ from search_core.settings import Ranking
 from search_core.tables import read_tables, write_tables
 from search_core.vectors import Floats
 
-_FOLDER = "learned"
+FOLDER = "learned"
 
 
 class Popular(NamedTuple):
@@ -31,25 +31,29 @@ class Learned:
     factors: dict[str, float] = field(default_factory=dict)
     #: By a keyword's key, the keys of others to link it to (true) or to cut it from (false).
     links: dict[str, dict[str, bool]] = field(default_factory=dict)
-    #: A second layer for the semantic matcher. It holds for one embedder only.
+    #: A second layer for the semantic matcher.
     matcher: Floats | None = None
     popular: list[Popular] = field(default_factory=list)
     #: By course id and a concept's key, what players made of it, from -1 to 1.
     votes: dict[str, dict[str, float]] = field(default_factory=dict)
-    #: The weights of the concept expansion policy. They too hold for one embedder only.
+    #: The weights of the concept expansion policy.
     policy: dict[str, Floats] = field(default_factory=dict)
 
     def weighted(self, ranking: Ranking) -> Ranking:
         return replace(ranking, **{name: getattr(ranking, name) * factor for name, factor in self.factors.items()})
 
+    def after_refit(self) -> "Learned":
+        """Without the parts that were trained and tested on top of one fit's matcher and keyword graph."""
+        return Learned(lifts=self.lifts, factors=self.factors, popular=self.popular, votes=self.votes)
+
     def write(self, folder: Path) -> None:
-        shutil.rmtree(folder / _FOLDER, ignore_errors=True)
-        write_tables(folder / _FOLDER, **{name: table for name, table in vars(self).items() if name != "policy"})
-        write_tables(folder / _FOLDER / "policy", **self.policy)
+        shutil.rmtree(folder / FOLDER, ignore_errors=True)
+        write_tables(folder / FOLDER, **{name: table for name, table in vars(self).items() if name != "policy"})
+        write_tables(folder / FOLDER / "policy", **self.policy)
 
     @classmethod
     def read(cls, folder: Path) -> "Learned":
         """Empty for a bundle that no refresh has touched."""
-        tables = read_tables(folder / _FOLDER)
+        tables = read_tables(folder / FOLDER)
         tables["popular"] = msgspec.convert(tables.get("popular", []), list[Popular])
-        return cls(**tables, policy=read_tables(folder / _FOLDER / "policy"))
+        return cls(**tables, policy=read_tables(folder / FOLDER / "policy"))

@@ -8,6 +8,7 @@ import msgspec
 
 from search_core.disk import sync
 from search_core.errors import BundleError
+from search_core.home import write_atomically
 from search_core.inference.card import ModelCard
 
 FORMAT = 1
@@ -110,10 +111,19 @@ def seal(manifest: Manifest, folder: Path) -> None:
     # tantivy takes its locks whenever the index is opened.
     files = [path for path in paths if path.is_file() and path.suffix != ".lock"]
     checksums = {path.relative_to(folder).as_posix(): _checksum(path) for path in files}
-    content = msgspec.json.encode(msgspec.structs.replace(manifest, checksums=checksums))
-    (folder / _FILE).write_bytes(msgspec.json.format(content))
+    (folder / _FILE).write_bytes(_encoded(manifest, checksums))
     for path in (*paths, folder / _FILE, folder, folder.parent):
         sync(path)
+
+
+def overwrite(folder: Path, files: dict[str, bytes]) -> None:
+    """Replaces files of a sealed bundle. They go unchecked meanwhile, so the bundle opens wherever this stops."""
+    manifest = read_manifest(folder)
+    others = {name: checksum for name, checksum in manifest.checksums.items() if name not in files}
+    write_atomically(folder / _FILE, _encoded(manifest, others))
+    for name, content in files.items():
+        write_atomically(folder / name, content)
+    write_atomically(folder / _FILE, _encoded(manifest, others | {name: _checksum(folder / name) for name in files}))
 
 
 def is_sealed(folder: Path) -> bool:
@@ -138,6 +148,10 @@ def verify(manifest: Manifest, folder: Path) -> None:
     for name, checksum in manifest.checksums.items():
         if not (folder / name).is_file() or _checksum(folder / name) != checksum:
             raise BundleError(f"Bundle {folder.name} is damaged: {name} is missing or changed. {_REMEDY}")
+
+
+def _encoded(manifest: Manifest, checksums: dict[str, int]) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(msgspec.structs.replace(manifest, checksums=checksums)))
 
 
 def _checksum(path: Path) -> int:

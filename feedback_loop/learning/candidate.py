@@ -1,16 +1,16 @@
 """Trains a candidate from sessions, one part after another."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from feedback_loop.learning.clicks import ClickModel, fit_clicks
-from feedback_loop.learning.examples import Example, candidates_of, example_of
-from feedback_loop.learning.gate import gain, order_of
+from feedback_loop.learning.examples import Candidates, Example, candidates_of, example_of
+from feedback_loop.learning.gate import Gain, gain, order_of
 from feedback_loop.learning.keywords import learn_links, learn_matcher
 from feedback_loop.learning.lifts import learn_lifts
-from feedback_loop.learning.observations import Session, is_held_out
+from feedback_loop.learning.observations import Session, Split, is_held_out, split_of
 from feedback_loop.learning.relevance import learn_relevance
 from feedback_loop.learning.weights import learn_factors
 from feedback_loop.reports import Trial
@@ -45,7 +45,10 @@ class Candidate:
 
 
 class Training:
-    """Held-out clients teach nothing. Held-out texts teach only their own lifts."""
+    """Test clients neither teach nor choose anything. Validation clients and held-out texts choose the parts.
+
+    Lifts are not chosen, so once the parts are, those clients and texts teach lifts too.
+    """
 
     def __init__(self, sessions: Sequence[Session], settings: Settings, scratch: Path, progress: Progress) -> None:
         self._settings = settings
@@ -60,70 +63,74 @@ class Training:
         self.texts = {key: Counter(one.text for one in own).most_common(1)[0][0] for key, own in self._by_key.items()}
         self.trials: list[Trial] = []
 
-    def sessions(self, *, held_out: bool, count: int = MAX_TEXTS) -> list[Session]:
-        every = (one for own in list(self._by_key.values())[:count] for one in own)
-        return [one for one in every if is_held_out(one.client) == held_out]
+    def sessions(self, *splits: Split, keys: Iterable[str] | None = None) -> list[Session]:
+        every = (one for key in (self.texts if keys is None else keys) for one in self._by_key[key])
+        return [one for one in every if split_of(one.client) in splits]
 
     def train(self, incumbent: Pipeline) -> tuple[Candidate, ClickModel]:
         best = Candidate(incumbent)
         best = best.having(replace(best.learned, lifts={}))
-        clicks, examples = self._judge(best.pipeline)
+        ranked = self._rank(best.pipeline)
+        clicks, examples = self._judge(ranked, self.sessions("training"))
         general = [one for one in examples if len(one.judged) > 1 and not is_held_out(one.candidates.key)]
         start = best
         for name, learn in self._learners(general, clicks) if general else ():
-            self._progress.say(f"Training the {name}")
             best = self._tried(name, learn, best, clicks)
         if best is not start:  # a lift mends what the rest of the score gets wrong, and that has changed
-            clicks, examples = self._judge(best.pipeline)
+            ranked = self._rank(best.pipeline)
 
-        clients = Counter(one.key for one in self.sessions(held_out=False))
+        teaching = self.sessions("training", "validation")
+        clicks, examples = self._judge(ranked, teaching)
+        clients = Counter(one.key for one in teaching)
         lifts = {
             one.candidates.key: learn_lifts(one, clicks.slope, incumbent.bundle)
-            for one in examples
+            for one in self._progress.over("Training the lifts", examples)
             if clients[one.candidates.key] >= self._settings.events.min_clients
         }
         return best.having(replace(best.learned, lifts=lifts, popular=list(self._popular()))), clicks
 
-    def _judge(self, pipeline: Pipeline) -> tuple[ClickModel, list[Example]]:
+    def _rank(self, pipeline: Pipeline) -> list[Candidates]:
         found = []
-        with self._progress.counting("Ranking learners' queries", len(self.texts)) as advance:
-            for key, text in list(self.texts.items()):
-                try:
-                    found.append(candidates_of(pipeline, key, text, {c for one in self._by_key[key] for c in one.seen}))
-                except BadRequestError:  # a site may have searched for what we would refuse
-                    del self.texts[key], self._by_key[key]
-                advance(1)
+        for key, text in self._progress.over("Ranking learners' queries", list(self.texts.items())):
+            shown = {course for one in self.sessions("training", "validation", keys=[key]) for course in one.seen}
+            try:
+                found.append(candidates_of(pipeline, key, text, shown))
+            except BadRequestError:  # a site may have searched for what we would refuse
+                del self.texts[key], self._by_key[key]
+        return found
+
+    def _judge(self, found: list[Candidates], sessions: list[Session]) -> tuple[ClickModel, list[Example]]:
         scores = {
             (one.key, course): score
             for one in found
             for course, score in zip(one.ids, one.matches.scores.tolist(), strict=True)
         }
-        clicks = fit_clicks(self.sessions(held_out=False), scores)
+        clicks = fit_clicks(sessions, scores, self._progress)
         return clicks, [example_of(one, clicks.judgements[one.key]) for one in found if one.key in clicks.judgements]
 
     def _learners(
         self, examples: list[Example], clicks: ClickModel
     ) -> Iterator[tuple[str, Callable[[Candidate], Candidate | None]]]:
         def weights(best: Candidate) -> Candidate:
+            self._progress.say("Training the fusion weights")
             factors = learn_factors(examples, clicks.slope, best.learned.factors)
             return best.having(replace(best.learned, factors=factors))
 
         def links(best: Candidate) -> Candidate:
             bare = best.having(replace(best.learned, links={}))
-            return best.having(replace(best.learned, links=learn_links(examples, bare.pipeline.parts)))
+            return best.having(replace(best.learned, links=learn_links(examples, bare.pipeline.parts, self._progress)))
 
         def matcher(best: Candidate) -> Candidate:
             bare = best.having(replace(best.learned, matcher=None))
-            layer = learn_matcher(examples, bare.pipeline.parts, self._device)
+            layer = learn_matcher(examples, bare.pipeline.parts, self._device, self._progress)
             return best.having(replace(best.learned, matcher=layer))
 
         def relevance(best: Candidate) -> Candidate | None:
             if best.pipeline.bundle.manifest.cross_encoder is None or best.pipeline.relevance is None:
                 return None
             model = self._scratch / "model"
-            return replace(
-                best.having(best.learned, learn_relevance(examples, best.pipeline, self._device, model)), model=model
-            )
+            tuned = learn_relevance(examples, best.pipeline, self._device, model, self._progress)
+            return replace(best.having(best.learned, tuned), model=model)
 
         yield from (("fusion weights", weights), ("expansion links", links))
         yield from (("semantic matcher", matcher), ("relevance model", relevance))
@@ -142,9 +149,15 @@ class Training:
             self.trials.append(Trial(name, False, str(error)))
             return best
         new, old = (order_of(one.pipeline, self.texts) for one in (trial, best))
-        on_clients = gain(new, old, self.sessions(held_out=True, count=_TRIAL_TEXTS), clicks.attention, "clients")
-        unseen = [own for key, own in self._by_key.items() if is_held_out(key)][:_TRIAL_TEXTS]
-        on_texts = gain(new, old, [one for own in unseen for one in own], clicks.attention, "texts")
+
+        def validated(unit: str, sessions: list[Session]) -> Gain:
+            counted = self._progress.over(f"Trying the {name} on other {unit}", sessions)
+            return gain(new, old, counted, clicks.attention, unit)
+
+        keys = list(self.texts)
+        unseen = list(filter(is_held_out, keys))
+        on_clients = validated("clients", self.sessions("validation", keys=keys[:_TRIAL_TEXTS]))
+        on_texts = validated("texts", self.sessions("training", "validation", keys=unseen[:_TRIAL_TEXTS]))
         harmless = len(on_texts.leads) > 0 and not on_texts.leads.any()
         won = bool((on_texts.is_win and on_clients.leads.sum() > 0) or (harmless and on_clients.is_win))
         self.trials.append(Trial(name, won, f"{on_clients}; {on_texts}"))

@@ -5,7 +5,7 @@ that courses of one grade draw clicks alike wherever they stand.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,7 @@ import torch
 from torch.nn.functional import softplus
 
 from feedback_loop.learning.observations import Session
+from indexer.progress import Progress
 from search_core.vectors import Array
 
 #: A text's key and a course's id.
@@ -25,6 +26,8 @@ _GRADES = torch.arange(4, dtype=torch.float64)
 _SIGNS = torch.tensor([1.0, 1, -1, 1], dtype=torch.float64)
 #: Before any evidence, attention falls with this power of the place.
 _FALL = 0.7
+#: The fit ends here at the latest. Each iteration evaluates the loss once or twice.
+_MAX_ITERATIONS, _MAX_EVALUATIONS = 150, 187
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class ClickModel:
     judgements: dict[str, dict[str, Judgement]]
 
 
-def fit_clicks(sessions: Sequence[Session], scores: Mapping[Pair, float]) -> ClickModel:
+def fit_clicks(sessions: Sequence[Session], scores: Mapping[Pair, float], progress: Progress) -> ClickModel:
     """`scores` are those of the ranking before any lift. A pair that has none is left out."""
     cells: dict[tuple[Pair, int], list[tuple[float, ...]]] = defaultdict(list)
     for session in sessions:
@@ -61,7 +64,8 @@ def fit_clicks(sessions: Sequence[Session], scores: Mapping[Pair, float]) -> Cli
     counts = torch.tensor(np.array([np.sum(rows, axis=0) for rows in cells.values()], np.float64))
     score = np.array([scores[pair] for pair in numbers], np.float64)
     model = _Model(counts, torch.tensor([(numbers[pair], place) for pair, place in cells]).T, score - score.mean())
-    model.fit()
+    with progress.counting("Fitting the click model", _MAX_EVALUATIONS) as advance:
+        model.fit(advance)
 
     with torch.no_grad():
         expected, spread = _moments(model.prior())
@@ -117,14 +121,17 @@ class _Model:
         each = (acted * chances.log() + passed * (-chances).log1p()).sum(1)
         return each.new_zeros(len(self._scores), len(_GRADES)).index_add(0, self._pairs, each)
 
-    def fit(self) -> None:
-        optimizer = torch.optim.LBFGS(self._free.values(), max_iter=150, line_search_fn="strong_wolfe")
+    def fit(self, advance: Callable[[int], None]) -> None:
+        optimizer = torch.optim.LBFGS(
+            self._free.values(), max_iter=_MAX_ITERATIONS, max_eval=_MAX_EVALUATIONS, line_search_fn="strong_wolfe"
+        )
 
         def loss() -> torch.Tensor:
             optimizer.zero_grad()
             departure = sum(free.square().sum() for free in self._free.values()) / 2
             value = (departure - (self.prior() + self.evidence()).logsumexp(dim=1).sum()) / len(self._scores)
             value.backward()
+            advance(1)
             return value
 
         optimizer.step(loss)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.stats import rankdata
@@ -14,6 +15,7 @@ from feedback_loop.events.ballots import Card
 from feedback_loop.learning.gate import Gain
 from feedback_loop.learning.observations import is_held_out
 from feedback_loop.reports import Trial
+from indexer.progress import Progress
 from search_core.bundle import Bundle
 from search_core.learned import Learned
 
@@ -22,7 +24,9 @@ Votes = dict[str, dict[str, float]]
 Standing = Callable[[Card], float]
 
 
-def learn_concepts(bundle: Bundle, ballots: Sequence[Ballot[Card]], device: str) -> tuple[Learned, list[Trial]]:
+def learn_concepts(
+    bundle: Bundle, ballots: Sequence[Ballot[Card]], device: str, progress: Progress
+) -> tuple[Learned, list[Trial]]:
     """The last trial is of the whole candidate, on players that it never saw.
 
     The policy reaches courses that nobody has played, so it must first win on courses that it never saw.
@@ -50,11 +54,11 @@ def learn_concepts(bundle: Bundle, ballots: Sequence[Ballot[Card]], device: str)
     candidate, trials = replace(incumbent, votes=votes), []
     found = (expander.task(row_of[course], own) for course, own in votes.items() if not is_held_out(course))
     if tasks := [task for task in found if task and task.rewards.any()]:
-        trained = train(tasks, device=device).weights()
+        trained = train(tasks, device=device, track=partial(progress.over, "Training the concept policy")).weights()
         new, old = (standing(Learned(policy=weights)) for weights in (trained, incumbent.policy))
         unseen = (
             (course, (course, key), vote)
-            for course in filter(is_held_out, votes)
+            for course in progress.over("Testing the concept policy", list(filter(is_held_out, votes)))
             for key, vote in votes[course].items()
         )
         gain = _gain(new, old, unseen, "courses")
@@ -62,7 +66,7 @@ def learn_concepts(bundle: Bundle, ballots: Sequence[Ballot[Card]], device: str)
         candidate = replace(candidate, policy=trained) if gain.is_win else candidate
     cast = (
         (player, card, held_out.weight(player) * (1 - 2 * flagged))
-        for card, own in held_out.votes.items()
+        for card, own in progress.over("Comparing concepts with the served ones", list(held_out.votes.items()))
         for player, flagged in own.items()
     )
     gain = _gain(standing(candidate), standing(incumbent), cast, "players")

@@ -51,10 +51,10 @@ def contest(
     training = Training(sessions, settings, scratch, progress)
     candidate, clicks = training.train(incumbent)
 
-    progress.say("Comparing the candidate with the served bundle")
+    tests = progress.over("Comparing the candidate with the served bundle", training.sessions("test"))
     own, other = (order_of(one, training.texts) for one in (candidate.pipeline, incumbent))
-    lead = gain(own, other, training.sessions(held_out=True), clicks.attention, "clients")
+    lead = gain(own, other, tests, clicks.attention, "clients")
     gates = [Trial("held-out events", lead.is_win, str(lead))]
     if judgements:
-        gates.append(judged_trial(candidate.pipeline, incumbent, judgements))
+        gates.append(judged_trial(candidate.pipeline, incumbent, judgements, progress))
     return candidate if all(gate.won for gate in gates) else None, training.trials + gates

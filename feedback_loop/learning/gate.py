@@ -1,7 +1,7 @@
 """Whether a candidate ranks better than the incumbent, by evidence that neither was trained on."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 
@@ -66,7 +66,7 @@ def order_of(pipeline: Pipeline, texts: dict[str, str]) -> Order:
     return order
 
 
-def gain(candidate: Order, incumbent: Order, sessions: Sequence[Session], attention: Array, unit: str) -> Gain:
+def gain(candidate: Order, incumbent: Order, sessions: Iterable[Session], attention: Array, unit: str) -> Gain:
     """Each orders the courses that a session showed, and earns the DCG of its actions, corrected for their places.
 
     `unit` is "clients" or "texts": what the test treats as independent.
@@ -84,10 +84,10 @@ def gain(candidate: Order, incumbent: Order, sessions: Sequence[Session], attent
     return Gain(leads * len(leads) / max(sizes.sum(), 1e-9), f"held-out {unit}")
 
 
-def judged_trial(candidate: Pipeline, incumbent: Pipeline, judgements: Judgements) -> Trial:
+def judged_trial(candidate: Pipeline, incumbent: Pipeline, judgements: Judgements, progress: Progress) -> Trial:
     """The operator's grades may not cover what learners search for, so it is enough not to lose on them."""
     own, other = (
-        compare(product_system(one), judgements, one.bundle.columns.ids, Progress())[0].ndcg
+        compare(product_system(one), judgements, one.bundle.columns.ids, progress)[0].ndcg
         for one in (candidate, incumbent)
     )
     detail = f"nDCG@10 {own:.3f} against {other:.3f} on {len(judgements.queries):,} queries"

@@ -9,6 +9,7 @@ from torch.nn.functional import normalize
 
 from feedback_loop.learning.examples import Example
 from feedback_loop.learning.losses import preference_loss
+from indexer.progress import Progress
 from query_rewriter.expansion import typed_keywords
 from query_rewriter.matching import Parts
 from search_core.analysis import name_key
@@ -24,11 +25,11 @@ _STEPS = 200
 _SHARPNESS = 10
 
 
-def learn_links(examples: Sequence[Example], parts: Parts) -> dict[str, dict[str, bool]]:
+def learn_links(examples: Sequence[Example], parts: Parts, progress: Progress) -> dict[str, dict[str, bool]]:
     """`parts` are of a bundle that has learned no link."""
     bundle, keys = parts.bundle, list(parts.bundle.keywords.numbers)
     evidence: dict[int, dict[int, np.ndarray]] = defaultdict(lambda: defaultdict(lambda: np.array([0, _DOUBT])))
-    for example in examples:
+    for example in progress.over("Training the expansion links", examples):
         clauses, trust = example.candidates.rewrite.clauses, example.precisions / (1 + example.precisions)
         leads = example.grades - np.average(example.grades, weights=trust)
         for seed in {seed for clause in clauses for seed in typed_keywords(clause, bundle, parts.view)}:
@@ -46,7 +47,7 @@ def learn_links(examples: Sequence[Example], parts: Parts) -> dict[str, dict[str
     return links
 
 
-def learn_matcher(examples: Sequence[Example], parts: Parts, device: str) -> Floats:
+def learn_matcher(examples: Sequence[Example], parts: Parts, device: str, progress: Progress) -> Floats:
     """It draws a text toward the keyphrases of the courses preferred for it. `parts` have no second layer yet."""
     bundle, keywords = parts.bundle, parts.bundle.keywords
     chance = np.random.default_rng(0)
@@ -60,7 +61,7 @@ def learn_matcher(examples: Sequence[Example], parts: Parts, device: str) -> Flo
         identity = torch.eye(len(keywords.matcher))
         change = torch.zeros_like(identity, requires_grad=True)
         optimizer = torch.optim.AdamW([change], lr=3e-4, weight_decay=10)
-        for _ in range(_STEPS):
+        for _ in progress.over("Training the semantic matcher", range(_STEPS)):
             optimizer.zero_grad()
             for at in chance.integers(len(examples), size=4):
                 mapped = normalize(torch.as_tensor(sides(examples[at])) @ (identity + change))

@@ -4,6 +4,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 from feedback_loop.events.visits import Visit
 from query_rewriter.request import MAX_TEXT
@@ -14,7 +15,10 @@ _TEXTS_PER_CLIENT = 100
 _MAX_COURSES = 50
 #: A thumb for the whole search speaks of so many first results, if none was chosen.
 _FIRST = 3
-_HELD_OUT = 5
+_FOLDS = 5
+
+#: What a client's actions are for: training the parts, choosing among them, or testing the whole candidate.
+Split = Literal["training", "validation", "test"]
 
 
 @dataclass(slots=True)
@@ -65,7 +69,15 @@ def sessions_of(visits: Iterable[Visit]) -> list[Session]:
 
 def is_held_out(name: str) -> bool:
     """A fifth of clients, or of texts. The choice never changes, so no incumbent was trained on what judges it."""
-    return zlib.crc32(name.encode()) % _HELD_OUT == 0
+    return _fold(name) == 0
+
+
+def split_of(client: str) -> Split:
+    return "test" if is_held_out(client) else "validation" if _fold(client) == 1 else "training"
+
+
+def _fold(name: str) -> int:
+    return zlib.crc32(name.encode()) % _FOLDS
 
 
 def _merge(seen: dict[str, Seen], visit: Visit) -> None:

@@ -8,6 +8,7 @@ import torch
 
 from feedback_loop.learning.examples import Example
 from feedback_loop.learning.losses import preference_loss
+from indexer.progress import Progress
 from query_rewriter.pipeline import Pipeline
 from rerank_server import relevance
 from rerank_server.relevance import RelevanceModel, short_pairs
@@ -25,25 +26,35 @@ _EPOCHS = 4
 _ANCHOR = 0.3
 
 
-def learn_relevance(examples: Sequence[Example], pipeline: Pipeline, device: str, folder: Path) -> RelevanceModel:
+def learn_relevance(
+    examples: Sequence[Example], pipeline: Pipeline, device: str, folder: Path, progress: Progress
+) -> RelevanceModel:
     """The tuned model as exported to `folder`, since the export is what would serve."""
     card, ranking = read_card(model_folder(pipeline.bundle.folder, "cross-encoder")), pipeline.ranking
     weights_file = folder.with_name(TUNED_FILE)
-    tune(
-        Original(card.name, card.kind, device, revision=card.revision), examples, pipeline.bundle, ranking, weights_file
-    )
+    progress.say("Loading the original relevance model")
+    model = Original(card.name, card.kind, device, revision=card.revision)
+    tune(model, examples, pipeline.bundle, ranking, weights_file, progress)
+    progress.say("Exporting the relevance model")
     export(card.name, card.kind, card.precision.partition("+")[0], folder, weights_file, card.revision)
     network = Network.load(folder, usual=(ranking.rerank_pairs, ranking.rerank_tokens))
     return RelevanceModel(network, relevance.spread(network))
 
 
-def tune(model: Original, examples: Sequence[Example], bundle: Bundle, ranking: Ranking, weights_file: Path) -> None:
+def tune(
+    model: Original,
+    examples: Sequence[Example],
+    bundle: Bundle,
+    ranking: Ranking,
+    weights_file: Path,
+    progress: Progress,
+) -> None:
     """Trains `model` in place, and writes the weights that changed."""
     torch.manual_seed(0)
     spread, chance = bundle.manifest.calibration.rerank_spread, np.random.default_rng(0)
     steps = chance.permutation(np.arange(len(examples)).repeat(_EPOCHS))[:_MAX_STEPS].tolist()
     feeds, anchors = {}, {}
-    for at in set(steps):
+    for at in progress.over("Scoring with the original relevance model", sorted(set(steps))):
         texts = [course_text(bundle.courses[row]) for row in examples[at].rows.tolist()]
         query = examples[at].candidates.rewrite.text
         encodings = model.batcher.encode(*short_pairs(model.batcher, query, texts, ranking.rerank_tokens))
@@ -51,7 +62,7 @@ def tune(model: Original, examples: Sequence[Example], bundle: Bundle, ranking: 
         anchors[at] = model.infer(feeds[at])[:, 0] / spread
 
     optimizer = torch.optim.AdamW(model.upper_weights().values(), lr=5e-5)
-    for at in steps:
+    for at in progress.over("Training the relevance model", steps):
         example, scores = examples[at], model.forward(feeds[at])[:, 0] / spread
         fused = scores.new_tensor(example.candidates.matches.scores[example.judged])
         drift = (scores - scores.new_tensor(anchors[at])).square().mean()

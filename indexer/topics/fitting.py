@@ -14,6 +14,7 @@ from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import CountVectorizer
 
 from indexer.phrases import Phrases
+from indexer.progress import Progress
 from indexer.topics.clusters import find_clusters
 from indexer.topics.model import TopicModel
 from search_core.topics import distributions
@@ -29,7 +30,9 @@ _SAME_SUBJECT = 0.8
 _LABEL_LENGTH = 42
 
 
-def fit_topics(vectors: Floats, keyphrases: Sequence[list[int]], phrases: Phrases, before: TopicModel) -> TopicModel:
+def fit_topics(
+    vectors: Floats, keyphrases: Sequence[list[int]], phrases: Phrases, before: TopicModel, progress: Progress
+) -> TopicModel:
     rows = np.sort(np.random.default_rng(0).permutation(len(vectors))[:_SAMPLE])
     mean = vectors.mean(axis=0)
     sample = unit(vectors[rows] - mean)
@@ -43,7 +46,8 @@ def fit_topics(vectors: Floats, keyphrases: Sequence[list[int]], phrases: Phrase
     def merit(model: BERTopic) -> float:
         return coherence(_top_phrases(model), present) + _INERTIA * (len(model.get_topics()) == len(before.ids))
 
-    model = max((_fit(documents, sample, reducer, count, before.centroids) for count in sorted(counts)), key=merit)
+    tried = progress.over("Trying numbers of topics", sorted(counts))
+    model = max((_fit(documents, sample, reducer, count, before.centroids) for count in tried), key=merit)
 
     centroids = unit(model.topic_embeddings_)
     heirs = _heirs(centroids, before.centroids)
@@ -52,6 +56,7 @@ def fit_topics(vectors: Floats, keyphrases: Sequence[list[int]], phrases: Phrase
     kept = {topic: before.labels[old] for topic, old in heirs.items()}
     labels = _labels(_top_phrases(model), phrases, kept)
 
+    progress.say("Finding clusters")
     mixtures = distributions(sample, centroids)
     clusters, cores, radius = find_clusters(mixtures)
     members = [np.flatnonzero(clusters == cluster) for cluster in range(clusters.max() + 1)]

@@ -19,6 +19,7 @@ sys.addaudithook(refuse)
 import numpy as np
 from feedback_loop.learning.examples import Example, candidates_of
 from feedback_loop.learning.relevance import tune
+from indexer.progress import Progress
 from moocsearch.cli import app
 from moocsearch.commands import serving
 from pathlib import Path
@@ -36,7 +37,8 @@ run("evaluate", "--queries", "queries.jsonl", "--qrels", "qrels.tsv")
 pipeline = LiveSearcher(Home.locate("home"), Settings()).current().pipeline
 grades = np.array([0.0, 3])
 example = Example(candidates_of(pipeline, "music", "music", ()), np.arange(2), grades, grades, np.full(2, 9.0))
-tune(Original(Models().cross_encoder, "cross-encoder"), [example], pipeline.bundle, pipeline.ranking, Path("weights"))
+model = Original(Models().cross_encoder, "cross-encoder")
+tune(model, [example], pipeline.bundle, pipeline.ranking, Path("weights"), Progress())
 Original(Models().embedder, "embedder")
 serving.show = lambda _: os.kill(os.getpid(), signal.SIGTERM)
 run("rerank-server", "--port", "0")

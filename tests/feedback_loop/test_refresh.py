@@ -8,28 +8,34 @@ from itertools import islice
 
 import numpy as np
 import pytest
+from msgspec import structs
 
 import moocsearch
 from benchmarks.learners import CLICK, simulate
 from feedback_loop.events.log import EventLog
 from feedback_loop.events.visits import join
-from feedback_loop.learning.candidate import Candidate
+from feedback_loop.learning.candidate import Candidate, Training
 from feedback_loop.learning.clicks import fit_clicks
 from feedback_loop.learning.examples import Example, candidates_of
 from feedback_loop.learning.keywords import learn_links, learn_matcher
-from feedback_loop.learning.observations import Seen, Session, sessions_of
+from feedback_loop.learning.lifts import learn_lifts
+from feedback_loop.learning.observations import Seen, Session, sessions_of, split_of
 from feedback_loop.learning.relevance import tune
 from feedback_loop.reports import read_reports
+from indexer.progress import Progress
 from indexer.revision import forget, revise
 from query_rewriter.live import LiveSearcher
+from query_rewriter.request import Request
 from rerank_server.service import Service
 from search_core.bundle import Bundle
 from search_core.events import EventRecord, SearchRecord
 from search_core.home import Home
 from search_core.inference.export import export
 from search_core.inference.original import Original
+from search_core.learned import Learned
 from search_core.sample import sample_rows
 from search_core.settings import Settings, load_settings
+from tests.counting import Counting
 
 NO_MODEL = "[ranking]\nrerank = 0"
 TEXTS = ["programming", "music", "history", "business", "health", "mathematics", "writing", "data science"]
@@ -70,24 +76,94 @@ def taught(copy_of_sample, visit, contrary):
     visit(home, contrary, 3000)
     visit(home, {"guitar chords for zyxwv": {}, "world history": {}}, 60, click=[0.9] * 4, seed=1)
     visit(home, {"music history": {}}, 60, click=[0.9] * 4, client="loner")
-    return home, search, moocsearch.refresh(home)
+    return home, search, moocsearch.refresh(home, progress=(progress := Counting())), progress
 
 
-def test_a_running_search_learns_what_to_raise_and_to_lower(taught, contrary):
-    home, search, report = taught
+def test_a_running_search_learns_what_learners_want(taught, contrary):
+    home, search, report, _ = taught
     assert (report.outcome, report.bundle) == ("promoted", Home(home).state().current)
     assert report in read_reports(Home(home), 9)
     for text, grades in contrary.items():
-        hits = search.search(text, size=100, group=False, explain=True).hits
-        assert grades[hits[0].id] == 3
-        assert [hit.explanation["feedback"] < 0 for hit in hits if grades.get(hit.id) == 0] == [True]
-    assert search.search("Programing", explain=True).hits[0].explanation["feedback"] > 0
+        assert grades[ids(search, text)[0]] == 3
+    assert ids(search, "Programing")[0] == ids(search, "programming")[0]
 
 
-def test_other_texts_and_the_match_set_stay_as_they_were(taught, copy_of_sample):
-    before = moocsearch.Search(copy_of_sample(NO_MODEL))
-    assert ids(taught[1], "violin") == ids(before, "violin")
-    assert taught[1].search("programming").total == before.search("programming").total
+def matches(pipeline, text):
+    return set(pipeline.rank(Request(text, size=0, group=False)).results.rows.tolist())
+
+
+def unexpanded(pipeline):
+    return pipeline.with_ranking(structs.replace(pipeline.ranking, graph_expansion=0, word_expansion=0))
+
+
+def test_lifts_move_only_their_own_text_and_with_weights_change_no_match_set(taught):
+    served = Candidate(LiveSearcher(Home(taught[0]), load_settings(Home(taught[0]))).current().pipeline)
+    lifts = served.learned.lifts
+    plain, lifted, weighted = (
+        served.having(learned).pipeline
+        for learned in (Learned(), Learned(lifts), Learned(lifts, {"words": 0.2, "meaning": 5, "popularity": 5}))
+    )
+    for text, is_moved in (("violin", False), ("programming", True)):
+        before, after = (one.rank(Request(text)).results.rows.tolist() for one in (plain, lifted))
+        assert (before != after) == is_moved
+    for text in TEXTS:
+        assert matches(weighted, text) == matches(plain, text)
+
+
+def test_links_and_the_matcher_change_only_the_matches_that_expansion_adds(lesson):
+    """These are far wilder than any that a refresh would learn. With no entity linked, a query keeps its own vector."""
+    plain = lesson[1].with_ranking(structs.replace(lesson[1].ranking, entities=0))
+    chance = np.random.default_rng(0)
+    bundle, keys = plain.bundle, list(plain.bundle.keywords.numbers)
+    size, calibration = len(bundle.keywords.matcher), bundle.manifest.calibration
+    links = {key: {keys[other]: bool(other % 2) for other in chance.integers(len(keys), size=40)} for key in keys}
+    layers = (np.linalg.qr(chance.normal(size=(size, size)))[0] * (np.arange(size) < rank) for rank in (4, 32))
+    changed = 0
+    for layer in layers:
+        wild = Candidate(plain).having(Learned(links=links, matcher=layer.astype(np.float32))).pipeline
+        for text in TEXTS:
+            own, core = matches(wild, text), matches(unexpanded(plain), text)
+            added = np.array(sorted(own - core), np.int64)
+            nearness = bundle.vectors.passage_similarity(plain.parts.embedder.query(text), added)[1]
+            assert own >= core
+            assert (nearness >= calibration.threshold - calibration.cosine_spread - 1e-6).all()
+            changed += own != matches(plain, text)
+    assert changed
+
+
+def test_the_clients_of_the_final_gate_neither_teach_nor_choose_anything(taught, copy_of_sample, tmp_path):
+    log, home = EventLog(Home(taught[0]), Settings()), Home(copy_of_sample(NO_MODEL))
+    settings = load_settings(home)
+    pipeline = LiveSearcher(home, settings).current().pipeline
+    sessions = sessions_of(join(log.read(SearchRecord), log.read(EventRecord))[0])
+
+    def trained(contrary_split):
+        def opposite(session):
+            return replace(
+                session, seen={key: Seen(one.position, not one.clicked) for key, one in session.seen.items()}
+            )
+
+        given = [opposite(one) if split_of(one.client) == contrary_split else one for one in sessions]
+        training = Training(given, settings, tmp_path, Progress())
+        learned = training.train(pipeline)[0].learned
+        return training.trials, learned.lifts, learned.factors, learned.links
+
+    usual = trained(None)
+    assert trained("test") == usual
+    assert trained("validation")[0] != usual[0]
+
+
+def test_each_step_of_a_refresh_shows_its_progress(taught):
+    counted = {what for what, count in taught[3].counts.items() if count}
+    assert counted >= {
+        "Ranking learners' queries",
+        "Fitting the click model",
+        "Training the expansion links",
+        "Training the semantic matcher",
+        "Trying the fusion weights on other clients",
+        "Training the lifts",
+        "Comparing the candidate with the served bundle",
+    }
 
 
 def test_only_a_text_of_several_clients_in_the_catalogues_words_is_suggested(taught):
@@ -101,7 +177,7 @@ def test_only_a_text_of_several_clients_in_the_catalogues_words_is_suggested(tau
 
 
 def test_a_hidden_courses_query_is_not_suggested(taught):
-    home, search, _ = taught
+    home, search, *_ = taught
     (popular,) = (one for one in Bundle.current(Home(home)).learned.popular if one.text == "world history")
     (home / "rules.toml").write_text(f'hidden = ["{popular.course}"]')
     offered = [one for one in search.suggest("world h") if one.kind == "query"]
@@ -110,7 +186,7 @@ def test_a_hidden_courses_query_is_not_suggested(taught):
 
 
 def test_the_same_events_win_nothing_twice_and_outlive_a_reindex_until_forgotten(taught, contrary):
-    home, search, _ = taught
+    home, search, *_ = taught
     learned = ids(search, "programming")
     assert moocsearch.refresh(home).outcome == "rejected"
     moocsearch.index(home=home)
@@ -173,7 +249,9 @@ def test_the_click_model_tells_a_low_place_from_a_poor_course():
         for n, texts in enumerate(clicked)
         for text, clicks in enumerate(texts)
     ]
-    model = fit_clicks(sessions, {(f"{text}", f"{at}"): -0.1 * at for text in range(40) for at in range(10)})
+    model = fit_clicks(
+        sessions, {(f"{text}", f"{at}"): -0.1 * at for text in range(40) for at in range(10)}, Progress()
+    )
     found = [model.judgements[f"{text}"][f"{at}"].grade for text in range(40) for at in range(10)]
     assert model.attention[:10] == pytest.approx(1 / np.arange(1, 11), rel=0.3)
     assert np.corrcoef(found, grades.ravel())[0, 1] > 0.85 > np.corrcoef(clicked.mean(0).ravel(), grades.ravel())[0, 1]
@@ -200,10 +278,19 @@ def lead(pipeline, example, part):
     return sum(own[row] * (grade - 1.5) for row, grade in zip(example.rows.tolist(), example.grades, strict=True))
 
 
+def test_lifts_raise_what_learners_prefer_and_lower_the_rest(lesson):
+    _, pipeline, example = lesson
+    lifts = learn_lifts(replace(example, surprises=example.grades - 1.5), 1, pipeline.bundle)
+    assert [np.sign(lifts[course]) for course in example.candidates.ids[:10]] == [-1] * 5 + [1] * 5
+
+
 def test_links_and_the_matcher_turn_expansion_toward_what_learners_prefer(lesson):
     _, pipeline, example = lesson
     plain, examples = Candidate(pipeline), [example] * 4
-    links, layer = learn_links(examples, pipeline.parts), learn_matcher(examples, pipeline.parts, "cpu")
+    links, layer = (
+        learn_links(examples, pipeline.parts, Progress()),
+        learn_matcher(examples, pipeline.parts, "cpu", Progress()),
+    )
     keywords = plain.having(replace(plain.learned, links=links)).pipeline.bundle.keywords
     assert any(links["programming"].values())
     for other, linked in links["programming"].items():
@@ -216,7 +303,15 @@ def test_a_tuned_relevance_model_serves_everywhere_and_outlives_a_reindex(lesson
     home, pipeline, example = lesson
     card, service = pipeline.bundle.manifest.cross_encoder, Service(home, Settings(), "cpu")
     texts = [f"{one.title}. {one.description}" for one in map(pipeline.bundle.courses.__getitem__, example.rows)]
-    tune(Original(card.name, card.kind), [example] * 10, pipeline.bundle, pipeline.ranking, tmp_path / "weights")
+    tune(
+        Original(card.name, card.kind),
+        [example] * 10,
+        pipeline.bundle,
+        pipeline.ranking,
+        tmp_path / "weights",
+        progress := Counting(),
+    )
+    assert progress.counts["Training the relevance model"] == 40
     export(card.name, card.kind, "f32", tmp_path / "model", tmp_path / "weights")
     revise(home, load_settings(home), pipeline.bundle, pipeline.bundle.learned, tmp_path / "model")
     moocsearch.index(home=home.path)

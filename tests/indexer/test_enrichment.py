@@ -1,17 +1,23 @@
 import json
 import shutil
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.spatial.distance import jensenshannon
 
 import moocsearch
+from concept_rl.policy import ExpanRL
+from indexer.revision import revise
 from indexer.topics.clusters import find_clusters
 from indexer.topics.model import jensen_shannon
 from search_core.bundle import Bundle
 from search_core.home import Home
+from search_core.learned import Learned
 from search_core.sample import sample_rows
+from search_core.settings import Settings
+from tests.counting import Counting
 
 CELLO = {
     "id": "cello",
@@ -71,6 +77,26 @@ def test_a_new_course_is_placed_with_no_refit_and_ids_outlive_one(sample_home, i
     again, labels = topics_of(refitted), dict(topics.values())
     assert np.mean([again[key] == topic for key, topic in topics.items()]) > 0.8
     assert all(labels.get(topic_id, label) == label for topic_id, label in again.values())
+
+
+def test_a_refit_shows_its_progress_and_drops_what_was_learned_on_top_of_the_last(copy_of_sample):
+    home = Home(copy_of_sample())
+    bundle = Bundle.current(home)
+    size = len(bundle.keywords.matcher)
+    lasting = Learned(lifts={"violin": {"cs-101": 1.0}}, factors={"words": 2.0}, votes={"cs-101": {"python": 1.0}})
+    layers = {"matcher": np.eye(size, dtype=np.float32), "policy": ExpanRL(size).weights()}
+    revise(home, Settings(), bundle, replace(lasting, links={"violin": {"python": True}}, **layers), None)
+
+    moocsearch.index(home=home.path)
+    kept = Bundle.current(home).learned
+    assert kept.links
+    assert kept.policy
+    assert kept.matcher is not None
+
+    moocsearch.index(home=home.path, refit=True, progress=(progress := Counting()))
+    assert Bundle.current(home).learned == lasting
+    steps = ("Trying numbers of topics", "Training the keyword matcher", "Training GraphSAGE", "Expanding concepts")
+    assert all(progress.counts[step] > 1 for step in steps)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from indexer.matcher import train_matcher
+from indexer.progress import Progress
 from search_core.vectors import unit
 
 
@@ -14,6 +15,6 @@ def test_the_matcher_is_kept_only_if_it_wins_on_held_out_courses(learnable):
     vectors = unit(np.hstack([np.eye(4)[subjects], noise]))
     topics = chance.integers(4, size=3000)
     keyphrases = [(4 * chance.choice(100, 3, replace=False) + topic).tolist() for topic in topics]
-    layer, check = train_matcher(vectors, keyphrases, topics, np.eye(4, dtype=np.float32))
+    layer, check = train_matcher(vectors, keyphrases, topics, np.eye(4, dtype=np.float32), "cpu", Progress())
     assert check.kept == (check.after > check.before) == learnable
     assert np.array_equal(layer, np.eye(32)) != learnable
