@@ -86,7 +86,11 @@ def _panels() -> list[Panel]:
         Panel("Empty searches", "table", _QUERIES, f"{_TYPED} AND query_attributes.total:0", queries),
         Panel("Corrections", "table", _QUERIES, f"{_TYPED} AND _exists_:query_attributes.corrected", corrections),
         Panel(
-            "Clicks by position", "histogram", _EVENTS, f"{clicks} AND {ordinal}:<=20", [_count("Clicks"), positions]
+            "Clicks by position",
+            "histogram",
+            _EVENTS,
+            f"{clicks} AND {ordinal}:[1 TO 20]",
+            [_count("Clicks"), positions],
         ),
         Panel("Most clicked courses", "table", _EVENTS, clicks, [_count("Clicks"), course]),
         Panel("Most enrolled courses", "table", _EVENTS, enrolments, [_count("Enrolments"), course]),

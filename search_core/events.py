@@ -58,8 +58,8 @@ class EventObject(msgspec.Struct, frozen=True):
 
 
 class Position(msgspec.Struct, frozen=True):
-    #: From 1, counted over all pages.
-    ordinal: int
+    #: From 1, counted over all pages. 0 is a place that is not known.
+    ordinal: int = 0
 
 
 class Votes(msgspec.Struct, frozen=True):
@@ -76,7 +76,8 @@ class Votes(msgspec.Struct, frozen=True):
 class EventAttributes(msgspec.Struct, frozen=True, omit_defaults=True):
     #: A course. With none, the event is about the whole search.
     object: EventObject | None = None
-    position: Position | None = None
+    #: UBI requires it. A default from a factory is written out, where a plain one would be left out.
+    position: Position = msgspec.field(default_factory=Position)
     votes: Votes | None = None
 
 
@@ -115,7 +116,7 @@ class EventRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     @property
     def ordinal(self) -> int | None:
         attributes = self.event_attributes
-        return attributes.position.ordinal if attributes and attributes.position else None
+        return (attributes.position.ordinal or None) if attributes else None
 
 
 Record = TypeVar("Record", SearchRecord, EventRecord)

@@ -20,7 +20,8 @@ class SentObject(msgspec.Struct, frozen=True):
 
 
 class SentPosition(msgspec.Struct, frozen=True):
-    ordinal: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
+    #: UBI sets no minimum. Ours start at 1, so a lower one says nothing of the place.
+    ordinal: Annotated[int, Meta(le=1_000_000)] | None = None
 
 
 class SentAttributes(msgspec.Struct, frozen=True):
@@ -46,7 +47,9 @@ Events = Annotated[list[Event], Meta(max_length=MAX_EVENTS)]
 
 def stored_event(event: Event, log: EventLog) -> EventRecord:
     client, sent = event.client_id or event.user_id or event.session_id, event.event_attributes or SentAttributes()
-    course, ordinal = sent.object and sent.object.object_id, sent.position and sent.position.ordinal
+    course = sent.object.object_id if sent.object else None
+    ordinal = max(sent.position.ordinal or 0, 0) if sent.position else 0
+    attributes = EventAttributes(None if course in (None, "") else EventObject(str(course)), Position(ordinal))
     return EventRecord(
         event_id=log.digest(msgspec.json.encode(event)),
         action_name=event.action_name,
@@ -55,7 +58,5 @@ def stored_event(event: Event, log: EventLog) -> EventRecord:
         client_id=log.hashed(client) if client else None,
         query_id=event.query_id,
         user_query=event.user_query and without_addresses(event.user_query),
-        event_attributes=EventAttributes(
-            None if course in (None, "") else EventObject(str(course)), Position(ordinal) if ordinal else None
-        ),
+        event_attributes=attributes if attributes.object or ordinal else None,
     )

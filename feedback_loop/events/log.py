@@ -6,15 +6,17 @@ Every record is first written to the home's own file. With a cluster it then mov
 import hmac
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 from filelock import FileLock
 from msgspec.structs import replace
 
 from es_plugin.cluster.ubi import ClusterStore
+from feedback_loop.events.ownership import records_of
 from feedback_loop.events.sqlite import SqliteStore
-from query_rewriter.proxy.comparison import SHADOW_FILE
+from feedback_loop.events.visits import letters
+from query_rewriter.proxy.comparison import SHADOW_FILE, drop_comparisons
 from search_core.disk import stamp_of
 from search_core.errors import StoreError
 from search_core.events import EPOCH, EventRecord, Record, SearchRecord, Store
@@ -66,29 +68,35 @@ class EventLog:
                 self._move(EventRecord)
 
     def expire(self) -> None:
+        oldest = self._oldest()
+        drop_comparisons(self._home.path / SHADOW_FILE, lambda one: one.time < oldest)
         for store in dict.fromkeys((self._own, self._store)):
-            store.delete(SearchRecord, [one.id for one in store.read(SearchRecord, EPOCH, self._oldest())])
-            store.delete(EventRecord, [one.id for one in store.read(EventRecord, EPOCH, self._oldest())])
-        self._own.scrub()
+            store.delete(SearchRecord, [one.id for one in store.read(SearchRecord, EPOCH, oldest)])
+            store.delete(EventRecord, [one.id for one in store.read(EventRecord, EPOCH, oldest)])
+        self._own.checkpoint()
 
     def of_client(self, client: str | None) -> tuple[list[SearchRecord], list[EventRecord]]:
-        """Their events, their searches, and the unclaimed searches that their events name. None is everybody."""
-        hashed = None if client is None else self.hashed(client)
-        events = [one for one in self.read(EventRecord) if hashed in (None, one.client_id)]
-        named = {one.query_id for one in events}
-        searches = self.read(SearchRecord)
-        return [one for one in searches if hashed in (None, one.client_id or (one.id in named and hashed))], events
+        """None is everybody. Records past the retention period count too, for as long as they are stored."""
+        self.move()
+        searches = partial(self._store.read, SearchRecord, EPOCH, _LAST)
+        events = list(self._store.read(EventRecord, EPOCH, _LAST))
+        return (list(searches()), events) if client is None else records_of(self.hashed(client), searches, events)
 
     def erase(self, client: str | None) -> tuple[int, int]:
-        """Gives the number of searches and of events."""
+        """Gives the number of searches and of events. Traces of them stay in the home's file until `scrub`."""
         searches, events = self.of_client(client)
-        self._store.delete(SearchRecord, [one.id for one in searches])
-        self._store.delete(EventRecord, [one.id for one in events])
-        if client is None:
-            (self._home.path / SHADOW_FILE).unlink(missing_ok=True)
+        # Shadow mode records no client, so its lines go by their text.
+        texts = {letters(one.user_query or "") for each in (searches, events) for one in each}
+        drop_comparisons(self._home.path / SHADOW_FILE, lambda one: client is None or letters(one.text) in texts)
+        # Those with no client id go first: after a failure, only the others could lead to them again.
+        for is_claimed in (False, True):
+            self._store.delete(SearchRecord, [one.id for one in searches if bool(one.client_id) == is_claimed])
+            self._store.delete(EventRecord, [one.id for one in events if bool(one.client_id) == is_claimed])
+        return len(searches), len(events)
+
+    def scrub(self) -> None:
         if not self._own.scrub():
             raise StoreError("The records are deleted, but a running read keeps traces on the disk. Erase again.")
-        return len(searches), len(events)
 
     @cached_property
     def application(self) -> str:

@@ -41,6 +41,13 @@ class SqliteStore:
         self._write(f"DELETE FROM {kind.TABLE} WHERE id = ?", list(zip(ids)))
 
     def scrub(self) -> bool:
+        """Writes the file anew. A row that has moved between pages leaves copies, which deleting it does not wipe."""
+        if self._path.exists():
+            with self._explained(), closing(self._connect()) as connection:
+                connection.execute("VACUUM")
+        return self.checkpoint()
+
+    def checkpoint(self) -> bool:
         """Deleted rows linger in the file's journal until this. False if a long read kept it from finishing."""
         if not self._path.exists():
             return True

@@ -9,7 +9,7 @@ from datetime import timedelta
 from search_core.events import OPENING, EventRecord, SearchRecord, query_key
 
 #: An event that names no search belongs to one of the same text at most this much earlier.
-_MAX_DELAY = timedelta(hours=1)
+MAX_DELAY = timedelta(hours=1)
 _MAX_LOOKBACK = 50
 
 
@@ -35,13 +35,13 @@ def join(searches: Iterable[SearchRecord], events: Iterable[EventRecord]) -> tup
     by_id = {one.id: [Visit(one, one.client_id)] for one in sorted(searches, key=lambda one: one.time)}
     by_text, latest = defaultdict(list), dict[tuple[str, str | None], SearchRecord]()
     for (visit,) in by_id.values():
-        by_text[_letters(visit.search.user_query)].append(visit.search)
+        by_text[letters(visit.search.user_query)].append(visit.search)
     claimed: dict[tuple[str, str | None], Visit] = {}
     strays = 0
     for event in sorted((one for one in events if not one.votes), key=lambda one: one.time):
         search = own[0].search if (own := by_id.get(event.query_id or "")) else None
         if search is None and event.user_query is not None:
-            text = _letters(event.user_query)
+            text = letters(event.user_query)
             search = _likeliest(event, by_text.get(text, []), latest.get((text, event.client_id)))
         if search is None or (action := _action(event, search)) is None:
             strays += 1
@@ -52,12 +52,12 @@ def join(searches: Iterable[SearchRecord], events: Iterable[EventRecord]) -> tup
             visits += [] if is_free else [Visit(search, client)]
             claimed[search.id, client] = visits[0 if is_free else -1]
             claimed[search.id, client].client = client
-            latest[_letters(search.user_query), client] = search
+            latest[letters(search.user_query), client] = search
         claimed[search.id, client].actions.add(action)
     return [visit for visits in by_id.values() for visit in visits if visit.is_finished], strays
 
 
-def _letters(text: str) -> str:
+def letters(text: str) -> str:
     """A site may strip a text's punctuation before it searches."""
     return "".join(filter(str.isalnum, query_key(text)))
 
@@ -66,7 +66,7 @@ def _likeliest(event: EventRecord, same_text: list[SearchRecord], own: SearchRec
     """The client's `own` last search, or else the latest, that showed the course in its place, or else anywhere."""
     end = bisect_right(same_text, event.time, key=lambda one: one.time)
     earlier = [*filter(None, [own]), *reversed(same_text[max(0, end - _MAX_LOOKBACK) : end])]
-    recent = (one for one in earlier if event.time - one.time <= _MAX_DELAY)
+    recent = (one for one in earlier if event.time - one.time <= MAX_DELAY)
     fitting = [(one, action[1]) for one in recent if (action := _action(event, one))]
     exact = (one for one, at in fitting if at is not None and one.query_attributes.start + at + 1 == event.ordinal)
     return next(exact, fitting[0][0] if fitting else None)

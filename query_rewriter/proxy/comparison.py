@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from filelock import FileLock
 
 from query_rewriter.proxy.replies import Reply
 from query_rewriter.proxy.searches import Rewritten
 from query_rewriter.proxy.upstream import Upstream
 from search_core.events import without_addresses
+from search_core.home import write_atomically
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +24,8 @@ SHADOW_FILE = "shadow.jsonl"
 _MAX_FILE = 100 << 20
 _MAX_WAITING = 100
 _SHOWN = 10
+#: The file holds what learners typed.
+_PRIVATE = 0o600
 
 
 class Side(msgspec.Struct, frozen=True):
@@ -70,6 +74,30 @@ def _side(reply: dict[str, Any]) -> Side:
     return Side(total["value"] if isinstance(total, dict) else total, ids[:_SHOWN])
 
 
+def drop_comparisons(path: Path, is_dropped: Callable[[Comparison], bool]) -> None:
+    """A line that cannot be read goes too, since nothing else would ever remove it."""
+
+    def is_kept(line: bytes) -> bool:
+        try:
+            return not is_dropped(msgspec.json.decode(line, type=Comparison))
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            return False
+
+    if not path.exists():
+        return
+    with _lock(path):
+        lines = path.read_bytes().splitlines(keepends=True) if path.exists() else []
+        if not (kept := list(filter(is_kept, lines))):
+            path.unlink(missing_ok=True)
+        elif len(kept) < len(lines):
+            write_atomically(path, b"".join(kept), _PRIVATE)
+
+
+def _lock(path: Path) -> FileLock:
+    """Held to change the file, so that a running proxy loses no line to another process's rewrite."""
+    return FileLock(path.with_suffix(".lock"))
+
+
 class Shadow:
     """One thread does the work after the caller has its reply. What it cannot keep up with is dropped."""
 
@@ -89,9 +117,13 @@ class Shadow:
             job = self._jobs.get()
             try:
                 if comparisons := job():
-                    self._path.touch(0o600)  # it holds what learners typed
-                    if self._path.stat().st_size < _MAX_FILE:
-                        with self._path.open("ab") as file:
-                            file.write(msgspec.json.Encoder().encode_lines(comparisons))
+                    self._append(comparisons)
             except Exception as error:
                 log.warning("A search was not compared: %r", error)
+
+    def _append(self, comparisons: list[Comparison]) -> None:
+        with _lock(self._path):
+            self._path.touch(_PRIVATE)
+            if self._path.stat().st_size < _MAX_FILE:
+                with self._path.open("ab") as file:
+                    file.write(msgspec.json.Encoder().encode_lines(comparisons))

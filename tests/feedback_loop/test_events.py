@@ -3,8 +3,10 @@ import signal
 import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
+import msgspec
 import pytest
 import urllib3
 from msgspec.structs import replace
@@ -15,6 +17,8 @@ from search_core.errors import StoreError
 from search_core.events import EventRecord, SearchRecord
 from search_core.home import Home
 from search_core.settings import Settings
+
+UNPLACED = {"object": {"object_id": "7"}, "position": {"ordinal": 0}}
 
 
 def event(action="click", course=None, ordinal=None, **fields):
@@ -73,7 +77,13 @@ def test_a_retry_is_stored_once_and_another_click_is_not_a_retry(client, stored)
 
 @pytest.mark.parametrize(
     "bad",
-    [{"timestamp": "2026-01-05T10:00:00Z"}, event(timestamp="noon"), event(ordinal=0), event(client_id="x" * 101), 7],
+    [
+        {"timestamp": "2026-01-05T10:00:00Z"},
+        event(timestamp="noon"),
+        event(ordinal="first"),
+        event(client_id="x" * 101),
+        7,
+    ],
     ids=str,
 )
 def test_a_bad_event_refuses_its_batch_and_is_named(client, stored, bad):
@@ -81,6 +91,30 @@ def test_a_bad_event_refuses_its_batch_and_is_named(client, stored, bad):
     assert response.status_code == 400
     assert "$[1]" in response.json["error"]["message"]
     assert stored()[1] == []
+
+
+def test_any_ubi_position_is_taken_and_what_is_stored_has_one(client, stored, site):
+    cases = {
+        "third": ({"position": {"ordinal": 3}}, {"position": {"ordinal": 3}}),
+        "zero": ({"object": {"object_id": 7}, "position": {"ordinal": 0}}, UNPLACED),
+        "negative": ({"object": {"object_id": 7}, "position": {"ordinal": -1}}, UNPLACED),
+        "point": ({"object": {"object_id": 7}, "position": {"xy": {"x": 1, "y": 2}}}, UNPLACED),
+        "unplaced": ({"object": {"object_id": 7}}, UNPLACED),
+        "nothing": ({"position": {"ordinal": 0}}, "absent"),
+    }
+    sent = [event(query_id=name, event_attributes=attributes) for name, (attributes, _) in cases.items()]
+    assert client.post("/api/events", json=sent).status_code == 200
+    with closing(sqlite3.connect(site[2] / "events.sqlite")) as database:
+        records = [json.loads(record) for (record,) in database.execute("SELECT record FROM ubi_events")]
+    found = {one["query_id"]: one.get("event_attributes", "absent") for one in records}
+    assert found == {name: kept for name, (_, kept) in cases.items()}
+    assert {one.ordinal for one in stored()[1]} == {3, None}
+
+
+def test_an_event_stored_with_no_position_opens_and_is_exported_with_one():
+    earlier = event(event_id="e", received="2026-01-05T10:00:00Z", event_attributes={"object": {"object_id": "7"}})
+    record = msgspec.convert(earlier, EventRecord)
+    assert (record.course, record.ordinal, msgspec.to_builtins(record)["event_attributes"]) == ("7", None, UNPLACED)
 
 
 def test_bodies_past_the_limits_are_refused(client):
