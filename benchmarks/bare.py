@@ -2,7 +2,7 @@
 
 from flask import Flask
 
-from moocsearch.web.server import listen, run
+from http_serving.server import listen, run
 from search_core.settings import Server
 
 if __name__ == "__main__":

@@ -8,16 +8,16 @@ from pathlib import Path
 from keybert import KeyBERT
 
 import moocsearch
+from course_ranking.request import Request
 from feedback_loop.evaluation import compare
 from feedback_loop.judgements import read_judgements
 from feedback_loop.reference import EMBEDDER
 from feedback_loop.systems import DEPTH, product_system
 from indexer.progress import Progress
-from query_rewriter.live import LiveSearcher
-from query_rewriter.request import Request
 from search_core.analysis import name_key
 from search_core.home import Home
 from search_core.settings import load_settings
+from search_service.live import LiveSearcher
 
 
 def core_concepts(folder: Path, home: Path) -> None:
@@ -49,7 +49,7 @@ def core_concepts(folder: Path, home: Path) -> None:
 def as_query_expansion(folder: Path, home: Home) -> None:
     """Credits the courses that have the expansions of a query's first three results."""
     searcher = LiveSearcher(home, load_settings(home)).current()
-    pipeline, concepts, keywords = searcher.pipeline, searcher.guides.concepts, searcher.bundle.keywords
+    pipeline, concepts, keywords = searcher.pipeline, searcher.concepts, searcher.bundle.keywords
 
     def expanded(weight: float, text: str) -> list[int]:
         results = pipeline.rank(Request(text, group=False)).results

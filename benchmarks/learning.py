@@ -14,17 +14,17 @@ import numpy as np
 import moocsearch
 from benchmarks.learners import simulate
 from benchmarks.served import learner_queries, served
+from course_ranking.pipeline import Pipeline
 from feedback_loop.evaluation import compare
 from feedback_loop.events.log import EventLog
 from feedback_loop.events.visits import join
 from feedback_loop.judgements import Judgements, read_judgements
 from feedback_loop.systems import System, product_system
 from indexer.progress import Progress
-from query_rewriter.live import LiveSearcher
-from query_rewriter.pipeline import Pipeline
 from search_core.events import EventRecord, SearchRecord
 from search_core.home import Home
 from search_core.settings import load_settings
+from search_service.live import LiveSearcher
 
 Grades = Mapping[str, Mapping[str, int]]
 Traffic = Callable[[Callable[[str], dict]], Iterator[dict]]

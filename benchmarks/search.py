@@ -13,16 +13,16 @@ from msgspec.structs import replace
 import moocsearch
 from benchmarks.peers import Plain, fastest
 from benchmarks.served import COMMAND, Served, learner_queries, milliseconds, per_second, served, summary
+from course_ranking.request import Request
 from feedback_loop.reference import CROSS_ENCODER, EMBEDDER, TOKENS, ReferenceStack, reference_stack
 from moocsearch.commands.progress import TerminalProgress
-from query_rewriter.live import LiveSearcher
-from query_rewriter.request import Request
 from search_core.bundle import Bundle
 from search_core.course import course_text
 from search_core.home import Home
 from search_core.inference.network import Network
 from search_core.inference.store import exported
 from search_core.settings import load_settings
+from search_service.live import LiveSearcher
 
 BLOCK = 25
 CLIENTS = 16

@@ -16,8 +16,8 @@ from pathlib import Path
 from urllib.parse import quote, urlencode
 
 from benchmarks.served import Served, learner_queries, served
-from indexer.promotion import roll_back
 from indexer.revision import forget
+from promotion.switching import roll_back
 from search_core.bundle import Bundle
 from search_core.home import Home, write_atomically
 from search_core.settings import load_settings, remembering

@@ -10,10 +10,10 @@ from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 
+from query_rewriter.curation import Curation
 from symspellpy import SymSpell, Verbosity
 
 from benchmarks.served import learner_queries
-from query_rewriter.curation import Curation
 from query_rewriter.rewriter import Rewriter
 from search_core.analysis import WORD
 from search_core.bundle import Bundle

@@ -9,7 +9,7 @@ import numpy as np
 import tantivy
 from tantivy import Occur, Query
 
-from es_plugin.engine import DEPTH, NO_ROWS, Document, Probe, Retrieval
+from es_plugin.engine import DEPTH, NO_ROWS, Document, EngineQuery, Retrieval
 from search_core.bundle import Bundle
 from search_core.ragged import Rows
 from search_core.rewrite import Alternative, Slot
@@ -40,13 +40,13 @@ class EmbeddedEngine:
         self._searcher = index.searcher()
         self._vectors = bundle.vectors
 
-    def retrieve(self, probes: Sequence[Probe]) -> list[Retrieval]:
-        return list(map(self._retrieve, probes))
+    def retrieve(self, queries: Sequence[EngineQuery]) -> list[Retrieval]:
+        return list(map(self._retrieve, queries))
 
-    def _retrieve(self, probe: Probe) -> Retrieval:
+    def _retrieve(self, asked: EngineQuery) -> Retrieval:
         # Both halves leave the interpreter free, so the scan runs beside the search for words.
-        scan = None if probe.vector is None else _SCANS.submit(self._vectors.within, probe.vector, probe.threshold)
-        slots = [(slot, self._slot(slot, probe.weights)) for slot in probe.slots]
+        scan = None if asked.vector is None else _SCANS.submit(self._vectors.within, asked.vector, asked.threshold)
+        slots = [(slot, self._slot(slot, asked.weights)) for slot in asked.slots]
         any_slot = Query.boolean_query([(Occur.Must if slot.required else Occur.Should, q) for slot, q in slots])
         hits = self._searcher.search(any_slot, DEPTH, count=False).hits
         best, scores = self._rows(hits), np.array([score for score, _ in hits], np.float32)

@@ -24,15 +24,13 @@ class Document(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Probe:
+class EngineQuery:
     slots: tuple[Slot, ...]
     #: The BM25 weight of each Document field.
     weights: dict[str, float]
     #: None searches by words alone.
     vector: Vector | None
     threshold: float
-    #: How far below the threshold a search with few matches may go. Engines ignore it.
-    reach: float
 
 
 @dataclass(frozen=True)
@@ -49,4 +47,4 @@ class Retrieval:
 
 
 class Engine(Protocol):
-    def retrieve(self, probes: Sequence[Probe]) -> list[Retrieval]: ...
+    def retrieve(self, queries: Sequence[EngineQuery]) -> list[Retrieval]: ...

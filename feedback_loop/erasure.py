@@ -44,7 +44,7 @@ def _still_typed(learned: Learned, sessions: Sequence[Session], min_clients: int
     typed = "\n".join(f" {name_key(text)} " for text in {one.text for one in sessions})
     return replace(
         learned,
-        lifts={key: lifts for key, lifts in learned.lifts.items() if clients[key] >= min_clients},
+        boosts={key: boosts for key, boosts in learned.boosts.items() if clients[key] >= min_clients},
         popular=[one for one in learned.popular if clients[query_key(one.text)] >= min_clients],
         links={keyword: links for keyword, links in learned.links.items() if f" {keyword} " in typed},
     )

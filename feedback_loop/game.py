@@ -17,13 +17,13 @@ from msgspec import Meta
 from concept_rl.votes import Ballot, Tally, care
 from feedback_loop.events.ballots import Card, ballots_of
 from feedback_loop.events.log import EventLog
-from query_rewriter.exploring import concepts_of
-from query_rewriter.searcher import Searcher
 from search_core.analysis import name_key
 from search_core.errors import BadRequestError
 from search_core.events import EventAttributes, EventObject, EventRecord, Votes
 from search_core.vectors import cosines
 from search_core.view import CatalogueView
+from search_service.concepts import concepts_of
+from search_service.searcher import Searcher
 
 _CANDIDATES, _PLANTED = 6, 2
 _POINTS = 10

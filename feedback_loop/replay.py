@@ -9,12 +9,12 @@ from typing import Any
 
 import msgspec
 
-from query_rewriter.proxy.comparison import Comparison, compare
-from query_rewriter.proxy.gateway import Gateway
-from query_rewriter.proxy.replies import Reply
-from query_rewriter.proxy.searches import route
-from query_rewriter.proxy.upstream import Message, Upstream
 from search_core.errors import EngineError, SourceError
+from site_proxy.comparison import Comparison, compare
+from site_proxy.gateway import Gateway
+from site_proxy.replies import Reply
+from site_proxy.searches import route
+from site_proxy.upstream import Message, Upstream
 
 _EXAMPLES = 10
 

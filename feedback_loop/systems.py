@@ -5,11 +5,11 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from course_ranking.pipeline import Pipeline
+from course_ranking.request import MAX_TEXT, Request
 from es_plugin.plain import PlainIndex
 from feedback_loop.reference import reference_stack
 from indexer.progress import Progress
-from query_rewriter.pipeline import Pipeline
-from query_rewriter.request import MAX_TEXT, Request
 from search_core.bundle import Bundle
 from search_core.course import Course, course_text
 from search_core.home import Home

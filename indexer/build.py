@@ -21,9 +21,11 @@ from indexer.embedding import embed_courses
 from indexer.enrichment import enrich
 from indexer.guards import check_hiding, check_loss
 from indexer.progress import Progress
-from indexer.promotion import drafting, promote, served_versions
 from indexer.site_source import read_site
 from indexer.sources import Reading, read_sources
+from promotion.drafting import drafting
+from promotion.history import served_versions
+from promotion.switching import promote
 from search_core.analysis import Analyzer
 from search_core.bundle import Bundle, model_folder
 from search_core.columns import write_columns

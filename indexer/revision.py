@@ -13,19 +13,20 @@ from concept_rl.concepts import Concepts
 from concept_rl.expander import Expander
 from indexer.calibration import rerank_spread
 from indexer.progress import Progress
-from indexer.promotion import drafting, promote
+from promotion.drafting import drafting
+from promotion.switching import promote
 from search_core.bundle import Bundle, model_folder
 from search_core.errors import BundleError
 from search_core.home import Home
 from search_core.inference.card import tuned_weights
 from search_core.inference.network import Network
 from search_core.inference.store import exported
-from search_core.learned import FOLDER, Learned
-from search_core.manifest import overwrite, read_manifest, seal
+from search_core.learned import FOLDER, TABLE_NAMES, Learned
+from search_core.manifest import FORMAT, overwrite, read_manifest, seal
 from search_core.settings import Settings
 
 #: The tables of `Learned` that are keyed by what learners typed.
-_TYPED = ("lifts", "popular", "links")
+_TYPED = ("boosts", "popular", "links")
 
 
 def revise(
@@ -41,7 +42,9 @@ def revise(
         shutil.copytree(bundle.folder, folder)
         learned.write(folder)
         _expand_again(bundle, learned, folder, progress or Progress())
-        manifest = replace(bundle.manifest, version=folder.name, created=datetime.now(UTC).replace(microsecond=0))
+        manifest = replace(
+            bundle.manifest, format=FORMAT, version=folder.name, created=datetime.now(UTC).replace(microsecond=0)
+        )
         if model:
             shutil.rmtree(own := model_folder(folder, "cross-encoder"))
             network = Network.load(shutil.copytree(model, own))
@@ -71,12 +74,18 @@ def redact(folder: Path, without_texts: Callable[[Learned], Learned]) -> bool:
         before = Learned.read(folder)
     except (BundleError, ValueError, EOFError):  # it can never serve again, and must not keep the texts either
         for name in _TYPED:
-            (folder / FOLDER / f"{name}.json").unlink(missing_ok=True)
+            (folder / FOLDER / f"{TABLE_NAMES.get(name, name)}.json").unlink(missing_ok=True)
         return False
     after = without_texts(before)
     changed = [name for name in _TYPED if getattr(after, name) != getattr(before, name)]
     if changed:
-        overwrite(folder, {f"{FOLDER}/{name}.json": msgspec.json.encode(getattr(after, name)) for name in changed})
+        overwrite(
+            folder,
+            {
+                f"{FOLDER}/{TABLE_NAMES.get(name, name)}.json": msgspec.json.encode(getattr(after, name))
+                for name in changed
+            },
+        )
     return bool(changed)
 
 

@@ -7,9 +7,9 @@ import time
 from es_plugin.site.index import SiteIndex, is_url
 from es_plugin.site.profile import profile_of
 from moocsearch.background import run_in_background
-from query_rewriter.proxy.gateway import Gateway
 from search_core.home import Home
 from search_core.settings import load_settings
+from site_proxy.gateway import Gateway
 
 log = logging.getLogger(__name__)
 

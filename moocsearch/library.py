@@ -9,18 +9,19 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict, replace
 
-from query_rewriter.request import PathRequest, Request
+from course_ranking.request import Request
 from search_core.home import Home
 from search_core.settings import Engine, Settings, Source, load_settings
+from search_service.path_request import PathRequest
 
 if TYPE_CHECKING:
     from feedback_loop.reports import Report
     from indexer.build import IndexSummary
     from indexer.progress import Progress
     from learning_paths import planner
-    from query_rewriter.exploring import Exploration
-    from query_rewriter.reply import Reply, Suggestion
     from search_core.course import Course
+    from search_service.concepts import CourseConcepts
+    from search_service.reply import Reply, Suggestion
 
 PathLike = str | os.PathLike[str]
 
@@ -99,7 +100,7 @@ class Search:
     """Searches a home, following each new bundle. One instance can serve many threads."""
 
     def __init__(self, home: PathLike | None = None, *, rerank_url: str | None = None) -> None:
-        from query_rewriter.live import LiveSearcher
+        from search_service.live import LiveSearcher
 
         located = Home.locate(home)
         self._live = LiveSearcher(located, load_settings(located, rerank_url=rerank_url))
@@ -140,12 +141,12 @@ class Search:
         filters: Sequence[str] = (),
     ) -> planner.Path:
         """To the course whose id is `target`, or else to the best result for `goal`."""
-        from query_rewriter.paths import plan
+        from search_service.paths import plan
 
         return plan(self._live.current(), PathRequest(target, goal, _many(known), _many(completed), _many(filters)))
 
-    def concepts(self, course_id: str, *, filters: Sequence[str] = ()) -> Exploration:
-        from query_rewriter.exploring import explore
+    def concepts(self, course_id: str, *, filters: Sequence[str] = ()) -> CourseConcepts:
+        from search_service.concepts import explore
 
         return explore(self._live.current(), course_id, _many(filters))
 

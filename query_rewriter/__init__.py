@@ -1,1 +1,1 @@
-"""From typed text to ranked courses."""
+"""Typed text to a structured query: spelling, preferences, operators, entity linking and expansion."""

@@ -4,11 +4,15 @@ from search_core.analysis import STOP_WORDS, Analyzer, fold, is_unspaced
 from search_core.rewrite import Alternative
 from search_core.vocabulary import Vocabulary
 
+#: The commonest few cover what most learners go on to type, and each is one more term for the engine.
 _COMPLETIONS = 3
+#: Below the word as it was typed, which may be whole after all.
 _WEIGHT = 0.7
 #: A word is read as unfinished only if a longer one is this many times commoner: "sys" is, "car" is not.
 _COMMONER_ALONE = 100
 _COMMONER_IN_CONTEXT = 3
+#: The same for the pair that it makes with the word before it. Pairs are rarer, so a smaller lead is telling.
+_COMMONER_PAIR = 25
 
 
 def completions(typed: list[str], starred: bool, vocabulary: Vocabulary, analyzer: Analyzer) -> tuple[Alternative, ...]:
@@ -26,7 +30,7 @@ def completions(typed: list[str], starred: bool, vocabulary: Vocabulary, analyze
             word
             for word, count in pairs
             if vocabulary.count(word) > _COMMONER_IN_CONTEXT * bar
-            and count > _COMMONER_ALONE * together / 4
+            and count > _COMMONER_PAIR * together
             and (not bar or count > 1)
         ]
     if not found:

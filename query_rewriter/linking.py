@@ -1,8 +1,8 @@
 """Links a clause's mentions to entities, so that an abbreviation or alias also searches for the name itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from query_rewriter.rewriter import Rewriter
+from query_rewriter.clauses import with_alternative
 from search_core.analysis import name_key, words_and_breaks
 from search_core.bundle import Bundle
 from search_core.knowledge.base import BUILT_IN, MINED
@@ -11,52 +11,64 @@ from search_core.rewrite import Clause, LinkedEntity
 from search_core.vectors import Vector, centred, quantize, unit
 from search_core.view import CatalogueView
 
+#: Each adds terms to the engine's query, so these bound what a pasted paragraph can cost.
 _MAX_ENTITIES = 8
+_MAX_ALIASES = 8
+#: Below a typed word's weight of 1, since a link may be wrong. An abbreviation has more senses than a name.
 _NAME_WEIGHT = 0.8
+_ABBREVIATION_WEIGHT = 0.4
 #: Shorter abbreviations mean too many things in courses to be searched for.
 _MIN_ABBREVIATION = 3
 
 
 @dataclass(frozen=True)
-class Linked:
+class LinkedClause:
     clause: Clause
     vector: Vector
     #: By their numbers in the knowledge base.
-    entities: dict[int, LinkedEntity]
+    entities: dict[int, LinkedEntity] = field(default_factory=dict)
     #: The senses of their names that the query's other words rule out.
-    rivals: tuple[int, ...]
+    other_senses: tuple[int, ...] = ()
 
 
-def link_entities(clause: Clause, vector: Vector, bundle: Bundle, view: CatalogueView, rewriter: Rewriter) -> Linked:
-    knowledge, typed = bundle.knowledge, words_and_breaks(clause.text)
-    entities, moved = {}, unit(vector)
-    linker, rivals = knowledge.linker, []
-    for link in linker.link(linker.mentions(typed), centred(vector, knowledge.centre), len(typed))[:_MAX_ENTITIES]:
+def link_entities(clause: Clause, vector: Vector, view: CatalogueView) -> LinkedClause:
+    bundle, typed = view.bundle, words_and_breaks(clause.text)
+    knowledge, linker = bundle.knowledge, bundle.knowledge.linker
+    links = linker.link(linker.mentions(typed), centred(vector, knowledge.centre), len(typed))
+    entities, other_senses, moved = {}, [], unit(vector)
+    for link in links[:_MAX_ENTITIES]:
         start, end, name = link.mention
         entity, mention = knowledge.entities[link.entity], " ".join(typed[start:end])
         if entity.id.startswith(MINED) and not view.entity_counts[link.entity]:
             continue
         entities[link.entity] = LinkedEntity(entity.id, entity.label, entity.type, mention)
-        if entity.label != entity.name and end - start < len(typed):
-            rivals += [
-                other
-                for other, _, _ in linker.senses[name]
-                if other != link.entity and _is_rival(knowledge.entities[other], entity)
-            ]
-        key = name_key(mention)
-        if key == name_key(entity.name):
-            for alias in entity.aliases[:_MAX_ENTITIES]:
-                if alias.isupper() and len(alias) >= _MIN_ABBREVIATION and linker.count(alias) == 1:
-                    clause = rewriter.with_alternative(clause, mention, alias, "entity", _NAME_WEIGHT / 2)
-        elif alias := next((alias for alias in entity.aliases if name_key(alias) == key), ""):
-            if not set(name_key(entity.name).split()).issuperset(key.split()):
-                clause = rewriter.with_alternative(clause, mention, entity.name, "entity", _NAME_WEIGHT)
-            if any(map(str.isupper, alias[1:])) and " " not in alias:
+        has_context = end - start < len(typed)
+        if entity.label != entity.name and has_context:
+            senses = (other for other, _, _ in linker.senses[name] if other != link.entity)
+            other_senses += [other for other in senses if _is_other_sense(knowledge.entities[other], entity)]
+        if name_key(mention) == name_key(entity.name):
+            clause = _with_abbreviations(clause, mention, entity, bundle)
+        elif alias := next((alias for alias in entity.aliases if name_key(alias) == name_key(mention)), ""):
+            if not set(name_key(entity.name).split()).issuperset(name_key(mention).split()):
+                clause = with_alternative(clause, mention, entity.name, "entity", _NAME_WEIGHT, bundle.analyzer)
+            if _is_abbreviation(alias):
                 # The model may not know an abbreviation, and running it again would double its cost.
                 moved += unit(knowledge.label_vectors[link.entity]) / len(typed)
-    return Linked(clause, quantize(moved), entities, tuple(rivals))
+    return LinkedClause(clause, quantize(moved), entities, tuple(other_senses))
 
 
-def _is_rival(other: Entity, entity: Entity) -> bool:
+def _with_abbreviations(clause: Clause, mention: str, entity: Entity, bundle: Bundle) -> Clause:
+    """Only those that stand for nothing else."""
+    for alias in entity.aliases[:_MAX_ALIASES]:
+        if alias.isupper() and len(alias) >= _MIN_ABBREVIATION and bundle.knowledge.linker.count(alias) == 1:
+            clause = with_alternative(clause, mention, alias, "entity", _ABBREVIATION_WEIGHT, bundle.analyzer)
+    return clause
+
+
+def _is_abbreviation(alias: str) -> bool:
+    return " " not in alias and any(map(str.isupper, alias[1:]))
+
+
+def _is_other_sense(other: Entity, entity: Entity) -> bool:
     """Two sources may both have one thing, so only a different qualifier from the same source shows another."""
     return other.label != other.name and other.id.startswith(BUILT_IN) == entity.id.startswith(BUILT_IN)

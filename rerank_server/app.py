@@ -10,6 +10,7 @@ from flask import Flask, Response, request
 from numpy.typing import NDArray
 from prometheus_client import Gauge, Histogram
 
+from http_serving.flask_apps import add_metrics, check_token, failure_response, json_body, json_response, waited
 from rerank_server.client import TOKEN_VARIABLE
 from rerank_server.relevance import short_pairs
 from rerank_server.service import Loaded, Service
@@ -18,7 +19,6 @@ from search_core.errors import BadRequestError, TooLargeError
 from search_core.inference.batching import Text
 from search_core.ragged import Scores
 from search_core.settings import Rerank
-from search_core.web import add_metrics, check_token, failure_response, json_body, json_response, waited
 
 MAX_BODY = 16 << 20
 _SIZES = (1, 2, 4, 8, 16, 32, 64, 256, 1024)

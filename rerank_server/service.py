@@ -11,6 +11,7 @@ from rerank_server import relevance
 from rerank_server.batches import BatchQueue
 from search_core.bundle import model_folder
 from search_core.errors import NoBundleError, SettingsError
+from search_core.following import Follower
 from search_core.home import Home
 from search_core.inference.card import ModelCard
 from search_core.inference.device import Device, bulk_runner
@@ -42,8 +43,10 @@ class Service:
         self._home = home
         self._settings = settings
         self._named = model
-        self._seen = self._bundle_folder()
-        runner = self._seen and self._from_bundle(self._seen, unless="")
+        self._state_file = Follower(
+            home.state_file, self._take_up_bundle, "Still serving the earlier model", (Exception,), _RETRY_SECONDS
+        )
+        runner = self._from_bundle(unless="")
         #: A request holds this from start to end, so a swap drops none.
         self.loaded = self._warmed(runner or self._by_name(model or settings.models.cross_encoder))
 
@@ -51,21 +54,17 @@ class Service:
         def keep_up() -> None:
             while True:
                 time.sleep(_FOLLOW_SECONDS)
-                try:
-                    self.swap_if_changed()
-                except Exception as error:
-                    log.error("Still serving the earlier model: %s", error)
-                    time.sleep(_RETRY_SECONDS)
+                self.swap_if_changed()
 
         threading.Thread(target=keep_up, daemon=True).start()
 
     def swap_if_changed(self) -> None:
-        if (folder := self._bundle_folder()) in (None, self._seen):
-            return
-        if folder and (runner := self._from_bundle(folder, unless=self.loaded.card.identity)):
+        self._state_file.update()
+
+    def _take_up_bundle(self) -> None:
+        if runner := self._from_bundle(unless=self.loaded.card.identity):
             self.loaded = self._warmed(runner)
-            log.info("Now serving the model of bundle %s", folder.name)
-        self._seen = folder
+            log.info("Now serving the model of the new bundle")
 
     def _bundle_folder(self) -> Path | None:
         try:
@@ -73,7 +72,9 @@ class Service:
         except NoBundleError:
             return None
 
-    def _from_bundle(self, folder: Path, unless: str) -> Runner | None:
+    def _from_bundle(self, unless: str) -> Runner | None:
+        if (folder := self._bundle_folder()) is None:
+            return None
         manifest = read_manifest(folder)
         if manifest.cross_encoder is None or manifest.cross_encoder.identity == unless:
             return None

@@ -6,11 +6,18 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from search_core.errors import MoocsearchError
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _LEAST_FREE = 1 << 20
+
+
+class Stamp(NamedTuple):
+    inode: int
+    modified: int
+    size: int
 
 
 def sync(path: Path) -> None:
@@ -37,10 +44,10 @@ def naming_full_disk(folder: Path) -> Iterator[None]:
         raise
 
 
-def stamp_of(path: Path) -> tuple[int, int, int] | None:
-    """Changes whenever the file does. The last part is its size."""
+def stamp_of(path: Path) -> Stamp | None:
+    """Changes whenever the file does."""
     try:
         status = path.stat()
     except OSError:
         return None
-    return status.st_ino, status.st_mtime_ns, status.st_size
+    return Stamp(status.st_ino, status.st_mtime_ns, status.st_size)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
-from typing import ClassVar, Literal, Protocol, TypeVar
+from typing import Any, ClassVar, Literal, Protocol, TypeVar
 
 import msgspec
 
@@ -43,6 +43,20 @@ class SearchRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
     query_attributes: QueryAttributes
     #: Hashed by the time that it is stored.
     client_id: str | None = None
+
+    @classmethod
+    def of_now(
+        cls, query_id: str, text: str, hit_ids: Iterable[str], client_id: str | None = None, **attributes: Any
+    ) -> "SearchRecord":
+        """`attributes` are those of `QueryAttributes`, but for the key."""
+        return cls(
+            query_id=query_id,
+            timestamp=datetime.now(UTC),
+            user_query=text,
+            query_response_hit_ids=tuple(hit_ids),
+            query_attributes=QueryAttributes(key=query_key(attributes.get("corrected") or text), **attributes),
+            client_id=client_id,
+        )
 
     @property
     def id(self) -> str:

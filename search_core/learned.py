@@ -6,13 +6,28 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
-from msgspec.structs import replace
 
-from search_core.settings import Ranking
 from search_core.tables import read_tables, write_tables
 from search_core.vectors import Floats
 
 FOLDER = "learned"
+#: The fields whose tables have another name on the disk.
+TABLE_NAMES = {"boosts": "lifts", "factors": "feature_factors"}
+#: Bundle format 1 has a table `factors`, by the names of settings. These are the features that they weigh.
+_FORMAT_1_FACTORS = {
+    "words": "bm25",
+    "meaning": "passage_similarity",
+    "title_meaning": "title_similarity",
+    "neighbours": "similarity_to_best",
+    "keywords": "keyword_credit",
+    "entities": "entity_overlap",
+    "topic": "topic_affinity",
+    "cluster": "cluster_affinity",
+    "preferences": "preference_fit",
+    "popularity": "log_popularity",
+    "rating": "scaled_rating",
+    "availability": "openness",
+}
 
 
 class Popular(NamedTuple):
@@ -26,8 +41,8 @@ class Popular(NamedTuple):
 @dataclass(frozen=True)
 class Learned:
     #: By `query_key` and course id, what to add to a score.
-    lifts: dict[str, dict[str, float]] = field(default_factory=dict)
-    #: By the name of a ranking weight, what to multiply it by.
+    boosts: dict[str, dict[str, float]] = field(default_factory=dict)
+    #: By the name of a ranking feature, what to multiply its weight by.
     factors: dict[str, float] = field(default_factory=dict)
     #: By a keyword's key, the keys of others to link it to (true) or to cut it from (false).
     links: dict[str, dict[str, bool]] = field(default_factory=dict)
@@ -39,21 +54,24 @@ class Learned:
     #: The weights of the concept expansion policy.
     policy: dict[str, Floats] = field(default_factory=dict)
 
-    def weighted(self, ranking: Ranking) -> Ranking:
-        return replace(ranking, **{name: getattr(ranking, name) * factor for name, factor in self.factors.items()})
-
     def after_refit(self) -> "Learned":
         """Without the parts that were trained and tested on top of one fit's matcher and keyword graph."""
-        return Learned(lifts=self.lifts, factors=self.factors, popular=self.popular, votes=self.votes)
+        return Learned(boosts=self.boosts, factors=self.factors, popular=self.popular, votes=self.votes)
 
     def write(self, folder: Path) -> None:
         shutil.rmtree(folder / FOLDER, ignore_errors=True)
-        write_tables(folder / FOLDER, **{name: table for name, table in vars(self).items() if name != "policy"})
+        write_tables(
+            folder / FOLDER,
+            **{TABLE_NAMES.get(name, name): table for name, table in vars(self).items() if name != "policy"},
+        )
         write_tables(folder / FOLDER / "policy", **self.policy)
 
     @classmethod
     def read(cls, folder: Path) -> "Learned":
         """Empty for a bundle that no refresh has touched."""
         tables = read_tables(folder / FOLDER)
+        by_setting = tables.pop("factors", {})
+        tables["factors"] = tables.pop("feature_factors", {_FORMAT_1_FACTORS[k]: v for k, v in by_setting.items()})
+        tables["boosts"] = tables.pop("lifts", {})
         tables["popular"] = msgspec.convert(tables.get("popular", []), list[Popular])
         return cls(**tables, policy=read_tables(folder / FOLDER / "policy"))

@@ -11,7 +11,7 @@ from search_core.errors import BundleError
 from search_core.home import write_atomically
 from search_core.inference.card import ModelCard
 
-FORMAT = 1
+FORMAT = 2
 #: However small the catalogue, a match by meaning stands this many standard deviations above chance.
 MIN_DEVIATIONS = 2.0
 _FILE = "manifest.json"

@@ -33,3 +33,10 @@ def distinct(*parts: Rows) -> Rows:
     keep = np.ones(len(rows), np.bool_)
     keep[1:] = rows[1:] != rows[:-1]
     return rows[keep]
+
+
+def among(rows: Rows, others: Rows) -> NDArray[np.bool_]:
+    """Whether each row is one of the `others`, which are in order. It too is faster than NumPy's own."""
+    if not len(others):
+        return np.zeros(len(rows), np.bool_)
+    return others.take(others.searchsorted(rows), mode="clip") == rows

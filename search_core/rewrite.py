@@ -41,14 +41,14 @@ class Clause:
 
 @dataclass(frozen=True)
 class Preference:
-    """A wish such as "for beginners". It lifts or lowers courses, and removes none."""
+    """Words such as "for beginners". They raise or lower courses, and remove none."""
 
     #: As it was typed.
     text: str
-    #: The filter that would insist on it. A wish to avoid something has none.
+    #: The filter that would insist on it. A preference to avoid something has none.
     filter: str | None
     avoid: str | None
-    #: The query without the wish.
+    #: The query without the preference.
     without: str
 
 

@@ -130,6 +130,11 @@ class Ranking(_Section, frozen=True):
     rerank_tokens: Annotated[int, Meta(ge=16, le=512)] = 16
 
     @property
+    def expansion(self) -> float:
+        """The two kinds of expansion make one feature, in which their weights set their shares."""
+        return max(self.graph_expansion, self.word_expansion)
+
+    @property
     def rerank_pairs(self) -> int:
         return max(2, round(self.rerank_window * self.rerank_share))
 

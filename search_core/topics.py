@@ -24,13 +24,15 @@ class Topics:
         self.course_topics: Rows = tables["course_topics"]
         self.course_clusters: Rows = tables["course_clusters"]
 
-    def affinities(self, distribution: Floats, rows: Rows) -> tuple[Scores, Scores]:
-        """How well the topic and the cluster of each course suit the distribution, from 0 to 1."""
-        root, none = np.sqrt(distribution), np.zeros(1, np.float32)
-        topics = np.concatenate([root, none])[self.course_topics[rows]]
-        # A course outside every cluster is judged by its topic alone.
-        clusters = np.concatenate([self.cluster_profiles @ root, none])[self.course_clusters[rows]]
-        return topics, np.where(self.course_clusters[rows] < 0, topics, clusters)
+    def topic_affinity(self, distribution: Floats, rows: Rows) -> Scores:
+        """How well the topic of each course suits the distribution, from 0 to 1."""
+        return np.append(np.sqrt(distribution), np.float32(0))[self.course_topics[rows]]
+
+    def cluster_affinity(self, distribution: Floats, rows: Rows) -> Scores:
+        """The same for its cluster. A course outside every cluster is judged by its topic."""
+        clusters = self.course_clusters[rows]
+        affinities = np.append(self.cluster_profiles @ np.sqrt(distribution), np.float32(0))
+        return np.where(clusters < 0, self.topic_affinity(distribution, rows), affinities[clusters])
 
 
 def distributions(vectors: Floats, centroids: Floats) -> Floats:

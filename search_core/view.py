@@ -41,6 +41,12 @@ class CatalogueView:
         """As if every other course were hidden."""
         return CatalogueView(self.bundle, self.visible & allowed, self._private_columns)
 
+    def of_bundle(self, bundle: Bundle) -> "CatalogueView":
+        """The same view of a bundle that has the same courses."""
+        view = copy.copy(self)
+        view.bundle = bundle
+        return view
+
     def narrowed(self, filters: Sequence[str]) -> "CatalogueView":
         """Only the courses that pass a request's filters. The vocabulary stays, since spelling ignores filters."""
         if not filters:

@@ -20,13 +20,13 @@ from es_plugin.local.node import Node
 from feedback_loop.events.log import KEY_FILE
 from feedback_loop.events.recorder import Recorder
 from moocsearch.web.app import create_app
-from query_rewriter.live import LiveSearcher
 from search_core.errors import EngineError
 from search_core.home import Home
 from search_core.inference.network import Network
 from search_core.inference.store import exported
 from search_core.sample import SAMPLE_FILE
 from search_core.settings import Models, load_settings
+from search_service.live import LiveSearcher
 
 USUAL = "opensearch-3,elasticsearch-8"
 NAMED = os.environ.get("TEST_ENGINES", "all" if os.environ.get("CI") == "true" else USUAL)

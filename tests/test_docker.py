@@ -12,12 +12,12 @@ import yaml
 from werkzeug.test import Client
 
 from moocsearch.cli import app
-from query_rewriter.proxy.app import ProxyApp
 from rerank_server.app import create_app
 from search_core.bundle import Bundle
 from search_core.home import Home
 from search_core.sample import SAMPLE_FILE
 from search_core.settings import Settings
+from site_proxy.app import ProxyApp
 
 ROOT = Path(__file__).parents[1]
 DOCKER = ROOT / "docker"

@@ -11,7 +11,7 @@ from es_plugin.cluster import bitmaps
 from es_plugin.cluster.connection import Connection
 from es_plugin.cluster.dialects import DIALECTS
 from es_plugin.cluster.reading import is_partial
-from es_plugin.engine import DEPTH, NO_ROWS, Probe, Retrieval
+from es_plugin.engine import DEPTH, NO_ROWS, EngineQuery, Retrieval
 from search_core.errors import EngineError
 from search_core.manifest import Placement
 from search_core.ragged import Rows
@@ -42,23 +42,25 @@ class ClusterEngine:
         if self._connection.call("GET", f"/{index}/_count", seconds=15, tolerate=(404,)) is None:
             raise EngineError(f"{self._connection.name} has no index {index}. Run `moocsearch index` again.")
 
-    def retrieve(self, probes: Sequence[Probe]) -> list[Retrieval]:
-        searches = [self._searches(probe) for probe in probes]
-        replies = iter(self._search([line for own in searches for search in own for line in search]) if probes else ())
-        return [self._retrieval(probe, *islice(replies, len(own))) for probe, own in zip(probes, searches, strict=True)]
+    def retrieve(self, queries: Sequence[EngineQuery]) -> list[Retrieval]:
+        searches = [self._searches(query) for query in queries]
+        replies = iter(self._search([line for own in searches for search in own for line in search]) if queries else ())
+        return [
+            self._retrieval(query, *islice(replies, len(own))) for query, own in zip(queries, searches, strict=True)
+        ]
 
-    def _searches(self, probe: Probe) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+    def _searches(self, query: EngineQuery) -> list[tuple[dict[str, Any], dict[str, Any]]]:
         """The header and body of the search for words, and of the one for vectors if there is one."""
         # With several shards, BM25 needs the statistics of them all.
         spread = {"search_type": "dfs_query_then_fetch"} if self._placement.shards > 1 else {}
-        searches = [(self._header | spread, _words_search(probe))]
-        if probe.vector is not None and self._placement.searches_vectors:
-            nearest = self._dialect.nearest(probe.vector.tolist(), self._candidates)
+        searches = [(self._header | spread, _words_search(query))]
+        if query.vector is not None and self._placement.searches_vectors:
+            nearest = self._dialect.nearest(query.vector.tolist(), self._candidates)
             searches.append((self._header, {"size": 0, **nearest, "aggs": {"nearest": bitmaps.aggregation("passage")}}))
         return searches
 
-    def _retrieval(self, probe: Probe, words: dict[str, Any], *meaning: dict[str, Any]) -> Retrieval:
-        near = NO_ROWS if probe.vector is None else self._near(probe.vector, probe.threshold, meaning)
+    def _retrieval(self, query: EngineQuery, words: dict[str, Any], *meaning: dict[str, Any]) -> Retrieval:
+        near = NO_ROWS if query.vector is None else self._near(query.vector, query.threshold, meaning)
         if allowed := words["aggregations"].get("allowed"):
             near = np.intersect1d(near, bitmaps.numbers(allowed))
         hits = [hit["sort"] for hit in words["hits"]["hits"]]
@@ -96,8 +98,8 @@ def _fault(reply: dict[str, Any]) -> object:
     return "some shards did not answer" if is_partial(reply) else None
 
 
-def _words_search(probe: Probe) -> dict[str, Any]:
-    slots = [(slot, _slot(slot, probe.weights)) for slot in probe.slots]
+def _words_search(query: EngineQuery) -> dict[str, Any]:
+    slots = [(slot, _slot(slot, query.weights)) for slot in query.slots]
     required = [query for slot, query in slots if slot.required]
     others = [query for slot, query in slots if not slot.required]
     needed = [query for slot, query in slots if not slot.required and not slot.optional]

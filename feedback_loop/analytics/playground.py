@@ -4,13 +4,13 @@ import threading
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
+from course_ranking.request import Request
 from es_plugin.plain import PlainIndex
 from feedback_loop.systems import stock_index
-from query_rewriter.reply import Reply
-from query_rewriter.request import Request
-from query_rewriter.searcher import Searcher
 from search_core.bundle import Bundle
 from search_core.course import Course
+from search_service.reply import Reply
+from search_service.searcher import Searcher
 
 
 @dataclass(frozen=True)

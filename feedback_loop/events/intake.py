@@ -6,8 +6,8 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
+from course_ranking.request import MAX_TEXT
 from feedback_loop.events.log import EventLog
-from query_rewriter.request import MAX_TEXT
 from search_core.events import EventAttributes, EventObject, EventRecord, Position, without_addresses
 
 MAX_EVENTS = 5000

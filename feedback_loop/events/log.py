@@ -16,12 +16,12 @@ from es_plugin.cluster.ubi import ClusterStore
 from feedback_loop.events.ownership import records_of
 from feedback_loop.events.sqlite import SqliteStore
 from feedback_loop.events.visits import letters
-from query_rewriter.proxy.comparison import SHADOW_FILE, drop_comparisons
 from search_core.disk import stamp_of
 from search_core.errors import StoreError
 from search_core.events import EPOCH, EventRecord, Record, SearchRecord, Store
 from search_core.home import Home
 from search_core.settings import Settings, load_settings
+from site_proxy.comparison import SHADOW_FILE, drop_comparisons
 
 EVENTS_FILE, KEY_FILE = "events.sqlite", "events.key"
 _LAST = datetime(3000, 1, 1, tzinfo=UTC)

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from course_ranking.pipeline import Pipeline
+from feedback_loop.learning.boosts import learn_boosts
 from feedback_loop.learning.clicks import ClickModel, fit_clicks
-from feedback_loop.learning.examples import Candidates, Example, candidates_of, example_of
+from feedback_loop.learning.examples import Example, QueryResults, example_of, results_of
 from feedback_loop.learning.gate import Gain, gain, order_of
 from feedback_loop.learning.keywords import learn_links, learn_matcher
-from feedback_loop.learning.lifts import learn_lifts
 from feedback_loop.learning.observations import Session, Split, is_held_out, split_of
 from feedback_loop.learning.relevance import learn_relevance
 from feedback_loop.learning.weights import learn_factors
 from feedback_loop.reports import Trial
 from indexer.progress import Progress
-from query_rewriter.pipeline import Pipeline
 from rerank_server.relevance import Relevance
 from search_core.analysis import words
 from search_core.errors import BadRequestError, ModelError
@@ -39,15 +39,14 @@ class Candidate:
         return self.pipeline.bundle.learned
 
     def having(self, learned: Learned, relevance: Relevance | None = None) -> "Candidate":
-        parts = self.pipeline.parts
-        parts = replace(parts, bundle=parts.bundle.having(learned))
-        return replace(self, pipeline=Pipeline(parts, relevance or self.pipeline.relevance, self.pipeline.ranking))
+        pipeline = replace(self.pipeline.having(learned), relevance=relevance or self.pipeline.relevance)
+        return replace(self, pipeline=pipeline)
 
 
 class Training:
     """Test clients neither teach nor choose anything. Validation clients and held-out texts choose the parts.
 
-    Lifts are not chosen, so once the parts are, those clients and texts teach lifts too.
+    Boosts are not chosen, so once the parts are, those clients and texts teach boosts too.
     """
 
     def __init__(self, sessions: Sequence[Session], settings: Settings, scratch: Path, progress: Progress) -> None:
@@ -69,37 +68,37 @@ class Training:
 
     def train(self, incumbent: Pipeline) -> tuple[Candidate, ClickModel]:
         best = Candidate(incumbent)
-        best = best.having(replace(best.learned, lifts={}))
+        best = best.having(replace(best.learned, boosts={}))
         ranked = self._rank(best.pipeline)
         clicks, examples = self._judge(ranked, self.sessions("training"))
-        general = [one for one in examples if len(one.judged) > 1 and not is_held_out(one.candidates.key)]
+        general = [one for one in examples if len(one.judged) > 1 and not is_held_out(one.results.key)]
         start = best
         for name, learn in self._learners(general, clicks) if general else ():
             best = self._tried(name, learn, best, clicks)
-        if best is not start:  # a lift mends what the rest of the score gets wrong, and that has changed
+        if best is not start:  # a boost mends what the rest of the score gets wrong, and that has changed
             ranked = self._rank(best.pipeline)
 
         teaching = self.sessions("training", "validation")
         clicks, examples = self._judge(ranked, teaching)
         clients = Counter(one.key for one in teaching)
-        lifts = {
-            one.candidates.key: learn_lifts(one, clicks.slope, incumbent.bundle)
-            for one in self._progress.over("Training the lifts", examples)
-            if clients[one.candidates.key] >= self._settings.events.min_clients
+        boosts = {
+            one.results.key: learn_boosts(one, clicks.slope, incumbent.bundle)
+            for one in self._progress.over("Training the boosts", examples)
+            if clients[one.results.key] >= self._settings.events.min_clients
         }
-        return best.having(replace(best.learned, lifts=lifts, popular=list(self._popular()))), clicks
+        return best.having(replace(best.learned, boosts=boosts, popular=list(self._popular()))), clicks
 
-    def _rank(self, pipeline: Pipeline) -> list[Candidates]:
+    def _rank(self, pipeline: Pipeline) -> list[QueryResults]:
         found = []
         for key, text in self._progress.over("Ranking learners' queries", list(self.texts.items())):
             shown = {course for one in self.sessions("training", "validation", keys=[key]) for course in one.seen}
             try:
-                found.append(candidates_of(pipeline, key, text, shown))
+                found.append(results_of(pipeline, key, text, shown))
             except BadRequestError:  # a site may have searched for what we would refuse
                 del self.texts[key], self._by_key[key]
         return found
 
-    def _judge(self, found: list[Candidates], sessions: list[Session]) -> tuple[ClickModel, list[Example]]:
+    def _judge(self, found: list[QueryResults], sessions: list[Session]) -> tuple[ClickModel, list[Example]]:
         scores = {
             (one.key, course): score
             for one in found
@@ -118,11 +117,13 @@ class Training:
 
         def links(best: Candidate) -> Candidate:
             bare = best.having(replace(best.learned, links={}))
-            return best.having(replace(best.learned, links=learn_links(examples, bare.pipeline.parts, self._progress)))
+            return best.having(replace(best.learned, links=learn_links(examples, bare.pipeline, self._progress)))
 
-        def matcher(best: Candidate) -> Candidate:
+        def matcher(best: Candidate) -> Candidate | None:
+            if best.pipeline.embedder is None:
+                return None
             bare = best.having(replace(best.learned, matcher=None))
-            layer = learn_matcher(examples, bare.pipeline.parts, self._device, self._progress)
+            layer = learn_matcher(examples, bare.pipeline.bundle, best.pipeline.embedder, self._device, self._progress)
             return best.having(replace(best.learned, matcher=layer))
 
         def relevance(best: Candidate) -> Candidate | None:

@@ -52,7 +52,7 @@ class ClickModel:
 
 
 def fit_clicks(sessions: Sequence[Session], scores: Mapping[Pair, float], progress: Progress) -> ClickModel:
-    """`scores` are those of the ranking before any lift. A pair that has none is left out."""
+    """`scores` are those of the ranking before any boost. A pair that has none is left out."""
     cells: dict[tuple[Pair, int], list[tuple[float, ...]]] = defaultdict(list)
     for session in sessions:
         for course, one in session.seen.items():

@@ -13,13 +13,12 @@ from feedback_loop.learning.gate import gain, judged_trial, order_of
 from feedback_loop.learning.observations import Session
 from feedback_loop.reports import Trial
 from indexer.progress import Progress
-from query_rewriter.live import LiveSearcher
-from query_rewriter.pipeline import Pipeline
 from search_core.home import Home
 from search_core.inference.embedder import Embedder
 from search_core.inference.runner import Runner
 from search_core.settings import Settings
 from search_core.vectors import Vector
+from search_service.live import LiveSearcher
 
 
 class _Remembering(Embedder):
@@ -44,8 +43,7 @@ def contest(
     """Gives the candidate if it won."""
     # A rerank server has the incumbent's model only, and both sides must be run alike.
     served = LiveSearcher(home, replace(settings, rerank=replace(settings.rerank, url=""))).current().pipeline
-    parts = dataclasses.replace(served.parts, embedder=_Remembering(served.parts.embedder.network))
-    incumbent = Pipeline(parts, served.relevance, served.ranking)
+    incumbent = dataclasses.replace(served, embedder=served.embedder and _Remembering(served.embedder.network))
     if judgements:
         judgements.check_against(incumbent.bundle.columns.row_of)
     training = Training(sessions, settings, scratch, progress)

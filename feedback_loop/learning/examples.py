@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from course_ranking.pipeline import Pipeline, Ranked
+from course_ranking.request import Request
+from course_ranking.scorer import ScoredCourses
 from feedback_loop.learning.clicks import Judgement
-from query_rewriter.fusion import Matches
-from query_rewriter.pipeline import Pipeline, Ranked
-from query_rewriter.request import Request
 from search_core.errors import MoocsearchError
 from search_core.ragged import Rows
 from search_core.rewrite import Rewrite
@@ -19,17 +19,17 @@ DEPTH = 40
 
 
 @dataclass(frozen=True)
-class Candidates:
+class QueryResults:
     key: str
     rewrite: Rewrite
-    matches: Matches
+    matches: ScoredCourses
     ids: list[str]
 
 
 @dataclass(frozen=True)
 class Example:
-    candidates: Candidates
-    #: Where the judged courses stand among the candidates, and the fields of their judgements.
+    results: QueryResults
+    #: Where the judged courses stand among the results, and the fields of their judgements.
     judged: Rows
     grades: Array
     surprises: Array
@@ -37,7 +37,7 @@ class Example:
 
     @property
     def rows(self) -> Rows:
-        return self.candidates.matches.rows[self.judged]
+        return self.results.matches.rows[self.judged]
 
     @property
     def preferences(self) -> Array:
@@ -54,18 +54,18 @@ def whole_ranking(pipeline: Pipeline, request: Request) -> Ranked:
     return ranked
 
 
-def candidates_of(pipeline: Pipeline, key: str, text: str, shown: Iterable[str]) -> Candidates:
+def results_of(pipeline: Pipeline, key: str, text: str, shown: Iterable[str]) -> QueryResults:
     """With no hits asked for, the cross-encoder does not run."""
     ranked, columns = whole_ranking(pipeline, Request(text, size=0, group=False)), pipeline.bundle.columns
     kept = np.isin(ranked.results.rows, [columns.row_of.get(course, -1) for course in shown])
     kept[:DEPTH] = True
     # A pin is the operator's word, and its lead says nothing of how good a course is.
-    kept &= ranked.results.parts.get("pinned", 0) == 0
+    kept &= ranked.results.matrix.column("pinned") == 0
     matches = ranked.results.take(np.flatnonzero(kept))
-    return Candidates(key, ranked.rewrite, matches, [columns.ids[row] for row in matches.rows.tolist()])
+    return QueryResults(key, ranked.rewrite, matches, [columns.ids[row] for row in matches.rows.tolist()])
 
 
-def example_of(candidates: Candidates, judgements: Mapping[str, Judgement]) -> Example:
-    judged = {at: judgements[course] for at, course in enumerate(candidates.ids) if course in judgements}
+def example_of(results: QueryResults, judgements: Mapping[str, Judgement]) -> Example:
+    judged = {at: judgements[course] for at, course in enumerate(results.ids) if course in judgements}
     fields = np.array([(one.grade, one.surprise, one.precision) for one in judged.values()])
-    return Example(candidates, np.array(list(judged)), *fields.T)
+    return Example(results, np.array(list(judged)), *fields.T)

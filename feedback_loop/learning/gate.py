@@ -8,6 +8,8 @@ from functools import cache
 import numpy as np
 from scipy.stats import ttest_1samp
 
+from course_ranking.pipeline import Pipeline
+from course_ranking.request import Request
 from feedback_loop.evaluation import compare
 from feedback_loop.judgements import Judgements
 from feedback_loop.learning.clicks import PLACES
@@ -16,8 +18,6 @@ from feedback_loop.learning.observations import Seen, Session
 from feedback_loop.reports import Trial
 from feedback_loop.systems import product_system
 from indexer.progress import Progress
-from query_rewriter.pipeline import Pipeline
-from query_rewriter.request import Request
 from search_core.vectors import Array
 
 #: By a text's key, the place of each of its courses.

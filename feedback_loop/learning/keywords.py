@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from torch.nn.functional import normalize
 
+from course_ranking.pipeline import Pipeline
 from feedback_loop.learning.examples import Example
 from feedback_loop.learning.losses import preference_loss
 from indexer.progress import Progress
 from query_rewriter.expansion import typed_keywords
-from query_rewriter.matching import Parts
 from search_core.analysis import name_key
 from search_core.bundle import Bundle
+from search_core.inference.embedder import Embedder
 from search_core.vectors import Floats, centred, unit
 
 #: By this many grades, a keyword's courses must beat or trail the others shown.
@@ -25,14 +26,14 @@ _STEPS = 200
 _SHARPNESS = 10
 
 
-def learn_links(examples: Sequence[Example], parts: Parts, progress: Progress) -> dict[str, dict[str, bool]]:
-    """`parts` are of a bundle that has learned no link."""
-    bundle, keys = parts.bundle, list(parts.bundle.keywords.numbers)
+def learn_links(examples: Sequence[Example], pipeline: Pipeline, progress: Progress) -> dict[str, dict[str, bool]]:
+    """The pipeline has learned no link."""
+    bundle, keys = pipeline.bundle, list(pipeline.bundle.keywords.numbers)
     evidence: dict[int, dict[int, np.ndarray]] = defaultdict(lambda: defaultdict(lambda: np.array([0, _DOUBT])))
     for example in progress.over("Training the expansion links", examples):
-        clauses, trust = example.candidates.rewrite.clauses, example.precisions / (1 + example.precisions)
+        clauses, trust = example.results.rewrite.clauses, example.precisions / (1 + example.precisions)
         leads = example.grades - np.average(example.grades, weights=trust)
-        for seed in {seed for clause in clauses for seed in typed_keywords(clause, bundle, parts.view)}:
+        for seed in {seed for clause in clauses for seed in typed_keywords(clause, pipeline.view)}:
             for row, lead, weight in zip(example.rows.tolist(), leads, trust, strict=True):
                 for other in set(_keyphrases(bundle, row)) - {seed}:
                     evidence[seed][other] += (weight * lead, weight)
@@ -47,13 +48,15 @@ def learn_links(examples: Sequence[Example], parts: Parts, progress: Progress) -
     return links
 
 
-def learn_matcher(examples: Sequence[Example], parts: Parts, device: str, progress: Progress) -> Floats:
-    """It draws a text toward the keyphrases of the courses preferred for it. `parts` have no second layer yet."""
-    bundle, keywords = parts.bundle, parts.bundle.keywords
+def learn_matcher(
+    examples: Sequence[Example], bundle: Bundle, embedder: Embedder, device: str, progress: Progress
+) -> Floats:
+    """It draws a text toward the keyphrases of the courses preferred for it. The bundle has no second layer yet."""
+    keywords = bundle.keywords
     chance = np.random.default_rng(0)
 
     def sides(example: Example) -> Floats:
-        query = centred(parts.embedder.query(example.candidates.rewrite.text), bundle.knowledge.centre)
+        query = centred(embedder.query(example.results.rewrite.text), bundle.knowledge.centre)
         courses = [unit(keywords.vectors[_keyphrases(bundle, row)]).sum(axis=0) for row in example.rows.tolist()]
         return unit(np.array([query @ keywords.matcher, *courses]))
 

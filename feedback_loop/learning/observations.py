@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from course_ranking.request import MAX_TEXT
 from feedback_loop.events.visits import Visit
-from query_rewriter.request import MAX_TEXT
 from search_core.events import OPENING
 
 #: No client counts for more texts than this, or for more courses of one text.

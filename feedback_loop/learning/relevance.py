@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from course_ranking.pipeline import Pipeline
 from feedback_loop.learning.examples import Example
 from feedback_loop.learning.losses import preference_loss
 from indexer.progress import Progress
-from query_rewriter.pipeline import Pipeline
 from rerank_server import relevance
 from rerank_server.relevance import RelevanceModel, short_pairs
 from search_core.bundle import Bundle, model_folder
@@ -56,7 +56,7 @@ def tune(
     feeds, anchors = {}, {}
     for at in progress.over("Scoring with the original relevance model", sorted(set(steps))):
         texts = [course_text(bundle.courses[row]) for row in examples[at].rows.tolist()]
-        query = examples[at].candidates.rewrite.text
+        query = examples[at].results.rewrite.text
         encodings = model.batcher.encode(*short_pairs(model.batcher, query, texts, ranking.rerank_tokens))
         feeds[at] = model.batcher.feed(encodings, max(map(len, encodings)))
         anchors[at] = model.infer(feeds[at])[:, 0] / spread
@@ -64,7 +64,7 @@ def tune(
     optimizer = torch.optim.AdamW(model.upper_weights().values(), lr=5e-5)
     for at in progress.over("Training the relevance model", steps):
         example, scores = examples[at], model.forward(feeds[at])[:, 0] / spread
-        fused = scores.new_tensor(example.candidates.matches.scores[example.judged])
+        fused = scores.new_tensor(example.results.matches.scores[example.judged])
         drift = (scores - scores.new_tensor(anchors[at])).square().mean()
         optimizer.zero_grad()
         (preference_loss(fused + ranking.rerank * scores, example) + _ANCHOR * ranking.rerank * drift).backward()

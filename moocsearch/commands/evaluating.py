@@ -25,7 +25,7 @@ def evaluate(
     from feedback_loop.judgements import read_judgements
     from feedback_loop.systems import ablation_systems, baseline_systems, product_system
     from moocsearch.commands.progress import TerminalProgress
-    from query_rewriter.live import LiveSearcher
+    from search_service.live import LiveSearcher
 
     located = Home.locate(home)
     judgements = read_judgements(queries, qrels, field)

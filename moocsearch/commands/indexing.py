@@ -75,7 +75,7 @@ def index(
 
 def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
     """Show the served bundle, and check that its files are whole and its cluster answers."""
-    from indexer.promotion import kept_manifests
+    from promotion.history import kept_manifests
 
     located = Home.locate(home)
     settings = load_settings(located)
@@ -93,7 +93,7 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
         "engine": str(manifest.cluster or "embedded"),
     }
     if manifest.site:
-        from query_rewriter.proxy.mode import read_mode
+        from site_proxy.mode import read_mode
 
         facts |= {"site": settings.site.profile, "proxy": read_mode(located)}
     if manifest.cluster:
@@ -128,7 +128,7 @@ def rollback(
     home: HomeOption = None,
 ) -> None:
     """Serve an earlier bundle again. A second rollback undoes the first."""
-    from indexer.promotion import roll_back
+    from promotion.switching import roll_back
 
     state = roll_back(Home.locate(home), bundle)
     show(f"Bundle {state.current} is live, in place of {state.previous}.")

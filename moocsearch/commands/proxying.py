@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from moocsearch.commands.options import HomeOption, HostOption, PortOption, RerankOption, SiteOption, UpstreamOption
 from moocsearch.commands.terminal import show
+from moocsearch.logs import start_logging
 from search_core.errors import SettingsError
 from search_core.home import Home
 from search_core.settings import Access, Settings, load_settings, node_urls
@@ -30,11 +31,11 @@ def proxy(
     """Stand between a site and its cluster, and improve its learners' searches."""
     from es_plugin.cluster.credentials import Credentials
     from feedback_loop.events.recorder import Recorder
+    from http_serving.server import listen, run, share_one_heap
     from moocsearch.following import follow
-    from moocsearch.web.server import listen, prepare_process, run
-    from query_rewriter.proxy.app import ProxyApp
-    from query_rewriter.proxy.gateway import Gateway
-    from query_rewriter.proxy.upstream import Upstream
+    from site_proxy.app import ProxyApp
+    from site_proxy.gateway import Gateway
+    from site_proxy.upstream import Upstream
 
     located = Home.locate(home)
     settings = load_settings(located, rerank_url=rerank_url)
@@ -51,7 +52,8 @@ def proxy(
             f"Set MOOCSEARCH_PROXY_TOKEN to a secret of {_MIN_TOKEN} characters or more, and give it to the site."
         )
     listener = listen(own)  # the site's requests wait here while the models load, and none is refused
-    prepare_process()
+    start_logging()
+    share_one_heap()
     identity = Credentials(Access(aws_region=own.aws_region)) if own.aws_region else None
     cluster = Upstream(urls, settings.site.ca_file, own.upstream_timeout, own.threads, identity)
     recorder = Recorder(located, settings).start()
@@ -70,7 +72,7 @@ def switch(
     home: HomeOption = None,
 ) -> None:
     """Switch the home's running proxies on, off or to shadow mode, from their next request."""
-    from query_rewriter.proxy.mode import write_mode
+    from site_proxy.mode import write_mode
 
     located = Home.locate(home)
     if not located.settings_file.exists():

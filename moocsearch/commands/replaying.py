@@ -35,10 +35,10 @@ def replay(
     """Report what the proxy changes for a site's searches."""
     from es_plugin.cluster.credentials import Credentials
     from feedback_loop import replay as replaying
-    from query_rewriter.proxy.comparison import SHADOW_FILE, Comparison
-    from query_rewriter.proxy.gateway import Gateway
-    from query_rewriter.proxy.upstream import Upstream
     from search_core.bundle import Bundle
+    from site_proxy.comparison import SHADOW_FILE, Comparison
+    from site_proxy.gateway import Gateway
+    from site_proxy.upstream import Upstream
 
     located = Home.locate(home)
     settings, bundle = load_settings(located), Bundle.current(located)

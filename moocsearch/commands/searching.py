@@ -9,7 +9,7 @@ from moocsearch.commands.terminal import complain, counted, show, show_json
 from moocsearch.library import Search
 
 if TYPE_CHECKING:
-    from query_rewriter.reply import RewriteSummary
+    from search_service.reply import RewriteSummary
 
 
 def search(
@@ -43,8 +43,8 @@ def search(
         complain(f"Skipped after a fault: {', '.join(reply.degraded)}")
     if reply.rewrite.corrected:
         show(f"Showing results for: {reply.rewrite.corrected} (--no-spell searches as typed)")
-    for wish in reply.rewrite.preferences:
-        show(f"Preferring {wish.filter}" if wish.filter else f"Avoiding {wish.avoid}")
+    for preference in reply.rewrite.preferences:
+        show(f"Preferring {preference.filter}" if preference.filter else f"Avoiding {preference.avoid}")
     show(counted(reply.total, "course") if reply.total else "No course matches. Try other words or fewer filters.")
     if explain:
         _explain(reply.rewrite)

@@ -11,6 +11,7 @@ from typer import Option
 from moocsearch.commands.indexing import index
 from moocsearch.commands.options import HomeOption, HostOption, PortOption, RerankOption
 from moocsearch.commands.terminal import show
+from moocsearch.logs import start_logging
 from search_core.errors import SettingsError
 from search_core.home import Home
 from search_core.sample import SAMPLE_FILE
@@ -29,7 +30,7 @@ def serve(
     settings = _settings(located, host, port, rerank_url)
     if search and settings.site.profile:
         from es_plugin.site.profile import load_profile
-        from moocsearch.web.visibility import NOT_PUBLIC
+        from search_service.public import NOT_PUBLIC
 
         if not load_profile(settings.site.profile).public:
             raise SettingsError(NOT_PUBLIC)
@@ -44,8 +45,8 @@ def demo(
     ] = Path("moocsearch-demo"),
 ) -> None:
     """Index a sample of invented courses, and serve it."""
+    from http_serving.server import listen, url_of
     from moocsearch.web.console.access import TOKEN_VARIABLE, console_token
-    from moocsearch.web.server import listen, url_of
 
     own_token = console_token()
     located = Home.locate(home)
@@ -73,7 +74,7 @@ def rerank_server(
     home: HomeOption = None,
 ) -> None:
     """Serve the relevance model in the shapes of TEI and Cohere, on a GPU if there is one."""
-    from moocsearch.web.server import listen, prepare_process, run
+    from http_serving.server import listen, run, share_one_heap
     from rerank_server.app import create_app
     from rerank_server.client import TOKEN_VARIABLE
     from rerank_server.service import Service
@@ -83,7 +84,8 @@ def rerank_server(
     settings = load_settings(located)
     own = settings.rerank.at(host, port)
     listen(own).close()  # a taken port should show before the slow part
-    prepare_process()
+    start_logging()
+    share_one_heap()
     service = Service(located, settings, choose_device(settings.models.device), model or "")
     service.follow()
     what = f"{service.loaded.card.name} on {service.device}"
@@ -98,11 +100,12 @@ def _settings(home: Home, host: str | None, port: int | None, rerank_url: str | 
 
 def _serve(home: Home, settings: Settings, *, public: bool = True) -> None:
     from feedback_loop.events.recorder import Recorder
+    from http_serving.server import listen, run, share_one_heap
     from moocsearch.web.app import create_app
-    from moocsearch.web.server import listen, prepare_process, run
-    from query_rewriter.live import LiveSearcher
+    from search_service.live import LiveSearcher
 
-    prepare_process()
+    start_logging()
+    share_one_heap()
     live = LiveSearcher(home, settings, warm=True)
     app = create_app(live, Recorder(home, settings).start(), public=public)
     run(app, settings.server, listen(settings.server), lambda url: show(f"Serving on {url} (Ctrl+C stops)"))

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 from feedback_loop.events.log import EVENTS_FILE, KEY_FILE
 from feedback_loop.events.sqlite import SqliteStore
-from indexer.promotion import served_versions
 from moocsearch.doctor.finding import Verdict
+from promotion.history import served_versions
 from search_core.events import EPOCH, EventRecord, SearchRecord
 from search_core.home import Home
 from search_core.settings import Settings

@@ -6,17 +6,17 @@ from flask import Blueprint, Response, request
 
 from feedback_loop.events.recorder import Recorder
 from feedback_loop.game import Answer, Game, Player
+from http_serving.flask_apps import json_body, json_response
 from moocsearch.web.openapi import describe_api
 from moocsearch.web.parameters import path_request, repeated, search_request, whole_number
 from moocsearch.web.rate import EventRate
 from moocsearch.web.searching import answer
 from moocsearch.web.shapes import Courses, Suggestions
-from query_rewriter.exploring import explore
-from query_rewriter.live import LiveSearcher
-from query_rewriter.paths import plan
 from search_core.errors import NotFoundError
 from search_core.settings import Server
-from search_core.web import json_body, json_response
+from search_service.concepts import explore
+from search_service.live import LiveSearcher
+from search_service.paths import plan
 
 
 def api_routes(live: LiveSearcher, settings: Server, recorder: Recorder, rate: EventRate) -> Blueprint:

@@ -4,6 +4,7 @@ from flask import Flask, Response, request
 from werkzeug.routing import BaseConverter
 
 from feedback_loop.events.recorder import Recorder
+from http_serving.flask_apps import add_metrics, failure_response, json_response, wants_page
 from moocsearch.web.api import api_routes
 from moocsearch.web.console.routes import console_routes
 from moocsearch.web.events import event_routes
@@ -13,10 +14,9 @@ from moocsearch.web.pages import error_page, page_routes
 from moocsearch.web.path_page import path_routes
 from moocsearch.web.rate import EventRate
 from moocsearch.web.shapes import Health
-from moocsearch.web.visibility import PublicSearcher
-from query_rewriter.live import LiveSearcher
-from query_rewriter.status import StatusMetrics
-from search_core.web import add_metrics, failure_response, json_response, wants_page
+from search_service.live import LiveSearcher
+from search_service.public import PublicSearcher
+from search_service.status import StatusMetrics
 
 MAX_BODY = 4 << 20
 _HEADERS = {

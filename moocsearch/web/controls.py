@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from course_ranking.ordering import parse_sort
+from course_ranking.request import Request
 from moocsearch.web.labels import field_name, value_name
 from moocsearch.web.links import search_url
-from query_rewriter.ordering import parse_sort
-from query_rewriter.reply import FacetValue, Reply, RewriteSummary
-from query_rewriter.request import Request
-from query_rewriter.searcher import Searcher
 from search_core.analysis import STOP_WORDS, code_key, name_key
 from search_core.columns import Columns, label_key
 from search_core.course import Course
 from search_core.filters import parse_filters
 from search_core.rewrite import LinkedEntity
 from search_core.view import CatalogueView
+from search_service.reply import FacetValue, Reply, RewriteSummary
+from search_service.searcher import Searcher
 
 _SORTS = {
     "popularity": "Most popular",
@@ -43,7 +43,7 @@ class Chip:
 
 
 @dataclass(frozen=True)
-class Wish:
+class PreferenceChip:
     """A preference, the search without it, and the search that insists on it, if there is one."""
 
     verb: str
@@ -93,18 +93,18 @@ def senses(rewrite: RewriteSummary) -> list[LinkedEntity]:
     return list(telling.values())[:_SENSES]
 
 
-def wishes(asked: Request, rewrite: RewriteSummary) -> list[Wish]:
+def preference_chips(asked: Request, rewrite: RewriteSummary) -> list[PreferenceChip]:
     found = []
     for preference in rewrite.preferences:
         without = replace(asked, text=preference.without)
         if not preference.filter:
-            found.append(Wish("Less about", preference.avoid or preference.text, search_url(without), None))
+            found.append(PreferenceChip("Less about", preference.avoid or preference.text, search_url(without), None))
             continue
         field, _, value = preference.filter.partition(":")
         # Values of one field are alternatives, so any other would loosen the filter.
         strict = [*(text for text in asked.filters if not text.startswith(f"{field}:")), preference.filter]
         strict_url = None if set(strict) == set(asked.filters) else search_url(without, filters=strict)
-        found.append(Wish("Prefer", value_name(field, value), search_url(without), strict_url))
+        found.append(PreferenceChip("Prefer", value_name(field, value), search_url(without), strict_url))
     return found
 
 

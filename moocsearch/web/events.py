@@ -4,9 +4,9 @@ from flask import Blueprint, Response
 
 from feedback_loop.events.intake import Events
 from feedback_loop.events.recorder import Recorder
+from http_serving.flask_apps import json_body, json_response
 from moocsearch.web.rate import EventRate
 from moocsearch.web.shapes import Accepted
-from search_core.web import json_body, json_response
 
 
 def event_routes(recorder: Recorder, rate: EventRate) -> Blueprint:

@@ -3,8 +3,8 @@
 from flask import Blueprint, render_template, request
 
 from feedback_loop.events.recorder import Recorder
-from query_rewriter.exploring import concepts_of
-from query_rewriter.live import LiveSearcher
+from search_service.concepts import concepts_of
+from search_service.live import LiveSearcher
 
 
 def game_routes(live: LiveSearcher, recorder: Recorder) -> Blueprint:

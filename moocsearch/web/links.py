@@ -7,9 +7,10 @@ from typing import Any
 
 from flask import url_for
 
-from query_rewriter.exploring import Teacher
-from query_rewriter.request import PathRequest, Request
+from course_ranking.request import Request
 from search_core.course import Course
+from search_service.concepts import Teacher
+from search_service.path_request import PathRequest
 
 
 def search_url(asked: Request, *, filters: Sequence[str] | None = None, start: int = 0) -> str:

@@ -8,16 +8,17 @@ from typing import Any
 
 import msgspec
 
+from course_ranking.request import MAX_FILTERS, MAX_SIZE, MAX_TEXT
 from feedback_loop.events.intake import Events
 from feedback_loop.game import Answer, Player, Result, Round
+from http_serving.flask_apps import Failure
 from learning_paths.planner import Path
 from moocsearch.web.shapes import Accepted, Courses, Health, Suggestions
-from query_rewriter.exploring import Exploration
-from query_rewriter.reply import Reply
-from query_rewriter.request import MAX_FILTERS, MAX_KNOWN, MAX_SIZE, MAX_TEXT
 from search_core.course import Course
 from search_core.errors import BadRequestError
-from search_core.web import Failure
+from search_service.concepts import CourseConcepts
+from search_service.path_request import MAX_KNOWN
+from search_service.reply import Reply
 
 
 def _query(name: str, description: str, **schema: object) -> dict[str, Any]:
@@ -59,7 +60,7 @@ _ROUTES: dict[str, tuple[str, type | None, list[dict[str, Any]]]] = {
     "/api/courses/{id}": ("One course", Course, [_ID, _FILTER]),
     "/api/courses/{id}/concepts": (
         "A course's concepts, and those worth knowing beyond it",
-        Exploration,
+        CourseConcepts,
         [_ID, _FILTER],
     ),
     "/api/game/rounds": ("Deal a round of the concept game", Round, [_FILTER]),

@@ -3,16 +3,16 @@
 from flask import Blueprint, Response, redirect, render_template, request
 from werkzeug.wrappers import Response as AnyResponse
 
+from course_ranking.request import MAX_TEXT
 from feedback_loop.events.recorder import Recorder
+from http_serving.flask_apps import Fault
 from moocsearch.web import controls, labels, links
 from moocsearch.web.parameters import search_request
 from moocsearch.web.searching import answer
-from query_rewriter.exploring import explore
-from query_rewriter.live import LiveSearcher
-from query_rewriter.paths import first_and_next
-from query_rewriter.request import MAX_TEXT
 from search_core.settings import Server
-from search_core.web import Fault
+from search_service.concepts import explore
+from search_service.live import LiveSearcher
+from search_service.paths import first_and_next
 
 _SIMILAR = 6
 _HEADINGS = {400: "That search did not work", 404: "That page is not here"}
@@ -47,7 +47,7 @@ def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blu
             reply=reply,
             declined=controls.declined_correction(asked, searcher),
             senses=controls.senses(reply.rewrite),
-            wishes=controls.wishes(asked, reply.rewrite),
+            preferences=controls.preference_chips(asked, reply.rewrite),
             related=controls.related_searches(asked, reply.rewrite) if reply.total else {},
             chips=controls.chips(asked),
             collapsed=controls.collapsed_facets(columns),
@@ -75,7 +75,7 @@ def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blu
             has_paths=searcher.planner is not None,
             first=first,
             then=then,
-            further=() if searcher.guides.concepts is None else explore(searcher, course_id).expanded,
+            further=() if searcher.concepts is None else explore(searcher, course_id).expanded,
         )
 
     return routes

@@ -2,8 +2,9 @@
 
 from werkzeug.datastructures import MultiDict
 
-from query_rewriter.request import PathRequest, Request
+from course_ranking.request import Request
 from search_core.errors import BadRequestError
+from search_service.path_request import PathRequest
 
 _SWITCHES = {"true": True, "1": True, "false": False, "0": False}
 

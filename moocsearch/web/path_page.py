@@ -5,9 +5,9 @@ from flask import Blueprint, render_template, request
 from moocsearch.web import path_view
 from moocsearch.web.parameters import path_request
 from moocsearch.web.path_graph import lay_out
-from query_rewriter.live import LiveSearcher
-from query_rewriter.paths import plan
 from search_core.errors import BundleError, NotFoundError
+from search_service.live import LiveSearcher
+from search_service.paths import plan
 
 
 def path_routes(live: LiveSearcher) -> Blueprint:

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from course_ranking.request import Request
 from learning_paths.planner import Path
 from moocsearch.web.controls import page_request
-from query_rewriter.request import PathRequest, Request
-from query_rewriter.searcher import Searcher
 from search_core.course import Course
 from search_core.errors import NotFoundError
+from search_service.path_request import PathRequest
+from search_service.searcher import Searcher
 
 _FILTERS = ("language", "price")
 

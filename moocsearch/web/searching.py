@@ -1,31 +1,32 @@
 """A learner's search over HTTP: shed under overload, and logged."""
 
-from datetime import UTC, datetime
-
 from flask import request
 
+from course_ranking.request import Request
 from feedback_loop.events.recorder import Recorder
-from query_rewriter.reply import Reply
-from query_rewriter.request import Request
-from query_rewriter.searcher import Searcher
-from query_rewriter.stages import Laps
+from http_serving.flask_apps import waited
 from search_core.errors import OverloadedError
-from search_core.events import QueryAttributes, SearchRecord, Source, query_key
+from search_core.events import SearchRecord, Source
 from search_core.settings import Server
-from search_core.web import waited
+from search_core.stages import StageTimer
+from search_service.reply import Reply
+from search_service.searcher import Searcher
 
 _REFUSAL_FACTOR = 10
 
 
 def answer(searcher: Searcher, asked: Request, source: Source, settings: Server, recorder: Recorder) -> Reply:
     """A search that has waited gives up its reranking first, and only then its answer."""
-    seconds, laps = waited(), Laps()
+    seconds, timer = waited(), StageTimer()
     if seconds > _REFUSAL_FACTOR * settings.overload_seconds:
         raise OverloadedError("The server has more searches than it can answer. Try again in a moment.")
-    reply = searcher.search(asked, hurried=seconds > settings.overload_seconds, laps=laps)
+    reply = searcher.search(asked, skip_rerank=seconds > settings.overload_seconds, timer=timer)
     if asked.size:
-        attributes = QueryAttributes(
-            key=query_key(reply.rewrite.corrected or asked.text),
+        record = SearchRecord.of_now(
+            reply.query_id,
+            asked.text,
+            [hit.id for hit in reply.hits],
+            request.args.get("client_id", "")[:100] or None,
             corrected=reply.rewrite.corrected,
             total=reply.total,
             start=min(asked.start, reply.total),
@@ -33,16 +34,7 @@ def answer(searcher: Searcher, asked: Request, source: Source, settings: Server,
             source=source,
             bundle=reply.bundle,
             degraded=reply.degraded,
-            milliseconds=laps.milliseconds(),
+            milliseconds=timer.milliseconds(),
         )
-        recorder.searched(
-            SearchRecord(
-                query_id=reply.query_id,
-                timestamp=datetime.now(UTC),
-                user_query=asked.text,
-                query_response_hit_ids=tuple([hit.id for hit in reply.hits]),
-                query_attributes=attributes,
-                client_id=request.args.get("client_id", "")[:100] or None,
-            )
-        )
+        recorder.searched(record)
     return reply

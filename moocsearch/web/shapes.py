@@ -2,8 +2,8 @@
 
 import msgspec
 
-from query_rewriter.reply import Suggestion
 from search_core.course import Course
+from search_service.reply import Suggestion
 
 
 class Courses(msgspec.Struct):

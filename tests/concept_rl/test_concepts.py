@@ -33,7 +33,7 @@ def table(copy_of_sample, app_of):
     """A client, its recorder, its home, and a player's judgement that gets every planted card right."""
     app, recorder = app_of(home := copy_of_sample())
     searcher = moocsearch.Search(home)._live.current()
-    concepts, row = searcher.guides.concepts, searcher.view.row(COURSE)
+    concepts, row = searcher.concepts, searcher.view.row(COURSE)
     fitting = {concepts.labels[one] for one in (*concepts.own(row), *concepts.expanded(row))}
     return app.test_client(), recorder, home, lambda card: card not in fitting
 

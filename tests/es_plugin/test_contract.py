@@ -7,7 +7,7 @@ import unicodedata
 import pytest
 
 import moocsearch
-from es_plugin.engine import Probe
+from es_plugin.engine import EngineQuery
 from es_plugin.opening import open_engine
 from search_core.bundle import Bundle
 from search_core.home import Home
@@ -194,5 +194,5 @@ def test_the_query_is_understood(search, text, title):
 def test_where_every_word_is_optional_any_one_completes_a_match(home):
     engine = open_engine(Bundle.current(Home(home)), load_settings(Home(home)).engine)
     slot = Slot((Alternative("python", ("python",)),), optional=True)
-    found = engine.retrieve([Probe((slot,), {"title": 1.0}, None, 0, 0)])[0]
+    found = engine.retrieve([EngineQuery((slot,), {"title": 1.0}, None, 0)])[0]
     assert sorted(found.complete) == sorted(found.best) != []

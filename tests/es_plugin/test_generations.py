@@ -8,7 +8,7 @@ import pytest
 import urllib3
 
 import moocsearch
-from indexer.promotion import roll_back
+from promotion.switching import roll_back
 from search_core.errors import EngineError
 from search_core.home import Home
 from search_core.manifest import read_manifest

@@ -7,14 +7,14 @@ import pytest
 import moocsearch
 from feedback_loop.reports import read_reports
 from indexer import build
-from indexer.promotion import roll_back
 from indexer.revision import forget, revise
-from query_rewriter.live import LiveSearcher
+from promotion.switching import roll_back
 from search_core.bundle import Bundle
 from search_core.errors import BundleError, SourceError, StoreError
 from search_core.home import State
 from search_core.sample import sample_rows
 from search_core.settings import Settings
+from search_service.live import LiveSearcher
 
 
 def test_damage_to_any_file_of_a_bundle_is_named_with_the_remedy(home):
@@ -46,8 +46,8 @@ def test_a_server_keeps_its_bundle_and_a_rollback_mends_the_home(home, caplog, n
 
 @pytest.mark.parametrize("content", [b"", b'{"current": "\xff"}', b'{"current": "20200101-000000-0000"}'])
 def test_indexing_mends_a_damaged_state_and_keeps_what_was_learned(home, content):
-    bundle, lifts = Bundle.current(home), {"honey": {"bees": 1.0}}
-    version = revise(home, Settings(), bundle, replace(bundle.learned, lifts=lifts), None)
+    bundle, boosts = Bundle.current(home), {"honey": {"bees": 1.0}}
+    version = revise(home, Settings(), bundle, replace(bundle.learned, boosts=boosts), None)
     # Two bundles of one second have no order.
     home.promote(State(version))
     search = moocsearch.Search(home.path)
@@ -56,7 +56,7 @@ def test_indexing_mends_a_damaged_state_and_keeps_what_was_learned(home, content
     with pytest.raises(BundleError, match="Run `moocsearch index` again"):
         moocsearch.refresh(home.path)
     moocsearch.index(home=home.path)
-    assert (home.state().previous, Bundle.current(home).learned.lifts) == (version, lifts)
+    assert (home.state().previous, Bundle.current(home).learned.boosts) == (version, boosts)
 
 
 def test_a_failed_run_deletes_no_index_that_a_damaged_home_may_need(cluster, home, monkeypatch):

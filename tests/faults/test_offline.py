@@ -23,7 +23,7 @@ from indexer.progress import Progress
 from moocsearch.cli import app
 from moocsearch.commands import serving
 from pathlib import Path
-from query_rewriter.live import LiveSearcher
+from search_service.live import LiveSearcher
 from search_core.home import Home
 from search_core.inference.original import Original
 from search_core.settings import Models, Settings

@@ -8,17 +8,17 @@ import pytest
 
 import moocsearch
 from feedback_loop.erasure import Erased, erase
-from feedback_loop.events.log import EventLog
-from indexer.promotion import roll_back
+from feedback_loop.events.log import KEY_FILE, EventLog
 from indexer.revision import revise
-from query_rewriter.proxy.comparison import SHADOW_FILE, Comparison, Side
+from promotion.switching import roll_back
 from search_core import manifest
 from search_core.bundle import Bundle
 from search_core.errors import BusyError
 from search_core.events import EventAttributes, EventObject, EventRecord, QueryAttributes, SearchRecord
 from search_core.home import Home
 from search_core.learned import Learned, Popular
-from search_core.settings import Settings, load_settings
+from search_core.settings import Engine, Settings, load_settings
+from site_proxy.comparison import SHADOW_FILE, Comparison, Side
 
 NOW = datetime.now(UTC)
 LONG_AGO = NOW - timedelta(91)
@@ -104,6 +104,17 @@ def test_erasing_all_reaches_past_the_retention_period(home, log):
     assert files_with(home, "zq\\(old\\|new\\|shadow\\)") == []
 
 
+def test_on_a_cluster_erasure_reaches_what_has_moved_there_and_what_has_not(home, cluster):
+    (home.path / KEY_FILE).unlink()  # a new key sets these records apart from other tests'
+    settings = Settings(engine=Engine(urls=(cluster,)))
+    log = EventLog(home, settings)
+    log.add(SearchRecord, [search("old", "zqold", time=LONG_AGO)])
+    log.move()
+    log.add(SearchRecord, [search("waiting", "zqnew")])
+    assert erase(home, settings, None) == Erased(2, 0, 0)
+    assert (log.of_client(None), files_with(home, "zq\\(old\\|new\\)")) == (([], []), [])
+
+
 def test_rows_that_moved_between_pages_leave_no_trace(home, log):
     chance, leaver = Random(0), log.hashed("leaver")
     owners = chance.choices([("zqgone", leaver), ("kept", "stayer")], [3, 1], k=8000)
@@ -127,7 +138,7 @@ def taught(home, log):
     """Every kept bundle has learned two texts, one typed by just enough clients and one by more."""
     counts = {"world history": 5, "music": 6}
     learned = Learned(
-        lifts={text: {"cs-101": 1.0} for text in counts},
+        boosts={text: {"cs-101": 1.0} for text in counts},
         popular=[Popular(text, count, "cs-101") for text, count in counts.items()],
         links={"music": {"guitar": True}},
         factors={"words": 2.0},
@@ -148,7 +159,7 @@ def test_a_query_leaves_every_kept_bundle_once_too_few_clients_have_typed_it(hom
     assert offered() == ["world history"]
     assert erase(home, Settings(), "0") == Erased(2, 0, 2)
     assert (offered(), home.state()) == ([], state)
-    left = replace(taught, lifts={"music": taught.lifts["music"]}, popular=taught.popular[1:])
+    left = replace(taught, boosts={"music": taught.boosts["music"]}, popular=taught.popular[1:])
     assert Bundle.current(home).learned == left
     roll_back(home)
     assert Bundle.current(home).learned == left

@@ -12,20 +12,19 @@ from msgspec import structs
 
 import moocsearch
 from benchmarks.learners import CLICK, simulate
+from course_ranking.request import Request
 from feedback_loop.events.log import EventLog
 from feedback_loop.events.visits import join
+from feedback_loop.learning.boosts import learn_boosts
 from feedback_loop.learning.candidate import Candidate, Training
 from feedback_loop.learning.clicks import fit_clicks
-from feedback_loop.learning.examples import Example, candidates_of
+from feedback_loop.learning.examples import Example, results_of
 from feedback_loop.learning.keywords import learn_links, learn_matcher
-from feedback_loop.learning.lifts import learn_lifts
 from feedback_loop.learning.observations import Seen, Session, sessions_of, split_of
 from feedback_loop.learning.relevance import tune
 from feedback_loop.reports import read_reports
 from indexer.progress import Progress
 from indexer.revision import forget, revise
-from query_rewriter.live import LiveSearcher
-from query_rewriter.request import Request
 from rerank_server.service import Service
 from search_core.bundle import Bundle
 from search_core.events import EventRecord, SearchRecord
@@ -35,6 +34,7 @@ from search_core.inference.original import Original
 from search_core.learned import Learned
 from search_core.sample import sample_rows
 from search_core.settings import Settings, load_settings
+from search_service.live import LiveSearcher
 from tests.counting import Counting
 
 NO_MODEL = "[ranking]\nrerank = 0"
@@ -96,15 +96,19 @@ def unexpanded(pipeline):
     return pipeline.with_ranking(structs.replace(pipeline.ranking, graph_expansion=0, word_expansion=0))
 
 
-def test_lifts_move_only_their_own_text_and_with_weights_change_no_match_set(taught):
+def test_boosts_move_only_their_own_text_and_with_weights_change_no_match_set(taught):
     served = Candidate(LiveSearcher(Home(taught[0]), load_settings(Home(taught[0]))).current().pipeline)
-    lifts = served.learned.lifts
-    plain, lifted, weighted = (
+    boosts = served.learned.boosts
+    plain, boosted, weighted = (
         served.having(learned).pipeline
-        for learned in (Learned(), Learned(lifts), Learned(lifts, {"words": 0.2, "meaning": 5, "popularity": 5}))
+        for learned in (
+            Learned(),
+            Learned(boosts),
+            Learned(boosts, {"bm25": 0.2, "passage_similarity": 5, "log_popularity": 5}),
+        )
     )
     for text, is_moved in (("violin", False), ("programming", True)):
-        before, after = (one.rank(Request(text)).results.rows.tolist() for one in (plain, lifted))
+        before, after = (one.rank(Request(text)).results.rows.tolist() for one in (plain, boosted))
         assert (before != after) == is_moved
     for text in TEXTS:
         assert matches(weighted, text) == matches(plain, text)
@@ -124,7 +128,7 @@ def test_links_and_the_matcher_change_only_the_matches_that_expansion_adds(lesso
         for text in TEXTS:
             own, core = matches(wild, text), matches(unexpanded(plain), text)
             added = np.array(sorted(own - core), np.int64)
-            nearness = bundle.vectors.passage_similarity(plain.parts.embedder.query(text), added)[1]
+            nearness = bundle.vectors.passage_similarity(plain.embedder.query(text), added)[1]
             assert own >= core
             assert (nearness >= calibration.threshold - calibration.cosine_spread - 1e-6).all()
             changed += own != matches(plain, text)
@@ -146,7 +150,7 @@ def test_the_clients_of_the_final_gate_neither_teach_nor_choose_anything(taught,
         given = [opposite(one) if split_of(one.client) == contrary_split else one for one in sessions]
         training = Training(given, settings, tmp_path, Progress())
         learned = training.train(pipeline)[0].learned
-        return training.trials, learned.lifts, learned.factors, learned.links
+        return training.trials, learned.boosts, learned.factors, learned.links
 
     usual = trained(None)
     assert trained("test") == usual
@@ -161,7 +165,7 @@ def test_each_step_of_a_refresh_shows_its_progress(taught):
         "Training the expansion links",
         "Training the semantic matcher",
         "Trying the fusion weights on other clients",
-        "Training the lifts",
+        "Training the boosts",
         "Comparing the candidate with the served bundle",
     }
 
@@ -267,29 +271,29 @@ def lesson(copy_of_sample):
         home,
         pipeline,
         Example(
-            candidates_of(pipeline, "programming", "programming", ()), np.arange(10), grades, grades, np.full(10, 9.0)
+            results_of(pipeline, "programming", "programming", ()), np.arange(10), grades, grades, np.full(10, 9.0)
         ),
     )
 
 
 def lead(pipeline, example, part):
-    matches = candidates_of(pipeline, "programming", "programming", example.candidates.ids).matches
-    own = dict(zip(matches.rows.tolist(), matches.parts[part], strict=True))
+    matches = results_of(pipeline, "programming", "programming", example.results.ids).matches
+    own = dict(zip(matches.rows.tolist(), matches.parts()[part], strict=True))
     return sum(own[row] * (grade - 1.5) for row, grade in zip(example.rows.tolist(), example.grades, strict=True))
 
 
-def test_lifts_raise_what_learners_prefer_and_lower_the_rest(lesson):
+def test_boosts_raise_what_learners_prefer_and_lower_the_rest(lesson):
     _, pipeline, example = lesson
-    lifts = learn_lifts(replace(example, surprises=example.grades - 1.5), 1, pipeline.bundle)
-    assert [np.sign(lifts[course]) for course in example.candidates.ids[:10]] == [-1] * 5 + [1] * 5
+    boosts = learn_boosts(replace(example, surprises=example.grades - 1.5), 1, pipeline.bundle)
+    assert [np.sign(boosts[course]) for course in example.results.ids[:10]] == [-1] * 5 + [1] * 5
 
 
 def test_links_and_the_matcher_turn_expansion_toward_what_learners_prefer(lesson):
     _, pipeline, example = lesson
     plain, examples = Candidate(pipeline), [example] * 4
     links, layer = (
-        learn_links(examples, pipeline.parts, Progress()),
-        learn_matcher(examples, pipeline.parts, "cpu", Progress()),
+        learn_links(examples, pipeline, Progress()),
+        learn_matcher(examples, pipeline.bundle, pipeline.embedder, "cpu", Progress()),
     )
     keywords = plain.having(replace(plain.learned, links=links)).pipeline.bundle.keywords
     assert any(links["programming"].values())

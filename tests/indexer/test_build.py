@@ -6,7 +6,7 @@ import pytest
 
 import moocsearch
 from indexer import build
-from indexer.promotion import roll_back
+from promotion.switching import roll_back
 from search_core.errors import BundleError, BusyError, NotFoundError, SourceError
 from search_core.home import Home
 from search_core.sample import SAMPLE_FILE

@@ -10,13 +10,13 @@ import moocsearch
 from learning_paths import classifier
 from learning_paths.classifier import shipped_classifier
 from learning_paths.mentions import find_mentions
-from query_rewriter.paths import first_and_next
 from search_core.bundle import Bundle
 from search_core.corpus import Corpus
 from search_core.course import Course
 from search_core.errors import BundleError
 from search_core.home import Home
 from search_core.manifest import seal
+from search_service.paths import first_and_next
 
 ROWS = [
     ("arith", "Arithmetic", "You will learn fractions and percentages.", {}),

@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 from openapi_spec_validator import validate
 
-from search_core.metrics import WAITED
+from http_serving.metrics import WAITED
 
 
 @pytest.fixture(scope="module")

@@ -7,13 +7,13 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from course_ranking.request import Request
 from moocsearch.web import controls
 from moocsearch.web.labels import price, value_name
-from query_rewriter.reply import RewriteSummary
-from query_rewriter.request import Request
 from search_core.course import Course
 from search_core.rewrite import Expansion, LinkedEntity, Preference
 from search_core.sample import SAMPLE_FILE
+from search_service.reply import RewriteSummary
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True}
 MARKUP = '"><img src=x onerror=alert(1)><script>alert(2)</script>'

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from moocsearch.web import path_page
 from moocsearch.web.path_graph import lay_out
-from query_rewriter.paths import plan
+from search_service.paths import plan
 
 NLP = "/path?target=ds-360"
 MARKUP = '"><img src=x onerror=alert(1)>'
@@ -171,7 +171,7 @@ def test_links_keep_a_path_prefix(client):
 
 
 def test_a_bundle_without_paths_says_so_and_is_not_linked(app_of, copy_of_sample, monkeypatch):
-    monkeypatch.setattr("query_rewriter.searcher.Planner", lambda *_: None)
+    monkeypatch.setattr("search_service.searcher.Planner", lambda *_: None)
     client = app_of(copy_of_sample())[0].test_client()
     response = client.get(NLP)
     assert response.status_code == 503 and "moocsearch index" in response.text

@@ -8,7 +8,7 @@ from search_core.settings import Ranking
 
 @pytest.fixture(scope="module")
 def rewrite(sample_search):
-    rewriter = sample_search._live.current().pipeline.parts.rewriter
+    rewriter = sample_search._live.current().pipeline.rewriter
     return lambda text, **options: rewriter.rewrite(text, Ranking(phrases=0), [], **options)
 
 

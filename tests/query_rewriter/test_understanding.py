@@ -1,10 +1,10 @@
 """Entities, expansion, preferences and suggestions, through whole searches."""
 
 import pytest
+import query_rewriter.matching
 from msgspec.structs import replace
 
-import query_rewriter.matching
-from query_rewriter.request import Request
+from course_ranking.request import Request
 from search_core.analysis import Analyzer
 from search_core.course import course_parts
 from search_core.sample import sample_rows

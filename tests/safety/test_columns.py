@@ -131,6 +131,6 @@ def test_an_unknown_parameter_is_refused(site, route):
 
 def test_an_id_that_rows_share_hides_them_all(site, index_rows):
     home, client = site
-    home.rules_file.write_text('hidden = [7]')
+    home.rules_file.write_text("hidden = [7]")
     index_rows([BEES | {"id": "7"}, WASPS | {"id": "7"}, KNOTS], home.path)
     assert found(client) == {"knots"}

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from es_plugin.site.profile import Profile, TextShape
 from es_plugin.site.scoring import Matched
-from query_rewriter.proxy.ranker import Answer
-from query_rewriter.proxy.searches import MAX_BODY, recognise_request, rewrite_request, route
-from query_rewriter.proxy.upstream import Message
+from site_proxy.ranker import Answer
+from site_proxy.searches import MAX_BODY, recognise_request, rewrite_request, route
+from site_proxy.upstream import Message
 
 PROFILE = Profile("courses", {}, (TextShape(("match",), ("title",)),))
 TEXT = {"match": {"title": "pyhton"}}

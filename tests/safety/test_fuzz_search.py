@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 
+from course_ranking.request import MAX_TEXT
 from moocsearch.web.openapi import describe_api
-from query_rewriter.request import MAX_TEXT
 from search_core.errors import BadRequestError, NotFoundError
 
 QUICK = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))

@@ -5,12 +5,13 @@ import pytest
 import urllib3
 from werkzeug.exceptions import TooManyRequests
 
+from course_ranking.request import MAX_FILTERS, MAX_SIZE, MAX_TEXT
 from feedback_loop.events.intake import MAX_EVENTS
 from moocsearch.web.app import MAX_BODY
 from moocsearch.web.rate import EventRate
-from query_rewriter.request import MAX_FILTERS, MAX_KNOWN, MAX_SIZE, MAX_TEXT
 from search_core.settings import Events
-from tests.proxy.harness import proxying
+from search_service.path_request import MAX_KNOWN
+from tests.site_proxy.harness import proxying
 
 EVENT = {"action_name": "click", "timestamp": "2027-01-05T10:00:00Z"}
 POSTED = ("/api/events", "/api/game/rounds", "/api/game/answers")

@@ -9,8 +9,8 @@ from itsdangerous import BadData, TimestampSigner
 from werkzeug.exceptions import Forbidden
 from werkzeug.wrappers import Response
 
+from http_serving.flask_apps import check_token
 from search_core.errors import SettingsError, UnauthorizedError
-from search_core.web import check_token
 
 TOKEN_VARIABLE = "MOOCSEARCH_CONSOLE_TOKEN"
 _MIN_LENGTH = 16

@@ -5,6 +5,7 @@ import threading
 from flask import Blueprint, Response, current_app, redirect, render_template, request, url_for
 from werkzeug.wrappers import Response as AnyResponse
 
+from course_ranking.request import MAX_TEXT
 from feedback_loop.analytics.history import refresh_table
 from feedback_loop.analytics.keeping import Overviews
 from feedback_loop.analytics.periods import PERIODS, Period
@@ -14,15 +15,15 @@ from feedback_loop.analytics.topic_map import SHADES, topic_map
 from feedback_loop.analytics.topics import Topic, topic_table, topics_of
 from feedback_loop.events.recorder import Recorder
 from feedback_loop.reports import read_reports
-from indexer.promotion import kept_manifests, roll_back
+from http_serving.flask_apps import Fault, check_uncompressed, failure_response, wants_page
 from moocsearch.web.console import figures
 from moocsearch.web.console.access import Access, console_token, root
 from moocsearch.web.labels import counted
-from query_rewriter.live import LiveSearcher
-from query_rewriter.request import MAX_TEXT
-from query_rewriter.searcher import Searcher
+from promotion.history import kept_manifests
+from promotion.switching import roll_back
 from search_core.errors import BadRequestError, NotFoundError
-from search_core.web import Fault, check_uncompressed, failure_response, wants_page
+from search_service.live import LiveSearcher
+from search_service.searcher import Searcher
 
 _USUAL_PERIOD = "7d"
 _REPORTS = 365

@@ -1,0 +1,194 @@
+"""The one pipeline behind the API, the command, the proxy, evaluation and the refresh."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from course_ranking.candidates import find_candidates
+from course_ranking.constraints import below_exact_matches, union, with_pins
+from course_ranking.features import FeatureMatrix
+from course_ranking.ordering import first_of_each_group, parse_sort
+from course_ranking.quality import Quality
+from course_ranking.request import Request
+from course_ranking.reranking import rerank
+from course_ranking.retrieval import retrieve
+from course_ranking.scorer import ScoredCourses, Scorer
+from course_ranking.signals import (
+    CLAUSE_SIGNALS,
+    COURSE_SIGNALS,
+    QUERY_SIGNALS,
+    SECOND_PASS_SIGNALS,
+    ClauseContext,
+    CourseContext,
+    QueryContext,
+    SecondPassContext,
+)
+from es_plugin.engine import NO_ROWS, Engine, Retrieval
+from query_rewriter.clauses import quoted_slot
+from query_rewriter.enrichment import EnrichedClause, enrich, enriched_rewrite
+from query_rewriter.query_rules import QueryRules
+from query_rewriter.rewriter import Rewriter
+from rerank_server.relevance import Relevance
+from search_core.bundle import Bundle
+from search_core.filters import Filter, parse_filters
+from search_core.inference.embedder import Embedder
+from search_core.learned import Learned
+from search_core.ragged import Rows, Scores
+from search_core.rewrite import Clause, Rewrite
+from search_core.rules import Rules
+from search_core.settings import Ranking, Settings
+from search_core.stages import StageTimer, optional
+from search_core.view import CatalogueView
+from search_core.visibility import Mask, hidden_courses, private_columns, rows_of
+
+
+@dataclass(frozen=True)
+class Ranked:
+    rewrite: Rewrite
+    #: The match set before filters, and which of its rows pass each filter.
+    matched: Rows
+    passing: dict[Filter, Mask]
+    #: The results in their final order, and the number of runs that each stands for.
+    results: ScoredCourses
+    runs: Rows
+    grouped: bool
+    degraded: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """Without an `embedder` it ranks by words alone, and without a `relevance` model it does not rerank."""
+
+    view: CatalogueView
+    rewriter: Rewriter
+    engine: Engine
+    embedder: Embedder | None
+    relevance: Relevance | None
+    ranking: Ranking
+
+    @classmethod
+    def open(
+        cls,
+        bundle: Bundle,
+        rules: Rules,
+        settings: Settings,
+        engine: Engine,
+        embedder: Embedder | None = None,
+        relevance: Relevance | None = None,
+    ) -> "Pipeline":
+        private = private_columns(bundle.extra_columns, rules, settings.search.added_facets)
+        view = CatalogueView(bundle, ~hidden_courses(bundle, rules), private)
+        return cls(view, Rewriter(view, QueryRules(rules)), engine, embedder, relevance, settings.ranking)
+
+    def with_ranking(self, ranking: Ranking) -> "Pipeline":
+        return replace(self, ranking=ranking)
+
+    def restricted(self, allowed: Mask) -> "Pipeline":
+        """As if every other course were hidden."""
+        view = self.view.restricted(allowed)
+        return replace(self, view=view, rewriter=Rewriter(view, self.rewriter.rules))
+
+    def having(self, learned: Learned) -> "Pipeline":
+        """As it would rank with this in place of what its bundle has learned."""
+        return replace(self, view=self.view.of_bundle(self.bundle.having(learned)))
+
+    @property
+    def bundle(self) -> Bundle:
+        return self.view.bundle
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.ranking, self.bundle.learned.factors)
+
+    @cached_property
+    def prior(self) -> Scores:
+        """Each course's score before any query."""
+        return self.scorer.score(self._course_features(np.arange(len(self.bundle.courses)))).scores
+
+    def rank(self, request: Request, *, skip_rerank: bool = False, timer: StageTimer | None = None) -> Ranked:
+        """`skip_rerank` sheds the cross-encoder under overload, and reports that in `degraded`."""
+        columns, timer, degraded = self.bundle.columns, timer or StageTimer(), list[str]()
+        filters, sort = parse_filters(request.filters, self.view.fields), parse_sort(request.sort, self.view.fields)
+        rewrite = self.rewriter.rewrite(request.text, self.ranking, degraded, spell=request.spell)
+        timer.end("rewrite")
+
+        rewrite, matrix = self.features(request.text, rewrite, degraded)
+        matches = self.scorer.score(matrix)
+        passing = {chosen: chosen.passes(matches.rows, columns) for chosen in filters}
+        order = np.argsort(-matches.scores, kind="stable")
+        for mask in passing.values():
+            order = order[mask[order]]
+        if sort:
+            order = order[sort.order(matches.rows[order], columns)]
+        grouped, runs = request.group and columns.grouped, np.ones(len(order), np.int64)
+        if grouped:
+            firsts, runs = first_of_each_group(matches.rows[order], columns)
+            order = order[firsts]
+        results = matches.take(order)
+        timer.end("match")
+
+        # The window is the same for every page, so a page that starts beyond it can skip the model.
+        if rewrite.text and not sort and request.size and request.start < self.ranking.rerank_window:
+            results, order = self._reranked(rewrite.text, results, skip_rerank, degraded)
+            results, runs = results.take(order), runs[order]
+            timer.end("rerank")
+        return Ranked(rewrite, matches.rows, passing, results, runs, grouped, tuple(degraded))
+
+    def features(self, typed: str, rewrite: Rewrite, degraded: list[str]) -> tuple[Rewrite, FeatureMatrix]:
+        """The match set with its raw features, and the rewrite with what the query's vectors added to it."""
+        bundle, text = self.bundle, rewrite.corrected or typed
+        clauses = [enrich(clause, self.view, self.embedder, self.ranking, degraded) for clause in rewrite.clauses]
+        avoided = {
+            one: Clause(one.avoid, (quoted_slot(one.avoid, bundle.analyzer),))
+            for one in rewrite.preferences
+            if one.avoid
+        }
+        found = retrieve(clauses, list(avoided.values()), self.engine, self.view, self.ranking, degraded)
+
+        sides = [
+            self._clause_features(clause, retrieval, found.allowed(clause.clause, self.view.visible))
+            for clause, retrieval in zip(clauses, found.of_clauses, strict=True)
+        ]
+        matrix = sides[0] if len(sides) == 1 else union([self.scorer.score(side) for side in sides])
+
+        preferences = dict.fromkeys(rewrite.preferences, NO_ROWS)
+        preferences |= {one: found.containing.get(clause, NO_ROWS) for one, clause in avoided.items()}
+        matrix = matrix.having(
+            QUERY_SIGNALS.compute(QueryContext(matrix.rows, text, preferences, bundle), self.ranking)
+        )
+        if not any(clause.excluded for clause in rewrite.clauses):
+            matrix = with_pins(matrix, self.view.only_visible(rows_of(bundle, self.rewriter.rules.pinned(text))))
+        return enriched_rewrite(rewrite, clauses), matrix
+
+    @cached_property
+    def _quality(self) -> Quality:
+        return Quality.of(self.bundle.columns)
+
+    def _course_features(self, rows: Rows) -> FeatureMatrix:
+        return FeatureMatrix.of(rows, COURSE_SIGNALS.compute(CourseContext(rows, self._quality), self.ranking))
+
+    def _clause_features(self, clause: EnrichedClause, found: Retrieval | None, allowed: Mask) -> FeatureMatrix:
+        if found is None:
+            return self._course_features(np.flatnonzero(allowed))
+        candidates = find_candidates(clause, found, allowed, self.bundle, self.ranking)
+        if not len(candidates.rows):
+            return FeatureMatrix.of(NO_ROWS, {})
+        first_pass = CLAUSE_SIGNALS.compute(ClauseContext(clause, candidates, self.bundle), self.ranking)
+        matrix = self._course_features(candidates.rows).having(first_pass)
+        context = SecondPassContext(clause, candidates, self.bundle, self.scorer.score(matrix).scores)
+        matrix = matrix.having(SECOND_PASS_SIGNALS.compute(context, self.ranking))
+        matrix = below_exact_matches(self.scorer.score(matrix), candidates)
+        return matrix.take(np.flatnonzero(candidates.matches))
+
+    def _reranked(
+        self, text: str, results: ScoredCourses, skip: bool, degraded: list[str]
+    ) -> tuple[ScoredCourses, Rows]:
+        unchanged = results, np.arange(len(results.rows))
+        if self.relevance is None or not self.ranking.rerank or len(results.rows) < 2:
+            return unchanged
+        if skip:
+            degraded.append("rerank")
+            return unchanged
+        reranked = optional("rerank", degraded, rerank, text, results, self.relevance, self.scorer, self.bundle.courses)
+        return reranked or unchanged

@@ -1,0 +1,47 @@
+"""What a caller asks of a search, and the limits on it."""
+
+from dataclasses import dataclass
+
+from search_core.errors import BadRequestError
+
+MAX_TEXT = 1000
+MAX_SIZE = 100
+MAX_FILTERS = 100
+
+
+@dataclass(frozen=True)
+class Request:
+    text: str = ""
+    size: int = 10
+    start: int = 0
+    #: Each is FIELD:VALUE.
+    filters: tuple[str, ...] = ()
+    sort: str = "relevance"
+    #: None counts the facets named in the settings.
+    facets: tuple[str, ...] | None = None
+    #: Show the runs of a course as one hit.
+    group: bool = True
+    explain: bool = False
+    #: False searches for the text as it is spelt.
+    spell: bool = True
+
+    def __post_init__(self) -> None:
+        if len(self.text) > MAX_TEXT:
+            raise BadRequestError(f"The query is too long. Keep it to {MAX_TEXT} characters.")
+        check_size(self.size)
+        if self.start < 0:
+            raise BadRequestError("from must be 0 or more.")
+        check_filters(self.filters)
+        check_filters(self.facets or ())
+        # A command line can carry bytes that are not text, and no tokenizer takes those.
+        object.__setattr__(self, "text", self.text.encode(errors="replace").decode())
+
+
+def check_size(size: int) -> None:
+    if not 0 <= size <= MAX_SIZE:
+        raise BadRequestError(f"size must be from 0 to {MAX_SIZE}.")
+
+
+def check_filters(filters: tuple[str, ...]) -> None:
+    if len(filters) > MAX_FILTERS:
+        raise BadRequestError(f"There are too many filters or facets. Keep each to {MAX_FILTERS}.")

@@ -1,0 +1,229 @@
+"""Every signal of the ranking. To add one, write a function here; docs/adding-a-signal.md has an example."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from course_ranking.candidates import Candidates, rows_with_codes
+from course_ranking.features import Feature, Signals
+from course_ranking.quality import Quality
+from query_rewriter.enrichment import EnrichedClause
+from search_core.bundle import Bundle
+from search_core.columns import Columns
+from search_core.events import query_key
+from search_core.filters import parse_filters
+from search_core.ragged import Rows, Scores, among
+from search_core.rewrite import Preference
+from search_core.topics import distributions
+from search_core.vectors import cosines, quantize, unit
+
+#: A course's opening says what it is about, where its closest passage may be an aside.
+_OPENING_SHARE = 0.4
+#: More than all that words and meaning can add up to, so the course whose code was typed comes first.
+_CODE_WEIGHT = 20.0
+#: A query with more words than this says enough by itself, and gains less from what is inferred.
+_SHORT_QUERY = 3
+#: Sharing an entity is weak evidence, since the words match anyway. Having its other sense is strong evidence.
+_OTHER_SENSE = np.float32(-10)
+#: Enough courses to average out one odd result, and few enough that all are on the subject.
+_NEIGHBOURS = 6
+#: A course that has what the learner avoids is worse than one that merely fails a preference.
+_AVOIDED = -2.0
+#: A course whose record does not say lies halfway between one that meets a preference and one that fails it.
+_UNSTATED = 0.5
+
+
+@dataclass(frozen=True)
+class CourseContext:
+    rows: Rows
+    quality: Quality
+
+
+@dataclass(frozen=True)
+class ClauseContext:
+    clause: EnrichedClause
+    candidates: Candidates
+    bundle: Bundle
+
+
+@dataclass(frozen=True)
+class SecondPassContext(ClauseContext):
+    #: By the course and clause signals.
+    scores: Scores
+
+
+@dataclass(frozen=True)
+class QueryContext:
+    rows: Rows
+    #: As it was typed, or as it was corrected.
+    text: str
+    #: Each preference. One that avoids some words comes with the courses that have them.
+    preferences: Mapping[Preference, Rows]
+    bundle: Bundle
+
+
+#: Of a course, whatever the query.
+COURSE_SIGNALS = Signals[CourseContext]()
+#: Of a course and one clause. A query with OR has several clauses.
+CLAUSE_SIGNALS = Signals[ClauseContext]()
+#: The same, once it is known which courses lead.
+SECOND_PASS_SIGNALS = Signals[SecondPassContext]()
+#: Of a course and the whole query, once its clauses are joined.
+QUERY_SIGNALS = Signals[QueryContext]()
+
+
+def learnable_features() -> list[Feature]:
+    every = (COURSE_SIGNALS, CLAUSE_SIGNALS, SECOND_PASS_SIGNALS, QUERY_SIGNALS)
+    return [feature for signals in every for feature in signals.functions if feature.learnable]
+
+
+@COURSE_SIGNALS.add("popularity", part="prior")
+def log_popularity(context: CourseContext) -> Scores:
+    return context.quality.popularity[context.rows]
+
+
+@COURSE_SIGNALS.add("rating", part="prior")
+def scaled_rating(context: CourseContext) -> Scores:
+    return context.quality.rating[context.rows]
+
+
+@COURSE_SIGNALS.add("availability", part="prior")
+def openness(context: CourseContext) -> Scores:
+    return context.quality.availability[context.rows]
+
+
+@CLAUSE_SIGNALS.add("words")
+def bm25(context: ClauseContext) -> Scores:
+    return context.candidates.bm25
+
+
+@CLAUSE_SIGNALS.add(_CODE_WEIGHT, part="code", learnable=False)
+def code_match(context: ClauseContext) -> Scores | None:
+    named = rows_with_codes(context.clause, context.bundle)
+    return np.isin(context.candidates.rows, named).astype(np.float32) if len(named) else None
+
+
+@CLAUSE_SIGNALS.add("meaning")
+def passage_similarity(context: ClauseContext) -> Scores | None:
+    opening, best = context.candidates.opening_similarity, context.candidates.best_similarity
+    if opening is None or best is None:
+        return None
+    return _above_chance(best + _OPENING_SHARE * (opening - best), context.bundle)
+
+
+@CLAUSE_SIGNALS.add("title_meaning")
+def title_similarity(context: ClauseContext) -> Scores | None:
+    if (vector := context.clause.vector) is None:
+        return None
+    return _above_chance(context.bundle.vectors.title_similarity(vector, context.candidates.rows), context.bundle)
+
+
+@CLAUSE_SIGNALS.add("keywords")
+def keyword_credit(context: ClauseContext) -> Scores | None:
+    if not (keywords := context.clause.keywords):
+        return None
+    having, credits, _ = context.bundle.keywords.courses(np.array(keywords))
+    total = np.bincount(having, credits, len(context.bundle.courses))[context.candidates.rows]
+    return _brevity(context.clause) / len(keywords) * total.astype(np.float32)
+
+
+@CLAUSE_SIGNALS.add("entities")
+def entity_overlap(context: ClauseContext) -> Scores | None:
+    clause, rows, courses_of = context.clause, context.candidates.rows, context.bundle.knowledge.courses
+    if not clause.entities:
+        return None
+    overlap = np.array([among(rows, courses_of(entity)) for entity in clause.entities], np.float32).mean(axis=0)
+    for entity in clause.other_senses:
+        overlap += _OTHER_SENSE * among(rows, courses_of(entity))
+    return _brevity(clause) * overlap
+
+
+@CLAUSE_SIGNALS.add("topic")
+def topic_affinity(context: ClauseContext) -> Scores | None:
+    topics, vector = context.bundle.topics, context.clause.centred_vector
+    if vector is None or not topics.labels:
+        return None
+    affinity = topics.topic_affinity(distributions(vector, topics.centroids), context.candidates.rows)
+    return _brevity(context.clause) * affinity
+
+
+@CLAUSE_SIGNALS.add("cluster")
+def cluster_affinity(context: ClauseContext) -> Scores | None:
+    topics, vector = context.bundle.topics, context.clause.centred_vector
+    if vector is None or not topics.labels:
+        return None
+    affinity = topics.cluster_affinity(distributions(vector, topics.centroids), context.candidates.rows)
+    return _brevity(context.clause) * affinity
+
+
+@SECOND_PASS_SIGNALS.add("neighbours")
+def similarity_to_best(context: SecondPassContext) -> Scores | None:
+    """Pseudo-relevance feedback: the best few courses say more about the subject than a short query does.
+
+    They are weighted by a softmax of their scores, so that runners-up cannot lift each other past a clear winner.
+    """
+    candidates = context.candidates
+    if context.clause.vector is None:
+        return None
+    eligible = np.flatnonzero(~candidates.only_expanded)
+    if not len(eligible):
+        eligible = np.arange(len(candidates.rows))
+    best = eligible[np.argsort(-context.scores[eligible], kind="stable")[:_NEIGHBOURS]]
+    weights = np.exp(context.scores[best] - context.scores[best[0]])
+    openings = context.bundle.vectors.openings(candidates.rows)
+    centroid = quantize((weights[:, None] * unit(openings[best])).sum(axis=0))
+    return _above_chance(cosines(centroid, openings), context.bundle)
+
+
+@SECOND_PASS_SIGNALS.add("expansion", learnable=False)
+def expansion_credit(context: SecondPassContext) -> Scores | None:
+    """A course with all the typed words starts with the most that any other can get, so none is passed for it.
+
+    It is in the second pass so that it has no say in which courses lead.
+    """
+    if (expanded := context.clause.expanded) is None:
+        return None
+    rows = context.candidates.rows
+    credit = np.zeros(len(rows), np.float32)
+    credit[among(rows, expanded.rows)] = expanded.credits[among(expanded.rows, rows)]
+    return _brevity(context.clause) * (credit + context.candidates.has_all_words)
+
+
+@QUERY_SIGNALS.add("preferences")
+def preference_fit(context: QueryContext) -> Scores | None:
+    if not context.preferences:
+        return None
+    fit = np.zeros(len(context.rows), np.float32)
+    for preference, avoided in context.preferences.items():
+        if preference.filter:
+            fit += _meets(preference.filter, context.rows, context.bundle.columns)
+        else:
+            fit += _AVOIDED * np.isin(context.rows, avoided)
+    return fit
+
+
+@QUERY_SIGNALS.add("feedback", learnable=False)
+def learned_boost(context: QueryContext) -> Scores | None:
+    if not (boosts := context.bundle.learned.boosts.get(query_key(context.text))):
+        return None
+    ids = context.bundle.columns.ids
+    return np.array([boosts.get(ids[row], 0) for row in context.rows.tolist()], np.float32)
+
+
+def _above_chance(similarity: Scores, bundle: Bundle) -> Scores:
+    """In standard deviations of the cosine between a query and a random course, so that one weight suits any model."""
+    calibration = bundle.manifest.calibration
+    return (similarity - calibration.cosine_mean) / calibration.cosine_spread
+
+
+def _brevity(clause: EnrichedClause) -> float:
+    """1 for a short query, and less for a longer one."""
+    length = sum(not slot.optional for slot in clause.clause.slots)
+    return _SHORT_QUERY / max(length, _SHORT_QUERY)
+
+
+def _meets(wanted: str, rows: Rows, columns: Columns) -> Scores:
+    (chosen,) = parse_filters([wanted], columns.labels)
+    stated = replace(chosen, values=tuple(label for label in columns.labels[chosen.field] if label != "All levels"))
+    return np.where(chosen.passes(rows, columns), 1, _UNSTATED * ~stated.passes(rows, columns)).astype(np.float32)

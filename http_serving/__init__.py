@@ -1,0 +1,1 @@
+"""What our servers share: the HTTP server, its limits, the shapes of errors, tokens and metrics."""

@@ -1,0 +1,1 @@
+"""Which bundle a home serves: the check before a promotion, the history that is kept, and rollback."""

@@ -1,0 +1,61 @@
+"""Changes which bundle serves, with a cluster's alias kept in step."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from es_plugin.cluster.generations import Generations
+from es_plugin.opening import urls_of
+from promotion.history import placements, retained, served_versions
+from promotion.trial import try_out
+from search_core.bundle import Bundle
+from search_core.errors import BundleError, BusyError, MoocsearchError, NotFoundError
+from search_core.home import Home, State
+from search_core.manifest import Placement, is_sealed
+from search_core.settings import Engine, Settings, load_settings
+
+
+def promote(home: Home, settings: Settings, version: str, earlier: Sequence[str]) -> State:
+    """Serves a new bundle, and keeps as many of the `earlier` ones, the latest first, as the settings ask."""
+    whole = [other for other in earlier if is_sealed(home.bundle_folder(other))]
+    state = State.of(retained([version, *whole], settings.history))
+    _switch(home, settings, state)
+    return state
+
+
+def _switch(home: Home, settings: Settings, state: State) -> None:
+    """A failure leaves the state and the alias as they were."""
+    bundle, engine = Bundle(home.bundle_folder(state.current)), settings.engine
+    try_out(bundle, home, settings)
+    served = placements(home).get(next(iter(served_versions(home)), ""))
+    try:
+        _point_alias(home, engine, bundle.manifest.cluster)
+        home.promote(state)
+    except BaseException:
+        if served_versions(home)[:1] != (state.current,):
+            with suppress(MoocsearchError):
+                _point_alias(home, engine, served)
+        raise
+
+
+def roll_back(home: Home, to: str | None = None, *, expected: str | None = None) -> State:
+    """Serves a kept bundle, or else the previous one. The one that it replaces becomes the previous one.
+
+    A rollback that names the bundle it `expected` to be current can be repeated, and never leaves any other.
+    """
+    with home.changing() as state:
+        if state.previous is None:
+            raise BundleError("There is no earlier bundle to go back to. Mend the source and run `moocsearch index`.")
+        if to == state.current or (to is None and expected == state.previous):
+            return state
+        if expected not in (None, state.current):
+            raise BusyError(f"The current bundle is now {state.current}, so nothing was changed. Look at it first.")
+        if (version := to or state.previous) not in state.versions:
+            raise NotFoundError(f"No bundle {version[:100]!r} is kept. Choose one that `moocsearch status` lists.")
+        state = State.of(list(dict.fromkeys([version, *state.versions])))
+        _switch(home, load_settings(home), state)
+    return state
+
+
+def _point_alias(home: Home, engine: Engine, placement: Placement | None) -> None:
+    if placement:
+        Generations(urls_of(placement, engine), engine, home.owner()).point_alias(placement)

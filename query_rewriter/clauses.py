@@ -1,0 +1,144 @@
+"""One parsed search to a Clause, with a slot for each word and alternatives from completion and synonyms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from query_rewriter.completion import completions
+from query_rewriter.query_rules import QueryRules
+from query_rewriter.syntax import Conjunction
+from search_core.analysis import STOP_WORDS, Analyzer, fold, singular, words
+from search_core.rewrite import Alternative, Clause, Origin, Slot
+from search_core.view import CatalogueView
+
+#: Words that could describe any course.
+GENERIC_WORDS = frozenset(["course", "class", "lesson", "online", "mooc", "tutorial", "all"])
+#: An engine's time grows with the terms of its query, and further words hardly change a ranking.
+_MAX_SLOTS = 64
+#: As in "COMP SCI 101 A".
+_MAX_CODE_WORDS = 4
+#: Just below a typed word, so that the learner's own term comes first among equals.
+_SYNONYM_WEIGHT = 0.9
+#: More would drown the typed words in what the models read.
+_EMBEDDED_SYNONYMS = 2
+
+
+@dataclass(frozen=True)
+class ClauseBuilder:
+    view: CatalogueView
+    rules: QueryRules
+    #: The weight of finding the words of a known phrase side by side. With 0 no phrase is looked for.
+    phrase_weight: float
+
+    def build(self, search: Conjunction, query: str = "", preference_words: frozenset[str] = frozenset()) -> Clause:
+        """`query` is the whole text, whose last word may be unfinished. `preference_words` need not match."""
+        analyzer = self.view.bundle.analyzer
+        quoted = [quoted_slot(part.text, analyzer) for part in search.parts if part.quoted]
+        loose = [(word, part.required) for part in search.parts if not part.quoted for word in words(part.text)]
+        typed = [word for word, _ in loose]
+        slots = self._word_slots(loose, bool(quoted), preference_words)
+        text = " ".join(" ".join(part.text for part in search.parts).replace("*", " ").split())
+
+        starred = query.endswith("*")
+        ends_the_query = bool(typed) and not search.parts[-1].quoted and query.removesuffix("*").endswith(typed[-1])
+        if ends_the_query and (longer := self._completions(typed, starred)):
+            last, required = loose[-1]
+            as_typed = Alternative(last, analyzer.word_terms(last))
+            slots[as_typed.terms[0]] = Slot((as_typed, *longer), required)
+            if not starred or not self.view.vocabulary.count(fold(last)):
+                text = text.removesuffix(last) + longer[0].text
+
+        every_slot = (*quoted, *slots.values(), *self._phrase_slots(typed))
+        kept = tuple(slot for at, slot in enumerate(every_slot) if slot.required or at < _MAX_SLOTS)
+        codes = () if quoted or any(required for _, required in loose) else course_codes(typed, self.view)
+        return self._with_synonyms(Clause(text, kept, codes, tuple(map(self.build, search.excluded))), typed)
+
+    def _word_slots(
+        self, loose: list[tuple[str, bool]], has_quote: bool, preference_words: frozenset[str]
+    ) -> dict[str, Slot]:
+        """By term, so that a repeated word counts once. `loose` has each word, and whether it is required."""
+        content = content_words([word for word, _ in loose], may_be_empty=has_quote)
+        generic = GENERIC_WORDS & self.view.vocabulary.domain_stop_words
+        weak = {word for word in content if fold(word) in preference_words or singular(word) in generic}
+        if weak == content:  # they are all that there is to search for
+            weak = set()
+        return {
+            term: Slot((Alternative(word, (term,)),), required, optional=word in weak and not required)
+            for word, required in loose
+            if word in content
+            for term in self.view.bundle.analyzer.word_terms(word)
+        }
+
+    def _completions(self, typed: list[str], starred: bool) -> tuple[Alternative, ...]:
+        if not starred and self._is_whole(typed[-1]):
+            return ()
+        return completions(typed, starred, self.view.vocabulary, self.view.bundle.analyzer)
+
+    def _is_whole(self, word: str) -> bool:
+        """A name that the catalogue does not use, such as "cpp", is for the linker and not for completion."""
+        bundle = self.view.bundle
+        is_name = len(word) > 2 and bundle.knowledge.linker.count(word) > 0 and not bundle.vocabulary.count(fold(word))
+        return is_name or singular(word) in self.rules.protected
+
+    def _phrase_slots(self, typed: list[str]) -> list[Slot]:
+        if not self.phrase_weight:
+            return []
+        spans = self.view.keywords_in([singular(word) for word in typed])
+        phrases = dict.fromkeys(" ".join(typed[start:end]) for start, end, _ in spans if end - start > 1)
+        terms = self.view.bundle.analyzer.terms
+        return [
+            Slot((Alternative(phrase, tuple(terms(phrase)), "phrase", self.phrase_weight),), optional=True)
+            for phrase in phrases
+        ]
+
+    def _with_synonyms(self, clause: Clause, typed: list[str]) -> Clause:
+        synonyms = list(self.rules.synonyms([singular(word) for word in typed]))
+        for start, end, other in synonyms:
+            mention = " ".join(typed[start:end])
+            clause = with_alternative(clause, mention, other, "synonym", _SYNONYM_WEIGHT, self.view.bundle.analyzer)
+        # The models may not know the operator's terms.
+        embedded = [other for _, _, other in synonyms[:_EMBEDDED_SYNONYMS]]
+        return replace(clause, text=", ".join([clause.text, *embedded]))
+
+
+def quoted_slot(text: str, analyzer: Analyzer) -> Slot:
+    return Slot((Alternative(text, tuple(analyzer.terms(text)), "quoted"),), required=True)
+
+
+def with_alternative(
+    clause: Clause, mention: str, other: str, origin: Origin, weight: float, analyzer: Analyzer
+) -> Clause:
+    """Lets `other` fill the slots of the mention's words. They share its weight, so it counts once."""
+    mentioned, terms = set(analyzer.terms(mention)), tuple(analyzer.terms(other))
+    own = [
+        slot
+        for slot in clause.slots
+        if slot.alternatives[0].origin == "typed" and mentioned.issuperset(slot.alternatives[0].terms)
+    ]
+    if not own or not terms or any(known.terms == terms for known in own[0].alternatives):
+        return clause
+    added = Alternative(other, terms, origin, weight / len(own))
+    slots = (replace(slot, alternatives=(*slot.alternatives, added)) if slot in own else slot for slot in clause.slots)
+    return replace(clause, slots=tuple(slots))
+
+
+def content_words(typed: Sequence[str], *, may_be_empty: bool) -> set[str]:
+    """The words without stop words. "IT" among lower case is no stop word."""
+    all_capitals = all(word.isupper() for word in typed)
+    kept = {
+        word
+        for word in typed
+        if fold(word) not in STOP_WORDS or (word.isupper() and len(word) > 1 and not all_capitals)
+    }
+    return kept if kept or may_be_empty else set(typed)
+
+
+def course_codes(typed: Sequence[str], view: CatalogueView) -> tuple[str, ...]:
+    """The keys of course codes in the text, however spaced. A bare number or word counts only as the whole text."""
+    folded, codes = list(map(fold, typed)), view.bundle.columns.codes
+    spans = (
+        "".join(folded[start : start + length])
+        for start in range(len(folded))
+        for length in range(1, _MAX_CODE_WORDS + 1)
+    )
+    keys = ["".join(folded), *(key for key in spans if not key.isalpha() and not key.isdigit())]
+    return tuple(dict.fromkeys(key for key in keys if key in codes and view.visible[codes[key]].any()))

@@ -1,0 +1,1 @@
+"""A live catalogue that answers requests: reloading, facets, highlights, suggestions and caches."""

@@ -1,0 +1,129 @@
+"""Follows a home's current bundle and rules, so that a promotion, a rollback or a new rule needs no restart."""
+
+import gc
+import logging
+import threading
+import time
+from collections.abc import Mapping
+
+import numpy as np
+from msgspec.structs import replace
+
+from search_core.disk import stamp_of
+from search_core.errors import EngineError, SettingsError
+from search_core.following import Follower
+from search_core.home import Home
+from search_core.inference.network import Network
+from search_core.rules import Rules, load_rules
+from search_core.settings import Settings, load_settings
+from search_core.visibility import idle_rules
+from search_service.loading import LoadedBundle, load_bundle
+from search_service.searcher import Searcher
+from search_service.status import Status
+
+log = logging.getLogger(__name__)
+
+#: Longer than an editor takes to save a file.
+_SAVING_SECONDS = 0.25
+#: Long enough for most changes to be taken up, and within the second that health checks usually allow.
+_BRIEF_SECONDS = 0.8
+#: By then the requests that held a replaced searcher have ended.
+_RELEASE_SECONDS = 3
+_LOGGED_RULES = 10
+
+
+class LiveSearcher:
+    """A server should be `warm`, so that no learner waits for a model to compile."""
+
+    def __init__(self, home: Home, settings: Settings, *, warm: bool = False) -> None:
+        self.home = home
+        self.settings = settings
+        self._warm = warm
+        self._switching = threading.Lock()
+        self._rules_file = Follower(home.rules_file, self._take_up_rules, "Still using the earlier rules")
+        self._state_file = Follower(
+            home.state_file, self._take_up_bundle, "Still serving the earlier bundle", (EngineError, SettingsError)
+        )
+        rules = load_rules(home)
+        self._serve(self._load(settings, {}), rules)
+
+    def current(self) -> Searcher:
+        """Hold the result for a whole request. One caller opens a new bundle while the others use the old.
+
+        All wait for new rules, so that a hidden course is gone at once, and for a bundle whose index is deleted.
+        """
+        has_new_rules = self._rules_file.is_due()
+        if has_new_rules or self._state_file.is_due():
+            self._switch(wait=has_new_rules or not self._searcher.bundle.folder.exists())
+        return self._searcher
+
+    def status(self) -> Status:
+        if self._rules_file.is_due() or self._state_file.is_due():
+            self._switch_briefly()
+        searcher = self._searcher
+        version = searcher.bundle.manifest.version
+        return Status(version, searcher.view.size, self._rules_file.fault, self._state_file.fault, self._idle_rules)
+
+    def hidden_ids(self) -> tuple[str, ...]:
+        """With those that the rules name and the bundle lacks, which a site's own index may have."""
+        if self._rules_file.is_due():
+            self._switch_briefly()
+        return self._hidden_ids
+
+    def _switch(self, *, wait: bool) -> None:
+        if not self._switching.acquire(wait):
+            return
+        try:
+            earlier = self._searcher
+            self._rules_file.update()
+            self._state_file.update()
+            if self._searcher is not earlier:
+                release = threading.Timer(_RELEASE_SECONDS, _collect)
+                release.daemon = True
+                release.start()
+        finally:
+            self._switching.release()
+
+    def _switch_briefly(self) -> None:
+        """For callers that must answer promptly. A change that takes longer goes on in the background."""
+        if not self._switching.locked():
+            switching = threading.Thread(target=self.current, daemon=True)
+            switching.start()
+            switching.join(_BRIEF_SECONDS)
+
+    def _take_up_rules(self) -> None:
+        stamp = stamp_of(self.home.rules_file)
+        if stamp is None or not stamp.size:
+            # An editor empties or removes a file as it saves it, and that moment must not unhide every course.
+            time.sleep(_SAVING_SECONDS)
+        self._serve(self._loaded, load_rules(self.home))
+        log.info("Now using the new rules")
+
+    def _take_up_bundle(self) -> None:
+        """The way to the engine is read again, since the new bundle may be on another cluster."""
+        settings = replace(self.settings, engine=load_settings(self.home).engine)
+        self._serve(self._load(settings, self._loaded.networks), self._rules)
+        log.info("Now serving bundle %s", self._searcher.bundle.manifest.version)
+
+    def _load(self, settings: Settings, networks: Mapping[str, Network]) -> LoadedBundle:
+        loaded = load_bundle(self.home.bundle_folder(self.home.state().current), settings, networks)
+        if self._warm:
+            loaded.warm()
+        return loaded
+
+    def _serve(self, loaded: LoadedBundle, rules: Rules) -> None:
+        searcher, idle = loaded.searcher(rules, self.settings), tuple(idle_rules(loaded.bundle, rules))
+        for line in idle[:_LOGGED_RULES]:
+            log.warning("A rule in rules.toml matches nothing. %s", line)
+        hidden = (loaded.bundle.columns.ids[row] for row in np.flatnonzero(~searcher.view.visible).tolist())
+        self._hidden_ids = tuple(dict.fromkeys([*map(str, rules.hidden), *hidden]))
+        self._loaded, self._rules, self._idle_rules, self._searcher = loaded, rules, idle, searcher
+
+
+def _collect() -> None:
+    """A searcher's caches are cycles, which keep its bundle mapped until a full collection, and for good if frozen."""
+    was_frozen = gc.get_freeze_count()
+    gc.unfreeze()
+    gc.collect()
+    if was_frozen:
+        gc.freeze()

@@ -1,0 +1,76 @@
+"""Opens all of a bundle that a search reads, with its engine and its models."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from concept_rl import concepts
+from concept_rl.concepts import Concepts
+from course_ranking.pipeline import Pipeline
+from es_plugin.engine import Engine
+from es_plugin.opening import open_engine
+from learning_paths import syllabus
+from learning_paths.syllabus import Syllabus
+from rerank_server.client import RemoteRelevance
+from rerank_server.relevance import Relevance, RelevanceModel
+from search_core.bundle import Bundle, model_folder
+from search_core.inference.batching import Shape
+from search_core.inference.card import ModelCard
+from search_core.inference.embedder import USUAL_QUERY, Embedder
+from search_core.inference.network import Network
+from search_core.manifest import read_manifest
+from search_core.rules import Rules
+from search_core.settings import Settings
+from search_service.searcher import Searcher
+
+
+@dataclass(frozen=True)
+class LoadedBundle:
+    """Once loaded, it outlives the bundle's folder."""
+
+    bundle: Bundle
+    engine: Engine
+    #: By the identity on their cards.
+    networks: dict[str, Network]
+    #: None for a bundle that was built without them.
+    syllabus: Syllabus | None
+    concepts: Concepts | None
+
+    def searcher(self, rules: Rules, settings: Settings) -> Searcher:
+        embedder = Embedder(self.networks[self.bundle.manifest.embedder.identity])
+        pipeline = Pipeline.open(self.bundle, rules, settings, self.engine, embedder, self._relevance(settings))
+        return Searcher(pipeline, self.syllabus, self.concepts, settings.search)
+
+    def warm(self) -> None:
+        """Readies the models for queries of any length, which a single search has no need of."""
+        for network in self.networks.values():
+            network.run(["a"], 8)
+            network.prepare(None)
+
+    def _relevance(self, settings: Settings) -> Relevance | None:
+        card, spread = self.bundle.manifest.cross_encoder, self.bundle.manifest.calibration.rerank_spread
+        if settings.rerank.url:
+            return RemoteRelevance(settings.rerank, spread)
+        return RelevanceModel(self.networks[card.identity], spread) if card and settings.ranking.rerank else None
+
+
+def load_bundle(folder: Path, settings: Settings, loaded_networks: Mapping[str, Network]) -> LoadedBundle:
+    """A model that is among the `loaded_networks` is not compiled again."""
+
+    def network(card: ModelCard, usual: Shape) -> Network:
+        found = loaded_networks.get(card.identity) or Network.load(model_folder(folder, card.kind), usual=usual)
+        found.prepare(usual)
+        return found
+
+    manifest, ranking = read_manifest(folder), settings.ranking
+    with ThreadPoolExecutor() as pool:  # the models compile while the tables are read
+        loading = [pool.submit(network, manifest.embedder, USUAL_QUERY)]
+        if manifest.cross_encoder and ranking.rerank and not settings.rerank.url:
+            loading.append(pool.submit(network, manifest.cross_encoder, (ranking.rerank_pairs, ranking.rerank_tokens)))
+        bundle = Bundle(folder)
+        engine = open_engine(bundle, settings.engine)
+        paths = Syllabus(folder) if (folder / syllabus.FOLDER).exists() else None
+        expansions = Concepts(folder) if (folder / concepts.FOLDER).exists() else None
+    networks = {future.result().card.identity: future.result() for future in loading}
+    return LoadedBundle(bundle, engine, networks, paths, expansions)

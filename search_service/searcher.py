@@ -1,0 +1,152 @@
+"""Replies from one bundle: pages of hits, courses and their neighbours."""
+
+import threading
+import uuid
+from functools import lru_cache
+
+import numpy as np
+from cachetools import LRUCache
+from msgspec.structs import asdict, replace
+
+from concept_rl.concepts import Concepts
+from course_ranking.ordering import first_of_each_group
+from course_ranking.pipeline import Pipeline, Ranked
+from course_ranking.request import Request, check_filters, check_size
+from learning_paths.planner import Planner
+from learning_paths.syllabus import Syllabus
+from search_core.course import Course
+from search_core.filters import field_named, find_field
+from search_core.ragged import Rows
+from search_core.settings import Search
+from search_core.stages import StageTimer
+from search_core.view import CatalogueView
+from search_core.visibility import Mask
+from search_service.facets import count_facets
+from search_service.highlights import Highlighter, shortened
+from search_service.reply import FacetValue, Highlights, Hit, Reply, RewriteSummary, Suggestion
+from search_service.suggester import Suggester
+
+#: The characters of a description in a hit, which is more than a result list shows.
+_DESCRIPTION = 400
+#: What a reply's facets take in the cache, counted in hits.
+_FACET_COST = 10
+#: Sets of filters whose views are kept. A site has a few, and each takes some bytes for every keyword.
+_CACHED_VIEWS = 16
+
+
+class Searcher:
+    """The cache lives and dies with the bundle and the rules, so it can never answer from others."""
+
+    def __init__(
+        self, pipeline: Pipeline, syllabus: Syllabus | None, concepts: Concepts | None, settings: Search
+    ) -> None:
+        self.pipeline = pipeline
+        self.bundle = pipeline.bundle
+        self._settings = settings
+        self.view = pipeline.view
+        self._narrowed = lru_cache(_CACHED_VIEWS)(self.view.narrowed)
+        self._suggester = lru_cache(_CACHED_VIEWS)(self._new_suggester)
+        self._suggester(())
+        self._facets = [field for name in settings.facets if (field := find_field(name, self.view.fields))]
+        self._cache = LRUCache[Request, Reply](settings.cache_hits, lambda reply: len(reply.hits) + _FACET_COST)
+        self._caching = threading.Lock()
+        self.syllabus, self.concepts = syllabus, concepts
+        self.planner = Planner(self.bundle, syllabus, pipeline.prior, self.view) if syllabus else None
+
+    def view_for(self, filters: tuple[str, ...]) -> CatalogueView:
+        check_filters(filters)
+        return self._narrowed(filters)
+
+    def restricted(self, allowed: Mask) -> "Searcher":
+        """As if every other course were hidden."""
+        return Searcher(self.pipeline.restricted(allowed), self.syllabus, self.concepts, self._settings)
+
+    def search(self, request: Request, *, skip_rerank: bool = False, timer: StageTimer | None = None) -> Reply:
+        with self._caching:
+            reply = self._cache.get(request)
+        if reply is None:
+            timer = timer or StageTimer()
+            reply = self._answer(request, skip_rerank, timer)
+            timer.end("present")
+            if not reply.degraded and len(reply.hits) + _FACET_COST <= self._cache.maxsize:
+                with self._caching:
+                    self._cache[request] = reply
+        return replace(reply, query_id=str(uuid.uuid4()))
+
+    def suggest(self, text: str, size: int = 8, filters: tuple[str, ...] = ()) -> list[Suggestion]:
+        request = Request(text, size, filters=filters)
+        return self._suggester(filters).suggest(request.text, request.size)
+
+    def course(self, course_id: str, filters: tuple[str, ...] = ()) -> Course:
+        return self.view.course(self.view_for(filters).row(course_id))
+
+    def runs(self, course_id: str) -> list[Course]:
+        """The other runs or sections of the course."""
+        row, groups = self.view.row(course_id), self.bundle.columns.groups
+        rows = self.view.only_visible(np.flatnonzero(groups == groups[row]))
+        return [self.view.course(other) for other in rows.tolist() if other != row]
+
+    def similar(self, course_id: str, size: int = 6, filters: tuple[str, ...] = ()) -> list[Course]:
+        """The nearest other courses that pass the filters, one run of each. None is as far as chance would be."""
+        check_size(size)
+        nearest = self.nearest(self.view.row(course_id), filters)
+        return [self.view.course(other) for other in nearest[:size].tolist()]
+
+    def nearest(self, row: int, filters: tuple[str, ...] = ()) -> Rows:
+        vectors, columns = self.bundle.vectors, self.bundle.columns
+        rows = vectors.within(vectors.passages[vectors.starts[row]], self.bundle.manifest.calibration.threshold)
+        rows = self.view_for(filters).only_visible(rows[columns.groups[rows] != columns.groups[row]])
+        rows = vectors.by_likeness(row, rows)
+        return rows[first_of_each_group(rows, columns)[0]]
+
+    def _new_suggester(self, filters: tuple[str, ...]) -> Suggester:
+        speller = self.pipeline.rewriter.speller
+        return Suggester(self.view_for(filters), speller, self.pipeline.prior)
+
+    def _answer(self, request: Request, skip_rerank: bool, timer: StageTimer) -> Reply:
+        columns, view = self.bundle.columns, self.view
+        fields = self._facets if request.facets is None else [field_named(name, view.fields) for name in request.facets]
+        ranked = self.pipeline.rank(request, skip_rerank=skip_rerank, timer=timer)
+        rewrite, size = ranked.rewrite, self._settings.facet_size
+        facets = count_facets(fields, ranked.matched, ranked.passing, columns, size=size, grouped=ranked.grouped)
+        if view.size < len(view.visible):
+            facets = {field: tuple(one for one in own if self._may_list(field, one)) for field, own in facets.items()}
+        return Reply(
+            query_id="",
+            total=len(ranked.results.rows),
+            hits=self._hits(ranked, request),
+            facets=facets,
+            rewrite=RewriteSummary(
+                text=rewrite.text,
+                corrected=rewrite.corrected,
+                preferences=rewrite.preferences,
+                entities=rewrite.entities,
+                expansions=rewrite.expansions,
+                clauses=rewrite.clauses if request.explain else None,
+            ),
+            degraded=ranked.degraded,
+            bundle=self.bundle.manifest.version,
+        )
+
+    def _may_list(self, field: str, facet: FacetValue) -> bool:
+        """A chosen value is listed even with no hits, which would confirm a guess at a hidden course's label."""
+        return self.view.may_list(field, facet.value) and (facet.count > 0 or self.view.has_label(field, facet.value))
+
+    def _hits(self, ranked: Ranked, request: Request) -> tuple[Hit, ...]:
+        positions = np.arange(len(ranked.runs))[request.start : request.start + request.size]
+        page = ranked.results.take(positions)
+        highlighter = Highlighter(ranked.rewrite, self.bundle.analyzer)
+        parts, hits = page.parts() if request.explain else None, []
+        for at, (row, score) in enumerate(zip(page.rows.tolist(), page.scores.tolist(), strict=True)):
+            course = self.view.course(row)
+            explanation = None if parts is None else {name: round(float(part[at]), 4) for name, part in parts.items()}
+            hits.append(
+                Hit(
+                    **asdict(replace(course, description=shortened(course.description, _DESCRIPTION))),
+                    score=round(score, 4),
+                    highlights=Highlights(highlighter.whole(course.title), highlighter.snippet(course.description)),
+                    runs=int(ranked.runs[positions[at]]),
+                    explanation=explanation,
+                )
+            )
+        return tuple(hits)
