@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.served import indexed, learner_queries, milliseconds, served, summary
+from es_plugin.cluster.bulk import apply_all
 from es_plugin.cluster.connection import Connection
 from es_plugin.local.node import Node
 from feedback_loop.evaluation import compare
@@ -34,14 +35,11 @@ def openedx_document(course: Course) -> dict:
 
 
 def load(cluster: Connection, index: str, mapping: Path, documents: dict[str, dict]) -> None:
-    cluster.call(
-        "PUT", f"/{index}", {key: value for key, value in json.loads(mapping.read_text()).items() if key != "aliases"}
-    )
-    pairs = [f"{json.dumps({'index': {'_id': key}})}\n{json.dumps(one)}\n".encode() for key, one in documents.items()]
-    for start in range(0, len(pairs), 2000):
-        if cluster.call("POST", f"/{index}/_bulk", b"".join(pairs[start : start + 2000]))["errors"]:
-            raise RuntimeError(f"{index} did not take every course")
-    cluster.call("POST", f"/{index}/_refresh")
+    definition = {key: value for key, value in json.loads(mapping.read_text()).items() if key != "aliases"}
+    cluster.call("indices.create", index=index, body=definition)
+    actions = ({"_id": key, "_source": document} for key, document in documents.items())
+    apply_all(cluster, index, actions, "did not take every course ({}).")
+    cluster.call("indices.refresh", index=index)
 
 
 def asker(connection: http.client.HTTPConnection, request: dict, path: str, *, rewritten: bool = False) -> Callable:
@@ -95,9 +93,9 @@ def main() -> None:
         node = Node("opensearch-3", Path(stack.enter_context(tempfile.TemporaryDirectory())), heap="2g")
         stack.enter_context(node.running())
         cluster = Connection([node.url], Site())
-        cluster.call("GET", "/_cluster/health?wait_for_status=yellow")
+        cluster.call("cluster.health", wait_for_status="yellow")
         for name, script in json.loads((sites / "richie/stored_scripts_standins.json").read_text()).items():
-            cluster.call("PUT", f"/_scripts/{name}", script)
+            cluster.call("put_script", id=name, body=script)
         load(cluster, "course_info", sites / "edx-search/mapping.json", {c.id: openedx_document(c) for c in courses})
         load(cluster, "richie_courses", sites / "richie/mapping.json", {c.id: richie_document(c) for c in courses})
         proxies = {}

@@ -15,7 +15,8 @@ def open_engine(bundle: Bundle, access: settings.Engine) -> Engine:
     """Fails unless the bundle's index is there to be searched."""
     if (placement := bundle.manifest.cluster) is None:
         return EmbeddedEngine(bundle)
-    engine = ClusterEngine(Connection(urls_of(placement, access), access), placement, bundle.vectors, access)
+    connection = Connection.with_own_client(urls_of(placement, access), access)
+    engine = ClusterEngine(connection, placement, bundle.vectors, access)
     engine.check()
     return engine
 

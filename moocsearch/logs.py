@@ -55,6 +55,8 @@ def start_logging() -> None:
     handler.setFormatter(chosen_formatter())
     logging.basicConfig(level=logging.INFO, handlers=[handler])
     logging.getLogger("apscheduler").setLevel(logging.WARNING)
+    for client in ("opensearch", "opensearchpy", "elastic_transport"):  # they log each request, and we each failure
+        logging.getLogger(client).setLevel(logging.ERROR)
     # Python would write these three straight to standard error, in its own format.
     logging.captureWarnings(True)
     sys.excepthook = lambda _, error, __: log.critical("The command failed", exc_info=error)

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import IO
-from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+from urllib.parse import urlsplit
 
 import urllib3
 from urllib3.util import SKIP_HEADER
 
 from es_plugin.cluster.connection import trust, unreachable
 from es_plugin.cluster.credentials import Credentials
+from es_plugin.cluster.signing import as_signed
 from search_core.errors import EngineUnavailableError
 
 #: These describe one connection, and not the message.
@@ -64,7 +65,7 @@ class Upstream:
 
     def send(self, message: Message, seconds: float | None = None) -> urllib3.BaseHTTPResponse:
         """The reply is unread and undecoded. Only a request that no node received is tried on the next."""
-        body, target = message.body, _as_signed(message.target) if self._identity else message.target
+        body, target = message.body, as_signed(message.target) if self._identity else message.target
         if self._identity and body and not isinstance(body, bytes):
             body = body.read()  # the signature covers it
         first, attempt = self._turn, 0
@@ -95,9 +96,3 @@ class Upstream:
                     self._turn, attempt = at + 1, attempt + 1
                     continue
                 raise EngineUnavailableError(unreachable(self._urls[at], error)) from None
-
-
-def _as_signed(target: str) -> str:
-    """AWS checks a signature against the fully escaped query, and botocore signs the query as it is given."""
-    path, mark, query = target.partition("?")
-    return path + mark + urlencode(parse_qsl(query, keep_blank_values=True), quote_via=quote)

@@ -1,14 +1,14 @@
 """Bulk writes in which every item is accounted for."""
 
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
+from itertools import islice
 
-import msgspec
-
-from es_plugin.cluster.connection import BACKOFF, Connection
+from es_plugin.cluster.clients import Action
+from es_plugin.cluster.connection import Connection
 from search_core.errors import EngineError
 
-_BATCH_BYTES = 2_000_000
+#: The bulk helpers' own size of a request. It is also the most that is sent again after a gateway's error.
+_BATCH = 500
 #: The document was already there, or already gone.
 _ALREADY_DONE = (("create", 409), ("delete", 404))
 
@@ -17,53 +17,29 @@ def write_all(
     connection: Connection, index: str, documents: Iterable[object], advance: Callable[[int], None] = lambda _: None
 ) -> None:
     """Each course's id is its position, so that sending it twice stores it once."""
-    actions = (({"index": {"_id": str(number)}}, document) for number, document in enumerate(documents))
+    actions = ({"_id": str(number), "_source": document} for number, document in enumerate(documents))
     apply_all(connection, index, actions, "did not store every course ({}). Mend that and index again.", advance)
 
 
 def apply_all(
     connection: Connection,
     index: str,
-    actions: Iterable[Sequence[object]],
+    actions: Iterable[Action],
     complaint: str,
     advance: Callable[[int], None] = lambda _: None,
 ) -> None:
-    """An action is its lines of a bulk request. `complaint` has a place for the reason of a refusal."""
-    for batch in _batches(actions):
-        if refused := _apply(connection, index, batch):
-            raise EngineError(f"{connection.name} {complaint.format(connection.reason(refused.get('error')))}")
-        advance(len(batch))
-
-
-def _batches(actions: Iterable[Sequence[object]]) -> Iterator[list[bytes]]:
-    encode = msgspec.json.Encoder().encode_lines
-    batch: list[bytes] = []
-    size = 0
-    for action in actions:
-        batch.append(encode(action))
-        size += len(batch[-1])
-        if size >= _BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
-def _apply(connection: Connection, index: str, batch: list[bytes]) -> dict[str, object] | None:
-    """Gives an item that failed for good, if any did."""
-    pauses = iter(BACKOFF)
-    while True:
-        items = connection.call("POST", f"/{index}/_bulk", b"".join(batch))["items"]
-        failed = [
-            (lines, outcome)
-            for lines, item in zip(batch, items, strict=True)
-            for verb, outcome in item.items()
-            if outcome["status"] >= 300 and (verb, outcome["status"]) not in _ALREADY_DONE
+    """`complaint` has a place for the reason of a refusal."""
+    remaining = iter(actions)
+    while batch := list(islice(remaining, _BATCH)):
+        outcomes = connection.bulk(index, batch)
+        reasons = [
+            item.get("error")
+            for succeeded, outcome in outcomes
+            for verb, item in outcome.items()
+            if not succeeded and (verb, item["status"]) not in _ALREADY_DONE
         ]
-        if not failed:
-            return None
-        refused = next((outcome for _, outcome in failed if outcome["status"] not in (429, 503)), None)
-        if refused or (pause := next(pauses, None)) is None:
-            return refused or failed[0][1]
-        time.sleep(pause)
-        batch = [lines for lines, _ in failed]
+        if len(outcomes) < len(batch):
+            reasons.append("its reply leaves some out")
+        if reasons:
+            raise EngineError(f"{connection.name} {complaint.format(connection.reason(reasons[0]))}")
+        advance(len(batch))

@@ -1,28 +1,36 @@
-"""Requests to a cluster's nodes. Every failure becomes one line with a remedy, and never holds a secret."""
+"""Requests to a cluster. Every failure becomes one line with a remedy, and never holds a secret."""
 
-import itertools
 import re
 import ssl
 import time
-from collections.abc import Container, Sequence
-from functools import partial
+from collections.abc import Callable, Container, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, TypeVar
 from urllib.parse import urlsplit
 
-import msgspec
 import urllib3
 
+from es_plugin.cluster.clients import (
+    BACKOFF,
+    BUSY,
+    REST_SECONDS,
+    Action,
+    Client,
+    Outcome,
+    RefusedError,
+    UnreachableError,
+)
 from es_plugin.cluster.credentials import Credentials
 from search_core.errors import EngineError, EngineUnavailableError, SettingsError
 from search_core.settings import Access
 
-#: How long searches avoid a node that failed, so that they do not each wait for it.
-_REST_SECONDS = 2.0
+_Reply = TypeVar("_Reply")
+
 _CONNECT_SECONDS = 5.0
-BUSY = (429, 502, 503, 504)
-#: Pauses before a patient request is sent again to a busy cluster.
-BACKOFF = (0.25, 0.5, 1, 2, 4, 8, 15, 30)
+#: Longer than the minute for which a cluster itself waits for a missing shard.
+_USUAL_SECONDS = 120.0
+#: For a question that a cluster answers from memory, so that a wrong URL is soon reported.
+QUICK_SECONDS = 15.0
 #: How OpenSearch, Elasticsearch and AWS name the permission that a login lacks.
 _PERMISSION = re.compile(
     r"no permissions for \[(\S.*?)\] and User|action \[(\S+)\] is unauthorized|not authorized to perform: (\S+)"
@@ -33,37 +41,63 @@ _AMAZON_SERVERLESS = re.compile(r"\.aoss(-fips)?\.([a-z0-9-]+\.)?(amazonaws\.com
 
 
 class Connection:
-    """Safe to share between threads. Nodes take turns, and one that fails hands the request to the next."""
+    """Safe to share between threads. It speaks through opensearch-py, which every server accepts."""
 
     def __init__(self, urls: Sequence[str], settings: Access) -> None:
+        # The clients cost a fifth of a second and 20 MB each, which the embedded engine is spared.
+        from es_plugin.cluster.clients.opensearch import OpenSearchClient
+
         self.name = ", ".join(urls)
         if any(_AMAZON_SERVERLESS.search(urlsplit(url).hostname or "") for url in urls):
             raise serverless_error(self.name)
-        self._nodes = list(urls)
         self._credentials = Credentials(settings)
-        context = trust(settings.ca_file) if any(url.startswith("https") for url in urls) else None
-        self._pools = urllib3.PoolManager(len(urls), maxsize=32, retries=False, ssl_context=context)
-        self._turns = itertools.count()
-        self._resting_until = dict.fromkeys(urls, 0.0)
+        self._trust = trust(settings.ca_file) if any(urlsplit(url).scheme == "https" for url in urls) else None
+        self._opensearch = OpenSearchClient(urls, self._credentials, self._trust)
+        self._client: Client = self._opensearch
+        self._resting_until = 0.0
 
-    def search(self, path: str, body: bytes, seconds: float) -> Any:
-        """Fails fast: one try for each node that is not resting."""
-        nodes = [node for node in self._in_turn() if self._resting_until[node] <= time.monotonic()]
-        return self._first_answer(nodes, "POST", path, body, seconds, ())
+    @classmethod
+    def with_own_client(cls, urls: Sequence[str], settings: Access) -> Self:
+        """Asks the cluster, and changes to Elastic's client if it is Elasticsearch. That client cannot sign for AWS."""
+        connection = cls(urls, settings)
+        # Only the reply's headers matter, so a login that may not read the root will do.
+        connection.call("info", seconds=QUICK_SECONDS, tolerate=(403, 404, 405))
+        if connection._opensearch.has_met_elasticsearch() and not settings.aws_region:
+            from es_plugin.cluster.clients.elasticsearch import ElasticsearchClient
+
+            connection._client = ElasticsearchClient(urls, connection._credentials, connection._trust)
+        return connection
+
+    def search(self, index: str, lines: bytes, seconds: float) -> Any:
+        """A multi-search that fails fast. Once no node has answered, the next ones fail at once for a moment."""
+        if time.monotonic() < self._resting_until:
+            raise EngineUnavailableError(f"No node of {self.name} is answering. Check that the cluster is running.")
+        try:
+            return self._send("msearch", seconds, {"index": index, "body": lines})
+        except UnreachableError as error:
+            self._resting_until = time.monotonic() + REST_SECONDS
+            raise self._explained(error) from None
+        except RefusedError as error:
+            raise self._explained(error) from None
 
     def call(
-        self, method: str, path: str, body: object = None, *, seconds: float = 120, tolerate: Container[int] = ()
+        self, api: str, *, seconds: float = _USUAL_SECONDS, tolerate: Container[int] = (), **arguments: Any
     ) -> Any:
-        """Waits out a busy cluster. A status in `tolerate` gives None."""
-        content = body if body is None or isinstance(body, bytes) else msgspec.json.encode(body)
-        pauses = iter(BACKOFF)
-        while True:
-            try:
-                return self._first_answer(self._in_turn(), method, path, content, seconds, tolerate)
-            except _BusyError:
-                if (pause := next(pauses, None)) is None:
-                    raise
-                time.sleep(pause)
+        """Calls the client's method, such as "indices.create". Waits out a busy cluster. A tolerated status is None."""
+        return self._patiently(lambda: self._send(api, seconds, arguments), BUSY, tolerate)
+
+    def bulk(self, index: str, actions: Sequence[Action]) -> list[Outcome]:
+        """Every action must name its id, since it may be sent twice."""
+
+        def send() -> list[Outcome]:
+            outcomes = self._client.bulk(index, actions, _timeout(_USUAL_SECONDS))
+            for item in (item for _, outcome in outcomes for item in outcome.values()):
+                if item["status"] == 503:  # its shard is not ready, which the helpers take for final
+                    raise RefusedError(503, item)
+            return outcomes
+
+        # The helper has already waited out a 429.
+        return self._patiently(send, set(BUSY) - {429}) or []
 
     def reason(self, error: object) -> str:
         """What a cluster's error object says, on one short line."""
@@ -75,79 +109,55 @@ class Connection:
             error = ", ".join([lacking, *_GRANTED_BY.findall(str(error))])
         return self._credentials.quoted(error)
 
-    def _in_turn(self) -> list[str]:
-        first = next(self._turns) % len(self._nodes)
-        return sorted(
-            self._nodes[first:] + self._nodes[:first], key=lambda n: self._resting_until[n] > time.monotonic()
-        )
+    def _send(self, api: str, seconds: float, arguments: dict[str, Any]) -> Any:
+        reply = self._client.send(api, _timeout(seconds), arguments)
+        if not isinstance(reply, list if api.startswith("cat.") else dict):
+            raise RefusedError(200, None)
+        return reply
 
-    def _first_answer(
-        self, nodes: list[str], method: str, path: str, body: bytes | None, seconds: float, tolerate: Container[int]
-    ) -> Any:
-        failure = EngineUnavailableError(f"No node of {self.name} is answering. Check that the cluster is running.")
-        for node in nodes:
+    def _patiently(
+        self, send: Callable[[], _Reply], waits_out: Container[int], tolerate: Container[int] = ()
+    ) -> _Reply | None:
+        """The clients try each node without a pause, which gives a busy cluster no time to recover."""
+        pauses = iter(BACKOFF)
+        while True:
             try:
-                return self._send(node, method, path, body, seconds, tolerate)
-            except _BusyError as error:
-                failure = error
-            except EngineUnavailableError as error:
-                self._resting_until[node] = time.monotonic() + _REST_SECONDS
-                failure = failure if isinstance(failure, _BusyError) else error
-        raise failure
+                return send()
+            except UnreachableError as error:
+                raise self._explained(error) from None
+            except RefusedError as error:
+                if error.status in tolerate:
+                    return None
+                if error.status not in waits_out or (pause := next(pauses, None)) is None:
+                    raise self._explained(error) from None
+                time.sleep(pause)
 
-    def _send(
-        self, node: str, method: str, path: str, body: bytes | None, seconds: float, tolerate: Container[int]
-    ) -> Any:
-        kind = "application/x-ndjson" if body and body.endswith(b"\n") else "application/json"
-        headers = {"Accept": "application/json", **self._credentials.headers(method, node + path, body)}
-        # A redirect is never followed, since it could carry the credentials elsewhere.
-        send = partial(
-            self._pools.urlopen,
-            method,
-            node + path,
-            body=body,
-            headers=headers | ({"Content-Type": kind} if body else {}),
-            timeout=urllib3.Timeout(connect=min(seconds, _CONNECT_SECONDS), read=seconds),
-            redirect=False,
-        )
-        try:
-            try:
-                response = send()
-            except urllib3.exceptions.ProtocolError:  # a load balancer drops idle connections to a healthy node
-                response = send()
-        except urllib3.exceptions.HTTPError as error:
-            raise EngineUnavailableError(unreachable(node, error)) from None
-        if response.status in tolerate:
-            return None
-        try:
-            reply = msgspec.json.decode(response.data)
-        except msgspec.DecodeError:
-            reply = None
-        if response.status < 300 and isinstance(reply, dict | list):
-            return reply
-        reply = reply if isinstance(reply, dict) else {}
-        # AWS refuses a request in its own words, before the cluster sees it.
-        said_by_aws = (reply.get("Message") or reply.get("message")) if response.status == 403 else None
-        raise self._refusal(node, response.status, reply.get("error") or said_by_aws)
-
-    def _refusal(self, node: str, status: int, error: object) -> EngineError:
+    def _explained(self, failure: RefusedError | UnreachableError) -> EngineError:
+        name, login = self.name, self._credentials.how_to_log_in
+        if isinstance(failure, UnreachableError):
+            return EngineUnavailableError(unreachable(name, failure.args[0]))
+        status, error = failure.status, failure.reply.get("error")
+        if status == 403 and not error:  # AWS refuses a request in its own words, before the cluster sees it
+            error = failure.reply.get("Message") or failure.reply.get("message")
         said = f"{status}, {self.reason(error)}" if error else str(status)
-        login = self._credentials.how_to_log_in
         if status == 401:
-            return EngineError(f"{node} refused the login (401). Check {login}.")
+            return EngineError(f"{name} refused the login (401). Check {login}.")
         if status == 403:
-            return EngineError(f"{node} forbade a request ({said}). Check {login}, and the roles in docs/clusters.md.")
+            return EngineError(f"{name} forbade a request ({said}). Check {login}, and the roles in docs/clusters.md.")
         if status == 410 and "serverless" in said:
-            return serverless_error(node)
+            return serverless_error(name)
         if status in BUSY:
-            return _BusyError(f"{node} is overloaded or not ready ({said}). Check its health and disk, and try again.")
+            return EngineUnavailableError(
+                f"{name} is overloaded or not ready ({said}). Check its health and disk, and try again."
+            )
         if not error:
-            return EngineError(f"{node} does not answer as a search cluster does ({status}). Check the URL and port.")
-        return EngineError(f"{node} rejected a request ({said}). Its log has more.")
+            return EngineError(f"{name} does not answer as a search cluster does ({status}). Check the URL and port.")
+        return EngineError(f"{name} rejected a request ({said}). Its log has more.")
 
 
-class _BusyError(EngineUnavailableError):
-    pass
+def _timeout(seconds: float) -> urllib3.Timeout:
+    """Both clients hand this to urllib3. A node that is gone is then soon left, however long a reply may take."""
+    return urllib3.Timeout(connect=min(seconds, _CONNECT_SECONDS), read=seconds)
 
 
 def serverless_error(name: str) -> EngineError:

@@ -1,12 +1,11 @@
 """Who we are to the cluster. Secrets come from the environment or a file, and stay inside this module."""
 
 import base64
-import hashlib
 import os
 from pathlib import Path
-from typing import Any
 
-from search_core.errors import EngineError, SettingsError
+from es_plugin.cluster.signing import aws_signer
+from search_core.errors import SettingsError
 from search_core.settings import Access
 
 
@@ -31,25 +30,24 @@ class Credentials:
         elif api_key:  # Elasticsearch gives a key both as id:key and encoded
             self._authorization = f"ApiKey {_base64(api_key) if ':' in api_key else api_key}"
         self._secrets = {password, api_key, api_key.partition(":")[2], self._authorization.partition(" ")[2]}
-        self._settings = settings
-        self._aws = _aws_identity() if settings.aws_region else None
+        self._signer = aws_signer(settings.aws_region) if settings.aws_region else None
 
     @property
     def has_secret(self) -> bool:
         """An AWS signature is none, since it holds for one host alone."""
         return bool(self._authorization)
 
-    def headers(self, method: str, url: str, body: bytes | None) -> dict[str, str]:
-        if self._aws is None:
-            return {"Authorization": self._authorization} if self._authorization else {}
-        from botocore.auth import SigV4Auth
-        from botocore.awsrequest import AWSRequest
+    def login_headers(self) -> dict[str, str]:
+        """Those of a password or an API key, which are the same for every request."""
+        return {"Authorization": self._authorization} if self._authorization else {}
 
-        identity = self._aws.get_frozen_credentials()
-        self._secrets = {identity.secret_key, identity.token}
-        request = AWSRequest(method, url, {"X-Amz-Content-SHA256": hashlib.sha256(body or b"").hexdigest()}, body)
-        SigV4Auth(identity, "es", self._settings.aws_region).add_auth(request)
-        return dict(request.headers)
+    def headers(self, method: str, url: str, body: bytes | None) -> dict[str, str]:
+        """What logs one raw request in: the login's headers, or AWS's signature of its whole URL and body."""
+        if self._signer is None:
+            return self.login_headers()
+        signed = self._signer.sign(method, url, body)
+        self._secrets = {self._signer.credentials.secret_key, signed.get("X-Amz-Security-Token", "")}
+        return signed
 
     def quoted(self, complaint: object) -> str:
         """On one short line and without our secrets, since a cluster or a gateway may quote the request."""
@@ -71,16 +69,3 @@ def _secret(section: str, name: str, file: str) -> str:
 
 def _base64(text: str) -> str:
     return base64.b64encode(text.encode(errors="surrogateescape")).decode()
-
-
-def _aws_identity() -> Any:
-    import botocore.exceptions
-    import botocore.session
-
-    try:
-        identity = botocore.session.get_session().get_credentials()
-    except botocore.exceptions.BotoCoreError:
-        identity = None
-    if identity is None:
-        raise EngineError("No AWS credentials were found. Set AWS_PROFILE, or AWS_ACCESS_KEY_ID and its secret key.")
-    return identity

@@ -5,7 +5,8 @@ from typing import Any
 import msgspec
 import urllib3
 
-from es_plugin.cluster.connection import BUSY, trust, unreachable
+from es_plugin.cluster.clients import BUSY
+from es_plugin.cluster.connection import trust, unreachable
 from es_plugin.cluster.credentials import Credentials
 from mappings import SAVED_OBJECTS
 from search_core.errors import EngineError, EngineUnavailableError, SettingsError

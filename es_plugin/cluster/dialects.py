@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from es_plugin.cluster.connection import Connection, serverless_error
+from es_plugin.cluster.connection import QUICK_SECONDS, Connection, serverless_error
 from search_core.errors import EngineError
 
 _SUPPORTED = "OpenSearch 1 to 3, or Elasticsearch 7.10 to 9"
@@ -55,14 +55,15 @@ class Server:
 
 def identify(connection: Connection) -> Server:
     # Some builds do not answer at the root, and OpenSearch can be set to pose there as Elasticsearch 7.10.
-    root = connection.call("GET", "/", seconds=15, tolerate=(404, 405)) or {}
+    root = connection.call("info", seconds=QUICK_SECONDS, tolerate=(404, 405)) or {}
     claim = root["version"] if isinstance(root.get("version"), dict) else {}
     if claim.get("build_flavor") == "serverless":
         raise serverless_error(connection.name)
     is_opensearch = claim.get("distribution") == "opensearch"
     if claim:
         _check(connection, "OpenSearch" if is_opensearch else "Elasticsearch", claim.get("number"))
-    nodes = list((connection.call("GET", "/_nodes/_all/plugins", tolerate=(404,)) or {}).get("nodes", {}).values())
+    described = connection.call("nodes.info", node_id="_all", metric="plugins", tolerate=(404,)) or {}
+    nodes = list(described.get("nodes", {}).values())
     if not nodes:
         raise EngineError(f"{connection.name} is not a search cluster. Give the URL of {_SUPPORTED}.")
 
@@ -80,7 +81,7 @@ def identify(connection: Connection) -> Server:
 
 def _nodes_with(connection: Connection, plugin: str) -> int:
     """Amazon's service leaves the plugins out of its description of the nodes, but lists them here."""
-    return sum(row["component"] == plugin for row in connection.call("GET", "/_cat/plugins?format=json"))
+    return sum(row["component"] == plugin for row in connection.call("cat.plugins", format="json"))
 
 
 def _check(connection: Connection, product: str, version: object) -> Dialect:

@@ -20,7 +20,7 @@ _HOUR = 3600
 
 class Generations:
     def __init__(self, urls: Sequence[str], settings: Engine, owner: str) -> None:
-        self._connection = Connection(urls, settings)
+        self._connection = Connection.with_own_client(urls, settings)
         self._settings = settings
         self._owner = owner
         self._stem = f"moocsearch-{owner}"
@@ -52,15 +52,22 @@ class Generations:
         expected = document_count(placement, vectors)
         if expected > bitmaps.MAX_NUMBERS:
             raise EngineError(f"A cluster index holds up to {bitmaps.MAX_NUMBERS:,} passages. Split the catalogue.")
-        call("PUT", f"/{index}", self._definition(placement, vectors.passages.shape[1]))
+        call("indices.create", index=index, body=self._definition(placement, vectors.passages.shape[1]))
         write_all(self._connection, index, _documents(placement, courses, documents, vectors), advance)
-        call("POST", f"/{index}/_refresh", seconds=_HOUR)
+        call("indices.refresh", index=index, seconds=_HOUR)
         # One segment is one vector graph to walk in place of many.
-        call("POST", f"/{index}/_forcemerge?max_num_segments=1", seconds=_HOUR)
-        call("POST", f"/{index}/_refresh", seconds=_HOUR)
-        ready = "wait_for_status=yellow&wait_for_no_initializing_shards=true&timeout=600s"
-        call("GET", f"/_cluster/health/{index}?{ready}", seconds=_HOUR, tolerate=(408,))
-        if (stored := call("GET", f"/{index}/_count")["count"]) != expected:
+        call("indices.forcemerge", index=index, max_num_segments=1, seconds=_HOUR)
+        call("indices.refresh", index=index, seconds=_HOUR)
+        call(
+            "cluster.health",
+            index=index,
+            wait_for_status="yellow",
+            wait_for_no_initializing_shards=True,
+            timeout="600s",
+            seconds=_HOUR,
+            tolerate=(408,),
+        )
+        if (stored := call("count", index=index)["count"]) != expected:
             raise EngineError(
                 f"{self._connection.name} holds {stored:,} of {expected:,} documents. Check its health and index again."
             )
@@ -72,24 +79,24 @@ class Generations:
             holders = self._holders(placement.alias, own) - {placement.index}
             actions = [{"remove": {"index": index, "alias": placement.alias}} for index in sorted(holders)]
             actions.append({"add": {"index": placement.index, "alias": placement.alias}})
-            if self._connection.call("POST", "/_aliases", {"actions": actions}).get("errors"):
+            if self._connection.call("indices.update_aliases", body={"actions": actions}).get("errors"):
                 raise EngineError(f"The alias {placement.alias} was changed by something else. Try again.")
 
     def prune(self, kept: Collection[str]) -> None:
         """Keeps these indices. What a killed run left behind goes too."""
         for index in self._own() - set(kept):
-            self._connection.call("DELETE", f"/{index}", tolerate=(404,))
+            self._connection.call("indices.delete", index=index, tolerate=(404,))
 
     def _own(self) -> set[str]:
         """A name alone proves nothing, so the mark in the mapping is checked as well."""
-        found = self._connection.call("GET", f"/{self._stem}-*/_mapping")
+        found = self._connection.call("indices.get_mapping", index=f"{self._stem}-*")
         return {name for name, index in found.items() if index["mappings"].get("_meta") == self._mark(name)}
 
     def _mark(self, index: str) -> dict[str, str]:
         return {"made_by": "moocsearch", "home": self._owner, "index": index}
 
     def _holders(self, alias: str, own: set[str]) -> set[str]:
-        holders = set(self._connection.call("GET", f"/{alias}/_settings", tolerate=(404,)) or ())
+        holders = set(self._connection.call("indices.get_settings", index=alias, tolerate=(404,)) or ())
         if foreign := holders - own:
             raise EngineError(
                 f"The name {alias} belongs to {min(foreign)}, which this home did not make. Set another engine.alias."

@@ -1,7 +1,7 @@
 """Reads that fail sooner than give a part for the whole."""
 
 from collections.abc import Generator
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
 from es_plugin.cluster.connection import Connection
@@ -16,27 +16,47 @@ def is_partial(reply: dict[str, Any]) -> bool:
     return bool(reply.get("timed_out")) or shards.get("successful", 0) < shards.get("total", 0)
 
 
-def partial_error(connection: Connection, path: str) -> EngineError:
-    return EngineError(f"{connection.name} gave only a part of {path.lstrip('/')}. Check its health and try again.")
+def partial_error(connection: Connection, index: str) -> EngineError:
+    return EngineError(f"{connection.name} gave only a part of {index}. Check its health and try again.")
 
 
-def scroll(connection: Connection, path: str, search: dict[str, Any]) -> Generator[dict[str, Any], None, None]:
+def scroll(connection: Connection, index: str, search: dict[str, Any]) -> Generator[dict[str, Any], None, None]:
     """Every hit, as of one moment. They are counted, since a request that is sent again skips a page."""
-    page = connection.call("POST", f"{path}/_search?scroll={_SCROLL_LIFE}", search | {"sort": ["_doc"]})
-    try:
+    from opensearchpy.helpers import scan
+
+    pages, count = _WholePages(connection), 0
+    with closing(scan(pages, search, scroll=_SCROLL_LIFE, size=search["size"], index=index)) as hits:
+        for count, hit in enumerate(hits, 1):
+            yield hit
+            if count == pages.total:
+                break
+    if count != pages.total:
+        raise partial_error(connection, index)
+
+
+class _WholePages:
+    """Stands as the client of the scan helper, which alone would accept a page that timed out or lacks a shard."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self.total: int | None = None
+
+    def search(self, *, index: str, body: dict[str, Any], scroll: str, **_: object) -> dict[str, Any]:
+        page = self._connection.call("search", index=index, body=body, scroll=scroll)
         total = page.get("hits", {}).get("total")
-        left = total["value"] if isinstance(total, dict) else total  # Elasticsearch 6 gives a bare number
-        while True:
-            if left is None or is_partial(page):
-                raise partial_error(connection, path)
-            yield from (hits := page["hits"]["hits"])
-            if not (left := left - len(hits)):
-                return
-            if not hits:
-                raise partial_error(connection, path)
-            page = connection.call("POST", "/_search/scroll", {"scroll": _SCROLL_LIFE, "scroll_id": page["_scroll_id"]})
-    finally:
-        with suppress(EngineError):  # it lapses by itself
-            connection.call(
-                "DELETE", "/_search/scroll", {"scroll_id": [page.get("_scroll_id")]}, seconds=_CLEARING_SECONDS
-            )
+        self.total = total["value"] if isinstance(total, dict) else total  # Elasticsearch 6 gives a bare number
+        return self._whole(page)
+
+    def scroll(self, *, body: dict[str, Any]) -> dict[str, Any]:
+        return self._whole(self._connection.call("scroll", body=body))
+
+    def clear_scroll(self, *, body: dict[str, Any], **_: object) -> None:
+        with suppress(EngineError):  # a login may lack the permission, and a scroll lapses by itself
+            self._connection.call("clear_scroll", body=body, seconds=_CLEARING_SECONDS)
+
+    def _whole(self, page: dict[str, Any]) -> dict[str, Any]:
+        if "_shards" in page and not is_partial(page):
+            return page
+        # An empty page ends the scan, which then clears the scroll. With no total, no count is right.
+        self.total = None
+        return page | {"hits": {}}

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from es_plugin.cluster import bitmaps
-from es_plugin.cluster.connection import Connection
+from es_plugin.cluster.connection import QUICK_SECONDS, Connection
 from es_plugin.cluster.dialects import DIALECTS
 from es_plugin.cluster.reading import is_partial
 from es_plugin.engine import DEPTH, NO_ROWS, EngineQuery, Retrieval
@@ -39,7 +39,7 @@ class ClusterEngine:
     def check(self) -> None:
         index = self._placement.index
         # A count, unlike a question about settings, is answered while the cluster has no leader.
-        if self._connection.call("GET", f"/{index}/_count", seconds=15, tolerate=(404,)) is None:
+        if self._connection.call("count", index=index, seconds=QUICK_SECONDS, tolerate=(404,)) is None:
             raise EngineError(f"{self._connection.name} has no index {index}. Run `moocsearch index` again.")
 
     def retrieve(self, queries: Sequence[EngineQuery]) -> list[Retrieval]:
@@ -75,7 +75,7 @@ class ClusterEngine:
         body = msgspec.json.Encoder().encode_lines(lines)
         # A node that leaves in the middle of a search fails its part of it, and a replica answers the next try.
         for _ in range(2):
-            replies = self._connection.search(f"/{self._placement.index}/_msearch", body, self._seconds)["responses"]
+            replies = self._connection.search(self._placement.index, body, self._seconds)["responses"]
             if not (fault := next(filter(None, map(_fault, replies)), None)):
                 return replies
         raise EngineError(

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -27,13 +28,20 @@ class ClusterStore:
     """Only documents whose `application` is this one are read, changed or deleted."""
 
     def __init__(self, settings: Engine, application: str) -> None:
-        self._connection = Connection(settings.urls, settings)
+        self._settings = settings
         self._application = application
+
+    @cached_property
+    def _connection(self) -> Connection:
+        """Made at first use, since records must be taken while the cluster is down."""
+        return Connection.with_own_client(self._settings.urls, self._settings)
 
     def add(self, kind: type[Record], records: Sequence[Record]) -> None:
         if records:
             self._prepare(kind)
-            actions = (({"create": {"_id": self._id(one.id)}}, self._document(one)) for one in records)
+            actions = (
+                {"_op_type": "create", "_id": self._id(one.id), "_source": self._document(one)} for one in records
+            )
             complaint = f"did not store every record in {kind.TABLE} ({{}}). Mend that, and they will be sent again."
             apply_all(self._connection, kind.TABLE, actions, complaint)
 
@@ -41,12 +49,12 @@ class ClusterStore:
         # The cluster only narrows: it keeps milliseconds, and another's mapping may have split the name into words.
         span = {"gte": _milliseconds(since), "lte": _milliseconds(until), "format": "epoch_millis"}
         filters = [{"match_phrase": {"application": self._application}}, {"range": {kind.TIME: span}}]
-        path, search = f"/{kind.TABLE}", {"size": _PAGE, "query": {"bool": {"filter": filters}}}
-        if not (refreshed := self._connection.call("POST", f"{path}/_refresh", tolerate=(404,))):
+        index, search = kind.TABLE, {"size": _PAGE, "query": {"bool": {"filter": filters}}}
+        if not (refreshed := self._connection.call("indices.refresh", index=index, tolerate=(404,))):
             return
         if refreshed["_shards"]["failed"]:
-            raise partial_error(self._connection, path)
-        with closing(scroll(self._connection, path, search)) as hits:
+            raise partial_error(self._connection, index)
+        with closing(scroll(self._connection, index, search)) as hits:
             for hit in hits:
                 if (document := hit["_source"]).get("application") == self._application:
                     record = msgspec.convert(document, kind)
@@ -55,9 +63,9 @@ class ClusterStore:
 
     def delete(self, kind: type[Record], ids: Iterable[str]) -> None:
         """From every index of that name, since a write to an alias reaches only the newest."""
-        actions = [({"delete": {"_id": self._id(one)}},) for one in ids]
+        actions = [{"_op_type": "delete", "_id": self._id(one)} for one in ids]
         complaint = f"did not delete every record from {kind.TABLE} ({{}}). Mend that and try again."
-        indices = actions and self._connection.call("GET", f"/{kind.TABLE}/_mapping", tolerate=(404,))
+        indices = actions and self._connection.call("indices.get_mapping", index=kind.TABLE, tolerate=(404,))
         for index in indices or ():
             apply_all(self._connection, index, actions, complaint)
 
@@ -86,17 +94,17 @@ class ClusterStore:
                         f"home. Make that field an indexed {fitting[0]}, as in mappings/{index}.json."
                     )
             if missing := {name: field for name, field in needed.items() if name not in fields}:
-                self._connection.call("PUT", f"/{index}/_mapping", {"properties": missing})
+                self._connection.call("indices.put_mapping", index=index, body={"properties": missing})
 
     def _existing(self, index: str, definition: dict[str, Any]) -> Iterable[dict[str, Any]]:
         """Makes the index if it is missing, which another process may be doing at the same moment."""
         call = self._connection.call
-        if not (found := call("GET", f"/{index}/_mapping", tolerate=(404,))):
+        if not (found := call("indices.get_mapping", index=index, tolerate=(404,))):
             try:
-                call("PUT", f"/{index}", definition)
+                call("indices.create", index=index, body=definition)
                 return ()
             except EngineError:
-                if not (found := call("GET", f"/{index}/_mapping", tolerate=(404,))):
+                if not (found := call("indices.get_mapping", index=index, tolerate=(404,))):
                     raise
         return found.values()
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
 from es_plugin.cluster.connection import Connection
 from es_plugin.cluster.reading import is_partial, partial_error, scroll
@@ -26,7 +26,6 @@ class SiteIndex:
             node_urls([url], "site")
             raise SourceError(f"{url} names no index. Write {url.rstrip('/')}/{profile.index if profile else 'INDEX'}.")
         self.name = unquote(name)
-        self._path = "/" + quote(self.name, safe="*,")
         self._connection = Connection(node_urls([node], "site"), access)
         self._query = profile.course_query() if profile else {"match_all": {}}
         self._is_public = bool(profile and profile.shows_only_public)
@@ -35,7 +34,7 @@ class SiteIndex:
     def describe(self) -> SiteCopy:
         fingerprint, names = self.fingerprint(), {}
         # A login that may only read cannot list aliases, and then the given name must do.
-        indices = self._connection.call("GET", f"{self._path}/_alias", tolerate=(403, 404)) or {}
+        indices = self._connection.call("indices.get_alias", index=self.name, tolerate=(403, 404)) or {}
         if len(indices) == 1 and self.name in indices:
             names = indices[self.name].get("aliases", {})
         return SiteCopy((self.name, *sorted(names)), fingerprint, self._is_public)
@@ -44,18 +43,19 @@ class SiteIndex:
         """Every write gives a document a higher sequence number, and a swapped alias gives it another index."""
         changes = {"terms": {"field": "_index", "size": 1000}, "aggs": {"writes": {"sum": {"field": "_seq_no"}}}}
         search = {"size": 0, "query": self._query, "aggs": {"indices": changes}}
-        if (reply := self._connection.call("POST", f"{self._path}/_search", search, tolerate=(404,))) is None:
+        if (reply := self._connection.call("search", index=self.name, body=search, tolerate=(404,))) is None:
             raise self._missing()
         if "hits" not in reply or is_partial(reply):
-            raise partial_error(self._connection, self._path)
+            raise partial_error(self._connection, self.name)
         buckets = reply.get("aggregations", {}).get("indices", {}).get("buckets", ())
         facts = sorted((bucket["key"], bucket["doc_count"], bucket["writes"]["value"]) for bucket in buckets)
         # An index that is dropped and filled again repeats its name and its sequence numbers.
-        made = self._connection.call("GET", f"{self._path}/_settings/index.uuid", tolerate=(403, 404)) or {}
+        call = self._connection.call
+        made = call("indices.get_settings", index=self.name, name="index.uuid", tolerate=(403, 404)) or {}
         return hashlib.sha256(repr((facts, sorted(made.items()))).encode()).hexdigest()[:20]
 
     def mapping(self) -> dict[str, Any]:
-        indices = self._connection.call("GET", f"{self._path}/_mapping", tolerate=(404,))
+        indices = self._connection.call("indices.get_mapping", index=self.name, tolerate=(404,))
         if not indices:
             raise self._missing()
         mappings = next(iter(indices.values()))["mappings"]
@@ -66,7 +66,7 @@ class SiteIndex:
     def documents(self) -> Iterator[tuple[str, dict[str, Any]]]:
         """The id and source of every course, as of one moment."""
         search = {"size": _PAGE, "query": self._query, "_source": self._roots}
-        return ((hit["_id"], hit.get("_source", {})) for hit in scroll(self._connection, self._path, search))
+        return ((hit["_id"], hit.get("_source", {})) for hit in scroll(self._connection, self.name, search))
 
     def _missing(self) -> SourceError:
         return SourceError(f"{self._connection.name} has no index {self.name}. Check the name with GET /_cat/indices.")

@@ -7,13 +7,20 @@ import re
 import socket
 import subprocess
 import sys
+import threading
+from contextlib import contextmanager
 from types import SimpleNamespace
+from urllib.parse import parse_qsl, quote
 
 import pytest
 import trustme
+import urllib3
 
 import moocsearch
+from es_plugin.cluster import connection as connecting
+from es_plugin.cluster.bulk import write_all
 from es_plugin.cluster.connection import Connection
+from es_plugin.cluster.credentials import Credentials
 from es_plugin.cluster.dialects import identify
 from es_plugin.local.node import free_port
 from es_plugin.opening import open_engine
@@ -28,6 +35,34 @@ SECRET = "c0rrect-horse:battery"
 def source(tmp_path):
     (tmp_path / "courses.csv").write_text("title,description\nBeekeeping,Hives and honey\n")
     return tmp_path / "courses.csv"
+
+
+@pytest.fixture(params=["opensearch-py", "elasticsearch-py"])
+def client(request):
+    return request.param
+
+
+@pytest.fixture
+def node(client, stand_in):
+    """A simulated node that calls for `client`. `answer` is given every request but the one for the root."""
+    product = [("X-Elastic-Product", "Elasticsearch")] if client == "elasticsearch-py" else []
+
+    @contextmanager
+    def serve(answer):
+        def respond(request):
+            if request.path.endswith("/"):
+                return 200, {}, *product
+            assert request.headers["User-Agent"].startswith(client)
+            return *answer(request), *product
+
+        with stand_in(respond) as url:
+            yield url
+
+    return serve
+
+
+def connect(*urls, **settings):
+    return Connection.with_own_client(urls, Engine(**settings))
 
 
 def index_command(source, *options):
@@ -77,16 +112,37 @@ def test_tls_with_a_custom_authority_and_a_password(new_node, source, tmp_path, 
             moocsearch.index(home=home)
         reply = moocsearch.Search(home).search("honey")
         assert (reply.total, reply.degraded) == (1, ())
+        connection = connect(url, ca_file=str(tmp_path / "ca.pem"))
+        connection.call("cluster.health")
+        assert connection._trust.cert_store_stats()["x509_ca"] == 1  # Elastic's client has added no authority
+        with pytest.raises(EngineError, match="lacks the permission indices:admin/create, granted by the index"):
+            connection.call("indices.create", index="anothers")
     assert SECRET not in result.stdout + result.stderr
     assert not [path for path in home.rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()]
 
 
 @pytest.mark.parametrize("key", ["id:key", base64.b64encode(b"id:key").decode()])
-def test_an_api_key_is_sent_from_its_file(stand_in, tmp_path, key):
+def test_an_api_key_is_sent_from_its_file(node, tmp_path, key):
     (tmp_path / "key").write_text(key + "\r\n")
-    with stand_in(lambda request: (200, dict(request.headers))) as url:
-        headers = Connection([url], Engine(api_key_file=str(tmp_path / "key"))).call("GET", "/")
-    assert headers["Authorization"] == "ApiKey aWQ6a2V5"
+    with node(lambda request: (200, {"login": request.headers["Authorization"]})) as url:
+        reply = connect(url, api_key_file=str(tmp_path / "key")).call("count")
+    assert reply == {"login": "ApiKey aWQ6a2V5"}
+
+
+def test_a_request_keeps_the_urls_prefix_and_tells_no_more_than_it_must(node):
+    seen = []
+    with node(lambda request: seen.append(request) or (200, {})) as url:
+        connect(f"{url}/search/v1").call("count", index="a")
+    (request,) = seen
+    assert request.path == "/search/v1/a/_count"
+    usual = {"host", "accept", "accept-encoding", "connection", "content-length", "content-type", "user-agent"}
+    assert set(map(str.lower, request.headers)) <= usual
+
+
+@pytest.mark.parametrize(("url", "port"), [("http://127.0.0.1", 80), ("HTTPS://[::1]", 443)])
+def test_a_url_without_a_port_has_that_of_its_scheme(url, port):
+    (node,) = Connection([url], Engine())._opensearch._client.transport.seed_connections  # nothing is sent
+    assert (node.pool.scheme, node.pool.port) == (url.partition(":")[0].lower(), port)
 
 
 def signature_as_aws_computes_it(request):
@@ -95,7 +151,7 @@ def signature_as_aws_computes_it(request):
     canonical = [
         request.command,
         path.replace("*", "%2A"),
-        "&".join(sorted(query.split("&"))),
+        "&".join(sorted(f"{name}={quote(value, safe='')}" for name, value in parse_qsl(query))),
         "".join(f"{name}:{request.headers[name]}\n" for name in names.split(";")),
         names,
         hashlib.sha256(request.body).hexdigest(),
@@ -107,40 +163,68 @@ def signature_as_aws_computes_it(request):
     return scope, key.hex()
 
 
+def send_raw(url):
+    url += "/a/_search?q=bees%20and+honey&_source=id,title.*"
+    headers = Credentials(Engine(aws_region="eu-west-1")).headers("POST", url, b"{}")
+    urllib3.request("POST", url, body=b"{}", headers=headers)
+
+
 @pytest.mark.parametrize(
-    ("method", "path", "body"),
-    [("GET", "/moocsearch-*/_mapping", None), ("POST", "/a/_bulk?b=2&a=1", b"{}\n"), ("PUT", "/a", {"x": "é"})],
+    "send",
+    [
+        lambda url: connect(url, aws_region="eu-west-1").call("indices.get_mapping", index="moocsearch-*"),
+        lambda url: connect(url, aws_region="eu-west-1").call("search", index="a", scroll="5m", body={"x": "é"}),
+        lambda url: write_all(connect(url + "/prefix", aws_region="eu-west-1"), "a", [{"x": "é"}]),
+        send_raw,
+    ],
 )
-def test_requests_are_signed_for_aws(stand_in, monkeypatch, method, path, body):
+def test_requests_are_signed_for_aws(stand_in, monkeypatch, send):
     for name, value in (("ACCESS_KEY_ID", "AKID"), ("SECRET_ACCESS_KEY", SECRET), ("SESSION_TOKEN", "token")):
         monkeypatch.setenv(f"AWS_{name}", value)
-    seen = []
-    with stand_in(lambda request: seen.append(request) or (200, {})) as url:
-        Connection([url], Engine(aws_region="eu-west-1")).call(method, path, body)
-    scope, signature = signature_as_aws_computes_it(seen[0])
+    seen, reply = [], (200, {"items": [{"index": {"status": 201}}]}, ("X-Elastic-Product", "Elasticsearch"))
+    with stand_in(lambda request: seen.append(request) or reply) as url:
+        send(url)
+    scope, signature = signature_as_aws_computes_it(seen[-1])
     assert scope.endswith("/eu-west-1/es/aws4_request")
-    assert seen[0].headers["Authorization"].endswith(f"Signature={signature}")
-    assert seen[0].headers["X-Amz-Security-Token"] == "token"
+    assert seen[-1].headers["Authorization"].endswith(f"Signature={signature}")
+    assert seen[-1].headers["X-Amz-Security-Token"] == "token"
 
 
-def test_a_secret_that_the_cluster_repeats_is_kept_out_of_the_error(stand_in, monkeypatch):
+def test_a_secret_that_the_cluster_repeats_is_kept_out_of_the_error(node, monkeypatch):
     monkeypatch.setenv("MOOCSEARCH_ENGINE_PASSWORD", SECRET)
     with (
-        stand_in(lambda request: (403, {"error": f"no {SECRET} in\n{request.headers['Authorization']}"})) as url,
+        node(lambda request: (403, {"error": f"no {SECRET} in\n{request.headers['Authorization']}"})) as url,
         pytest.raises(EngineError, match=r"no \*\*\* in Basic \*\*\*"),
     ):
-        Connection([url], Engine(username="me")).call("GET", "/")
+        connect(url, username="me").call("count")
 
 
-def test_a_redirect_is_not_followed(stand_in):
+def test_a_redirect_is_not_followed(node, stand_in):
     seen = []
     with (
         stand_in(lambda request: seen.append(request) or (200, {})) as elsewhere,
-        stand_in(lambda request: (302, {}, ("Location", elsewhere))) as url,
+        node(lambda request: (302, {}, ("Location", elsewhere))) as url,
         pytest.raises(EngineError, match="Check the URL"),
     ):
-        Connection([url], Engine()).call("GET", "/")
+        connect(url).call("count")
     assert not seen
+
+
+@pytest.mark.parametrize("status", [200, 500])
+@pytest.mark.parametrize(
+    ("body", "kind"), [(b"<html>", "text/html"), (b"\xff", "image/png"), (b'"no"', "application/json"), (b"", "")]
+)
+def test_a_gateways_own_page_gives_one_line(node, status, body, kind):
+    with (
+        node(lambda _: (status, body, ("Content-Type", kind))) as url,
+        pytest.raises(EngineError, match="Check the URL"),
+    ):
+        connect(url).call("count")
+
+
+def test_a_port_out_of_range_gives_one_line():
+    with pytest.raises(SettingsError, match="Check the URL"):
+        connect("http://127.0.0.1:99999")
 
 
 @pytest.mark.parametrize(
@@ -176,7 +260,7 @@ def test_two_logins_at_once_are_refused(monkeypatch):
         Connection(["http://127.0.0.1:1"], Engine(username="me"))
 
 
-def test_one_dropped_connection_fails_no_search(stand_in):
+def test_one_dropped_connection_fails_no_search(node):
     seen = []
 
     def answer(request):
@@ -185,8 +269,66 @@ def test_one_dropped_connection_fails_no_search(stand_in):
             request.connection.shutdown(socket.SHUT_RDWR)
         return 200, {"ok": True}
 
-    with stand_in(answer) as url:
-        assert Connection([url], Engine()).search("/a/_search", b"{}", 60) == {"ok": True}
+    with node(answer) as url:
+        assert connect(url).search("a", b"{}\n", 60) == {"ok": True}
+
+
+def test_nodes_that_are_down_or_busy_hand_a_search_on(node):
+    with node(lambda _: (503, {})) as busy, node(lambda _: (200, {"ok": True})) as sound:
+        connection = connect(f"http://127.0.0.1:{free_port()}", busy, sound)
+        assert [connection.search("a", b"{}\n", 60) for _ in range(6)] == [{"ok": True}] * 6
+
+
+def test_a_stalled_cluster_is_waited_for_once_and_then_left_to_rest(node, monkeypatch):
+    monkeypatch.setattr(connecting, "REST_SECONDS", 600)
+    done = threading.Event()
+    with node(lambda _: done.wait() and (200, {})) as url:
+        connection = connect(url)
+        try:
+            for message in ("did not answer in time", "No node of"):
+                with pytest.raises(EngineError, match=message):
+                    connection.search("a", b"{}\n", 0.05)
+        finally:
+            done.set()
+
+
+def items(*statuses):
+    return 200, {"items": [{"index": {"status": status}} for status in statuses]}
+
+
+@pytest.mark.parametrize(
+    ("replies", "sizes"),
+    [
+        ([items(201, 429), items(201)], [2, 1]),
+        ([items(201, 503), items(200, 201)], [2, 2]),
+        ([(429, {}), (429, {}), items(201, 201)], [2, 2, 2]),
+        ([(502, b"down"), (502, b"down"), items(201, 201)], [2, 2, 2]),
+    ],
+)
+def test_a_bulk_write_waits_out_a_busy_cluster(node, replies, sizes):
+    sent = []
+    with node(lambda request: sent.append(request.body.count(b"\n") // 2) or replies[len(sent) - 1]) as url:
+        write_all(connect(url), "a", [{"n": 1}, {"n": 2}])
+    assert sent == sizes
+
+
+@pytest.mark.parametrize("reply", [items(201, 400), items(201)])
+def test_a_bulk_write_accounts_for_every_item(node, reply):
+    with node(lambda _: reply) as url, pytest.raises(EngineError, match="did not store every course"):
+        write_all(connect(url), "a", [{"n": 1}, {"n": 2}])
+
+
+def test_each_server_is_spoken_to_through_its_own_client(cluster, request):
+    build = request.node.callspec.params["cluster"]
+    assert type(connect(cluster)._client).__name__.lower() == build.partition("-")[0] + "client"
+
+
+def test_the_embedded_engine_imports_no_client():
+    code = (
+        "import sys, es_plugin.opening, es_plugin.site.index, es_plugin.cluster.ubi, es_plugin.cluster.generations;"
+        "assert not {'opensearchpy', 'elasticsearch', 'botocore'} & sys.modules.keys()"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_a_login_is_not_shown_to_the_cluster_that_a_home_has_left(stand_in, monkeypatch):

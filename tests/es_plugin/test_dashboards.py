@@ -154,7 +154,7 @@ def test_every_panel_gives_the_right_numbers(cluster, tmp_path):
     engine = Engine(urls=(cluster,))
     call, log = Connection([cluster], engine).call, EventLog(Home(tmp_path), Settings(engine=engine))
     for kind, records in ((SearchRecord, searches()), (EventRecord, events())):
-        call("DELETE", f"/{kind.TABLE}", tolerate=(404,))
+        call("indices.delete", index=kind.TABLE, tolerate=(404,))
         ClusterStore(engine, "another-shop").add(kind, records)
         log.add(kind, records)
         assert len(list(log.read(kind))) == len(records)
@@ -163,7 +163,7 @@ def test_every_panel_gives_the_right_numbers(cluster, tmp_path):
         pattern, query, aggregations = parts(panel)
         period = {"range": {pattern["timeFieldName"]: {"gte": dashboard["timeFrom"], "lte": dashboard["timeTo"]}}}
         body = {"size": 0, "query": {"bool": {"filter": [as_query(query), period]}}}
-        reply = call("POST", f"/{pattern['title']}/_search", body | {"aggs": as_aggregations(aggregations)})
+        reply = call("search", index=pattern["title"], body=body | {"aggs": as_aggregations(aggregations)})
         shown[panel["attributes"]["title"]] = numbers_in(reply["aggregations"])
     assert shown == {
         "Searches over time": {YESTERDAY.timestamp() * 1000: 1, TODAY.timestamp() * 1000: 4},

@@ -87,3 +87,15 @@ def test_a_read_succeeds_though_its_scroll_may_not_be_cleared(stand_in):
     with stand_in(answer) as url:
         assert dict(SiteIndex(f"{url}/courses", Site(), None).documents()).keys() == {"1", "2"}
     assert methods == ["POST", "POST", "DELETE"]
+
+
+@pytest.mark.parametrize("fault", [{"timed_out": True}, {"_shards": {"total": 2, "successful": 1, "skipped": 1}}])
+def test_a_read_with_a_partial_page_fails_and_clears_its_scroll(stand_in, fault):
+    methods = []
+    page = {"_scroll_id": "s", "_shards": {}, "hits": {"total": 1, "hits": [{"_id": "a"}]}} | fault
+    with (
+        stand_in(lambda request: methods.append(request.command) or (200, page)) as url,
+        pytest.raises(EngineError, match="only a part of courses"),
+    ):
+        next(SiteIndex(f"{url}/courses", Site(), None).documents())
+    assert methods == ["POST", "DELETE"]

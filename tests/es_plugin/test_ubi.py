@@ -4,6 +4,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta, timezone
 
+import msgspec
 import pytest
 import urllib3
 from msgspec.structs import replace
@@ -56,7 +57,14 @@ def log_at(url, path):
 
 
 def without_indices(url):
-    call = Connection([url], Engine()).call
+    def call(method, path, body=None, tolerate=()):
+        content = None if body is None else msgspec.json.encode(body)
+        reply = urllib3.request(
+            method, url + path, body=content, headers={"Content-Type": "application/json"}, timeout=60
+        )
+        assert reply.status < 300 or reply.status in tolerate, reply.data
+        return reply.json()
+
     for kind in (SearchRecord, EventRecord):
         call("DELETE", f"/{kind.TABLE}", tolerate=(404,))
     return call

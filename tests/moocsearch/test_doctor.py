@@ -88,7 +88,7 @@ def test_models_that_the_settings_no_longer_name(bundle):
 
 def test_a_cluster_with_and_without_the_index(bundle, stand_in):
     statuses = iter([200, 200, 404])
-    with stand_in(lambda _: (next(statuses), {"count": 1})) as url:
+    with stand_in(lambda request: (next(statuses) if "_count" in request.path else 200, {"count": 1})) as url:
         bundle.manifest = replace(bundle.manifest, cluster=Placement((url,), "OpenSearch", "3", True, "i", "a", 1))
         assert serving.check_engine(bundle, Engine(urls=(url,)))[0] == "ok"
         assert serving.check_engine(bundle, Engine())[0] == "warn"
