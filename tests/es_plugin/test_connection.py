@@ -141,7 +141,7 @@ def test_a_request_keeps_the_urls_prefix_and_tells_no_more_than_it_must(node):
 
 @pytest.mark.parametrize(("url", "port"), [("http://127.0.0.1", 80), ("HTTPS://[::1]", 443)])
 def test_a_url_without_a_port_has_that_of_its_scheme(url, port):
-    (node,) = Connection([url], Engine())._opensearch._client.transport.seed_connections  # nothing is sent
+    (node,) = Connection([url], Engine())._opensearch._nodes  # nothing is sent
     assert (node.pool.scheme, node.pool.port) == (url.partition(":")[0].lower(), port)
 
 
@@ -279,6 +279,14 @@ def test_nodes_that_are_down_or_busy_hand_a_search_on(node):
         assert [connection.search("a", b"{}\n", 60) for _ in range(6)] == [{"ok": True}] * 6
 
 
+@pytest.mark.parametrize("busy_replies", [1, 2, 3, 4])
+def test_a_busy_node_is_waited_for_though_the_other_is_down(node, monkeypatch, busy_replies):
+    monkeypatch.setattr(connecting, "BACKOFF", [0] * 8)
+    replies = iter([(503, {})] * busy_replies + [(200, {"count": 1})])
+    with node(lambda _: next(replies)) as url:
+        assert connect(f"http://127.0.0.1:{free_port()}", url).call("count") == {"count": 1}
+
+
 def test_a_stalled_cluster_is_waited_for_once_and_then_left_to_rest(node, monkeypatch):
     monkeypatch.setattr(connecting, "REST_SECONDS", 600)
     done = threading.Event()
@@ -321,6 +329,18 @@ def test_a_bulk_write_accounts_for_every_item(node, reply):
 def test_each_server_is_spoken_to_through_its_own_client(cluster, request):
     build = request.node.callspec.params["cluster"]
     assert type(connect(cluster)._client).__name__.lower() == build.partition("-")[0] + "client"
+
+
+def test_a_servers_log_gets_no_line_for_a_request_or_a_warning(client, stand_in):
+    product = [("X-Elastic-Product", "Elasticsearch")] if client == "elasticsearch-py" else []
+    with stand_in(lambda _: (200, {}, ("Warning", '299 Elasticsearch "security is off"'), *product)) as url:
+        code = (
+            "from es_plugin.cluster.connection import Connection; from search_core.settings import Engine;"
+            "from moocsearch.logs import start_logging; start_logging();"
+            f"Connection.with_own_client([{url!r}], Engine()).call('count')"
+        )
+        result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
 
 
 def test_the_embedded_engine_imports_no_client():

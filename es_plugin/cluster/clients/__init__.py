@@ -17,7 +17,8 @@ Outcome = tuple[bool, dict[str, Any]]
 BUSY = (429, 502, 503, 504)
 #: Pauses before a request is sent again to a busy cluster. Together they last a minute.
 BACKOFF = (0.25, 0.5, 1, 2, 4, 8, 16, 30)
-#: How long a node that failed is avoided at first, so that requests do not each wait for it.
+#: How long a node that failed is avoided, so that requests do not each wait for it. It does not grow with each
+#: failure, as the clients would have it, since a node that is back would then be passed over when the next one stops.
 REST_SECONDS = 2.0
 #: Above any server's count of threads, since Elastic's client makes further ones wait. They are opened as needed.
 CONNECTIONS_PER_NODE = 256
@@ -49,6 +50,12 @@ class RefusedError(Exception):
 
 class UnreachableError(Exception):
     """No node replied. The argument is urllib3's error for the last one."""
+
+
+def unanswered(cause: object, last_statuses: Sequence[int]) -> RefusedError | UnreachableError:
+    """A client reports only the node that it tried last. If another was merely busy, it is worth waiting for."""
+    busy = [status for status in last_statuses if status in BUSY]
+    return RefusedError(busy[0], None) if busy else UnreachableError(cause)
 
 
 def failover(urls: Sequence[str]) -> dict[str, Any]:

@@ -33,26 +33,48 @@ class ElasticsearchClient:
             meta_header=False,
             connections_per_node=clients.CONNECTIONS_PER_NODE,
             dead_node_backoff_factor=clients.REST_SECONDS,
+            max_dead_node_backoff=clients.REST_SECONDS,
             **clients.failover(urls),
         )
 
     def send(self, api: str, timeout: Timeout, arguments: dict[str, Any]) -> Any:
-        with _common_errors():
+        with self._common_errors():
             return attrgetter(api)(self._client.options(request_timeout=timeout))(**arguments).body
 
     def bulk(self, index: str, actions: Sequence[clients.Action], timeout: Timeout) -> list[clients.Outcome]:
         client = self._client.options(request_timeout=timeout)
-        with _common_errors():
+        with self._common_errors():
             return list(streaming_bulk(client, actions, index=index, **clients.BULK_OPTIONS))
+
+    @contextmanager
+    def _common_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (elasticsearch.ConnectionError, elasticsearch.ConnectionTimeout) as error:
+            nodes = self._client.transport.node_pool.all()
+            raise clients.unanswered(error.__cause__, [node.status for node in nodes]) from None
+        except elasticsearch.ApiError as error:
+            raise clients.RefusedError(error.status_code, error.body) from None
+        except elasticsearch.SerializationError:
+            raise clients.RefusedError(200, None) from None
 
 
 class _Node(elastic_transport.Urllib3HttpNode):
-    """Trusts the given authorities alone. The client would add every public one, even beside a CA file."""
+    """Notes how its last request ended, and trusts the given authorities alone."""
+
+    #: 0 while there is no reply.
+    status = 0
 
     def __init__(self, config: elastic_transport.NodeConfig) -> None:
         super().__init__(config)
-        if config.scheme == "https":
+        if config.scheme == "https":  # the client would add every public authority, even beside a CA file
             self.pool.ca_certs = None  # type: ignore[attr-defined]
+
+    def perform_request(self, *request: Any, **options: Any) -> Any:
+        self.status = 0
+        reply = super().perform_request(*request, **options)
+        self.status = reply.meta.status
+        return reply
 
 
 class _Json(elasticsearch.JsonSerializer):
@@ -66,15 +88,3 @@ class _Json(elasticsearch.JsonSerializer):
 
     def json_dumps(self, data: Any) -> bytes:
         return msgspec.json.encode(data)
-
-
-@contextmanager
-def _common_errors() -> Iterator[None]:
-    try:
-        yield
-    except (elasticsearch.ConnectionError, elasticsearch.ConnectionTimeout) as error:
-        raise clients.UnreachableError(error.__cause__) from None
-    except elasticsearch.ApiError as error:
-        raise clients.RefusedError(error.status_code, error.body) from None
-    except elasticsearch.SerializationError:
-        raise clients.RefusedError(200, None) from None

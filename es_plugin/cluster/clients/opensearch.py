@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from operator import attrgetter
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 import opensearchpy
@@ -33,33 +33,52 @@ class OpenSearchClient:
             ssl_context=trust,
             pool_maxsize=clients.CONNECTIONS_PER_NODE,
             dead_timeout=clients.REST_SECONDS,
+            timeout_cutoff=0,
             **clients.failover(urls),
         )
+        self._nodes = cast(list[_Node], self._client.transport.seed_connections)
 
     def send(self, api: str, timeout: Timeout, arguments: dict[str, Any]) -> Any:
-        with _common_errors():
+        with self._common_errors():
             return attrgetter(api)(self._client)(request_timeout=timeout, **arguments)
 
     def bulk(self, index: str, actions: Sequence[clients.Action], timeout: Timeout) -> list[clients.Outcome]:
-        with _common_errors():
+        with self._common_errors():
             return list(
                 streaming_bulk(self._client, actions, index=index, request_timeout=timeout, **clients.BULK_OPTIONS)
             )
 
     def has_met_elasticsearch(self) -> bool:
         """Whether a reply has carried the header without which Elastic's client refuses a server."""
-        return any(node.product == "Elasticsearch" for node in self._client.transport.seed_connections)
+        return any(node.product == "Elasticsearch" for node in self._nodes)
+
+    @contextmanager
+    def _common_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except opensearchpy.ConnectionError as error:
+            if isinstance(error.info, EngineError):  # from signing, which the client takes for a part of sending
+                raise error.info from None
+            raise clients.unanswered(error.info, [node.status for node in self._nodes]) from None
+        except opensearchpy.TransportError as error:
+            raise clients.RefusedError(int(error.status_code), _Json().loads(error.error)) from None
+        except opensearchpy.SerializationError:
+            raise clients.RefusedError(200, None) from None
 
 
 class _Node(opensearchpy.Urllib3HttpConnection):
-    """Notes the product's header, and keeps an error's body whatever a gateway has put in it."""
+    """Notes how its last request ended, and keeps an error's body whatever a gateway has put in it."""
 
     product: str | None = None
+    #: 0 while there is no reply.
+    status = 0
 
-    def perform_request(self, *request: Any, ignore: Any = (), **options: Any) -> Any:  # type: ignore[override]
-        status, headers, body = super().perform_request(*request, **options | {"ignore": range(300, 1000)})
-        self.product = headers.get("X-Elastic-Product")
-        if status >= 300 and status not in ignore:
+    def perform_request(self, *request: Any, **options: Any) -> Any:
+        self.status = 0
+        options["ignore"] = range(300, 1000)
+        status, headers, body = super().perform_request(*request, **options)
+        self.status, self.product = status, headers.get("X-Elastic-Product")
+        if status >= 300:
             raise opensearchpy.TransportError(status, body, None)
         return status, headers, body
 
@@ -90,17 +109,3 @@ def _host(url: str) -> dict[str, Any]:
         "use_ssl": is_tls,
         "url_prefix": parts.path or "",
     }
-
-
-@contextmanager
-def _common_errors() -> Iterator[None]:
-    try:
-        yield
-    except opensearchpy.ConnectionError as error:
-        if isinstance(error.info, EngineError):  # from signing, which the client takes for a part of sending
-            raise error.info from None
-        raise clients.UnreachableError(error.info) from None
-    except opensearchpy.TransportError as error:
-        raise clients.RefusedError(int(error.status_code), _Json().loads(error.error)) from None
-    except opensearchpy.SerializationError:
-        raise clients.RefusedError(200, None) from None
