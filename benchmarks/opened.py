@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from indexer.text_vectors import TextVectors
+from indexer.text_vectors import TextVectors, TextVectorTables
 from search_core.bundle import Bundle, model_folder
 from search_core.home import Home
 from search_core.inference.embedder import Embedder
@@ -12,6 +12,5 @@ from search_core.inference.network import Network
 def opened(path: Path) -> tuple[Bundle, TextVectors]:
     home = Home.locate(path)
     bundle = Bundle.current(home)
-    return bundle, TextVectors(
-        Embedder(Network.load(model_folder(bundle.folder, "embedder"), bulk=True)), bundle.folder
-    )
+    embedder = Embedder(Network.load(model_folder(bundle.folder, "embedder"), bulk=True))
+    return bundle, TextVectors(embedder, TextVectorTables.read(bundle.folder))

@@ -38,7 +38,7 @@ def opened(documents: Iterable[Document], folder: Path) -> tuple[Bundle, Planner
     bundle = Bundle.current(Home(folder))
     return bundle, Planner(
         bundle,
-        Syllabus(bundle.folder),
+        Syllabus.read(bundle.folder),
         np.zeros(len(rows), np.float32),
         CatalogueView(bundle, np.ones(len(rows), np.bool_), ()),
     )
@@ -150,7 +150,7 @@ def against_unpruned(documents: list[Document], folder: Path) -> None:
 def over_http(home: Path, texts: list[str]) -> None:
     bundle = Bundle.current(Home.locate(home))
     rows = np.arange(len(bundle.courses))
-    needy = rows[Syllabus(bundle.folder).need_count(rows) > 0]
+    needy = rows[Syllabus.read(bundle.folder).need_count(rows) > 0]
     targets = [bundle.columns.ids[row] for row in np.random.default_rng(0).choice(needy, 200, replace=False)]
     with served(home) as server:
         print(f"Search: {summary(milliseconds(server.search, texts[:200]))}")

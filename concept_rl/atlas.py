@@ -1,13 +1,11 @@
 """A bundle's concept graph: its keywords with their links, joined by name to its entities with their relations."""
 
-from pathlib import Path
-
 import numpy as np
 from scipy import sparse
 
 from concept_rl.task import Graph
 from search_core.analysis import name_key
-from search_core.keywords import Keywords
+from search_core.keywords import Keywords, KeywordTables
 from search_core.knowledge.base import MINED, KnowledgeBase
 from search_core.learned import Learned
 from search_core.ragged import Rows
@@ -18,9 +16,9 @@ _SMALL, _NEAREST = 3000, 8
 
 
 class Atlas:
-    def __init__(self, folder: Path, size: int) -> None:
+    def __init__(self, tables: KeywordTables, knowledge: KnowledgeBase, size: int) -> None:
         """`size` is the number of courses."""
-        keywords, knowledge = Keywords(folder, Learned()), KnowledgeBase(folder)
+        keywords = Keywords(tables, Learned())
         entities = list(knowledge.entities)
         #: By `name_key`, with the qualifier of an entity that has one.
         self.numbers = dict(keywords.numbers)

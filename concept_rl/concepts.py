@@ -1,39 +1,41 @@
 """Each course's concepts and their precomputed expansions, as a bundle holds them."""
 
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from search_core.ragged import Rows, Scores
-from search_core.tables import read_tables
+from search_core.tables import Tables
 from search_core.view import CatalogueView
 
-FOLDER = "concepts"
 
+@dataclass(frozen=True, eq=False)
+class Concepts(Tables):
+    FOLDER = "concepts"
+    FILE_NAMES: ClassVar[Mapping[str, str]] = {"own_concepts": "own", "expansions": "expanded"}
 
-class Concepts:
-    def __init__(self, folder: Path) -> None:
-        tables = read_tables(folder / FOLDER)
-        self.labels: list[str] = tables["labels"]
-        #: The number of the keyword and of the entity that each concept is, or -1.
-        self.keywords: Rows = tables["keywords"]
-        self.entities: Rows = tables["entities"]
-        #: Whether it comes from a knowledge base, and so tells nothing of any course.
-        self.outside: NDArray[np.bool_] = tables["outside"]
-        #: Whether it may be offered as an expansion.
-        self.offerable: NDArray[np.bool_] = tables["offerable"]
-        #: A row for each course, the best first. A short one ends in -1.
-        self._own: Rows = tables["own"]
-        self._expanded: Rows = tables["expanded"]
-        self._scores: Scores = tables["scores"]
+    labels: list[str]
+    #: The number of the keyword and of the entity that each concept is, or -1.
+    keywords: Rows
+    entities: Rows
+    #: Whether it comes from a knowledge base, and so tells nothing of any course.
+    outside: NDArray[np.bool_]
+    #: Whether it may be offered as an expansion.
+    offerable: NDArray[np.bool_]
+    #: A row for each course, the best first. A short one ends in -1.
+    own_concepts: NDArray[np.int32]
+    expansions: NDArray[np.int32]
+    scores: Scores
 
     def own(self, row: int) -> Rows:
-        return self._own[row][self._own[row] >= 0].astype(np.int64)
+        return self.own_concepts[row][self.own_concepts[row] >= 0].astype(np.int64)
 
     def expanded(self, row: int) -> dict[int, float]:
         """The best candidates, each with the probability that it is worth knowing."""
-        pairs = zip(self._expanded[row].tolist(), self._scores[row].tolist(), strict=True)
+        pairs = zip(self.expansions[row].tolist(), self.scores[row].tolist(), strict=True)
         return {concept: score for concept, score in pairs if concept >= 0}
 
     def candidates(self, row: int, view: CatalogueView) -> dict[int, float]:

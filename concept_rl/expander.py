@@ -1,16 +1,15 @@
-"""Expands the courses of a bundle, and writes the results into it."""
+"""Expands the courses of a bundle."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
 from concept_rl.atlas import Atlas
-from concept_rl.concepts import FOLDER, Concepts
+from concept_rl.concepts import Concepts
 from concept_rl.episode import WARM_BIAS, WARM_WEIGHTS, Policy, WarmStart, expand
 from concept_rl.task import FIXED, Task, make_task
 from search_core.analysis import name_key, singular, words
@@ -20,7 +19,6 @@ from search_core.knowledge.entity import Entity
 from search_core.learned import Learned
 from search_core.names import NameFinder
 from search_core.ragged import Rows, distinct
-from search_core.tables import write_tables
 from search_core.vectors import Floats
 
 _OWN, _KEPT = 16, 20
@@ -49,9 +47,8 @@ class Expander:
         self._words = [frozenset(key.split()) for key in atlas.numbers]
 
     @classmethod
-    def new(cls, folder: Path, courses: Sequence[Course], taught: Collection[str], vectors: Floats) -> "Expander":
+    def new(cls, atlas: Atlas, courses: Sequence[Course], taught: Collection[str], vectors: Floats) -> "Expander":
         """A concept of the catalogue is offered only if its key is among those `taught`."""
-        atlas = Atlas(folder, len(courses))
         offerable = atlas.related | (np.array([key in taught for key in atlas.numbers], np.bool_) & ~atlas.named)
         finder, mapped = NameFinder(atlas.numbers), atlas.mapped(vectors)
         key_of = cache(name_key)
@@ -62,8 +59,8 @@ class Expander:
 
     @classmethod
     def stored(cls, bundle: Bundle) -> "Expander":
-        concepts, rows = Concepts(bundle.folder), np.arange(len(bundle.courses))
-        atlas = Atlas(bundle.folder, len(rows))
+        concepts, rows = Concepts.read(bundle.folder), np.arange(len(bundle.courses))
+        atlas = Atlas(bundle.keywords.tables, bundle.knowledge, len(rows))
         vectors = atlas.mapped(bundle.vectors.whole(rows, bundle.knowledge.centre))
         return cls(atlas, list(map(concepts.own, rows.tolist())), concepts.offerable, vectors)
 
@@ -103,14 +100,13 @@ class Expander:
         pairs = zip(task.candidates[order[~repeats]].tolist(), expit(odds[order[~repeats]]).tolist(), strict=True)
         return dict([(concept, score) for concept, score in pairs if not self._words[concept] <= known][:_KEPT])
 
-    def write(
+    def expand_all(
         self,
-        folder: Path,
         ids: Sequence[str],
         learned: Learned,
         earlier: Callable[[int], dict[int, float] | None],
         track: Callable[[Sequence[str]], Iterable[str]],
-    ) -> None:
+    ) -> Concepts:
         """`earlier` gives a course's expansions where they need not be worked out again. `track` counts the courses."""
         policy, atlas = policy_of(learned), self.atlas
         own, expanded = (np.full((len(ids), width), -1, np.int32) for width in (_OWN, _KEPT))
@@ -120,13 +116,16 @@ class Expander:
                 found = self.expansions(row, policy, learned.votes.get(course, {}))
             own[row, : len(self.own[row])] = self.own[row]
             expanded[row, : len(found)], scores[row, : len(found)] = list(found), list(found.values())
-        facts = {
-            "labels": atlas.labels,
-            "keywords": atlas.keywords,
-            "entities": atlas.entities,
-            "outside": atlas.outside,
-        }
-        write_tables(folder / FOLDER, **facts, offerable=self._offerable, own=own, expanded=expanded, scores=scores)
+        return Concepts(
+            labels=atlas.labels,
+            keywords=atlas.keywords,
+            entities=atlas.entities,
+            outside=atlas.outside,
+            offerable=self._offerable,
+            own_concepts=own,
+            expansions=expanded,
+            scores=scores,
+        )
 
 
 def policy_of(learned: Learned) -> Policy:

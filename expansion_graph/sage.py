@@ -4,8 +4,8 @@ Message passing cannot count the neighbours that two nodes share, so the decoder
 """
 
 import warnings
-from collections.abc import Callable, Iterable
-from unittest.mock import patch
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -14,20 +14,44 @@ from torch.nn import functional
 
 from expansion_graph.graph import adamic_adar, adjacency
 from search_core.ragged import Rows, Scores
+from search_core.tables import Weights
 from search_core.vectors import Floats
 
-# As it is imported, torch-geometric 2.8 compiles two classes that we never use, with a function that torch 2.16 lacks.
-with patch.object(torch.jit, "script", lambda plain: plain, create=True):
+
+@contextmanager
+def _jit_script_available() -> Iterator[None]:
+    """torch 2.16 has no `torch.jit.script`, which torch-geometric 2.8 calls on two pooling classes as it is imported.
+
+    We use neither, so they are left uncompiled. torch is as it was afterwards.
+    """
+    if hasattr(torch.jit, "script"):
+        yield
+        return
+    torch.jit.script = lambda uncompiled: uncompiled
+    try:
+        yield
+    finally:
+        del torch.jit.script
+
+
+with _jit_script_available():
     from torch_geometric.nn import MLP, GraphSAGE
 
+#: Of the hidden layers. It and `_EPOCHS` are small so that full-batch training is quick on a CPU.
 _WIDTH = 96
 _EPOCHS = 100
 #: Each epoch predicts these edges from the rest, as the model will have to for links that the graph lacks.
 _HIDDEN_SHARE = 0.2
+#: Bounds the time that an epoch takes on a large graph.
 _MAX_HIDDEN = 12_000
+#: Pairs decoded at once, which bounds memory.
 _CHUNK = 50_000
-
-Weights = dict[str, Floats]
+#: Both features are mostly well below 1. Unscaled, the decoder would be slow to tell them from the `_WIDTH` others.
+_COSINE_SCALE, _SHARED_NEIGHBOURS_SCALE = 8, 16
+#: The graph is small, so the model is held back from learning its edges by heart.
+_WEIGHT_DECAY, _FEATURE_DROPOUT = 0.3, 0.1
+#: Of the one-cycle schedule. The peak is high because there are only `_EPOCHS` steps.
+_PEAK_LEARNING_RATE, _WARM_UP_SHARE = 0.008, 0.15
 
 
 class LinkPredictor(torch.nn.Module):  # type: ignore[misc]
@@ -45,9 +69,9 @@ class LinkPredictor(torch.nn.Module):  # type: ignore[misc]
         return {name: tensor.numpy() for name, tensor in self.state_dict().items()}
 
     def encode(self, features: torch.Tensor, matrix: sparse.csr_array) -> torch.Tensor:
-        parts = (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data)
+        arrays = (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data)
         with warnings.catch_warnings(action="ignore"):  # torch calls its sparse tensors beta
-            graph = torch.sparse_csr_tensor(*map(torch.as_tensor, parts), matrix.shape)
+            graph = torch.sparse_csr_tensor(*map(torch.as_tensor, arrays), matrix.shape)
             own = self.project(features * features.shape[1] ** 0.5)
             return own + self.encoder(own, graph)
 
@@ -58,7 +82,9 @@ class LinkPredictor(torch.nn.Module):  # type: ignore[misc]
         cosine = (features[left] * features[right]).sum(dim=1, keepdim=True)
         product = states.index_select(0, left) * states.index_select(0, right)
         shared = torch.as_tensor(np.sqrt(adamic_adar(matrix, pairs)))[:, None]
-        return self.decoder(torch.cat([product, 8 * cosine, 16 * shared], dim=1))[:, 0]
+        return self.decoder(torch.cat([product, _COSINE_SCALE * cosine, _SHARED_NEIGHBOURS_SCALE * shared], dim=1))[
+            :, 0
+        ]
 
     def probabilities(self, vectors: Floats, edges: Rows, pairs: Rows) -> Scores:
         """Of a link between each pair, with messages passed along `edges` only."""
@@ -79,20 +105,22 @@ def train(
 
 def _train(vectors: Floats, edges: Rows, epochs: Iterable[int]) -> LinkPredictor:
     torch.manual_seed(0)
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     nodes, edges = np.unique(edges, return_inverse=True)
     features, model = torch.as_tensor(vectors[nodes]), LinkPredictor(vectors.shape[1])
-    optimizer = torch.optim.AdamW(model.parameters(), weight_decay=0.3)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.008, total_steps=_EPOCHS, pct_start=0.15)
+    optimizer = torch.optim.AdamW(model.parameters(), weight_decay=_WEIGHT_DECAY)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimizer, _PEAK_LEARNING_RATE, total_steps=_EPOCHS, pct_start=_WARM_UP_SHARE
+    )
     hidden = min(_MAX_HIDDEN, int(_HIDDEN_SHARE * edges.shape[1]))
     truth = torch.cat([torch.ones(hidden), torch.zeros(hidden)])
     for _ in epochs:
-        edges = chance.permutation(edges, axis=1)
+        edges = rng.permutation(edges, axis=1)
         # Some negatives join two well-linked keywords, or popularity alone would pass for a link.
-        negatives = chance.integers(len(nodes), size=(2, hidden))
-        negatives[:, : hidden // 4] = chance.choice(edges.ravel(), (2, hidden // 4))
+        negatives = rng.integers(len(nodes), size=(2, hidden))
+        negatives[:, : hidden // 4] = rng.choice(edges.ravel(), (2, hidden // 4))
         matrix = adjacency(edges[:, hidden:], len(nodes))
-        states = model.encode(functional.dropout(features, 0.1), matrix)
+        states = model.encode(functional.dropout(features, _FEATURE_DROPOUT), matrix)
         logits = model.decode(states, features, matrix, np.concatenate([edges[:, :hidden], negatives], axis=1))
         optimizer.zero_grad()
         functional.binary_cross_entropy_with_logits(logits, truth).backward()

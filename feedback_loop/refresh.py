@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from concept_rl import concepts
+from concept_rl.concepts import Concepts
 from feedback_loop.events.ballots import ballots_of
 from feedback_loop.events.log import EventLog
 from feedback_loop.events.visits import join
@@ -46,7 +46,7 @@ def run_refresh(home: Home, settings: Settings, progress: Progress) -> Report:
             won["ranking"] = winner is not None
             if winner:
                 learned, model = replace(winner.learned, policy=learned.policy), winner.model
-        if len(ballots) >= least.min_rounds and (bundle.folder / concepts.FOLDER).exists():
+        if len(ballots) >= least.min_rounds and Concepts.exists(bundle.folder):
             progress.say("Counting the game's votes")
             from feedback_loop.learning.concepts import learn_concepts  # imports torch
 

@@ -46,6 +46,7 @@ from search_core.settings import Settings, load_settings, remembering
 from search_core.vectors import Vectors
 from search_core.visibility import idle_rules, private_columns
 
+#: Python's default is hundreds or thousands. See `_collecting_seldom`.
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
@@ -108,7 +109,7 @@ def _build(
         cluster = Generations(engine.urls, engine, home.owner()) if engine.urls else None
         placement = cluster.plan(folder.name) if cluster else None
         embedded, courses, documents = _write_bundle(
-            reading.courses, settings, previous, placement, site, refit, folder, progress
+            reading.courses, home, settings, previous, placement, site, refit, folder, progress
         )
         if cluster and placement:
             vectors = Vectors(folder)
@@ -157,6 +158,7 @@ def _last_good_bundle(home: Home) -> tuple[Bundle | None, list[str]]:
 
 def _write_bundle(
     courses: Sequence[Course],
+    home: Home,
     settings: Settings,
     previous: Bundle | None,
     placement: Placement | None,
@@ -194,7 +196,10 @@ def _write_bundle(
         corpus, analysed = pool.submit(Corpus, courses), pool.submit(analyse, courses, Analyzer(models.stemmer))
         import_keybert = partial(pool.submit, import_module, "keybert")  # which takes seconds
         embedded = embed_courses(courses, embedder, previous, folder, progress, import_keybert)
-    courses, fit = enrich(courses, corpus.result(), embedder, previous, learned, settings, refit, folder, progress)
+    vectors = Vectors(folder)
+    enrichment = enrich(courses, corpus.result(), vectors, embedder, previous, learned, settings, refit, home, progress)
+    enrichment.write(folder)
+    courses = enrichment.courses
 
     progress.say("Indexing words and calibrating scores")
     documents = analysed.result()
@@ -210,8 +215,8 @@ def _write_bundle(
         stemmer=models.stemmer,
         embedder=embedder.card,
         cross_encoder=cross_encoder.card if cross_encoder else None,
-        calibration=calibrate(Vectors(folder), embedder, cross_encoder),
-        fit=fit,
+        calibration=calibrate(vectors, embedder, cross_encoder),
+        fit=enrichment.fit,
         cluster=placement,
         site=site,
     )

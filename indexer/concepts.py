@@ -1,12 +1,12 @@
-"""Writes a new bundle's concepts. Only a course that is new or changed is expanded, unless the models were refitted."""
+"""Finds a new bundle's concepts. Only a course that is new or changed is expanded, unless the models were refitted."""
 
 from collections.abc import Collection, Sequence
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
-from concept_rl.concepts import FOLDER, Concepts
+from concept_rl.atlas import Atlas
+from concept_rl.concepts import Concepts
 from concept_rl.expander import Expander
 from indexer.progress import Progress
 from learning_paths.syllabus import Syllabus
@@ -14,39 +14,49 @@ from search_core.analysis import name_key
 from search_core.bundle import Bundle
 from search_core.corpus import LARGE
 from search_core.course import Course
+from search_core.keywords import KeywordTables
+from search_core.knowledge.base import KnowledgeBase
 from search_core.learned import Learned
 from search_core.vectors import Floats
 
 
-def write_concepts(
+def build_concepts(
     courses: Sequence[Course],
     vectors: Floats,
-    kept: Bundle | None,
+    keywords: KeywordTables,
+    knowledge: KnowledgeBase,
+    syllabus: Syllabus,
+    learned: Learned,
+    previous: Bundle | None,
     unchanged: Collection[int],
-    folder: Path,
     progress: Progress,
-) -> None:
-    expander = Expander.new(folder, courses, Syllabus(folder).taught(), vectors)
-    old = Concepts(kept.folder) if kept and (kept.folder / FOLDER).exists() else None
-    numbers = [expander.atlas.numbers.get(name_key(label), -1) for label in old.labels] if old else []
-    # Another knowledge base brings other neighbours for every course.
-    # A small catalogue is quick to expand, and there one new course brings much that is new.
-    may_reuse = (
-        old is not None
-        and len(courses) >= LARGE
-        and _outside(old.labels, old.outside) == _outside(expander.atlas.labels, expander.atlas.outside)
-    )
-
-    def earlier(row: int) -> dict[int, float] | None:
-        before = kept.columns.row_of.get(courses[row].id) if kept and row in unchanged else None
-        if not old or not may_reuse or before is None:
-            return None
-        if [numbers[concept] for concept in old.own(before)] != expander.own[row].tolist():
-            return None
-        return {numbers[concept]: score for concept, score in old.expanded(before).items() if numbers[concept] >= 0}
-
+) -> Concepts:
+    """`courses` have their keyphrases and entities. The `unchanged` rows may keep their `previous` expansions."""
+    expander = Expander.new(Atlas(keywords, knowledge, len(courses)), courses, syllabus.taught(), vectors)
+    reusable = _reusable(expander, courses, previous, unchanged) if previous else {}
     track = partial(progress.over, "Expanding concepts")
-    expander.write(folder, [course.id for course in courses], Learned.read(folder), earlier, track)
+    return expander.expand_all([course.id for course in courses], learned, reusable.get, track)
+
+
+def _reusable(
+    expander: Expander, courses: Sequence[Course], previous: Bundle, unchanged: Collection[int]
+) -> dict[int, dict[int, float]]:
+    """By row, the previous expansions that still hold, with the concepts' new numbers."""
+    # A small catalogue is quick to expand, and there one new course brings much that is new.
+    if len(courses) < LARGE or not Concepts.exists(previous.folder):
+        return {}
+    old, graph = Concepts.read(previous.folder), expander.atlas
+    # Another knowledge base brings other neighbours for every course.
+    if _outside(old.labels, old.outside) != _outside(graph.labels, graph.outside):
+        return {}
+    numbers = [graph.numbers.get(name_key(label), -1) for label in old.labels]
+    reusable = {}
+    for row in unchanged:
+        before = previous.columns.row_of.get(courses[row].id)
+        if before is not None and [numbers[concept] for concept in old.own(before)] == expander.own[row].tolist():
+            expansions = old.expanded(before).items()
+            reusable[row] = {numbers[concept]: score for concept, score in expansions if numbers[concept] >= 0}
+    return reusable
 
 
 def _outside(labels: list[str], outside: np.ndarray) -> set[str]:

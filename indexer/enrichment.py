@@ -1,144 +1,194 @@
 """Works out what a catalogue is about: keyphrases, topics, clusters, entities, and the tables that queries use."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
 
-from indexer.concepts import write_concepts
+from concept_rl.concepts import Concepts
+from indexer.concepts import build_concepts
 from indexer.keyphrases import choose_keyphrases
-from indexer.keywords import write_keywords
+from indexer.keywords import KeywordModel, build_keywords
 from indexer.knowledge.assembly import assemble, model_centre
 from indexer.knowledge.supply import supplied_entities
 from indexer.languages import language_code
 from indexer.phrases import Phrases, find_phrases
 from indexer.progress import Progress
-from indexer.text_vectors import TextVectors
+from indexer.text_vectors import TextVectors, TextVectorTables
 from indexer.topics.model import TopicModel
-from indexer.vocabulary import write_vocabulary
-from learning_paths.writing import write_syllabus
+from indexer.vocabulary import build_vocabulary
+from learning_paths.syllabus import Syllabus
+from learning_paths.writing import build_syllabus
 from search_core.analysis import STOP_WORDS, name_key, words
 from search_core.bundle import Bundle
-from search_core.corpus import Corpus
+from search_core.corpus import Corpus, Zone
 from search_core.course import Course, course_parts
+from search_core.dictionary import Dictionary
+from search_core.home import Home
 from search_core.inference.device import choose_device
 from search_core.inference.embedder import Embedder
+from search_core.knowledge.base import KnowledgeBase
 from search_core.knowledge.entity import Entity
 from search_core.learned import Learned
 from search_core.manifest import Fit
 from search_core.settings import Settings
-from search_core.suggestions import Kind, suggestion_key, write_suggestions
+from search_core.suggestions import SuggestionEntry, SuggestionIndex, SuggestionKind, suggestion_key
 from search_core.threads import without_spinning
+from search_core.topics import Topics
 from search_core.vectors import Floats, Vectors, centred, unit
+from search_core.vocabulary import VocabularyTables
 
 #: Models are trained again once this share of the courses has changed since they last were.
 _REFIT_SHARE = 0.2
+#: Fewer distinct courses would make topics of two or three courses each, which say no more than the courses do.
 _MIN_TOPIC_COURSES = 20
+#: A name is suggested from any of its first so many words. Each adds an entry, and few learners start later.
+_SUGGESTED_FROM_WORDS = 4
+
+
+@dataclass(frozen=True)
+class Enrichment:
+    #: With their topics, clusters, keyphrases and entities.
+    courses: list[Course]
+    fit: Fit
+    learned: Learned
+    topic_model: TopicModel
+    topics: Topics
+    keywords: KeywordModel
+    knowledge: KnowledgeBase
+    vocabulary: VocabularyTables
+    suggestions: SuggestionIndex
+    syllabus: Syllabus
+    concepts: Concepts
+    text_vectors: TextVectorTables
+
+    def write(self, bundle_folder: Path) -> None:
+        """All but the courses and the fit, which go into the bundle's records and its manifest."""
+        for part in (
+            self.learned,
+            self.topic_model,
+            self.topics,
+            self.keywords,
+            self.knowledge,
+            self.vocabulary,
+            self.suggestions,
+            self.syllabus,
+            self.concepts,
+            self.text_vectors,
+        ):
+            part.write(bundle_folder)
 
 
 @without_spinning()
 def enrich(
     courses: Sequence[Course],
     corpus: Corpus,
+    course_vectors: Vectors,
     embedder: Embedder,
     previous: Bundle | None,
     learned: Learned,
     settings: Settings,
     refit: bool,
-    folder: Path,
+    home: Home,
     progress: Progress,
-) -> tuple[list[Course], Fit]:
-    """`previous` lends what it worked out, and so must have the same embedder."""
-    progress.say("Finding keyphrases")
+) -> Enrichment:
+    """Each step takes what it needs as arguments and returns its result. None touches the new bundle's folder.
+
+    `previous` lends what it worked out, and so must have the same embedder. `home` caches Wikidata's answers.
+    """
     language = language_code(settings.models.stemmer)
     device = choose_device(settings.models.device)
-    texts = TextVectors(embedder, previous.folder if previous else None)
+    unchanged, fit = _unchanged(courses, previous)
+    # The bundle whose trained models are kept, or None if they are trained again.
+    kept = previous if fit and not refit and fit.changes <= _REFIT_SHARE * fit.courses else None
+    if not kept:
+        learned = learned.after_refit()
+
+    progress.say("Finding keyphrases")
+    texts = TextVectors(embedder, TextVectorTables.read(previous.folder) if previous else None)
     centre = model_centre(texts)
-    vectors = Vectors(folder).whole(np.arange(len(courses)), centre)
+    vectors = course_vectors.whole(np.arange(len(courses)), centre)
     phrases = find_phrases(corpus, unit(vectors - vectors.mean(axis=0)), language)
     phrase_vectors = centred(texts.of(phrases.texts, as_queries=True), centre)
-
-    unchanged, fit = _unchanged(courses, previous)
-    kept = previous if fit and not refit and fit.changes <= _REFIT_SHARE * fit.courses else None
-    (learned if kept else learned.after_refit()).write(folder)
     keyphrases = _keyphrases(phrases, unchanged if kept else {}, vectors, phrase_vectors)
 
-    model = TopicModel.read(previous.folder) if previous else TopicModel.empty(len(centre), 0)
+    topic_model = TopicModel.read(previous.folder) if previous else TopicModel.empty(len(centre), 0)
     if not kept:
-        model = _fit_topics(vectors, keyphrases, phrases, model, progress)
-    topics, clusters = model.assign(vectors)
-    model.write(topics, clusters, folder)
+        topic_model = _fit_topics(vectors, keyphrases, phrases, topic_model, progress)
+    topics = topic_model.assign(vectors)
 
     if kept and fit:
         matcher = kept.keywords.matcher
     else:
         from indexer.matcher import train_matcher  # imports torch
 
-        matcher, check = train_matcher(phrase_vectors, keyphrases, topics, model.centroids, device, progress)
+        matcher, check = train_matcher(
+            phrase_vectors, keyphrases, topics.course_topics, topics.centroids, device, progress
+        )
         fit = Fit(len(courses), 0, check)
     lengths = (1 + np.bincount(corpus.rows[corpus.stream > 0], minlength=len(courses))).tolist()
-    fresh = np.setdiff1d(np.arange(len(courses)), list(unchanged)).astype(np.int64)
-    keywords = write_keywords(
-        phrases,
-        phrase_vectors,
-        keyphrases,
-        lengths,
-        matcher,
-        kept.folder if kept else None,
-        fresh,
-        device,
-        folder,
-        progress,
+    changed = np.setdiff1d(np.arange(len(courses)), list(unchanged)).astype(np.int64)
+    kept_keywords = KeywordModel.of(kept) if kept else None
+    keywords = build_keywords(
+        phrases, phrase_vectors, keyphrases, lengths, matcher, kept_keywords, changed, device, progress
     )
 
     progress.say("Linking entities")
-    having = defaultdict(list)
-    for row, own in enumerate(keyphrases):
-        for number in own:
-            if phrases.headed[number]:
-                having[phrases.texts[number]].append(row)
-    supplied = supplied_entities(settings, language, corpus, having, folder.parent.parent, progress)
-    knowledge = assemble(supplied, courses, vectors, corpus, having, texts, centre)
-    entities = knowledge.link_courses(corpus, vectors, folder)
+    terms = _heading_keyphrases(phrases, keyphrases)
+    supplied = supplied_entities(settings, language, corpus, terms, home.path, progress)
+    unlinked = assemble(supplied, courses, vectors, corpus, terms, texts, centre)
+    knowledge, entities = unlinked.link_courses(corpus, vectors)
 
-    named = {
-        word for one in knowledge.entities if one.description for word in words(" ".join((one.name, *one.aliases)))
-    }
-    write_vocabulary(corpus, language, named, phrases.domain_stop_words, folder)
-    write_suggestions(
-        _suggestions(
-            courses, [text if text in having or " " not in text else "" for text in keywords], knowledge.entities
-        ),
-        folder,
-    )
+    vocabulary = build_vocabulary(corpus, language, _name_words(unlinked.entities), phrases.domain_stop_words)
+    suggestions = SuggestionIndex.of(_suggestions(courses, keywords.tables.texts, terms, unlinked.entities))
+
     progress.say("Finding what each course explains and assumes")
-    write_syllabus(courses, corpus, keywords, texts.of, folder)
-    texts.write(folder)
+    dictionary = Dictionary(vocabulary.dictionary)
+    syllabus = build_syllabus(courses, corpus, vectors, keywords.tables.texts, knowledge, dictionary, texts.of)
+
     enriched = [
         replace(
-            course,
-            topic=model.labels[topic] if topic >= 0 else "",
-            topic_id=model.ids[topic] if topic >= 0 else None,
-            cluster=model.cluster_labels[cluster] if cluster >= 0 else "",
-            keyphrases=tuple(phrases.texts[number] for number in own),
-            entities=linked,
+            _with_topic(course, topic_model, topics.course_topics[row], topics.course_clusters[row]),
+            keyphrases=tuple(phrases.texts[number] for number in keyphrases[row]),
+            entities=entities[row],
         )
-        for course, topic, cluster, own, linked in zip(courses, topics, clusters, keyphrases, entities, strict=True)
+        for row, course in enumerate(courses)
     ]
-    write_concepts(enriched, vectors, kept, unchanged, folder, progress)
-    return enriched, fit
+    concepts = build_concepts(
+        enriched, vectors, keywords.tables, knowledge, syllabus, learned, kept, unchanged, progress
+    )
+    return Enrichment(
+        courses=enriched,
+        fit=fit,
+        learned=learned,
+        topic_model=topic_model,
+        topics=topics,
+        keywords=keywords,
+        knowledge=knowledge,
+        vocabulary=vocabulary,
+        suggestions=suggestions,
+        syllabus=syllabus,
+        concepts=concepts,
+        text_vectors=texts.used(),
+    )
 
 
 def _unchanged(courses: Sequence[Course], previous: Bundle | None) -> tuple[dict[int, Course], Fit | None]:
     """By row, the previous bundle's record of each course whose text is the same, and its fit with the rest counted."""
     if previous is None:
         return {}, None
-    earlier = {course_parts(course)[:3]: course for course in previous.courses}
-    unchanged = {row: old for row, course in enumerate(courses) if (old := earlier.get(course_parts(course)[:3]))}
+    by_text = {_subject_text(course): course for course in previous.courses}
+    unchanged = {row: old for row, course in enumerate(courses) if (old := by_text.get(_subject_text(course)))}
     changes = max(len(courses) - len(unchanged), abs(len(courses) - len(previous.courses)))
     return unchanged, replace(previous.manifest.fit, changes=previous.manifest.fit.changes + changes)
+
+
+def _subject_text(course: Course) -> tuple[str, ...]:
+    """Its title, description and tags. The names of its teachers and provider do not change what it is about."""
+    return course_parts(course)[: Zone.NAMES]
 
 
 def _keyphrases(
@@ -165,14 +215,46 @@ def _fit_topics(
     return fit_topics(vectors, keyphrases, phrases, before, progress)
 
 
+def _with_topic(course: Course, model: TopicModel, topic: int, cluster: int) -> Course:
+    return replace(
+        course,
+        topic=model.labels[topic] if topic >= 0 else "",
+        topic_id=model.ids[topic] if topic >= 0 else None,
+        cluster=model.cluster_labels[cluster] if cluster >= 0 else "",
+    )
+
+
+def _heading_keyphrases(phrases: Phrases, keyphrases: list[list[int]]) -> dict[str, list[int]]:
+    """The keyphrases that stand in some title or tag, and so are terms, with the rows of the courses that have each."""
+    rows = defaultdict(list)
+    for row, own in enumerate(keyphrases):
+        for number in own:
+            if phrases.headed[number]:
+                rows[phrases.texts[number]].append(row)
+    return dict(rows)
+
+
+def _name_words(entities: list[Entity]) -> set[str]:
+    """Of the entities that have a description, whose names a knowledge base has spelt."""
+    described = (entity for entity in entities if entity.description)
+    return {word for entity in described for word in words(" ".join((entity.name, *entity.aliases)))}
+
+
 def _suggestions(
-    courses: Sequence[Course], keywords: list[str], entities: list[Entity]
-) -> Iterator[tuple[str, Kind, int, bool]]:
+    courses: Sequence[Course], keywords: list[str], terms: Collection[str], entities: list[Entity]
+) -> Iterator[SuggestionEntry]:
+    """A keyword of several words is suggested only if it is among the `terms`."""
     for row, course in enumerate(courses):
-        yield suggestion_key(course.title), Kind.COURSE, row, False
-    for kind, texts in ((Kind.KEYWORD, keywords), (Kind.ENTITY, [entity.name for entity in entities])):
-        for number, text in enumerate(texts):
-            parts = suggestion_key(text).split()
-            for start, part in enumerate(parts[:4]):
-                if start == 0 or (part not in STOP_WORDS and not part.isdigit()):
-                    yield " ".join(parts[start:]), kind, number, start > 0
+        yield SuggestionEntry(suggestion_key(course.title), SuggestionKind.COURSE, row, inner=False)
+    for number, text in enumerate(keywords):
+        if text in terms or " " not in text:
+            yield from _from_each_word(text, SuggestionKind.KEYWORD, number)
+    for number, entity in enumerate(entities):
+        yield from _from_each_word(entity.name, SuggestionKind.ENTITY, number)
+
+
+def _from_each_word(text: str, kind: SuggestionKind, number: int) -> Iterator[SuggestionEntry]:
+    tokens = suggestion_key(text).split()
+    for start, token in enumerate(tokens[:_SUGGESTED_FROM_WORDS]):
+        if start == 0 or (token not in STOP_WORDS and not token.isdigit()):
+            yield SuggestionEntry(" ".join(tokens[start:]), kind, number, inner=start > 0)

@@ -21,7 +21,7 @@ from search_core.home import Home
 from search_core.inference.card import tuned_weights
 from search_core.inference.network import Network
 from search_core.inference.store import exported
-from search_core.learned import FOLDER, TABLE_NAMES, Learned
+from search_core.learned import Learned
 from search_core.manifest import FORMAT, overwrite, read_manifest, seal
 from search_core.settings import Settings
 
@@ -72,20 +72,14 @@ def redact(folder: Path, without_texts: Callable[[Learned], Learned]) -> bool:
     try:
         read_manifest(folder)
         before = Learned.read(folder)
-    except (BundleError, ValueError, EOFError):  # it can never serve again, and must not keep the texts either
+    except BundleError:  # it can never serve again, and must not keep the texts either
         for name in _TYPED:
-            (folder / FOLDER / f"{TABLE_NAMES.get(name, name)}.json").unlink(missing_ok=True)
+            (folder / Learned.path(name, ".json")).unlink(missing_ok=True)
         return False
     after = without_texts(before)
     changed = [name for name in _TYPED if getattr(after, name) != getattr(before, name)]
     if changed:
-        overwrite(
-            folder,
-            {
-                f"{FOLDER}/{TABLE_NAMES.get(name, name)}.json": msgspec.json.encode(getattr(after, name))
-                for name in changed
-            },
-        )
+        overwrite(folder, {Learned.path(name, ".json"): msgspec.json.encode(getattr(after, name)) for name in changed})
     return bool(changed)
 
 
@@ -94,9 +88,10 @@ def _expand_again(bundle: Bundle, learned: Learned, folder: Path, progress: Prog
     is_same_policy = learned.policy is bundle.learned.policy or not (learned.policy or bundle.learned.policy)
     if is_same_policy and learned.votes == votes:
         return
-    old = Concepts(bundle.folder)
+    old = Concepts.read(bundle.folder)
 
     def earlier(row: int) -> dict[int, float] | None:
         return old.expanded(row) if is_same_policy and votes.get(ids[row]) == learned.votes.get(ids[row]) else None
 
-    Expander.stored(bundle).write(folder, ids, learned, earlier, partial(progress.over, "Expanding concepts"))
+    track = partial(progress.over, "Expanding concepts")
+    Expander.stored(bundle).expand_all(ids, learned, earlier, track).write(folder)

@@ -2,26 +2,33 @@
 
 import hashlib
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from search_core.inference.embedder import Embedder
 from search_core.inference.store import derived
-from search_core.tables import read_tables, write_tables
+from search_core.tables import Tables
 from search_core.vectors import Vector
 
-_FOLDER = "text_vectors"
+
+@dataclass(frozen=True, eq=False)
+class TextVectorTables(Tables):
+    FOLDER = "text_vectors"
+
+    #: A digest of each text, and of whether it was embedded as a query.
+    keys: NDArray[np.void]
+    vectors: Vector
 
 
 class TextVectors:
-    def __init__(self, embedder: Embedder, previous: Path | None) -> None:
+    def __init__(self, embedder: Embedder, previous: TextVectorTables | None) -> None:
         self._embedder = embedder
         self._known: dict[bytes, Vector] = {}
         self._used: dict[bytes, Vector] = {}
         if previous:
-            tables = read_tables(previous / _FOLDER)
-            self._known = dict(zip(tables["keys"].tolist(), tables["vectors"], strict=True))
+            self._known = dict(zip(previous.keys.tolist(), previous.vectors, strict=True))
 
     def of(self, texts: Sequence[str], *, as_queries: bool, shared: bool = False) -> Vector:
         """`shared` texts are the same for every catalogue, and are kept in the user's cache."""
@@ -35,6 +42,6 @@ class TextVectors:
         self._used.update((key, self._known[key]) for key in keys)
         return np.array([self._known[key] for key in keys]) if keys else new
 
-    def write(self, folder: Path) -> None:
-        keys = np.frombuffer(b"".join(self._used), "V16")
-        write_tables(folder / _FOLDER, keys=keys, vectors=np.array(list(self._used.values())))
+    def used(self) -> TextVectorTables:
+        """Every vector that has been asked for so far, which the next index run starts from."""
+        return TextVectorTables(np.frombuffer(b"".join(self._used), "V16"), np.array(list(self._used.values())))

@@ -1,7 +1,6 @@
 """Counts the catalogue's words and word pairs, for spelling and completion."""
 
 from collections.abc import Collection, Iterable
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,26 +9,29 @@ from indexer.languages import common_words, dictionary
 from search_core.analysis import fold, is_unspaced
 from search_core.corpus import Corpus, Zone
 from search_core.dictionary import Dictionary
-from search_core.tables import write_tables
-from search_core.vocabulary import FOLDER, letter_codes, letter_set
+from search_core.vocabulary import VocabularyTables, letter_codes, letter_set
 
-#: A slip is seldom repeated in this many courses.
+#: A misspelling is seldom repeated in this many courses.
 _SOUND_COURSES = 5
+#: The length stored for a word that is not all letters. It is within no edit distance of a typed word.
+_NO_LENGTH = 999
+#: Additive smoothing, so that a trigram which no word has is unlikely and not impossible.
+_PSEUDOCOUNT = 0.5
 
 
-def write_vocabulary(
-    corpus: Corpus, language: str, named: Iterable[str], domain_stop_words: Collection[str], folder: Path
-) -> None:
+def build_vocabulary(
+    corpus: Corpus, language: str, named: Iterable[str], domain_stop_words: Collection[str]
+) -> VocabularyTables:
     """`named` are the words of the knowledge base's names."""
     folded = ["" if is_unspaced(spelling) else fold(spelling) for spelling in corpus.spellings]
-    vouched = common_words(language) | dict.fromkeys(map(fold, named), True)
-    words = sorted((vouched.keys() | folded) - {""})
+    in_dictionary = common_words(language) | dict.fromkeys(map(fold, named), True)
+    words = sorted((in_dictionary.keys() | folded) - {""})
     numbers = {word: number for number, word in enumerate(words)}
     stream = np.array([numbers.get(word, -1) for word in folded], np.int32)[corpus.stream]
 
     at = np.flatnonzero(stream >= 0)
     counts = corpus.course_counts(at, stream[at], len(words))
-    sound = np.array([vouched.get(word, False) for word in words]) | (counts >= _SOUND_COURSES)
+    sound = np.array([in_dictionary.get(word, False) for word in words]) | (counts >= _SOUND_COURSES)
     sound[stream[at[corpus.zones[at] != Zone.DESCRIPTION]]] = True
     at = at[stream[at + 1] >= 0]
     pairs, items = np.unique(stream[at].astype(np.int64) << 32 | stream[at + 1], return_inverse=True)
@@ -37,15 +39,14 @@ def write_vocabulary(
     rarest_first = np.bincount(corpus.stream).argsort(kind="stable").tolist()
     usual = {folded[number]: corpus.spellings[number].lower() for number in rarest_first}
     entries = dictionary(language)
-    write_tables(
-        folder / FOLDER,
+    return VocabularyTables(
         words=words,
         counts=counts,
         general=Dictionary(entries[entries >> 40 == 0]).frequencies(words)[0].astype(np.float32),
         sound=sound,
         trigrams=_trigrams(words),
         letters=np.array([letter_set(word) for word in words], np.uint32),
-        lengths=np.array([min(len(word), 999) if word.isalpha() else 999 for word in words], np.int16),
+        lengths=np.array([min(len(word), _NO_LENGTH) if word.isalpha() else _NO_LENGTH for word in words], np.int16),
         spellings={
             word: spelling for word, spelling in usual.items() if word != spelling and spelling.isalpha() and word
         },
@@ -59,4 +60,5 @@ def write_vocabulary(
 def _trigrams(words: list[str]) -> NDArray[np.float64]:
     letters = letter_codes("  " + "  ".join(filter(str.isalpha, words)) + " ").astype(np.int64)
     counts = np.bincount(letters[:-2] << 10 | letters[1:-1] << 5 | letters[2:], minlength=1 << 15).reshape(32, 32, 32)
-    return (counts + 0.5) / (counts + 0.5).sum(axis=2, keepdims=True)
+    smoothed = counts + _PSEUDOCOUNT
+    return smoothed / smoothed.sum(axis=2, keepdims=True)

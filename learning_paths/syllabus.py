@@ -1,57 +1,68 @@
 """What each document of a bundle explains and assumes."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from search_core.analysis import name_key
 from search_core.ragged import Rows, Scores, distinct
-from search_core.tables import read_tables
+from search_core.tables import Tables
 
-FOLDER = "syllabus"
 #: For a need that is not stated, a teacher must be so many standard deviations more basic than its reader.
 LEAD = 1.2
 
 
-class Syllabus:
-    def __init__(self, folder: Path) -> None:
-        tables = read_tables(folder / FOLDER)
-        self.labels: list[str] = tables["labels"]
-        #: See `basicness`.
-        self.basic: Scores = tables["basic"]
-        #: Whether each document states its needs. Otherwise they are inferred.
-        self.stated: NDArray[np.bool_] = tables["stated"]
-        #: Each document's terms, those that it most explains first, with their counts and probabilities.
-        self.starts: Rows = tables["starts"]
-        self.terms: Rows = tables["terms"]
-        self.counts: Rows = tables["counts"]
-        self.explained: Scores = tables["explained"]
-        self._tables = tables
+@dataclass(frozen=True, eq=False)
+class Syllabus(Tables):
+    FOLDER = "syllabus"
+    FILE_NAMES: ClassVar[Mapping[str, str]] = {"teacher_rows": "teachers"}
+
+    labels: list[str]
+    #: The term that each name or course code stands for.
+    names: dict[str, int]
+    #: See `basicness`.
+    basic: Scores
+    #: Whether each document states its needs. Otherwise they are inferred.
+    stated: NDArray[np.bool_]
+    #: Each document's terms, those that it most explains first, with their counts and probabilities.
+    starts: Rows
+    terms: Rows
+    counts: Rows
+    explained: Scores
+    #: The documents that teach each term, the best first, with their merits.
+    teacher_starts: Rows
+    teacher_rows: Rows
+    merits: Scores
+    #: Each document's needs, and the terms that can meet each need.
+    need_starts: Rows
+    option_starts: Rows
+    options: Rows
 
     def term(self, text: str) -> int | None:
-        names: dict[str, int] = self._tables["names"]
-        return next((names[key] for key in (name_key(text), text.strip().upper()) if key in names), None)
+        return next((self.names[key] for key in (name_key(text), text.strip().upper()) if key in self.names), None)
 
     def needs(self, row: int) -> list[tuple[int, ...]]:
         """Any one term of each meets it."""
-        first, last = self._tables["need_starts"][row : row + 2]
-        bounds = self._tables["option_starts"][first : last + 1].tolist()
-        return [tuple(self._tables["options"][start:end].tolist()) for start, end in pairwise(bounds)]
+        first, last = self.need_starts[row : row + 2]
+        bounds = self.option_starts[first : last + 1].tolist()
+        return [tuple(self.options[start:end].tolist()) for start, end in pairwise(bounds)]
 
     def need_count(self, rows: Rows) -> Rows:
-        return self._tables["need_starts"][rows + 1] - self._tables["need_starts"][rows]
+        return self.need_starts[rows + 1] - self.need_starts[rows]
 
     def teachers(self, term: int) -> tuple[Rows, Scores]:
         """The documents that teach it, the best first, and the merit of each."""
-        span = slice(*self._tables["teacher_starts"][term : term + 2])
-        return self._tables["teachers"][span], self._tables["merits"][span]
+        span = slice(*self.teacher_starts[term : term + 2])
+        return self.teacher_rows[span], self.merits[span]
 
     def taught(self) -> set[str]:
         """The names of the terms that some document teaches."""
-        counts = np.diff(self._tables["teacher_starts"]).tolist()
-        return {name for name, term in self._tables["names"].items() if counts[term]}
+        counts = np.diff(self.teacher_starts).tolist()
+        return {name for name, term in self.names.items() if counts[term]}
 
     def explains(self, row: int) -> list[int]:
         span = slice(*self.starts[row : row + 2])
@@ -59,7 +70,6 @@ class Syllabus:
 
     def readers(self, teacher: int) -> Rows:
         """The documents that need a term which this one teaches."""
-        tables = self._tables
-        taught = tables["teacher_starts"].searchsorted(np.flatnonzero(tables["teachers"] == teacher), "right") - 1
-        needs = tables["option_starts"].searchsorted(np.flatnonzero(np.isin(tables["options"], taught)), "right") - 1
-        return distinct(tables["need_starts"].searchsorted(needs, "right") - 1)
+        taught = self.teacher_starts.searchsorted(np.flatnonzero(self.teacher_rows == teacher), "right") - 1
+        needs = self.option_starts.searchsorted(np.flatnonzero(np.isin(self.options, taught)), "right") - 1
+        return distinct(self.need_starts.searchsorted(needs, "right") - 1)

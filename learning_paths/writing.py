@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,15 +10,14 @@ from learning_paths.basics import basicness
 from learning_paths.classifier import ranks
 from learning_paths.roles import Roles, find_roles
 from learning_paths.stated import Form, statements
-from learning_paths.syllabus import FOLDER, LEAD
+from learning_paths.syllabus import LEAD, Syllabus
 from learning_paths.terms import Need, Terms
 from search_core.corpus import LARGE, Corpus
 from search_core.course import Course
+from search_core.dictionary import Dictionary
 from search_core.knowledge.base import KnowledgeBase
 from search_core.ragged import Rows, starts_of
-from search_core.tables import write_tables
-from search_core.vectors import Array, Floats, Vector, Vectors, centred
-from search_core.vocabulary import Vocabulary
+from search_core.vectors import Array, Floats, Vector, centred
 
 _TEACHES = 0.5
 #: Cosines of a term to a course: one that is about it, and one that has to do with it.
@@ -38,15 +36,16 @@ _RARE = 0.05
 _MAX_STATED, _MAX_INFERRED, _MAX_UNTAUGHT = 12, 4, 1
 
 
-def write_syllabus(
+def build_syllabus(
     courses: Sequence[Course],
     corpus: Corpus,
+    vectors: Floats,
     keywords: Iterable[str],
+    knowledge: KnowledgeBase,
+    dictionary: Dictionary,
     embed: Callable[..., Vector],
-    folder: Path,
-) -> None:
-    """`folder` already holds the vectors, the vocabulary and the knowledge base."""
-    knowledge = KnowledgeBase(folder)
+) -> Syllabus:
+    """`vectors` are the courses', centred."""
     used = np.flatnonzero(knowledge.counts(np.ones(len(courses), np.bool_))).tolist()
     terms = Terms(courses, keywords, (one for one in map(knowledge.entities.__getitem__, used) if one.type != "person"))
     said = {row: own for row, course in enumerate(courses) if (own := list(statements(course)))}
@@ -55,9 +54,8 @@ def write_syllabus(
         for row, own in said.items()
     }
     terms.split_lists()
-    vectors = Vectors(folder).whole(np.arange(len(courses)), knowledge.centre)
     term_vectors = centred(embed(terms.labels, as_queries=True), knowledge.centre)
-    roles = find_roles(courses, corpus, terms, stated, Vocabulary(folder).dictionary, vectors, term_vectors)
+    roles = find_roles(courses, corpus, terms, stated, dictionary, vectors, term_vectors)
     basic = basicness(corpus, roles, vectors, [course.level for course in courses], partial(embed, as_queries=False))
 
     teaches = _teaching(roles)
@@ -75,8 +73,7 @@ def write_syllabus(
         + 0.2 * basic[rows]
     )
     order, by_row = np.lexsort((-merits, taught)), np.lexsort((-roles.explained * np.log1p(roles.counts), roles.rows))
-    write_tables(
-        folder / FOLDER,
+    return Syllabus(
         labels=terms.labels,
         names=terms.names,
         basic=basic.astype(np.float32),
@@ -85,7 +82,7 @@ def write_syllabus(
         counts=roles.counts[by_row].astype(np.int32),
         explained=roles.explained[by_row].astype(np.float32),
         teacher_starts=starts_of(np.bincount(taught, minlength=len(terms.labels))),
-        teachers=rows[order].astype(np.int32),
+        teacher_rows=rows[order].astype(np.int32),
         merits=merits[order].astype(np.float32),
         stated=np.isin(np.arange(len(courses)), list(stated)),
         need_starts=starts_of(len(needs.get(row, ())) for row in range(len(courses))),

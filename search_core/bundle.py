@@ -12,15 +12,15 @@ from search_core.columns import Columns
 from search_core.course import Course
 from search_core.home import Home
 from search_core.inference.card import Kind
-from search_core.keywords import Keywords
+from search_core.keywords import Keywords, KeywordTables
 from search_core.knowledge.base import KnowledgeBase
 from search_core.learned import Learned
 from search_core.manifest import read_manifest, verify
 from search_core.records import Records
-from search_core.suggestions import Suggestions
+from search_core.suggestions import SuggestionIndex
 from search_core.topics import Topics
 from search_core.vectors import Vectors
-from search_core.vocabulary import Vocabulary
+from search_core.vocabulary import Vocabulary, VocabularyTables
 
 
 class _Extra(msgspec.Struct):
@@ -38,12 +38,12 @@ class Bundle:
         self.courses = Records(folder, "courses", Course)
         self.columns = Columns(folder)
         self.vectors = Vectors(folder)
-        self.vocabulary = Vocabulary(folder)
+        self.vocabulary = Vocabulary(VocabularyTables.read(folder))
         self.learned = Learned.read(folder)
-        self.keywords = Keywords(folder, self.learned)
-        self.topics = Topics(folder)
-        self.knowledge = KnowledgeBase(folder)
-        self.suggestions = Suggestions(folder)
+        self.keywords = Keywords(KeywordTables.read(folder), self.learned)
+        self.topics = Topics.read(folder)
+        self.knowledge = KnowledgeBase.read(folder)
+        self.suggestions = SuggestionIndex.read(folder)
 
     @cached_property
     def extra_columns(self) -> tuple[str, ...]:
@@ -56,7 +56,7 @@ class Bundle:
     def having(self, learned: Learned) -> "Bundle":
         """As it would be with this in place of what it has learned."""
         other = copy.copy(self)
-        other.learned, other.keywords = learned, Keywords(self.folder, learned)
+        other.learned, other.keywords = learned, Keywords(self.keywords.tables, learned)
         return other
 
     @classmethod

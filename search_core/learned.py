@@ -1,18 +1,14 @@
 """What refreshes have learned from learners. It names courses and keywords, not rows, so it outlives a reindex."""
 
 import shutil
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
-import msgspec
-
-from search_core.tables import read_tables, write_tables
+from search_core.tables import Tables, Weights
 from search_core.vectors import Floats
 
-FOLDER = "learned"
-#: The fields whose tables have another name on the disk.
-TABLE_NAMES = {"boosts": "lifts", "factors": "feature_factors"}
 #: Bundle format 1 has a table `factors`, by the names of settings. These are the features that they weigh.
 _FORMAT_1_FACTORS = {
     "words": "bm25",
@@ -39,7 +35,19 @@ class Popular(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Learned:
+class _Format1(Tables):
+    FOLDER = "learned"
+
+    factors: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Learned(Tables):
+    """Empty for a bundle that no refresh has touched."""
+
+    FOLDER = "learned"
+    FILE_NAMES: ClassVar[Mapping[str, str]] = {"boosts": "lifts", "factors": "feature_factors"}
+
     #: By `query_key` and course id, what to add to a score.
     boosts: dict[str, dict[str, float]] = field(default_factory=dict)
     #: By the name of a ranking feature, what to multiply its weight by.
@@ -52,26 +60,19 @@ class Learned:
     #: By course id and a concept's key, what players made of it, from -1 to 1.
     votes: dict[str, dict[str, float]] = field(default_factory=dict)
     #: The weights of the concept expansion policy.
-    policy: dict[str, Floats] = field(default_factory=dict)
+    policy: Weights = field(default_factory=dict)
 
     def after_refit(self) -> "Learned":
-        """Without the parts that were trained and tested on top of one fit's matcher and keyword graph."""
+        """Without what was trained and tested on top of one fit's matcher and keyword graph."""
         return Learned(boosts=self.boosts, factors=self.factors, popular=self.popular, votes=self.votes)
 
-    def write(self, folder: Path) -> None:
-        shutil.rmtree(folder / FOLDER, ignore_errors=True)
-        write_tables(
-            folder / FOLDER,
-            **{TABLE_NAMES.get(name, name): table for name, table in vars(self).items() if name != "policy"},
-        )
-        write_tables(folder / FOLDER / "policy", **self.policy)
+    def write(self, bundle_folder: Path) -> None:
+        shutil.rmtree(bundle_folder / self.FOLDER, ignore_errors=True)
+        super().write(bundle_folder)
 
     @classmethod
-    def read(cls, folder: Path) -> "Learned":
-        """Empty for a bundle that no refresh has touched."""
-        tables = read_tables(folder / FOLDER)
-        by_setting = tables.pop("factors", {})
-        tables["factors"] = tables.pop("feature_factors", {_FORMAT_1_FACTORS[k]: v for k, v in by_setting.items()})
-        tables["boosts"] = tables.pop("lifts", {})
-        tables["popular"] = msgspec.convert(tables.get("popular", []), list[Popular])
-        return cls(**tables, policy=read_tables(folder / FOLDER / "policy"))
+    def read(cls, bundle_folder: Path) -> Self:
+        learned = super().read(bundle_folder)
+        if by_setting := _Format1.read(bundle_folder).factors:
+            return replace(learned, factors={_FORMAT_1_FACTORS[name]: value for name, value in by_setting.items()})
+        return learned

@@ -15,7 +15,7 @@ FORMAT = 2
 #: However small the catalogue, a match by meaning stands this many standard deviations above chance.
 MIN_DEVIATIONS = 2.0
 _FILE = "manifest.json"
-_REMEDY = "Run `moocsearch index` again, or `moocsearch rollback`."
+REMEDY = "Run `moocsearch index` again, or `moocsearch rollback`."
 
 
 class Calibration(msgspec.Struct, frozen=True):
@@ -141,13 +141,13 @@ def read_manifest(folder: Path) -> Manifest:
             )
         return msgspec.json.decode(content, type=Manifest)
     except (OSError, msgspec.DecodeError, UnicodeDecodeError):
-        raise BundleError(f"Bundle {folder.name} has no readable manifest. {_REMEDY}") from None
+        raise BundleError(f"Bundle {folder.name} has no readable manifest. {REMEDY}") from None
 
 
 def verify(manifest: Manifest, folder: Path) -> None:
     for name, checksum in manifest.checksums.items():
         if not (folder / name).is_file() or _checksum(folder / name) != checksum:
-            raise BundleError(f"Bundle {folder.name} is damaged: {name} is missing or changed. {_REMEDY}")
+            raise BundleError(f"Bundle {folder.name} is damaged: {name} is missing or changed. {REMEDY}")
 
 
 def _encoded(manifest: Manifest, checksums: dict[str, int]) -> bytes:

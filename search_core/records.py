@@ -1,7 +1,7 @@
 """Records of a bundle, decoded only when used."""
 
 import mmap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -37,7 +37,7 @@ class Records(Generic[T]):
         return (decode(self._lines[start:end]) for start, end in pairwise(self._starts.tolist()))
 
 
-def write_records(records: Sequence[object], folder: Path, name: str) -> None:
+def write_records(records: Iterable[object], folder: Path, name: str) -> None:
     with (folder / f"{name}.jsonl").open("wb") as file:
         starts = starts_of(file.write(msgspec.json.encode(record) + b"\n") for record in records)
     np.save(folder / f"{name}_starts.npy", starts)

@@ -1,28 +1,29 @@
 """The catalogue's topics and clusters, and the distribution over topics of any text."""
 
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 
 from search_core.ragged import Rows, Scores
-from search_core.tables import read_tables
+from search_core.tables import Tables
 from search_core.vectors import Floats
 
-FOLDER = "topics"
+#: Of the softmax over cosines. A topic that is 0.14 nearer gets ten times the share, so a text has few topics.
 _TEMPERATURE = 0.06
 
 
-class Topics:
+@dataclass(frozen=True, eq=False)
+class Topics(Tables):
     """A catalogue too small for topics has none, and then every course's topic and cluster is -1."""
 
-    def __init__(self, folder: Path) -> None:
-        tables = read_tables(folder / FOLDER)
-        self.centroids: Floats = tables["centroids"]
-        self.labels: list[str] = tables["labels"]
-        #: The square root of each cluster's mean distribution.
-        self.cluster_profiles: Floats = tables["cluster_profiles"]
-        self.course_topics: Rows = tables["course_topics"]
-        self.course_clusters: Rows = tables["course_clusters"]
+    FOLDER = "topics"
+
+    centroids: Floats
+    labels: list[str]
+    #: The square root of each cluster's mean distribution.
+    cluster_profiles: Floats
+    course_topics: Rows
+    course_clusters: Rows
 
     def topic_affinity(self, distribution: Floats, rows: Rows) -> Scores:
         """How well the topic of each course suits the distribution, from 0 to 1."""

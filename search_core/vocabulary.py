@@ -4,45 +4,56 @@ import copy
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from search_core.analysis import fold, words_and_breaks
 from search_core.course import Course, course_parts
-from search_core.dictionary import Dictionary
+from search_core.dictionary import Dictionary, Entries
 from search_core.ragged import Rows
-from search_core.tables import read_tables
+from search_core.tables import Tables
 
-FOLDER = "vocabulary"
+
+@dataclass(frozen=True, eq=False)
+class VocabularyTables(Tables):
+    FOLDER = "vocabulary"
+
+    #: Folded, and numbered in sorted order, so that those with one prefix lie together.
+    words: list[str]
+    counts: NDArray[np.int32]
+    #: Each word's share of general text.
+    general: NDArray[np.float32]
+    #: In a spelling dictionary, the knowledge base, a title or several courses, and so not a common misspelling.
+    sound: NDArray[np.bool_]
+    #: See `letter_set`.
+    letters: NDArray[np.uint32]
+    lengths: NDArray[np.int16]
+    #: By `letter_codes`, the probability of each letter after each two.
+    trigrams: NDArray[np.float64]
+    #: The usual spelling of the words that folding changes beyond their case.
+    spellings: dict[str, str]
+    #: Words such as "course" and "learn", which say nothing in this catalogue.
+    domain_stop_words: list[str]
+    dictionary: Entries
+    #: Sorted bigrams, each with its first word's number in the upper 32 bits, and how many courses have each.
+    pairs: Rows
+    pair_counts: NDArray[np.int32]
 
 
 class Vocabulary:
-    """Words are folded, and numbered in sorted order, so that those with one prefix lie together."""
+    """Looks words up in `VocabularyTables`, where the attributes are described."""
 
-    def __init__(self, folder: Path) -> None:
-        tables = read_tables(folder / FOLDER)
-        self.words: list[str] = tables["words"]
-        self.counts: Rows = tables["counts"]
-        #: Each word's share of general text.
-        self.general: NDArray[np.float32] = tables["general"]
-        #: In a spelling dictionary, the knowledge base, a title or several courses, and so no mere common slip.
-        self.sound: NDArray[np.bool_] = tables["sound"]
-        #: See `letter_set`.
-        self.letters: NDArray[np.uint32] = tables["letters"]
-        self.lengths: NDArray[np.int16] = tables["lengths"]
-        #: By `letter_codes`, the chance of each letter after each two.
-        self.trigrams: NDArray[np.float64] = tables["trigrams"]
-        #: The usual spelling of the words that folding changes beyond their case.
-        self.spellings: dict[str, str] = tables["spellings"]
-        #: Words such as "course" and "learn", which say nothing in this catalogue.
-        self.domain_stop_words = frozenset(tables["domain_stop_words"])
-        self.dictionary = Dictionary(tables["dictionary"])
+    def __init__(self, tables: VocabularyTables) -> None:
+        self.words, self.counts, self.general, self.sound = tables.words, tables.counts, tables.general, tables.sound
+        self.letters, self.lengths, self.trigrams = tables.letters, tables.lengths, tables.trigrams
+        self.spellings = tables.spellings
+        self.domain_stop_words = frozenset(tables.domain_stop_words)
+        self.dictionary = Dictionary(tables.dictionary)
         self.withheld: frozenset[int] = frozenset()
-        self._pairs: Rows = tables["pairs"]
-        self._pair_counts: Rows = tables["pair_counts"]
+        self._pairs, self._pair_counts = tables.pairs, tables.pair_counts
 
     def without(self, courses: Iterable[Course]) -> "Vocabulary":
         """As if these courses were not in the catalogue. The words that only they use become `withheld`."""

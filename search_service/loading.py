@@ -5,12 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from concept_rl import concepts
 from concept_rl.concepts import Concepts
 from course_ranking.pipeline import Pipeline
 from es_plugin.engine import Engine
 from es_plugin.opening import open_engine
-from learning_paths import syllabus
 from learning_paths.syllabus import Syllabus
 from rerank_server.client import RemoteRelevance
 from rerank_server.relevance import Relevance, RelevanceModel
@@ -70,7 +68,7 @@ def load_bundle(folder: Path, settings: Settings, loaded_networks: Mapping[str, 
             loading.append(pool.submit(network, manifest.cross_encoder, (ranking.rerank_pairs, ranking.rerank_tokens)))
         bundle = Bundle(folder)
         engine = open_engine(bundle, settings.engine)
-        paths = Syllabus(folder) if (folder / syllabus.FOLDER).exists() else None
-        expansions = Concepts(folder) if (folder / concepts.FOLDER).exists() else None
+        paths = Syllabus.read(folder) if Syllabus.exists(folder) else None
+        expansions = Concepts.read(folder) if Concepts.exists(folder) else None
     networks = {future.result().card.identity: future.result() for future in loading}
     return LoadedBundle(bundle, engine, networks, paths, expansions)

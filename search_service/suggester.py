@@ -14,7 +14,7 @@ from query_rewriter.spelling.speller import Speller
 from search_core.analysis import fold, name_key, singular, words
 from search_core.learned import Popular
 from search_core.ragged import Scores
-from search_core.suggestions import Kind, suggestion_key
+from search_core.suggestions import SuggestionKind, suggestion_key
 from search_core.view import CatalogueView
 from search_service.reply import Suggestion
 
@@ -36,17 +36,17 @@ class Suggester:
         self._view = view
         self._speller = speller
         self._table = table = view.bundle.suggestions
-        counts: dict[Kind, NDArray[Any]] = {
-            Kind.KEYWORD: view.keyword_counts,
-            Kind.ENTITY: view.entity_counts,
-            Kind.COURSE: view.visible,
+        counts: dict[SuggestionKind, NDArray[Any]] = {
+            SuggestionKind.KEYWORD: view.keyword_counts,
+            SuggestionKind.ENTITY: view.entity_counts,
+            SuggestionKind.COURSE: view.visible,
         }
         self._merits = np.full(len(table.keys), -np.inf)
         for kind, count in counts.items():
             at = np.flatnonzero(table.kinds == kind)
             at = at[count[table.numbers[at]] > 0]
             numbers = table.numbers[at]
-            self._merits[at] = prior[numbers] + _TITLE if kind == Kind.COURSE else np.log(count[numbers])
+            self._merits[at] = prior[numbers] + _TITLE if kind == SuggestionKind.COURSE else np.log(count[numbers])
         self._merits += _INNER * table.inner
         self._popular = sorted(
             (suggestion_key(one.text), one) for one in view.bundle.learned.popular if self._may_offer(one)
@@ -150,9 +150,9 @@ class Suggester:
 
     def _suggestion(self, at: int) -> Suggestion:
         bundle, kind, number = self._view.bundle, self._table.kinds.item(at), self._table.numbers.item(at)
-        if kind == Kind.COURSE:
+        if kind == SuggestionKind.COURSE:
             course = bundle.courses[number]
             return Suggestion(course.title, "course", course.id)
-        if kind == Kind.ENTITY:
+        if kind == SuggestionKind.ENTITY:
             return Suggestion(bundle.knowledge.entities[number].name, "entity")
         return Suggestion(bundle.keywords.texts[number], "keyword")

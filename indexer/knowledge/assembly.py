@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,20 +15,23 @@ from indexer.text_vectors import TextVectors
 from search_core.analysis import name_key, singular
 from search_core.corpus import LARGE, Corpus, Zone
 from search_core.course import Course
-from search_core.knowledge.base import FOLDER
+from search_core.knowledge.base import KnowledgeBase, KnowledgeTables
 from search_core.knowledge.entity import Entity
 from search_core.knowledge.linker import Linker, Sense
 from search_core.names import name_keys
 from search_core.ragged import starts_of
-from search_core.records import write_records
-from search_core.tables import write_tables
 from search_core.vectors import Floats, Vector, centred, quantize, unit
 
+#: Characters of a description that are embedded. Its opening defines the entity, and the rest costs time.
 _DESCRIPTION = 240
 #: Of senses that fit alike, the operator's wins over a built-in one, and that over a mined one.
 _PRIOR = 0.1
+#: Added to an entity's fit when a title names it, so that it is listed before those that are only mentioned.
 _TITLE_BONUS = 0.2
+#: The entities that a course lists, which is as many as a page has room for. All its links are searchable.
 _SHOWN = 10
+#: Courses averaged into a mined entity's vector. More would hardly move the mean.
+_CONTEXT_COURSES = 200
 
 
 def model_centre(texts: TextVectors) -> Floats:
@@ -45,37 +47,40 @@ def entity_vectors(entities: Sequence[Entity], texts: TextVectors, *, shared: bo
 
 
 @dataclass(frozen=True)
-class Assembly:
+class UnlinkedKnowledge:
+    """The entities and their names, before any course is linked to them."""
+
     entities: list[Entity]
     senses: dict[str, list[Sense]]
     vectors: Vector
     label_vectors: Vector
     centre: Floats
 
-    def link_courses(self, corpus: Corpus, course_vectors: Floats, folder: Path) -> list[tuple[str, ...]]:
-        """Writes the knowledge base, and gives the labels of each course's main entities."""
+    def link_courses(self, corpus: Corpus, course_vectors: Floats) -> tuple[KnowledgeBase, list[tuple[str, ...]]]:
+        """The knowledge base with each entity's courses, and the labels of each course's main entities."""
         linker = Linker(self.senses, self.vectors)
         keys = np.array(name_keys(corpus.spellings, self.senses), object)
-        titles = np.bincount(corpus.rows[corpus.zones == Zone.TITLE]).tolist()
+        title_lengths = np.bincount(corpus.rows[corpus.zones == Zone.TITLE]).tolist()
         rows: list[list[int]] = [[] for _ in self.entities]
         shown, mentioned, linked = [], Counter[str](), Counter[tuple[str, int]]()
         for row, vector in enumerate(course_vectors):
             words = keys[corpus.stream[slice(*corpus.starts[row : row + 2])]].tolist()
-            mentions, merits, taken = linker.mentions_by_key(words), dict[int, float](), dict[int, str]()
-            for (start, end, name), entity, fit in (links := linker.link(mentions, vector, len(words))):
-                merits.setdefault(entity, fit + _TITLE_BONUS * (start < titles[row]))
-                taken |= dict.fromkeys(range(start, end), name)
+            mentions = linker.mentions_by_key(words)
+            links = linker.link(mentions, vector, len(words))
+            salience: dict[int, float] = {}
+            name_at: dict[int, str] = {}
+            for (start, end, name), entity, fit in links:
+                salience.setdefault(entity, fit + _TITLE_BONUS * (start < title_lengths[row]))
+                name_at |= dict.fromkeys(range(start, end), name)
             # A mention inside a longer name tells nothing about its own senses.
-            mentioned.update({name for start, _, name in mentions if taken.get(start, name) == name})
+            mentioned.update({name for start, _, name in mentions if name_at.get(start, name) == name})
             linked.update({(link.mention.name, link.entity) for link in links})
-            for entity in merits:
+            for entity in salience:
                 rows[entity].append(row)
-            best = sorted(merits, key=merits.__getitem__, reverse=True)[:_SHOWN]
+            best = sorted(salience, key=salience.__getitem__, reverse=True)[:_SHOWN]
             shown.append(tuple(dict.fromkeys(self.entities[entity].label for entity in best)))
         starts = starts_of(map(len, rows))
-        write_records(self.entities, folder, "entities")
-        write_tables(
-            folder / FOLDER,
+        tables = KnowledgeTables(
             senses=with_usage(self.senses, mentioned, linked),
             vectors=self.vectors,
             label_vectors=self.label_vectors,
@@ -83,7 +88,7 @@ class Assembly:
             starts=starts,
             rows=np.array([row for own in rows for row in own], np.int32),
         )
-        return shown
+        return KnowledgeBase(self.entities, tables), shown
 
 
 def assemble(
@@ -94,7 +99,7 @@ def assemble(
     keyphrases: dict[str, list[int]],
     texts: TextVectors,
     centre: Floats,
-) -> Assembly:
+) -> UnlinkedKnowledge:
     """`keyphrases` gives the rows of the courses that have each."""
     builtin = builtin_entities()
     known = [*builtin, *supplied]
@@ -109,12 +114,14 @@ def assemble(
     loose = [text for text in keyphrases if name_key(text) not in named] if supplied else []
     loose_vectors = centred(texts.of(loose, as_queries=True), centre)
     near = near_senses(list(map(name_key, loose)), loose_vectors, centred(labels[len(builtin) :], centre), len(builtin))
-    least = 2 if len(courses) < LARGE else 3
-    shared = {text: rows for text, rows in keyphrases.items() if len(rows) >= least and name_key(text) not in near}
+    min_courses = 2 if len(courses) < LARGE else 3
+    shared = {
+        text: rows for text, rows in keyphrases.items() if len(rows) >= min_courses and name_key(text) not in near
+    }
     terms, names = mining.terms(courses, shared, known, lambda key: lower_case[key] < 0), mining.proper_names(courses)
 
     def contexts(mined: list[mining.Mined]) -> Floats:
-        means = [course_vectors[rows[:200]].sum(axis=0) for _, rows in mined]
+        means = [course_vectors[rows[:_CONTEXT_COURSES]].sum(axis=0) for _, rows in mined]
         return unit(np.array(means, np.float32).reshape(len(mined), len(centre)))
 
     term_labels, term_contexts = texts.of([entity.label for entity, _ in terms], as_queries=True), contexts(terms)
@@ -128,7 +135,7 @@ def assemble(
     for number, kind in enumerate(types, len(known)):
         entities[number] = replace(entities[number], type=kind)
     vectors = [centred(described, centre), term_contexts + centred(term_labels, centre), contexts(names)]
-    return Assembly(
+    return UnlinkedKnowledge(
         entities,
         near | senses,
         quantize(np.concatenate(vectors)),

@@ -1,21 +1,25 @@
 """What a fit leaves behind, and how a course gets its topic and cluster from it with no refit."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from scipy.special import rel_entr
 
 from search_core.ragged import Rows
-from search_core.tables import read_tables, write_tables
-from search_core.topics import FOLDER, distributions
+from search_core.tables import Tables
+from search_core.topics import Topics, distributions
 from search_core.vectors import Floats, unit
 
+#: Courses compared with every core at once, which bounds the memory of that matrix.
 _CHUNK = 2048
 
 
-@dataclass(frozen=True)
-class TopicModel:
+@dataclass(frozen=True, eq=False)
+class TopicModel(Tables):
+    """It shares a folder with `Topics`, which is what serving reads, and so the fields that both have are one file."""
+
+    FOLDER = Topics.FOLDER
+
     #: The mean course vector at the time of the fit.
     mean: Floats
     centroids: Floats
@@ -32,30 +36,32 @@ class TopicModel:
 
     @classmethod
     def empty(cls, dimensions: int, next_id: int) -> "TopicModel":
-        none = np.empty((0, 0), np.float32)
-        centroids = np.empty((0, dimensions), np.float32)
-        return cls(np.zeros(dimensions, np.float32), centroids, [], [], next_id, none, np.empty(0, int), 0, none, [])
+        no_distributions = np.empty((0, 0), np.float32)
+        return cls(
+            mean=np.zeros(dimensions, np.float32),
+            centroids=np.empty((0, dimensions), np.float32),
+            ids=[],
+            labels=[],
+            next_id=next_id,
+            cores=no_distributions,
+            core_clusters=np.empty(0, int),
+            radius=0,
+            cluster_profiles=no_distributions,
+            cluster_labels=[],
+        )
 
-    @classmethod
-    def read(cls, folder: Path) -> "TopicModel":
-        tables = read_tables(folder / FOLDER)
-        return cls(**{name: tables[name] for name in cls.__dataclass_fields__})
-
-    def write(self, topics: Rows, clusters: Rows, folder: Path) -> None:
-        write_tables(folder / FOLDER, **vars(self), course_topics=topics, course_clusters=clusters)
-
-    def assign(self, vectors: Floats) -> tuple[Rows, Rows]:
+    def assign(self, vectors: Floats) -> Topics:
         """The position of each course's topic and cluster, or -1. As in DBSCAN, a cluster takes all near a core."""
         topics, clusters = np.full((2, len(vectors)), -1)
         for start in range(0, len(vectors) if self.ids else 0, _CHUNK):
-            part = slice(start, start + _CHUNK)
-            own = distributions(unit(vectors[part] - self.mean), self.centroids)
-            topics[part] = own.argmax(axis=1)
+            chunk = slice(start, start + _CHUNK)
+            own = distributions(unit(vectors[chunk] - self.mean), self.centroids)
+            topics[chunk] = own.argmax(axis=1)
             if len(self.cores):
                 nearest = (np.sqrt(own) @ np.sqrt(self.cores).T).argmax(axis=1)
                 within = jensen_shannon(own, self.cores[nearest]) <= self.radius
-                clusters[part] = np.where(within, self.core_clusters[nearest], -1)
-        return topics, clusters
+                clusters[chunk] = np.where(within, self.core_clusters[nearest], -1)
+        return Topics(self.centroids, self.labels, self.cluster_profiles, topics, clusters)
 
 
 def jensen_shannon(first: Floats, second: Floats) -> Floats:

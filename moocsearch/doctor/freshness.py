@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from concept_rl import concepts
+from concept_rl.concepts import Concepts
 from es_plugin.site.index import SiteIndex
 from es_plugin.site.profile import profile_of
 from feedback_loop.reports import read_reports
-from learning_paths import syllabus
+from learning_paths.syllabus import Syllabus
 from moocsearch.doctor.finding import Verdict
 from search_core.bundle import Bundle
 from search_core.home import Home
@@ -16,7 +16,7 @@ from search_core.settings import Settings
 
 #: One night may be missed.
 _STALE = timedelta(days=2)
-_FEATURES = {"learning paths": syllabus.FOLDER, "concepts": concepts.FOLDER}
+_FEATURES = {"learning paths": Syllabus.FOLDER, "concepts": Concepts.FOLDER}
 _REINDEX = "Run `moocsearch index`."
 _SCHEDULE = "Run it every night; docs/scheduling.md has three ways."
 
