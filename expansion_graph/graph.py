@@ -6,22 +6,22 @@ from scipy import sparse
 from search_core.ragged import Rows, Scores
 
 #: With fewer edges than this from repeated co-occurrence, a single course makes an edge too.
-_ENOUGH = 2000
+_ENOUGH_EDGES = 2000
 
 
 def keyword_edges(courses: sparse.csr_array) -> Rows:
     """Two rows, with each edge once. `courses` has a 1 where a course has a keyword."""
     shared = sparse.triu(courses.T @ courses, k=1).tocoo()
     repeated = shared.data >= 2
-    kept = repeated if repeated.sum() >= _ENOUGH else slice(None)
+    kept = repeated if repeated.sum() >= _ENOUGH_EDGES else slice(None)
     return np.stack([shared.row[kept], shared.col[kept]]).astype(np.int64)
 
 
 def with_first_edges(edges: Rows, courses: sparse.csr_array) -> Rows:
     """A new or rare keyword has no repeated co-occurrence, so those of its single courses stand in."""
     shared = sparse.triu(courses.T @ courses, k=1).tocoo()
-    lonely = ~np.isin(shared.row, edges) | ~np.isin(shared.col, edges)
-    return np.concatenate([edges, [shared.row[lonely], shared.col[lonely]]], axis=1)
+    isolated = ~np.isin(shared.row, edges) | ~np.isin(shared.col, edges)
+    return np.concatenate([edges, [shared.row[isolated], shared.col[isolated]]], axis=1)
 
 
 def adjacency(edges: Rows, size: int) -> sparse.csr_array:

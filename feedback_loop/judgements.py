@@ -14,7 +14,7 @@ from indexer.sources.delimited import split_rows
 from indexer.sources.grid import HEAD, Line
 from indexer.sources.markup import tidy
 from indexer.sources.names import fold
-from indexer.sources.report import Remarks
+from indexer.sources.report import Diagnostics
 from search_core.course import whole_id
 from search_core.errors import SourceError
 
@@ -150,15 +150,15 @@ def _rows(path: Path) -> list[Line]:
     # A query may hold any separator, but its id holds none, so the first on most lines is the file's.
     firsts = Counter(found[0] if (found := re.search(r"[\t;,|]", line)) else " " for line in lines if line.strip())
     separator = max("\t;,| ", key=firsts.__getitem__)
-    remarks = Remarks()
+    diagnostics = Diagnostics()
     rows: list[Line] = []
-    for place, raw in split_rows(lines, separator, remarks):
+    for place, raw in split_rows(lines, separator, diagnostics):
         cells = [cell.strip() for cell in raw]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
             rows.append((place, cells))
-    if problems := remarks.skipped + remarks.warnings:
+    if problems := diagnostics.skipped + diagnostics.warnings:
         raise SourceError(f"{path}, {problems[0].where}: {problems[0].reason}.")
     return rows
 

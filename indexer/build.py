@@ -22,7 +22,7 @@ from indexer.enrichment import enrich
 from indexer.guards import check_hiding, check_loss
 from indexer.progress import Progress
 from indexer.site_source import read_site
-from indexer.sources import Reading, read_sources
+from indexer.sources import LoadedSources, read_sources
 from promotion.drafting import drafting
 from promotion.history import served_versions
 from promotion.switching import promote
@@ -94,22 +94,22 @@ def _build(
     home: Home, loaded: Settings, settings: Settings, progress: Progress, refit: bool, force: bool
 ) -> IndexSummary:
     rules = load_rules(home)
-    reading, site = _read(settings)
-    for report in reading.reports:
+    sources, site = _read(settings)
+    for report in sources.reports:
         progress.source_read(report)
-    kept = list(dict.fromkeys(name for course in reading.courses for name in course.extra))
+    kept = list(dict.fromkeys(name for course in sources.courses for name in course.extra))
     progress.columns_withheld(private_columns(kept, rules, settings.search.added_facets), home.rules_file)
 
     engine = settings.engine
     with drafting(home, engine, progress.say) as folder:
         previous, history = _last_good_bundle(home)
         if previous and not force:
-            check_loss(previous.manifest, settings.source.paths, len(reading.courses))
-            check_hiding(previous, rules, reading.courses, kept)
+            check_loss(previous.manifest, settings.source.paths, len(sources.courses))
+            check_hiding(previous, rules, sources.courses, kept)
         cluster = Generations(engine.urls, engine, home.owner()) if engine.urls else None
         placement = cluster.plan(folder.name) if cluster else None
         embedded, courses, documents = _write_bundle(
-            reading.courses, home, settings, previous, placement, site, refit, folder, progress
+            sources.courses, home, settings, previous, placement, site, refit, folder, progress
         )
         if cluster and placement:
             vectors = Vectors(folder)
@@ -123,14 +123,14 @@ def _build(
 
     return IndexSummary(
         version=folder.name,
-        courses=len(reading.courses),
+        courses=len(sources.courses),
         embedded=embedded,
-        removed=len(set(previous.columns.ids) - {course.id for course in reading.courses}) if previous else 0,
-        skipped=sum(len(report.skipped) for report in reading.reports),
+        removed=len(set(previous.columns.ids) - {course.id for course in sources.courses}) if previous else 0,
+        skipped=sum(len(report.skipped) for report in sources.reports),
     )
 
 
-def _read(settings: Settings) -> tuple[Reading, SiteCopy | None]:
+def _read(settings: Settings) -> tuple[LoadedSources, SiteCopy | None]:
     source = settings.source
     if not source.paths:
         raise SourceError("This home has no source yet. Name a file or folder: `moocsearch index SOURCE`.")

@@ -13,36 +13,41 @@ from search_core.manifest import MIN_DEVIATIONS, Calibration
 from search_core.sample import sample_rows
 from search_core.vectors import Vectors, cosines
 
-_PROBES = 200
+#: Of real queries, and again of nonsense. The sample catalogue has a course, and so a query, for each.
+_QUERIES = 200
+#: Courses that each query is compared with. More would not move a mean and a standard deviation.
+_SAMPLED_COURSES = 4000
+#: A course matches by meaning if it is nearer than this percentage of nonsense queries come to any course.
+_NONSENSE_PERCENTILE = 75
 
 
 def calibrate(vectors: Vectors, embedder: Embedder, cross_encoder: Runner | None) -> Calibration:
-    probes = derived(lambda: embedder.queries(_probes()), embedder.card.identity, "probes")
-    queries, nonsense = probes.reshape(2, _PROBES, -1)
+    embedded = derived(lambda: embedder.queries(_calibration_queries()), embedder.card.identity, "calibration queries")
+    queries, nonsense = embedded.reshape(2, _QUERIES, -1)
     count = len(vectors.titles)
-    openings = vectors.openings(np.linspace(0, count - 1, min(count, 4000), dtype=np.int64))
-    chance = np.array([cosines(query, openings) for query in queries])
-    mean, spread = float(chance.mean()), float(chance.std())
+    openings = vectors.openings(np.linspace(0, count - 1, min(count, _SAMPLED_COURSES), dtype=np.int64))
+    background = np.array([cosines(query, openings) for query in queries])
+    mean, spread = float(background.mean()), float(background.std())
     floor = mean + MIN_DEVIATIONS * spread
-    luck = [float(cosines(query, vectors.passages).max()) for query in nonsense]
+    best_of_nonsense = [float(cosines(query, vectors.passages).max()) for query in nonsense]
     return Calibration(
         cosine_mean=mean,
         cosine_spread=spread,
-        threshold=max(floor, float(np.percentile(luck, 75))),
-        nonsense_threshold=max(floor, *luck),
+        threshold=max(floor, float(np.percentile(best_of_nonsense, _NONSENSE_PERCENTILE))),
+        nonsense_threshold=max(floor, *best_of_nonsense),
         rerank_spread=rerank_spread(cross_encoder) if cross_encoder else 1,
     )
 
 
-def _probes() -> list[str]:
+def _calibration_queries() -> list[str]:
     """Queries on many subjects, which show what chance looks like even in a tiny catalogue, and then nonsense."""
-    chance = random.Random(0)
+    rng = random.Random(0)
 
     def word() -> str:
-        return "".join(chance.choices(string.ascii_lowercase, k=chance.randint(4, 10)))
+        return "".join(rng.choices(string.ascii_lowercase, k=rng.randint(4, 10)))
 
-    queries = [row["skills"][0] for row in sample_rows()][:_PROBES]
-    return queries + [" ".join(word() for _ in range(chance.randint(1, 3))) for _ in range(_PROBES)]
+    queries = [row["skills"][0] for row in sample_rows()][:_QUERIES]
+    return queries + [" ".join(word() for _ in range(rng.randint(1, 3))) for _ in range(_QUERIES)]
 
 
 def rerank_spread(cross_encoder: Runner) -> float:

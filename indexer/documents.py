@@ -6,7 +6,7 @@ from itertools import filterfalse
 
 from es_plugin.engine import Document
 from search_core.analysis import Analyzer, fold, is_unspaced, words
-from search_core.course import Course, course_parts, course_text
+from search_core.course import Course, course_text, course_zones
 
 
 def analyse(courses: Sequence[Course], analyzer: Analyzer) -> list[Document]:
@@ -18,7 +18,7 @@ def analyse(courses: Sequence[Course], analyzer: Analyzer) -> list[Document]:
         title, body, tags = (
             course.title.split(),
             course_text(course).split(),
-            " ".join(course_parts(course)[2:]).split(),
+            " ".join(course_zones(course)[2:]).split(),
         )
         # A query of one character finds no pair of characters, so each is a tag as well.
         tags += sorted(set("".join(map(characters, filterfalse(str.isascii, body + tags)))))

@@ -25,7 +25,7 @@ from learning_paths.writing import build_syllabus
 from search_core.analysis import STOP_WORDS, name_key, words
 from search_core.bundle import Bundle
 from search_core.corpus import Corpus, Zone
-from search_core.course import Course, course_parts
+from search_core.course import Course, course_zones
 from search_core.dictionary import Dictionary
 from search_core.home import Home
 from search_core.inference.device import choose_device
@@ -188,7 +188,7 @@ def _unchanged(courses: Sequence[Course], previous: Bundle | None) -> tuple[dict
 
 def _subject_text(course: Course) -> tuple[str, ...]:
     """Its title, description and tags. The names of its teachers and provider do not change what it is about."""
-    return course_parts(course)[: Zone.NAMES]
+    return course_zones(course)[: Zone.NAMES]
 
 
 def _keyphrases(
@@ -229,7 +229,7 @@ def _heading_keyphrases(phrases: Phrases, keyphrases: list[list[int]]) -> dict[s
     rows = defaultdict(list)
     for row, own in enumerate(keyphrases):
         for number in own:
-            if phrases.headed[number]:
+            if phrases.in_heading[number]:
                 rows[phrases.texts[number]].append(row)
     return dict(rows)
 

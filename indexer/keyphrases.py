@@ -6,7 +6,9 @@ from indexer.phrases import Phrases
 from search_core.ragged import Rows
 from search_core.vectors import Floats
 
+#: For each course. Twice as many are asked for, since some only repeat the words of better ones.
 _KEPT = 8
+#: Centred vectors of unrelated texts have a cosine near 0, so a phrase below this says little about its course.
 _MIN_COSINE = 0.2
 
 

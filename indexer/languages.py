@@ -14,7 +14,9 @@ from search_core.analysis import STOP_WORDS, fold
 from search_core.dictionary import Entries, dictionary_entries
 from search_core.inference.store import derived
 
+#: The commonest words that a typo may be corrected to. Further down, a frequency list is mostly names and typos.
 _COMMON_WORDS = 70_000
+#: Of each other language: enough to tell a foreign word from a typo, at eight bytes a word in every bundle.
 _FOREIGN_WORDS = 40_000
 _FOREIGN = ("en", "es", "fr", "de", "pt", "it", "nl", "pl", "ro", "tr", "id", "sv", "cs", "vi", "fil", "ru")
 #: A word that makes up this share of a language's text only holds its sentences together.
@@ -36,7 +38,7 @@ def dictionary(code: str) -> Entries:
 
 @cache
 def common_words(code: str) -> dict[str, bool]:
-    """Each word, and whether a spelling dictionary vouches for it. Lists of word use hold common slips too."""
+    """Each word, and whether a spelling dictionary vouches for it. Lists of word use hold common misspellings too."""
     common = derived(lambda: np.array(list(_frequencies(code, _COMMON_WORDS))), "common", code, version("wordfreq"))
     if code != "en":
         return dict.fromkeys(common.tolist(), True)

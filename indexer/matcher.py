@@ -13,14 +13,21 @@ from search_core.manifest import MatcherCheck
 from search_core.ragged import Rows, starts_of
 from search_core.vectors import Floats, unit
 
+#: One linear layer that starts as the identity needs few steps. The rest of a batch are each pair's negatives.
 _STEPS = 200
 _BATCH = 256
+#: Of the contrastive loss. It is low, so that the nearest negatives count most.
 _TEMPERATURE = 0.1
+#: Two dropouts of one vector make a positive pair, as in SimCSE, whose rate this is.
 _DROPOUT = 0.1
 #: Keywords of topics closer than this are never each other's negatives.
 _DISTANT = 0.2
+#: Bounds the time of the check. So many trials already show a small gain.
 _CHECK_PAIRS = 5000
+#: With fewer, the held-out tenth could hardly show a significant gain.
 _MIN_COURSES = 100
+#: The decay is strong, and pulls the layer back to the identity, which is already a fair matcher.
+_LEARNING_RATE, _WEIGHT_DECAY = 2e-3, 2.0
 
 
 def train_matcher(
@@ -31,8 +38,8 @@ def train_matcher(
     rows = np.array([row for row, own in enumerate(keyphrases) if len(own) > 1 and topics[row] >= 0])
     if len(rows) < _MIN_COURSES:
         return identity, None
-    pairs = _Pairs(keyphrases, topics)
-    rows = pairs.chance.permutation(rows)
+    pairs = _PairSampler(keyphrases, topics)
+    rows = pairs.rng.permutation(rows)
     held_out, training = rows[: len(rows) // 10], rows[len(rows) // 10 :]
     with torch.device(device):
         layer = _train(vectors, pairs, training, torch.as_tensor(centroids @ centroids.T < _DISTANT), progress)
@@ -51,32 +58,32 @@ def train_matcher(
     return layer if kept else identity, MatcherCheck(float(before.mean()), float(after.mean()), bool(kept))
 
 
-class _Pairs:
+class _PairSampler:
     def __init__(self, keyphrases: Sequence[list[int]], topics: Rows) -> None:
-        self.chance = np.random.default_rng(0)
+        self.rng = np.random.default_rng(0)
         self.topics = topics
         self._flat = np.fromiter(chain.from_iterable(keyphrases), np.int64)
         self._starts = starts_of(map(len, keyphrases))
 
     def in_course(self, rows: Rows) -> tuple[Rows, Rows]:
         starts, lengths = self._starts[rows], np.diff(self._starts)[rows]
-        first = self.chance.integers(lengths)
-        return self._flat[starts + first], self._flat[starts + (first + self.chance.integers(1, lengths)) % lengths]
+        first = self.rng.integers(lengths)
+        return self._flat[starts + first], self._flat[starts + (first + self.rng.integers(1, lengths)) % lengths]
 
 
-def _train(vectors: Floats, pairs: _Pairs, rows: Rows, distant: torch.Tensor, progress: Progress) -> Floats:
+def _train(vectors: Floats, pairs: _PairSampler, rows: Rows, distant: torch.Tensor, progress: Progress) -> Floats:
     torch.manual_seed(0)
     features, identity = torch.as_tensor(vectors), torch.eye(vectors.shape[1])
     change = torch.zeros_like(identity, requires_grad=True)
-    optimizer = torch.optim.AdamW([change], lr=2e-3, weight_decay=2.0)
+    optimizer = torch.optim.AdamW([change], lr=_LEARNING_RATE, weight_decay=_WEIGHT_DECAY)
     rows = rows[pairs.topics[rows].argsort(kind="stable")]
     for _ in progress.over("Training the keyword matcher", range(_STEPS)):
-        at = pairs.chance.integers(len(rows), size=_BATCH)
+        at = pairs.rng.integers(len(rows), size=_BATCH)
         anchors, positives = pairs.in_course(rows[at])
         # Half the positives share a course. A quarter share a topic, and a quarter are the anchor under other dropout.
-        quarter, fellows = _BATCH // 4, rows[np.maximum(at - 1, 0)]
-        same_topic = (pairs.topics[fellows] == pairs.topics[rows[at]]) & (np.arange(_BATCH) < quarter)
-        positives = np.where(same_topic, pairs.in_course(fellows)[0], positives)
+        quarter, adjacent = _BATCH // 4, rows[np.maximum(at - 1, 0)]
+        same_topic = (pairs.topics[adjacent] == pairs.topics[rows[at]]) & (np.arange(_BATCH) < quarter)
+        positives = np.where(same_topic, pairs.in_course(adjacent)[0], positives)
         positives[-quarter:] = anchors[-quarter:]
         left, right = (
             functional.normalize(functional.dropout(features[side], _DROPOUT) @ (identity + change))

@@ -14,11 +14,13 @@ from search_core.dictionary import Dictionary
 from search_core.ragged import Rows
 from search_core.vectors import Floats
 
+#: By `Zone`. A title says most about a course, and the names of its teachers and provider say nothing.
 _ZONE_WEIGHTS = np.array([3, 1, 1, 0], np.float32)
 _CONTRACTIONS = ("ll", "re", "ve", "don", "doesn", "isn", "won")
 _JOINERS = ("of", "and", "de")
 #: A word that these often follow is a verb, and seldom starts a term.
 _AFTER_VERBS = ("the", "a", "an", "your", "you", "their", "them", "how")
+#: "Often" is this share of its occurrences. Nouns are followed by those words now and then too.
 _VERB_SHARE = 0.12
 #: A phrase's words must keep together far more than by chance: its normalised pointwise mutual information.
 _MIN_ASSOCIATION = 0.3
@@ -26,6 +28,7 @@ _MIN_ASSOCIATION = 0.3
 _MIN_WHOLENESS = 0.2
 #: The courses that share a real subject word resemble each other: the mean cosine of two of them.
 _MIN_FOCUS = 0.04
+#: Each phrase is embedded, so this bounds the time of an index run.
 _MAX_PHRASES = 40_000
 
 
@@ -36,12 +39,12 @@ class Phrases:
     #: A row for each course: how often it has each phrase, with the title counted thrice.
     weights: sparse.csr_array
     #: Whether some title or label has the phrase, which marks a term apart from a turn of speech.
-    headed: NDArray[np.bool_]
+    in_heading: NDArray[np.bool_]
     domain_stop_words: frozenset[str]
 
 
 @dataclass(frozen=True)
-class _Grams:
+class _NGrams:
     """Occurrences of runs of one length: where each starts, and which distinct run it is."""
 
     length: int
@@ -50,16 +53,17 @@ class _Grams:
     size: int
 
     @classmethod
-    def of(cls, stream: NDArray[np.int32], at: Rows, length: int) -> "_Grams":
+    def of(cls, stream: NDArray[np.int32], at: Rows, length: int) -> "_NGrams":
         keys = stream[at].astype(np.int64)
         for offset in range(1, length):
+            # Three word numbers of 21 bits fit one integer.
             keys = keys << 21 | stream[at + offset]
         distinct, items = np.unique(keys, return_inverse=True)
         return cls(length, at, items, len(distinct))
 
-    def only(self, kept: NDArray[np.bool_]) -> "_Grams":
+    def only(self, kept: NDArray[np.bool_]) -> "_NGrams":
         inside = kept[self.items]
-        return _Grams(self.length, self.at[inside], (kept.cumsum() - 1)[self.items[inside]], int(kept.sum()))
+        return _NGrams(self.length, self.at[inside], (kept.cumsum() - 1)[self.items[inside]], int(kept.sum()))
 
     def sums(self, values: NDArray[Any] | None = None) -> NDArray[Any]:
         return np.bincount(self.items, values, self.size)
@@ -80,22 +84,22 @@ def find_phrases(corpus: Corpus, vectors: Floats, language: str) -> Phrases:
     function = function_words(lowered, Dictionary(dictionary(language)).frequencies(lowered))
     content = np.array([_is_content(spelling, function) for spelling in corpus.spellings])[corpus.stream]
     content &= corpus.zones != Zone.NAMES
-    singles = _Grams.of(stream, np.flatnonzero(content), 1)
+    singles = _NGrams.of(stream, np.flatnonzero(content), 1)
     empty = np.zeros(len(keys), np.bool_)
     empty[stream[singles.at[_is_empty(singles.weights(corpus), vectors)[singles.items]]]] = True
 
-    telling = content & ~empty[stream]
+    informative = content & ~empty[stream]
     joining = np.isin(stream, [numbers[word] for word in _JOINERS if word in numbers])
-    ends = content & (telling | np.isin(stream, stream[content & (corpus.zones == Zone.TITLE)]))
+    ends = content & (informative | np.isin(stream, stream[content & (corpus.zones == Zone.TITLE)]))
     grams = [
-        _Grams.of(stream, np.flatnonzero(telling), 1),
-        _Grams.of(stream, np.flatnonzero(telling[:-1] & ends[1:]), 2),
-        _Grams.of(stream, np.flatnonzero(telling[:-2] & (content | joining)[1:-1] & ends[2:]), 3),
+        _NGrams.of(stream, np.flatnonzero(informative), 1),
+        _NGrams.of(stream, np.flatnonzero(informative[:-1] & ends[1:]), 2),
+        _NGrams.of(stream, np.flatnonzero(informative[:-2] & (content | joining)[1:-1] & ends[2:]), 3),
     ]
     shares = np.bincount(stream[content], minlength=len(keys)) / max(content.sum(), 1)
     objects = np.isin(stream[1:], [numbers[word] for word in _AFTER_VERBS if word in numbers])
     verbs = np.bincount(stream[:-1], objects, len(keys)) > _VERB_SHARE * np.bincount(stream)
-    grams = [gram.only(_is_term(gram, corpus, stream, telling, shares, verbs)) for gram in grams]
+    grams = [gram.only(_is_term(gram, corpus, stream, informative, shares, verbs)) for gram in grams]
 
     weights = sparse.hstack([gram.weights(corpus) for gram in grams], format="csc")
     counts, focus = np.diff(weights.indptr), _focus(weights, vectors)
@@ -107,7 +111,7 @@ def find_phrases(corpus: Corpus, vectors: Floats, language: str) -> Phrases:
         texts=[" ".join(words) for words in written],
         keys=[" ".join(map(singular, words)) for words in written],
         weights=weights[:, kept].tocsr(),
-        headed=np.concatenate([gram.sums(corpus.zones[gram.at] != Zone.DESCRIPTION) > 0 for gram in grams])[kept],
+        in_heading=np.concatenate([gram.sums(corpus.zones[gram.at] != Zone.DESCRIPTION) > 0 for gram in grams])[kept],
         domain_stop_words=frozenset(keys[number] for number in np.flatnonzero(empty)),
     )
 
@@ -138,35 +142,37 @@ def _focus(weights: sparse.csc_array, vectors: Floats) -> Floats:
 
 
 def _is_term(
-    grams: _Grams,
+    grams: _NGrams,
     corpus: Corpus,
     stream: NDArray[np.int32],
-    telling: NDArray[np.bool_],
+    informative: NDArray[np.bool_],
     shares: NDArray[np.float64],
     verbs: NDArray[np.bool_],
 ) -> NDArray[np.bool_]:
     occurrences = grams.sums()
-    whole = ~telling[grams.at - 1] & ~telling[grams.at + grams.length]
-    headed = grams.sums(whole & (corpus.zones[grams.at] != Zone.DESCRIPTION))
-    is_term = (grams.sums(whole) >= _MIN_WHOLENESS * occurrences) | (headed >= 2)
+    whole = ~informative[grams.at - 1] & ~informative[grams.at + grams.length]
+    whole_in_heading = grams.sums(whole & (corpus.zones[grams.at] != Zone.DESCRIPTION))
+    is_term = (grams.sums(whole) >= _MIN_WHOLENESS * occurrences) | (whole_in_heading >= 2)
     in_heading = grams.sums(corpus.zones[grams.at] != Zone.DESCRIPTION) > 0
-    least = np.where(in_heading, 2, 2 + grams.length * (corpus.size >= LARGE))
-    is_term &= corpus.course_counts(grams.at, grams.items, grams.size) >= least
+    # In a large catalogue, a phrase that only descriptions have needs more courses, the longer it is.
+    in_descriptions = 2 + grams.length if corpus.size >= LARGE else 2
+    min_courses = np.where(in_heading, 2, in_descriptions)
+    is_term &= corpus.course_counts(grams.at, grams.items, grams.size) >= min_courses
     if grams.length > 1:
         at = np.zeros(grams.size, np.int64)
         at[grams.items] = grams.at
         share = occurrences / (1 + np.count_nonzero(stream))
         chance = shares[stream[at]] * shares[stream[at + grams.length - 1]]
-        is_term &= (np.log(share / chance) / -np.log(share) >= _MIN_ASSOCIATION) | (headed >= 3)
-    is_term &= (grams.sums(verbs[stream[grams.at]]) == 0) | (headed >= 3)
+        is_term &= (np.log(share / chance) / -np.log(share) >= _MIN_ASSOCIATION) | (whole_in_heading >= 3)
+    is_term &= (grams.sums(verbs[stream[grams.at]]) == 0) | (whole_in_heading >= 3)
     if corpus.size < LARGE:
-        is_term |= headed > 0
+        is_term |= whole_in_heading > 0
     return is_term
 
 
-def _best_spelt(grams: _Grams, corpus: Corpus) -> Rows:
+def _best_spelt(grams: _NGrams, corpus: Corpus) -> Rows:
     """An occurrence of each run in its commonest spelling. Titles capitalise anything, so they count less."""
-    written = _Grams.of(corpus.stream, grams.at, grams.length)
+    written = _NGrams.of(corpus.stream, grams.at, grams.length)
     votes = written.sums(np.where(corpus.zones[grams.at] == Zone.DESCRIPTION, 1, 0.01))
     best = np.zeros(grams.size, np.int64)
     order = votes[written.items].argsort(kind="stable")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from es_plugin.cluster.generations import Generations
 from es_plugin.opening import urls_of
 from promotion.history import placements, retained, served_versions
-from promotion.trial import try_out
+from promotion.smoke_check import check_serves
 from search_core.bundle import Bundle
 from search_core.errors import BundleError, BusyError, MoocsearchError, NotFoundError
 from search_core.home import Home, State
@@ -25,7 +25,7 @@ def promote(home: Home, settings: Settings, version: str, earlier: Sequence[str]
 def _switch(home: Home, settings: Settings, state: State) -> None:
     """A failure leaves the state and the alias as they were."""
     bundle, engine = Bundle(home.bundle_folder(state.current)), settings.engine
-    try_out(bundle, home, settings)
+    check_serves(bundle, home, settings)
     served = placements(home).get(next(iter(served_versions(home)), ""))
     try:
         _point_alias(home, engine, bundle.manifest.cluster)

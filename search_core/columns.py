@@ -28,11 +28,12 @@ BANDS: dict[str, dict[str, tuple[float, float]]] = {
 ORDERS = {"level": LEVELS, "availability": AVAILABILITIES, **{field: tuple(BANDS[field]) for field in BANDS}}
 
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d])[-_](?=[^\W\d])")
+#: A source's own column can be a facet only if its values are this short and this few. Others are prose or ids.
 _MAX_LABEL = 100
 _MAX_EXTRA_VALUES = 2000
 
 
-class _Tables(msgspec.Struct):
+class _ColumnLabels(msgspec.Struct):
     labels: dict[str, list[str]]
     ids: list[str]
     codes: dict[str, list[int]]
@@ -42,7 +43,7 @@ class Columns:
     """Labels of all fields are numbered in one sequence, so one pass counts every facet."""
 
     def __init__(self, folder: Path) -> None:
-        tables = msgspec.json.decode((folder / "columns.json").read_bytes(), type=_Tables)
+        tables = msgspec.json.decode((folder / "columns.json").read_bytes(), type=_ColumnLabels)
         self.labels, self.ids, self.codes = tables.labels, tables.ids, tables.codes
         bounds = starts_of(map(len, self.labels.values())).tolist()
         self.ranges = {field: range(*bounds[n : n + 2]) for n, field in enumerate(self.labels)}
@@ -115,7 +116,7 @@ def write_columns(courses: Sequence[Course], folder: Path) -> None:
     for row, course in enumerate(courses):
         if course.code:
             codes[code_key(course.code)].append(row)
-    tables = _Tables(labels, [course.id for course in courses], codes)
+    tables = _ColumnLabels(labels, [course.id for course in courses], codes)
     (folder / "columns.json").write_bytes(msgspec.json.encode(tables))
     np.savez(
         folder / "columns.npz",

@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from search_core.analysis import words_and_breaks
-from search_core.course import Course, course_parts
+from search_core.course import Course, course_zones
 
 #: From this many courses on, a catalogue is large: what only one or two of them say is noise.
 LARGE = 2000
 
 
 class Zone(IntEnum):
-    """The parts of `course_parts`."""
+    """In the order of `course_zones`."""
 
     TITLE = 0
     DESCRIPTION = 1
@@ -32,8 +32,8 @@ class Corpus:
         numbered = cache(lambda run: [numbers.setdefault(word, len(numbers)) for word in words_and_breaks(run)])
         stream, ends = array("i", [0]), [0]
         for course in courses:
-            for part in course_parts(course):
-                stream.extend(chain.from_iterable(map(numbered, part.split())))
+            for zone in course_zones(course):
+                stream.extend(chain.from_iterable(map(numbered, zone.split())))
                 stream.append(0)
                 ends.append(len(stream))
         #: Each word as it was written. The first is empty: a break, with which the stream and each zone end.

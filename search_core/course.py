@@ -7,7 +7,7 @@ import msgspec
 
 LEVELS = ("Beginner", "Intermediate", "Advanced", "All levels")
 AVAILABILITIES = ("Available", "Upcoming", "Archived")
-#: The size of the digest that ends an id which reading has made.
+#: The size of the digest that ends an id which the indexer has made.
 ID_DIGEST_BYTES = 5
 _ID_SUFFIX = re.compile(rf"(?<=.)-[0-9a-f]{{{2 * ID_DIGEST_BYTES}}}$")
 
@@ -59,7 +59,7 @@ def course_text(course: Course) -> str:
     return f"{course.title}. {course.description}" if course.description else course.title
 
 
-def course_parts(course: Course) -> tuple[str, str, str, str]:
+def course_zones(course: Course) -> tuple[str, str, str, str]:
     """All its searchable text: the title, the description, its subject labels, and the names attached to it."""
     description = course.description[len(course.title) :] if _opens_with_title(course) else course.description
     tags, names = (*course.subjects, *course.skills), (course.code, *course.org, *course.instructors)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from search_core.errors import MoocsearchError
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+#: Bytes. With less free than this, an error that names no cause is put down to a full disk.
 _LEAST_FREE = 1 << 20
 
 

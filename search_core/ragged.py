@@ -27,9 +27,9 @@ def totals(starts: Rows, values: NDArray[np.bool_]) -> Rows:
     return np.diff(np.concatenate([[0], values.cumsum()])[starts])
 
 
-def distinct(*parts: Rows) -> Rows:
+def distinct(*lists: Rows) -> Rows:
     """In order, each once. It is several times faster than NumPy's own at the sizes of a search."""
-    rows = np.sort(np.concatenate(parts))
+    rows = np.sort(np.concatenate(lists))
     keep = np.ones(len(rows), np.bool_)
     keep[1:] = rows[1:] != rows[:-1]
     return rows[keep]

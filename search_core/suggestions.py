@@ -51,9 +51,8 @@ class SuggestionIndex(Tables):
         """The courses that have just this title."""
         key = suggestion_key(text)
         same = range(bisect_left(self.keys, key), bisect_left(self.keys, key + " "))
-        return [
-            int(self.numbers[at]) for at in same if self.kinds[at] == SuggestionKind.COURSE.value and not self.inner[at]
-        ]
+        courses = (at for at in same if self.kinds[at] == SuggestionKind.COURSE.value and not self.inner[at])
+        return [int(self.numbers[at]) for at in courses]
 
 
 def suggestion_key(text: str) -> str:

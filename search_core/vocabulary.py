@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from search_core.analysis import fold, words_and_breaks
-from search_core.course import Course, course_parts
+from search_core.course import Course, course_zones
 from search_core.dictionary import Dictionary, Entries
 from search_core.ragged import Rows
 from search_core.tables import Tables
@@ -59,7 +59,7 @@ class Vocabulary:
         """As if these courses were not in the catalogue. The words that only they use become `withheld`."""
         singles, pairs = Counter[int](), Counter[int]()
         for course in courses:
-            numbers = [self.number(fold(word)) for word in words_and_breaks(" , ".join(course_parts(course)))]
+            numbers = [self.number(fold(word)) for word in words_and_breaks(" , ".join(course_zones(course)))]
             singles.update({number for number in numbers if number is not None})
             pairs.update({a << 32 | b for a, b in pairwise(numbers) if a is not None and b is not None})
         if not singles:

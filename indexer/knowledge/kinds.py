@@ -8,7 +8,9 @@ import numpy as np
 from search_core.vectors import Floats
 
 UNTYPED = "concept"
+#: A type with fewer known entities cannot be learned, and is never predicted.
 _MIN_EXAMPLES = 5
+#: These bound the time of the fit, since a supplied knowledge base may have thousands of types.
 _MAX_TYPES = 50
 _MAX_EXAMPLES = 20_000
 

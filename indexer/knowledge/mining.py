@@ -12,6 +12,7 @@ from search_core.knowledge.base import MINED
 from search_core.knowledge.entity import Entity
 
 _BRACKETED = re.compile(r"\(([A-Z][A-Za-z]{0,4}[A-Z])s?\)")
+#: A longer value in a column of names is a sentence or a list that was not split.
 _MAX_NAME_WORDS = 10
 
 #: An entity, and the rows of the courses that it comes from.
@@ -31,9 +32,9 @@ def proper_names(courses: Sequence[Course]) -> list[Mined]:
                 found[kind, name].append(row)
     mined: dict[str, Mined] = {}
     for (kind, name), rows in found.items():
-        parts = words(name)
+        min_words = 1 if kind == "organisation" else 2
         # One word, such as "Staff" or "101", would be found in texts that do not mean it.
-        if (kind == "organisation") + len(parts) >= 2 and len(parts) <= _MAX_NAME_WORDS:
+        if min_words <= len(words(name)) <= _MAX_NAME_WORDS:
             entity = _entity(kind, name)
             mined.setdefault(entity.id, (entity, []))[1].extend(rows)
     return list(mined.values())
@@ -63,7 +64,13 @@ def terms(
     for (short, long), rows in sorted(defined.items(), key=lambda item: -len(item[1])):
         key = name_key(long)
         # Initials fit by chance, and a course may coin its own. Common ones need more than one course's word.
-        if len(rows) < (3 if name_key(short) in taken else 2 if len(short) == 2 else 1):
+        if name_key(short) in taken:
+            min_courses = 3
+        elif len(short) == 2:
+            min_courses = 2
+        else:
+            min_courses = 1
+        if len(rows) < min_courses:
             continue
         if key in taken:
             known[taken[key]] = _with_alias(known[taken[key]], short)

@@ -17,8 +17,11 @@ _WORD = 0.17
 _EVERYDAY_WORD = 0.3
 #: A phrase that no entity is named by means the entity whose label is at least this close.
 NEAR = 0.6
+#: The range of the prior that the catalogue's own use of a name adds: from minus half of this to plus half.
 _USAGE = 0.25
+#: Each sense of a name costs a cosine in every text that has the name.
 _MAX_SENSES = 16
+#: Phrases compared with every label at once, which bounds memory.
 _CHUNK = 2048
 
 
@@ -30,22 +33,19 @@ def name_senses(
     for number, entity in enumerate(entities):
         for key, name in {name_key(name): name for name in (*entity.aliases, entity.name)}.items():
             if " " in key:
-                bar = _PHRASE if entity.description or not entity.type else CERTAIN
+                threshold = _PHRASE if entity.description or not entity.type else CERTAIN
             elif name.isupper() and len(name) > 1 and (key in STOP_WORDS or is_everyday(key)):
-                key, bar = name, _WORD
+                key, threshold = name, _WORD
             elif key in STOP_WORDS or not any(map(str.isalpha, key)):
                 continue
             elif name.isupper() and len(name) > 2:
-                bar = _PHRASE
+                threshold = _PHRASE
             else:
-                borrowed = is_everyday(key) and not name.islower()
-                bar = (
-                    _EVERYDAY_WORD
-                    if borrowed or (name == entity.name and (len(key) < 3 or name != entity.label))
-                    else _WORD
-                )
+                is_borrowed = is_everyday(key) and not name.islower()
+                is_ambiguous = name == entity.name and (len(key) < 3 or name != entity.label)
+                threshold = _EVERYDAY_WORD if is_borrowed or is_ambiguous else _WORD
             if len(senses[key]) < _MAX_SENSES:
-                senses[key].append((number, priors[number], bar + priors[number]))
+                senses[key].append((number, priors[number], threshold + priors[number]))
     return dict(senses)
 
 
@@ -53,9 +53,9 @@ def near_senses(keys: Sequence[str], vectors: Floats, labels: Floats, first: int
     """Names for the entities from number `first` on, whose `labels` are given, in a catalogue's own words."""
     senses = {}
     for start in range(0, len(keys) if len(labels) else 0, _CHUNK):
-        likeness = vectors[start : start + _CHUNK] @ labels.T
-        for at in np.flatnonzero(likeness.max(axis=1) >= NEAR).tolist():
-            senses[keys[start + at]] = [(first + int(likeness[at].argmax()), 0.0, _WORD)]
+        similarity = vectors[start : start + _CHUNK] @ labels.T
+        for at in np.flatnonzero(similarity.max(axis=1) >= NEAR).tolist():
+            senses[keys[start + at]] = [(first + int(similarity[at].argmax()), 0.0, _WORD)]
     return senses
 
 
@@ -63,10 +63,10 @@ def with_usage(
     senses: dict[str, list[Sense]], mentions: Counter[str], links: Counter[tuple[str, int]]
 ) -> dict[str, list[Sense]]:
     """Favours what the courses mean by a name. A query is short, and often says too little to tell."""
-    return {
-        name: [
-            (entity, round(prior + _USAGE * ((links[name, entity] + 0.5) / (mentions[name] + 1) - 0.5), 3), bar)
-            for entity, prior, bar in own
-        ]
-        for name, own in senses.items()
-    }
+
+    def adjusted(name: str, sense: Sense) -> Sense:
+        entity, prior, threshold = sense
+        smoothed_share = (links[name, entity] + 0.5) / (mentions[name] + 1)
+        return entity, round(prior + _USAGE * (smoothed_share - 0.5), 3), threshold
+
+    return {name: [adjusted(name, sense) for sense in own] for name, own in senses.items()}

@@ -1,6 +1,9 @@
 """Files and folders to courses, with an account of every choice made and every row dropped."""
 
-from indexer.sources.reading import read_sources
-from indexer.sources.report import Problem, Reading, SourceReport
+from indexer.sources.ingestion import read_sources
+from indexer.sources.report import LoadedSources, Problem, SourceReport
 
-__all__ = ["Problem", "Reading", "SourceReport", "read_sources"]
+__all__ = ["LoadedSources", "Problem", "Reading", "SourceReport", "read_sources"]
+
+#: The name that `indexer.site_source` imports.
+Reading = LoadedSources

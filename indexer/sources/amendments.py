@@ -15,14 +15,14 @@ from indexer.sources.cells import as_prose, is_null
 from indexer.sources.extras import are_quantities, extra_parser, text_or_list
 from indexer.sources.identity import Entry
 from indexer.sources.names import fold
-from indexer.sources.table import Column, Table
+from indexer.sources.table import Column, SourceTable
 from learning_paths.stated import is_prerequisite_column
 
 # French and Russian spreadsheets group thousands with a no-break space, and Swiss ones with an apostrophe.
 _GROUPING = re.compile(r"(?<=\d)[\xa0\u202f\u2009'’](?=\d{3})")
 
 
-def amend(entries: Sequence[Entry], table: Table, kept: Sequence[str]) -> list[Entry]:
+def amend(entries: Sequence[Entry], table: SourceTable, kept: Sequence[str]) -> list[Entry]:
     by_place: dict[str, dict[str, Any]] = {}
     for name, column in table.columns.items():
         for row, value in _amended(name, column, name in kept).items():

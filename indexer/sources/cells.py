@@ -89,7 +89,7 @@ def as_list(value: Any, *, commas: bool = True) -> tuple[str, ...]:
     value = literal(value)
     if not isinstance(value, str):
         return _distinct(as_line(item) for item in (value if isinstance(value, list) else [value]) if item)
-    # Scrapers join tags with two spaces. A single such gap, or fewer than there are commas, is more likely a slip.
+    # Scrapers join tags with two spaces. A single such gap, or fewer than there are commas, is more likely a typo.
     by_gaps = value.count("  ") > max(1, len(_COMMA.findall(value)) if commas else 0)
     items = _SEPARATOR.split(as_text(value.replace("  ", "\n") if by_gaps else value))
     return _distinct(_COMMA.split(items[0]) if commas and len(items) == 1 else items)

@@ -9,7 +9,7 @@ from typing import Any
 from indexer.sources.cells import as_list, is_null, raw_text
 from indexer.sources.labels import as_availability
 from indexer.sources.names import FIELDS, field_of, fold, recognise
-from indexer.sources.table import Table
+from indexer.sources.table import SourceTable
 from search_core.course import AVAILABILITIES
 from search_core.errors import SourceError
 
@@ -34,7 +34,7 @@ def named_fields(mapping: Mapping[str, str]) -> dict[str, str]:
     return {field_of(name): spec.strip() for name, spec in mapping.items()}
 
 
-def find_columns(table: Table, spec: str) -> tuple[str, ...]:
+def find_columns(table: SourceTable, spec: str) -> tuple[str, ...]:
     """The columns that `A` or `A+B` names, or none if any is missing."""
     if spec in table.columns:
         return (spec,)
@@ -45,11 +45,11 @@ def find_columns(table: Table, spec: str) -> tuple[str, ...]:
     return tuple(found) if all(found) else ()
 
 
-def listing(table: Table) -> str:
+def listing(table: SourceTable) -> str:
     return ", ".join(repr(name[:40]) for name in islice(table.columns, 40))
 
 
-def choose_columns(table: Table, mapping: Mapping[str, str]) -> Choice:
+def choose_columns(table: SourceTable, mapping: Mapping[str, str]) -> Choice:
     mapped = {field: found for field, spec in mapping.items() if (found := find_columns(table, spec)) or not spec}
     # A column that serves as a key, as with `--map id=url`, still fills its own field.
     taken = {name for field in mapped.keys() - {"id", "code", "group"} for name in mapped[field]}
@@ -62,7 +62,7 @@ def choose_columns(table: Table, mapping: Mapping[str, str]) -> Choice:
                 and _is_prose(values, _WORDS_IN_A_LABEL[field])
                 and "description" not in mapped
             ):
-                table.remarks.notes.append(f"{name!r} holds sentences, so it is read as description.")
+                table.diagnostics.notes.append(f"{name!r} holds sentences, so it is read as description.")
                 ranked["description"].append((len(FIELDS), name))
             elif _is_plausible(table, name, field, values):
                 ranked[field].append((_title_rank(name, rank, values) if field == "title" else rank, name))
@@ -80,7 +80,7 @@ def choose_columns(table: Table, mapping: Mapping[str, str]) -> Choice:
     return choice
 
 
-def row_numbers(table: Table, kept: Sequence[str]) -> tuple[str, ...]:
+def row_numbers(table: SourceTable, kept: Sequence[str]) -> tuple[str, ...]:
     """The columns that only count the rows, as a data frame's index does. They say nothing about a course."""
 
     def counts_rows(name: str) -> bool:
@@ -94,7 +94,7 @@ def row_numbers(table: Table, kept: Sequence[str]) -> tuple[str, ...]:
     return tuple(filter(counts_rows, kept))
 
 
-def _values(table: Table, name: str) -> list[Any]:
+def _values(table: SourceTable, name: str) -> list[Any]:
     """All of them: a choice made on the first rows would change, and ids with it, when the file is sorted anew."""
     return [value for value in table.columns[name].values() if not is_null(value)]
 
@@ -119,7 +119,7 @@ def _is_sentence(value: Any, words_in_a_label: int) -> bool:
     return max(lengths) > words_in_a_label or has_clause or items[-1].endswith("。")
 
 
-def _is_plausible(table: Table, name: str, field: str, values: list[Any]) -> bool:
+def _is_plausible(table: SourceTable, name: str, field: str, values: list[Any]) -> bool:
     """Some names have other meanings too, so their values must agree."""
     key = fold(name)
     if field == "id" and key.endswith(("key", "slug", "module", "sku")):
@@ -134,7 +134,7 @@ def _is_plausible(table: Table, name: str, field: str, values: list[Any]) -> boo
     return True
 
 
-def _best(table: Table, field: str, names: list[str]) -> tuple[str, ...]:
+def _best(table: SourceTable, field: str, names: list[str]) -> tuple[str, ...]:
     """All the descriptions. Otherwise the best name, and any that other records use in its place."""
     if field == "description":
         return tuple(names)
@@ -145,7 +145,7 @@ def _best(table: Table, field: str, names: list[str]) -> tuple[str, ...]:
     return tuple(chosen)
 
 
-def _subject_and_number(table: Table, choice: Choice) -> tuple[str, ...]:
+def _subject_and_number(table: SourceTable, choice: Choice) -> tuple[str, ...]:
     """University timetables split the code "CS 101" over two columns."""
     subject, number = choice["subjects"][:1], choice["code"][:1] or find_columns(table, "number")
     shapes = zip(subject + number, (r"[A-Z&-]{2,8}", r"\d\w{0,5}"), strict=False)
@@ -154,5 +154,5 @@ def _subject_and_number(table: Table, choice: Choice) -> tuple[str, ...]:
 
 
 def _fits(values: list[Any], shape: str) -> bool:
-    """A long timetable has the odd slip, so fewer than one value in 200 may differ."""
+    """A long timetable has the odd typo, so fewer than one value in 200 may differ."""
     return 200 * sum(not re.fullmatch(shape, raw_text(value)) for value in values) < max(len(values), 1)

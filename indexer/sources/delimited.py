@@ -8,13 +8,13 @@ from itertools import islice
 
 from indexer.sources.grid import HEAD, Line, find_header, grid_records
 from indexer.sources.limits import MAX_CHARACTERS
-from indexer.sources.report import Problem, Remarks
+from indexer.sources.report import Diagnostics, Problem
 from indexer.sources.table import Record
 
 _SEPARATORS = ",\t;|"
 
 
-def delimited_records(text: str, wanted: Collection[str], remarks: Remarks) -> Iterator[Record]:
+def delimited_records(text: str, wanted: Collection[str], diagnostics: Diagnostics) -> Iterator[Record]:
     # The limit is global to the process, and its default is less than a long syllabus.
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     lines = text.split("\n")
@@ -23,7 +23,7 @@ def delimited_records(text: str, wanted: Collection[str], remarks: Remarks) -> I
     else:
         opening = _opening(lines)
         separator = max(_SEPARATORS, key=lambda separator: _fit(opening, separator, wanted))
-    return grid_records(list(split_rows(lines, separator, remarks)), wanted, remarks)
+    return grid_records(list(split_rows(lines, separator, diagnostics)), wanted, diagnostics)
 
 
 def _opening(lines: list[str]) -> list[str]:
@@ -33,13 +33,13 @@ def _opening(lines: list[str]) -> list[str]:
 
 def _fit(lines: list[str], separator: str, wanted: Collection[str]) -> tuple[int, int, int]:
     """csv.Sniffer is misled by prose and by title lines; known names, then an even width, are not."""
-    rows = list(islice(split_rows(lines, separator, Remarks()), HEAD))
+    rows = list(islice(split_rows(lines, separator, Diagnostics()), HEAD))
     widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
     width, count = widths.most_common(1)[0] if widths else (0, 0)
     return find_header(rows, wanted)[0], count, width
 
 
-def split_rows(lines: list[str], separator: str, remarks: Remarks) -> Iterator[Line]:
+def split_rows(lines: list[str], separator: str, diagnostics: Diagnostics) -> Iterator[Line]:
     """After a broken quote, reading goes on from the next line, so that one row is lost at most."""
     start = 0
     while start < len(lines):
@@ -51,7 +51,7 @@ def split_rows(lines: list[str], separator: str, remarks: Remarks) -> Iterator[L
                 place, end = f"line {start + 1}", first + reader.line_num
                 if end > start + 1 and _holds_a_row(cells, separator):
                     reason = f"a cell runs on to line {end} and seems to hold another row; check its quotes"
-                    remarks.warnings.append(Problem(place, reason))
+                    diagnostics.warnings.append(Problem(place, reason))
                 if cells:
                     yield place, cells
                 start = end
@@ -59,7 +59,7 @@ def split_rows(lines: list[str], separator: str, remarks: Remarks) -> Iterator[L
             place, line = f"line {start + 1}", lines[start]
             if line.count('"') % 2:
                 reason = 'a quote is not closed; close it, and write a quote inside a cell as ""'
-                remarks.skipped.append(Problem(place, reason))
+                diagnostics.skipped.append(Problem(place, reason))
             else:
                 # Tab-separated files are often written with no quoting, so their quotes are text.
                 literal = separator == "\t" and '"\t' not in line

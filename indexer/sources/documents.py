@@ -16,7 +16,7 @@ from indexer.sources.decoding import read_text
 from indexer.sources.json_records import flatten
 from indexer.sources.limits import MAX_CHARACTERS, MAX_DOCUMENT_BYTES, TOO_DEEP, TOO_LARGE, TOO_LONG, past_limit
 from indexer.sources.markup import parse_fragment, plain, tidy, visible_text
-from indexer.sources.report import Problem, Remarks
+from indexer.sources.report import Diagnostics, Problem
 from indexer.sources.table import Record
 from search_core.errors import SourceError
 
@@ -31,18 +31,18 @@ Document = tuple[dict[str, Any], str, str]
 
 
 def document_records(
-    root: Path, files: Iterable[Path], encoding: str, wanted: Collection[str], remarks: Remarks
+    root: Path, files: Iterable[Path], encoding: str, wanted: Collection[str], diagnostics: Diagnostics
 ) -> Iterator[Record]:
     for path in files:
         name = path.relative_to(root).as_posix()
         try:
             metadata, heading, text = _read(path, encoding)
         except (SourceError, OSError) as error:
-            remarks.skipped.append(Problem(name, str(error)))
+            diagnostics.skipped.append(Problem(name, str(error)))
             continue
         cells = flatten(metadata, wanted)
         if not (text or heading or cells):
-            remarks.skipped.append(Problem(name, "the file has no text"))
+            diagnostics.skipped.append(Problem(name, "the file has no text"))
             continue
         # Front matter may spell these two in any way, and all the files must agree on the column.
         own = {field: cells.pop(key) for key in list(cells) if (field := key.lower()) in ("id", "title")}

@@ -13,11 +13,12 @@ from indexer.sources.extras import extra_parser, json_safe
 from indexer.sources.labels import as_availability, as_language, as_level
 from indexer.sources.quantities import as_count, as_price, as_rating, currency_in, decimal_mark, rating_scale
 from indexer.sources.report import Problem
-from indexer.sources.table import Table
+from indexer.sources.table import SourceTable
 from search_core.course import Course
 
 Parser = Callable[[Any], Any]
 
+#: Of a title that is made from a course's first sentence, so that it fits one line of a result list.
 _TITLE_LENGTH = 80
 
 
@@ -37,7 +38,7 @@ _PARSERS: dict[str, Parser] = {
 }
 
 
-def build_courses(table: Table, choice: Choice, kept: tuple[str, ...]) -> dict[int, Course]:
+def build_courses(table: SourceTable, choice: Choice, kept: tuple[str, ...]) -> dict[int, Course]:
     """Courses by row number. A row with no id of its own has an empty one."""
     rows: list[dict[str, Any]] = [{"extra": {}} for _ in table.places]
     for field, names in choice.items():
@@ -51,40 +52,40 @@ def build_courses(table: Table, choice: Choice, kept: tuple[str, ...]) -> dict[i
         for row, value in _parse_column(table, name, extra_parser(name, _known(table, name)), rows).items():
             rows[row]["extra"][name] = value
     if "title" not in choice:
-        table.remarks.notes.append("Titles are the start of the text; --map title=COLUMN names a column.")
+        table.diagnostics.notes.append("Titles are the start of the text; --map title=COLUMN names a column.")
     courses = {}
     for row, values in enumerate(rows):
         if "title" not in values:
             if "description" not in values:
-                table.remarks.skipped.append(Problem(table.places[row], "no title and no description"))
+                table.diagnostics.skipped.append(Problem(table.places[row], "no title and no description"))
                 continue
             values["title"] = _opening(values["description"])
             if "title" in choice:
-                table.remarks.warnings.append(Problem(table.places[row], "no title; its text gave it one"))
+                table.diagnostics.warnings.append(Problem(table.places[row], "no title; its text gave it one"))
         courses[row] = Course(values.pop("id", ""), **values)
     return courses
 
 
-def _parser(table: Table, field: str, name: str) -> Parser:
+def _parser(table: SourceTable, field: str, name: str) -> Parser:
     values = table.columns[name].values()
     if field == "price":
         return partial(as_price, mark=decimal_mark(values))
     if field == "rating":
         scale = rating_scale(values)
         if scale != 5:
-            table.remarks.notes.append(f"{name!r} is taken to be out of {scale}, and rescaled to 5.")
+            table.diagnostics.notes.append(f"{name!r} is taken to be out of {scale}, and rescaled to 5.")
         return partial(as_rating, scale=scale)
     if field == "subjects" and re.search("department|dept", name, re.IGNORECASE):
         return partial(as_list, commas=False)
     return _PARSERS.get(field, as_line)
 
 
-def _known(table: Table, name: str) -> dict[int, Any]:
+def _known(table: SourceTable, name: str) -> dict[int, Any]:
     return {row: value for row, value in table.columns[name].items() if not is_null(value)}
 
 
 def _parse_column(
-    table: Table, name: str, parse: Parser, rows: list[dict[str, Any]], field: str = ""
+    table: SourceTable, name: str, parse: Parser, rows: list[dict[str, Any]], field: str = ""
 ) -> dict[int, Any]:
     """The values that are understood and not empty. Any other goes to `extra` as it is, with a warning."""
     # Most columns repeat a few values.
@@ -98,7 +99,7 @@ def _parse_column(
             value = parse_text(cell) if type(cell) is str else parse(cell)
         except ValueError as error:
             rows[row]["extra"][name] = json_safe(cell)
-            table.remarks.warnings.append(Problem(table.places[row], f"{name}: {str(cell)[:60]!r} {error}"))
+            table.diagnostics.warnings.append(Problem(table.places[row], f"{name}: {str(cell)[:60]!r} {error}"))
         else:
             if value or value == 0:
                 parsed[row] = value
@@ -115,7 +116,7 @@ def _join(field: str, first: Any, second: Any) -> Any:
     return first
 
 
-def _add_currency(table: Table, name: str, rows: list[dict[str, Any]]) -> None:
+def _add_currency(table: SourceTable, name: str, rows: list[dict[str, Any]]) -> None:
     """From the price's own cell, or else from a header such as "Price (EUR)"."""
     find = cache(currency_in)
     signs = re.findall(r"USD|EUR|GBP|INR|[$€£₹]|(?<=\()[A-Z]{3}(?=\))", name.upper())

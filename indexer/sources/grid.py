@@ -6,7 +6,7 @@ from typing import Any
 
 from indexer.sources.limits import MAX_COLUMNS, TOO_WIDE, past_limit
 from indexer.sources.names import field_of, fold
-from indexer.sources.report import Problem, Remarks
+from indexer.sources.report import Diagnostics, Problem
 from indexer.sources.table import Record
 
 Line = tuple[str, Sequence[Any]]
@@ -54,7 +54,7 @@ def _heads(cells: list[str], width: int, wanted: Collection[str]) -> bool:
     return is_named and len(cells) == width and not any(_DATA.match(cell) or cell.endswith(":") for cell in cells)
 
 
-def grid_records(lines: Sequence[Line], wanted: Collection[str], remarks: Remarks) -> Iterator[Record]:
+def grid_records(lines: Sequence[Line], wanted: Collection[str], diagnostics: Diagnostics) -> Iterator[Record]:
     lines = [line for line in lines if not all(_RULE.fullmatch(str(cell)) for cell in line[1])]
     if not lines:
         return
@@ -62,14 +62,14 @@ def grid_records(lines: Sequence[Line], wanted: Collection[str], remarks: Remark
     header: Sequence[Any] = lines[start][1]
     # A spreadsheet may save thousands of empty columns, which do not count.
     if _filled(header[MAX_COLUMNS:]):
-        remarks.skipped.append(Problem(lines[start][0], TOO_WIDE))
+        diagnostics.skipped.append(Problem(lines[start][0], TOO_WIDE))
         return
     if not known and any(name.isdecimal() for name in wanted):
-        remarks.notes.append("No header: columns go by their numbers.")
+        diagnostics.notes.append("No header: columns go by their numbers.")
         widths = [len(cells) for _, cells in lines[:HEAD]]
         header, start = [""] * max(widths, key=widths.count), -1
     elif start:
-        remarks.notes.append(f"The header is on {lines[start][0]}; what is above it was ignored.")
+        diagnostics.notes.append(f"The header is on {lines[start][0]}; what is above it was ignored.")
     names = _column_names(header[:MAX_COLUMNS])
     named = max((n for n, cell in enumerate(header, 1) if cell != ""), default=len(header))
     for place, cells in lines[start + 1 :]:
@@ -79,16 +79,16 @@ def grid_records(lines: Sequence[Line], wanted: Collection[str], remarks: Remark
         size = f"{len(cells)} of {named} cells"
         if _filled(cells[len(names) :]):
             reason = f"{len(cells)} cells for {len(names)} columns; quote any cell that holds the separator"
-            remarks.skipped.append(Problem(place, reason))
+            diagnostics.skipped.append(Problem(place, reason))
         elif reason := past_limit(row):
-            remarks.skipped.append(Problem(place, reason))
+            diagnostics.skipped.append(Problem(place, reason))
         elif len(cells) == 1 < named:
-            remarks.skipped.append(Problem(place, f"only {size}"))
+            diagnostics.skipped.append(Problem(place, f"only {size}"))
         elif "total" in str(cells[0])[:12].lower() and _TOTAL.fullmatch(" ".join(_filled(cells))):
-            remarks.skipped.append(Problem(place, "a total, not a course"))
+            diagnostics.skipped.append(Problem(place, "a total, not a course"))
         else:
             if len(cells) < named:
-                remarks.warnings.append(Problem(place, f"only {size}; the last ones were taken as empty"))
+                diagnostics.warnings.append(Problem(place, f"only {size}; the last ones were taken as empty"))
             yield place, row
 
 

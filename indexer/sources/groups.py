@@ -7,12 +7,12 @@ from msgspec.structs import replace
 
 from indexer.sources.cells import as_line, is_null
 from indexer.sources.identity import Entry, make_key
-from indexer.sources.report import Remarks
-from indexer.sources.table import Table
+from indexer.sources.report import Diagnostics
+from indexer.sources.table import SourceTable
 from search_core.course import Course
 
 
-def group_by_columns(courses: dict[int, Course], table: Table, names: Sequence[str]) -> dict[int, Course]:
+def group_by_columns(courses: dict[int, Course], table: SourceTable, names: Sequence[str]) -> dict[int, Course]:
     def grouped(row: int, course: Course) -> Course:
         cells = (table.columns[name].get(row) for name in names)
         values = ["" if is_null(cell) else as_line(cell).casefold() for cell in cells]
@@ -21,7 +21,7 @@ def group_by_columns(courses: dict[int, Course], table: Table, names: Sequence[s
     return {row: grouped(row, course) for row, course in courses.items()}
 
 
-def group_sections(entries: Sequence[Entry], remarks: Remarks) -> list[Course]:
+def group_sections(entries: Sequence[Entry], diagnostics: Diagnostics) -> list[Course]:
     """Groups rows that have one title and the same id, URL or code. Rows with ids of their own get a hint."""
     keys = [(e.own_id, e.shared_id, e.course.code, e.course.title, e.course.org) for e in entries]
     # A cross-listed course has one id under several codes, and sections may have one code under several URLs.
@@ -37,12 +37,12 @@ def group_sections(entries: Sequence[Entry], remarks: Remarks) -> list[Course]:
             group = make_key(title, (shared, title))
         courses.append(replace(entry.course, group=group) if group else entry.course)
     if sizes := Counter(course.group for course in courses if course.group):
-        remarks.notes.append(
+        diagnostics.notes.append(
             f"{sizes.total()} rows are sections of {len(sizes)} course(s) and were grouped; "
             "--group-by COLUMN groups them another way."
         )
     if alike * 20 > len(entries):
-        remarks.notes.append(
+        diagnostics.notes.append(
             f"{alike} rows share a code and title with another; --group-by code --group-by title groups them."
         )
     return courses

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from indexer.sources.report import Problem, Remarks
+from indexer.sources.report import Diagnostics, Problem
 from search_core.course import ID_DIGEST_BYTES, Course
 
 _TRACKING = re.compile(r"[?&](utm_\w+|ref|search|fbclid|gclid)=[^&#]*")
@@ -67,7 +67,7 @@ _DISTINCTIONS: tuple[Callable[[Course], Any], ...] = (
 )
 
 
-def identify(entries: Sequence[Entry], remarks: Sequence[Remarks]) -> list[Entry]:
+def identify(entries: Sequence[Entry], diagnostics: Sequence[Diagnostics]) -> list[Entry]:
     """The entries in order, without exact duplicates, each with an id that no other has.
 
     Of different rows with one id, none keeps it: whichever did, the id would pass to another course when rows are
@@ -93,7 +93,7 @@ def identify(entries: Sequence[Entry], remarks: Sequence[Remarks]) -> list[Entry
                 new_id = f"{key}-{_digest(new_id)}"
             if entry.course.id:
                 reason = f"{len(indexes)} different rows have the id {key!r}, so this one is {new_id!r}"
-                remarks[entry.source].warnings.append(Problem(entry.place, reason))
+                diagnostics[entry.source].warnings.append(Problem(entry.place, reason))
             shared = key if entry.course.id or entry.course.url else ""
             result[index] = Entry(replace(entry.course, id=new_id), entry.place, entry.source, shared_id=shared)
     return [result[index] for index in sorted(result)]

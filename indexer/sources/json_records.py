@@ -7,17 +7,17 @@ from typing import Any
 
 from indexer.sources.limits import TOO_DEEP, past_limit, without_depths
 from indexer.sources.names import CONTAINERS, field_of, fold
-from indexer.sources.report import Problem, Remarks
+from indexer.sources.report import Diagnostics, Problem
 from indexer.sources.table import Record
 from search_core.errors import SourceError
 
 _WRAPPERS = ("courses", "results", "hits", "data", "items", "records", "elements", "docs", "edges", "rows")
 
 
-def json_records(path: Path, text: str, wanted: Collection[str], remarks: Remarks) -> Iterator[Record]:
-    for place, item in _items(path, text, remarks):
+def json_records(path: Path, text: str, wanted: Collection[str], diagnostics: Diagnostics) -> Iterator[Record]:
+    for place, item in _items(path, text, diagnostics):
         if reason := past_limit(item) if isinstance(item, dict) else "not a JSON object":
-            remarks.skipped.append(Problem(place, reason))
+            diagnostics.skipped.append(Problem(place, reason))
         else:
             yield place, flatten(item, wanted)
 
@@ -42,12 +42,12 @@ def flatten(item: dict[Any, Any], wanted: Collection[str], prefix: str = "") -> 
     return cells
 
 
-def _items(path: Path, text: str, remarks: Remarks) -> Iterable[tuple[str, Any]]:
+def _items(path: Path, text: str, diagnostics: Diagnostics) -> Iterable[tuple[str, Any]]:
     try:
         items = _document_items(text)
     except ValueError as error:
         if path.suffix.lower() != ".json" or "Extra data" in str(error) or not text.strip():
-            return _lines(text, remarks)
+            return _lines(text, diagnostics)
         raise SourceError(f"{path} is not valid JSON ({error}). Mend it there, or export it again.") from error
     return ((f"item {number}", item) for number, item in enumerate(items, 1))
 
@@ -60,16 +60,16 @@ def _document_items(text: str) -> list[Any]:
         return _unwrap(json.loads(without_depths(text), strict=False))
 
 
-def _lines(text: str, remarks: Remarks) -> Iterator[tuple[str, Any]]:
+def _lines(text: str, diagnostics: Diagnostics) -> Iterator[tuple[str, Any]]:
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             try:
                 yield f"line {number}", json.loads(line.rstrip(", \t"), strict=False)
             except RecursionError:
-                remarks.skipped.append(Problem(f"line {number}", TOO_DEEP))
+                diagnostics.skipped.append(Problem(f"line {number}", TOO_DEEP))
             except ValueError as error:
                 reason = f"not valid JSON ({getattr(error, 'msg', error)})"
-                remarks.skipped.append(Problem(f"line {number}", reason))
+                diagnostics.skipped.append(Problem(f"line {number}", reason))
 
 
 def _unwrap(node: Any) -> list[Any]:

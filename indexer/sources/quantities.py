@@ -143,7 +143,7 @@ def as_rating(value: Any, scale: int = 5) -> float | None:
 
 
 def rating_scale(values: Iterable[Any]) -> int:
-    """The scale of a column's bare numbers, judged by their median so that one slip does not rescale all."""
+    """The scale of a column's bare numbers, judged by their median so that one typo does not rescale all."""
     texts = (str(value).replace(",", ".") for value in values)
     bare = sorted(n for text in texts if re.fullmatch(r"\d+(\.\d+)?", text) and (n := float(text)))
     middle = bare[(len(bare) - 1) // 2] if len(bare) > 1 else 0

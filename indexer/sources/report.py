@@ -1,4 +1,4 @@
-"""What reading gives back."""
+"""The courses that sources gave, and a report on each source."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,14 +30,14 @@ class SourceReport:
 
 
 @dataclass(frozen=True)
-class Reading:
+class LoadedSources:
     #: Ids are unique across all the sources.
     courses: list[Course]
     reports: list[SourceReport]
 
 
 @dataclass(frozen=True)
-class Remarks:
+class Diagnostics:
     """What each stage has to say about one source, gathered on the way to its report."""
 
     notes: list[str] = field(default_factory=list)

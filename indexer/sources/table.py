@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from indexer.sources.limits import MAX_COLUMNS, TOO_WIDE
-from indexer.sources.report import Remarks
+from indexer.sources.report import Diagnostics
 from search_core.errors import SourceError
 
 #: Row number to value, without the empty cells, so that records with ever-changing keys stay cheap.
@@ -17,15 +17,15 @@ Record = tuple[str, Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
-class Table:
+class SourceTable:
     path: Path
     #: Where each row is in the source.
     places: list[str]
     columns: dict[str, Column]
-    remarks: Remarks
+    diagnostics: Diagnostics
 
 
-def tabulate(path: Path, records: Iterable[Record], remarks: Remarks) -> Table:
+def tabulate(path: Path, records: Iterable[Record], diagnostics: Diagnostics) -> SourceTable:
     places = []
     columns: dict[str, Column] = defaultdict(dict)
     layouts: Counter[tuple[str, ...]] = Counter()
@@ -42,4 +42,4 @@ def tabulate(path: Path, records: Iterable[Record], remarks: Remarks) -> Table:
             raise SourceError(f"{path}, up to {place}, has {TOO_WIDE}.")
     # The earlier of two like-named columns wins, so the commonest layout sets their order, whichever row is first.
     commonest = sorted(layouts, key=lambda layout: (-layouts[layout], layout))
-    return Table(path, places, {name: columns[name] for layout in commonest for name in layout}, remarks)
+    return SourceTable(path, places, {name: columns[name] for layout in commonest for name in layout}, diagnostics)

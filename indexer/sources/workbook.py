@@ -7,12 +7,12 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from indexer.sources.grid import Line, find_header, grid_records
 from indexer.sources.names import fold
-from indexer.sources.report import Remarks
+from indexer.sources.report import Diagnostics
 from indexer.sources.table import Record
 from search_core.errors import SourceError
 
 
-def workbook_records(path: Path, sheet: str, wanted: Collection[str], remarks: Remarks) -> Iterator[Record]:
+def workbook_records(path: Path, sheet: str, wanted: Collection[str], diagnostics: Diagnostics) -> Iterator[Record]:
     """The named sheet, or else the visible one whose header has the most known names."""
     try:
         with CalamineWorkbook.from_path(path) as book:
@@ -30,8 +30,8 @@ def workbook_records(path: Path, sheet: str, wanted: Collection[str], remarks: R
         ) from error
     chosen = max(sheets, key=lambda name: find_header(sheets[name], wanted)[0], default="")
     if others := [name for name in sheets if name != chosen]:
-        remarks.notes.append(f"Read the sheet {chosen!r}, not {', '.join(others)}; --sheet picks another.")
-    return grid_records(sheets.get(chosen, []), wanted, remarks)
+        diagnostics.notes.append(f"Read the sheet {chosen!r}, not {', '.join(others)}; --sheet picks another.")
+    return grid_records(sheets.get(chosen, []), wanted, diagnostics)
 
 
 def _lines(book: CalamineWorkbook, name: str) -> list[Line]:

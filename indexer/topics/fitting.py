@@ -20,13 +20,17 @@ from indexer.topics.model import TopicModel
 from search_core.topics import distributions
 from search_core.vectors import Floats, unit
 
+#: The most courses that topics are fitted on, which bounds the time. The rest are assigned afterwards.
 _SAMPLE = 20_000
 #: Topic counts to try, over the square root of the number of courses. Coherence alone would favour a useless few.
 _SIZES = (0.5, 0.75, 1.0)
 #: Another number of topics must be this much more coherent before it replaces the present one.
 _INERTIA = 0.02
+#: A topic is judged by its leading phrases, which are those that its label is made from.
 _COHERENCE_WORDS = 8
+#: The cosine of centroids at which a new topic keeps an earlier one's id and label.
 _SAME_SUBJECT = 0.8
+#: Characters, so that a label stays short enough for a facet list.
 _LABEL_LENGTH = 42
 
 
@@ -43,17 +47,17 @@ def fit_topics(
     reducer = PCA(min(64, len(sample) - 1, sample.shape[1]), random_state=0).fit(sample)
     present = (phrases.weights > 0).astype(np.float32).tocsc()
 
-    def merit(model: BERTopic) -> float:
+    def quality(model: BERTopic) -> float:
         return coherence(_top_phrases(model), present) + _INERTIA * (len(model.get_topics()) == len(before.ids))
 
     tried = progress.over("Trying numbers of topics", sorted(counts))
-    model = max((_fit(documents, sample, reducer, count, before.centroids) for count in tried), key=merit)
+    model = max((_fit(documents, sample, reducer, count, before.centroids) for count in tried), key=quality)
 
     centroids = unit(model.topic_embeddings_)
-    heirs = _heirs(centroids, before.centroids)
+    continued = _continued_topics(centroids, before.centroids)
     fresh = iter(range(before.next_id, before.next_id + len(centroids)))
-    ids = [before.ids[heirs[topic]] if topic in heirs else next(fresh) for topic in range(len(centroids))]
-    kept = {topic: before.labels[old] for topic, old in heirs.items()}
+    ids = [before.ids[continued[topic]] if topic in continued else next(fresh) for topic in range(len(centroids))]
+    kept = {topic: before.labels[old] for topic, old in continued.items()}
     labels = _labels(_top_phrases(model), phrases, kept)
 
     progress.say("Finding clusters")
@@ -92,12 +96,14 @@ def _fit(documents: list[str], vectors: Floats, reducer: PCA, topics: int, earli
     start: Floats | str = "k-means++"
     if len(earlier):
         # Starting from the earlier topics, the largest first, keeps most courses where they were.
-        likeness = vectors @ earlier.T
-        sizes = np.bincount(likeness.argmax(axis=1), minlength=len(earlier))
+        similarity = vectors @ earlier.T
+        sizes = np.bincount(similarity.argmax(axis=1), minlength=len(earlier))
         kept = np.argsort(-sizes, kind="stable")[: min(topics, np.count_nonzero(sizes))]
-        means = [vectors[likeness.argmax(axis=1) == topic].mean(axis=0) for topic in kept]
-        strays = np.random.default_rng(0).permutation(likeness.max(axis=1).argsort()[: max(topics, len(vectors) // 4)])
-        start = reducer.transform(np.array([*means, *vectors[strays[: topics - len(kept)]]]))
+        means = [vectors[similarity.argmax(axis=1) == topic].mean(axis=0) for topic in kept]
+        outliers = np.random.default_rng(0).permutation(
+            similarity.max(axis=1).argsort()[: max(topics, len(vectors) // 4)]
+        )
+        start = reducer.transform(np.array([*means, *vectors[outliers[: topics - len(kept)]]]))
     return BERTopic(
         embedding_model=BaseEmbedder(),
         umap_model=reducer,
@@ -114,13 +120,13 @@ def _top_phrases(model: BERTopic) -> list[list[int]]:
     return [[int(word) for word, score in best if word.isdigit() and score > 0] for _, best in topics]
 
 
-def _heirs(centroids: Floats, earlier: Floats) -> dict[int, int]:
+def _continued_topics(centroids: Floats, earlier: Floats) -> dict[int, int]:
     """Pairs each new topic with the earlier one that it continues, if any."""
     if not len(earlier):
         return {}
-    likeness = centroids @ earlier.T
-    pairs = zip(*linear_sum_assignment(likeness * (likeness >= _SAME_SUBJECT), maximize=True), strict=True)
-    return {int(new): int(old) for new, old in pairs if likeness[new, old] >= _SAME_SUBJECT}
+    similarity = centroids @ earlier.T
+    pairs = zip(*linear_sum_assignment(similarity * (similarity >= _SAME_SUBJECT), maximize=True), strict=True)
+    return {int(new): int(old) for new, old in pairs if similarity[new, old] >= _SAME_SUBJECT}
 
 
 def _labels(groups: list[list[int]], phrases: Phrases, kept: dict[int, str]) -> list[str]:
@@ -129,14 +135,14 @@ def _labels(groups: list[list[int]], phrases: Phrases, kept: dict[int, str]) -> 
     for position, numbers in enumerate(groups):
         if position in labels:
             continue
-        parts: list[str] = []
+        chosen: list[str] = []
         seen: set[str] = set()
         for number in numbers:
             starts, text = {word[:4] for word in phrases.keys[number].split()}, phrases.texts[number]
-            if len(parts) < 3 and seen.isdisjoint(starts) and len(", ".join([*parts, text])) <= _LABEL_LENGTH:
-                parts.append(text[0].upper() + text[1:] if text.split()[0].islower() else text)
+            if len(chosen) < 3 and seen.isdisjoint(starts) and len(", ".join([*chosen, text])) <= _LABEL_LENGTH:
+                chosen.append(text[0].upper() + text[1:] if text.split()[0].islower() else text)
                 seen |= starts
-        label = ", ".join(parts) or "Other"
+        label = ", ".join(chosen) or "Other"
         taken = {other.casefold() for other in labels.values()}
         labels[position] = label if label.casefold() not in taken else f"{label} ({position + 1})"
     return [labels[position] for position in range(len(groups))]

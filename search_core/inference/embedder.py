@@ -8,12 +8,15 @@ from search_core.course import Course, course_text
 from search_core.inference.runner import Runner
 from search_core.vectors import Vector, quantize
 
+#: About a paragraph. A longer passage blurs several subjects into one vector, and costs more for each token.
 PASSAGE_TOKENS = 128
 #: Nine queries in ten fit this shape.
 USUAL_QUERY = (1, 12)
+#: Far more than a typed query has. It bounds the time that a pasted text takes.
 _QUERY_TOKENS = 64
 #: A remainder shorter than this says too little to earn a vector, and stays findable by its words.
 _MIN_TAIL_TOKENS = 24
+#: Of the title that leads each passage, so that a long title leaves room for the text.
 _TITLE_TOKENS = 24
 
 

@@ -31,13 +31,15 @@ from search_core.inference.original import Original
 from search_core.inference.runner import Model
 from search_core.sample import sample_rows
 
+#: The least rank correlation with the original model. A faster precision may swap near ties and no more.
 MIN_AGREEMENT = 0.97
-_PROBE_TOKENS = 64
+#: Texts are cut short, so that checking each precision adds little to the first run.
+_CHECK_TOKENS = 64
 
 
 def export(name: str, kind: Kind, precision: str, folder: Path, tuned: Path | None = None, revision: str = "") -> None:
     original = Original(name, kind, revision=revision, tuned=tuned)
-    calibration, check = _Probe(kind, 0), _Probe(kind, 1)
+    calibration, check = _SampleTexts(kind, 0), _SampleTexts(kind, 1)
     expected = check.scores(original)
 
     trials = []
@@ -68,7 +70,7 @@ def export(name: str, kind: Kind, precision: str, folder: Path, tuned: Path | No
     draft.replace(folder / CARD_FILE)
 
 
-def _variants(original: Original, precision: str, calibration: "_Probe") -> Iterator[tuple[str, openvino.Model]]:
+def _variants(original: Original, precision: str, calibration: "_SampleTexts") -> Iterator[tuple[str, openvino.Model]]:
     original = original.trimmed()
     graph = _converted(original) if precision != "int8" else None
     if precision in ("auto", "f32"):
@@ -79,7 +81,7 @@ def _variants(original: Original, precision: str, calibration: "_Probe") -> Iter
         original.pack_word_table()
         graph = _converted(original)
         feeds = [feed for text in calibration.texts[::2] for _, feed in original.batcher.batches([text], 128)]
-        with _hushed():
+        with _silenced():
             quantized = nncf.quantize(
                 graph,
                 nncf.Dataset(feeds),
@@ -102,7 +104,7 @@ def _float_products(graph: openvino.Model) -> list[str]:
 
 def _converted(original: Original) -> openvino.Model:
     try:
-        with _hushed():
+        with _silenced():
             graph = openvino.convert_model(original.program())
     except Exception as error:
         raise ModelError(
@@ -113,7 +115,7 @@ def _converted(original: Original) -> openvino.Model:
     return graph
 
 
-class _Probe:
+class _SampleTexts:
     """Queries and courses from one half of the sample, so that a precision is checked on texts it never saw."""
 
     def __init__(self, kind: Kind, half: int) -> None:
@@ -132,7 +134,7 @@ class _Probe:
 
     def scores(self, model: Model) -> NDArray[np.float32]:
         """A row for each query."""
-        outputs = model.run(self.texts, _PROBE_TOKENS)
+        outputs = model.run(self.texts, _CHECK_TOKENS)
         count = len(self._queries)
         if self._paired:
             return outputs.reshape(count, -1)
@@ -143,13 +145,13 @@ class _Probe:
         times = []
         for _ in range(7):
             start = time.perf_counter()
-            model.run(self.texts[-12:], _PROBE_TOKENS)
+            model.run(self.texts[-12:], _CHECK_TOKENS)
             times.append(time.perf_counter() - start)
         return min(times)
 
 
 @contextlib.contextmanager
-def _hushed() -> Iterator[None]:
+def _silenced() -> Iterator[None]:
     """The converters print progress bars and warnings that no user can act on."""
     nncf.set_log_level(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):

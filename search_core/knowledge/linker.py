@@ -51,8 +51,8 @@ class Linker:
         fits = cosines(quantize(context), self._vectors[[entity for _, entity, _, _ in found]])
         fitting = [
             Link(mention, entity, fit + prior)
-            for (mention, entity, prior, bar), fit in zip(found, fits.tolist(), strict=True)
-            if fit + prior >= bar or mention.end - mention.start == length
+            for (mention, entity, prior, threshold), fit in zip(found, fits.tolist(), strict=True)
+            if fit + prior >= threshold or mention.end - mention.start == length
         ]
         links: list[Link] = []
         for link in sorted(fitting, key=lambda link: (link.mention.start, -link.mention.end, -link.fit)):

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from course_ranking.request import Request
 from search_core.analysis import Analyzer
-from search_core.course import course_parts
+from search_core.course import course_zones
 from search_core.sample import sample_rows
 
 
@@ -45,7 +45,7 @@ def test_expansion_never_moves_a_course_past_an_exact_match(sample_search):
     pipeline, analyzer = sample_search._live.current().pipeline, Analyzer()
     expanding = pipeline.with_ranking(replace(pipeline.ranking, rerank=0, graph_expansion=50, word_expansion=50))
     plain = pipeline.with_ranking(replace(pipeline.ranking, rerank=0, graph_expansion=0, word_expansion=0))
-    terms = [set(analyzer.terms(" ".join(course_parts(course)))) for course in pipeline.bundle.courses]
+    terms = [set(analyzer.terms(" ".join(course_zones(course)))) for course in pipeline.bundle.courses]
     origins = set()
     for text in (row["skills"][0] + " " for row in sample_rows()[::4]):
         before, after = (one.rank(Request(text, spell=False)) for one in (plain, expanding))

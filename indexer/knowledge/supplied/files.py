@@ -7,12 +7,12 @@ from pathlib import Path
 
 from indexer.knowledge.supplied.json_values import json_values
 from indexer.knowledge.supplied.records import COLUMNS, record_entities
-from indexer.knowledge.supplied.source import MAX_ENTITIES, Source
+from indexer.knowledge.supplied.source import MAX_ENTITIES, KnowledgeFile
 from indexer.knowledge.supplied.wikidata_dump import dump_entities
 from indexer.knowledge.supplied.wikidata_items import is_item
 from indexer.progress import Progress
 from indexer.sources.delimited import delimited_records
-from indexer.sources.report import Remarks
+from indexer.sources.report import Diagnostics
 from search_core.errors import SourceError
 from search_core.knowledge.entity import Entity
 
@@ -29,7 +29,7 @@ def read_entities(
     room: int = MAX_ENTITIES,
 ) -> list[Entity]:
     """With the file's own ids, which may repeat. `spellings`, the catalogue's words, narrow a Wikidata dump."""
-    source, progress = Source(path, room), progress or Progress()
+    source, progress = KnowledgeFile(path, room), progress or Progress()
     try:
         path.stat()  # A mistyped path is reported as missing, whatever its extension.
         kind, entities = _read(source, language, spellings)
@@ -46,7 +46,7 @@ def read_entities(
     return entities
 
 
-def _read(source: Source, language: str, spellings: Iterable[str] | None) -> tuple[str, list[Entity]]:
+def _read(source: KnowledgeFile, language: str, spellings: Iterable[str] | None) -> tuple[str, list[Entity]]:
     remedy = "Give a file whose records each have a label, under a name such as label, name or preferredLabel."
     if source.suffix in _JSON:
         values = json_values(source)
@@ -72,11 +72,11 @@ def _read(source: Source, language: str, spellings: Iterable[str] | None) -> tup
     return kind, entities
 
 
-def _table_entities(source: Source, language: str) -> list[Entity]:
-    remarks = Remarks()
-    entities = record_entities(delimited_records(source.whole_text(), COLUMNS, remarks), source, language)
-    for problem in remarks.skipped:
+def _table_entities(source: KnowledgeFile, language: str) -> list[Entity]:
+    diagnostics = Diagnostics()
+    entities = record_entities(delimited_records(source.whole_text(), COLUMNS, diagnostics), source, language)
+    for problem in diagnostics.skipped:
         source.skip(problem.where, problem.reason)
-    for problem in remarks.warnings:
+    for problem in diagnostics.warnings:
         source.warn(problem.where, problem.reason)
     return entities

@@ -5,14 +5,14 @@ from collections.abc import Generator, Iterator
 from typing import Any
 
 from indexer.knowledge.supplied.records import has_label
-from indexer.knowledge.supplied.source import MAX_TEXT, Source
+from indexer.knowledge.supplied.source import MAX_TEXT, KnowledgeFile
 from indexer.knowledge.supplied.wikidata_items import is_item
 from search_core.errors import SourceError
 
 _WRAPPERS = ("entities", "concepts", "items", "terms", "results", "records", "data")
 
 
-def json_values(source: Source) -> Generator[tuple[str, Any], None, None]:
+def json_values(source: KnowledgeFile) -> Generator[tuple[str, Any], None, None]:
     # The standard parser, because exports from Python hold NaN, which stricter ones refuse.
     first = _first_object(source)
     if not is_item(first) and (first is None or _opens_array(source) or _unwrap(first) != [first]):
@@ -33,21 +33,21 @@ def json_values(source: Source) -> Generator[tuple[str, Any], None, None]:
             source.skip(place, f"not valid JSON ({getattr(error, 'msg', 'too large or too deep')})")
 
 
-def json_texts(source: Source) -> Iterator[tuple[str, str]]:
+def json_texts(source: KnowledgeFile) -> Iterator[tuple[str, str]]:
     """Each record unparsed, so that a dump's reader can pass over the parts that it does not need."""
     if is_item(_first_object(source)):
         return _lines(source)
     return ((place, json.dumps(value)) for place, value in json_values(source))
 
 
-def _lines(source: Source) -> Iterator[tuple[str, str]]:
+def _lines(source: KnowledgeFile) -> Iterator[tuple[str, str]]:
     with source.text() as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_TEXT + 1), ""), 1):
             if (bare := source.bounded(line).strip().removesuffix(",")) not in ("", "[", "]"):
                 yield f"line {number}", bare
 
 
-def _first_object(source: Source) -> dict[str, Any] | None:
+def _first_object(source: KnowledgeFile) -> dict[str, Any] | None:
     try:
         value = json.loads(next(_lines(source), ("", ""))[1], strict=False)
     except (json.JSONDecodeError, RecursionError):
@@ -55,7 +55,7 @@ def _first_object(source: Source) -> dict[str, Any] | None:
     return value if isinstance(value, dict) else None
 
 
-def _opens_array(source: Source) -> bool:
+def _opens_array(source: KnowledgeFile) -> bool:
     with source.text() as file:
         return file.read(1024).lstrip().startswith("[")
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from indexer.knowledge.supplied.source import Source
+from indexer.knowledge.supplied.source import KnowledgeFile
 from indexer.knowledge.supplied.wikidata_items import ITEM_ID
 from indexer.sources.cells import as_line, as_list, as_verbatim, is_null
 from indexer.sources.literals import literal
@@ -40,7 +40,7 @@ def has_label(record: Mapping[str, Any]) -> bool:
     return any(field == "label" for _, field, _ in _layout(tuple(record)))
 
 
-def record_entities(records: Iterable[tuple[str, Any]], source: Source, language: str) -> list[Entity]:
+def record_entities(records: Iterable[tuple[str, Any]], source: KnowledgeFile, language: str) -> list[Entity]:
     # Counting first refuses a file that is too large before any of its cells is interpreted.
     found = list(islice(records, source.room + 1))
     source.check_count(len(found))

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from rdflib import DCTERMS, RDF, SKOS, BNode, Graph, Literal, URIRef
 from rdflib.term import Node
 
-from indexer.knowledge.supplied.source import Source
+from indexer.knowledge.supplied.source import KnowledgeFile
 from search_core.errors import SourceError
 from search_core.knowledge.entity import Entity
 
@@ -23,7 +23,7 @@ _TYPE, _CONCEPT, _PREFERRED = RDF.type, SKOS.Concept, SKOS.prefLabel
 class _Concepts(Graph):
     """Keeps only the statements that make entities, and stops the parser as soon as there are too many."""
 
-    def __init__(self, source: Source, language: str) -> None:
+    def __init__(self, source: KnowledgeFile, language: str) -> None:
         super().__init__()
         self.source = source
         self.ranks = {language: 0, "": 2}
@@ -64,7 +64,7 @@ class _Concepts(Graph):
         return self.texts_of(concept, _LABELS)[0] if is_blank else str(concept)
 
 
-def skos_entities(source: Source, syntax: str, language: str) -> list[Entity]:
+def skos_entities(source: KnowledgeFile, syntax: str, language: str) -> list[Entity]:
     graph = _parse(source, syntax, language)
     entities = []
     for concept in graph.concepts:
@@ -80,7 +80,7 @@ def skos_entities(source: Source, syntax: str, language: str) -> list[Entity]:
     return entities
 
 
-def _parse(source: Source, syntax: str, language: str) -> _Concepts:
+def _parse(source: KnowledgeFile, syntax: str, language: str) -> _Concepts:
     """These three syntaxes import nothing, unlike JSON-LD, and Python's SAX reader skips external entities."""
     # rdflib logs a traceback for each malformed date or number, none of which is used here.
     logging.getLogger("rdflib.term").setLevel(logging.ERROR)

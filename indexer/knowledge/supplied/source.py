@@ -9,15 +9,17 @@ from typing import IO, Any
 
 from search_core.errors import SourceError
 
+#: Each entity is embedded twice when it is first indexed, and its vectors are in every bundle.
 MAX_ENTITIES = 200_000
 #: The most characters held at once: a line, or a file that cannot be streamed.
 MAX_TEXT = 256_000_000
+#: Enough faults to show what is wrong with a file.
 _SHOWN = 5
 _OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open}
 
 
 @dataclass
-class Source:
+class KnowledgeFile:
     path: Path
     #: How many more entities the knowledge base takes.
     room: int = MAX_ENTITIES

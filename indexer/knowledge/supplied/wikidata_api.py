@@ -12,8 +12,11 @@ from urllib3.exceptions import HTTPError, InvalidHeader
 from indexer.knowledge.supplied.wikidata_items import MULTILINGUAL, RawItem
 from search_core.analysis import name_key
 
+#: The most ids that the API takes in one request.
 BATCH = 50
+#: Results asked of a search. It matches prefixes too, so exact names may come well down the list.
 _HITS = 20
+#: For a server that says it is busy.
 _TRIES = 4
 #: Seconds. An index run holds the home's lock, so it does not wait long for what the next run can fetch.
 _USUAL_WAIT = 5
@@ -26,24 +29,24 @@ class UnavailableError(Exception):
     """The message gives the cause in a few words."""
 
 
-class _Match(msgspec.Struct):
+class _MatchedName(msgspec.Struct):
     text: str = ""
 
 
-class _Hit(msgspec.Struct):
+class _SearchResult(msgspec.Struct):
     id: str
     label: str = ""
     aliases: tuple[str, ...] = ()
-    match: _Match = msgspec.field(default_factory=_Match)
+    match: _MatchedName = msgspec.field(default_factory=_MatchedName)
 
 
-class _Error(msgspec.Struct):
+class _ApiError(msgspec.Struct):
     code: str = ""
 
 
-class _Reply(msgspec.Struct):
-    error: _Error | None = None
-    search: list[_Hit] | None = None
+class _ApiResponse(msgspec.Struct):
+    error: _ApiError | None = None
+    search: list[_SearchResult] | None = None
     entities: dict[str, RawItem] | None = None
 
 
@@ -80,7 +83,7 @@ class WikidataApi:
             raise UnavailableError("a reply without entities")
         return reply.entities
 
-    def _get(self, **fields: str) -> _Reply:
+    def _get(self, **fields: str) -> _ApiResponse:
         for tries_left in reversed(range(_TRIES)):
             self.requests += 1
             try:
@@ -104,9 +107,9 @@ class WikidataApi:
         raise UnavailableError(cause)
 
 
-def _decode(body: bytes) -> _Reply:
+def _decode(body: bytes) -> _ApiResponse:
     try:
-        return msgspec.json.decode(body, type=_Reply)
+        return msgspec.json.decode(body, type=_ApiResponse)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise UnavailableError("a reply that is not the API's JSON") from error
 

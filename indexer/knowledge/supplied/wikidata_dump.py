@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 import msgspec
 
 from indexer.knowledge.supplied.json_values import json_texts
-from indexer.knowledge.supplied.source import Source
+from indexer.knowledge.supplied.source import KnowledgeFile
 from indexer.knowledge.supplied.wikidata_items import Item, RawItem
 from search_core.analysis import STOP_WORDS, singular, words
 from search_core.knowledge.entity import Entity
@@ -13,7 +13,7 @@ from search_core.knowledge.entity import Entity
 _DECODER = msgspec.json.Decoder(RawItem)
 
 
-def dump_entities(source: Source, language: str, spellings: Iterable[str] | None) -> tuple[str, list[Entity]]:
+def dump_entities(source: KnowledgeFile, language: str, spellings: Iterable[str] | None) -> tuple[str, list[Entity]]:
     """An account of the dump, and its entities. There may be none, since that depends on the catalogue."""
     is_usable = (lambda _: True) if spellings is None else _spelt_with(spellings)
     items: list[Item] = []
@@ -23,11 +23,11 @@ def dump_entities(source: Source, language: str, spellings: Iterable[str] | None
         if any(map(is_usable, raw.names(language))) and (item := raw.item(language)) and item.is_subject:
             items.append(item)
             source.check_count(len(items))
-    labels = _class_labels(items, Source(source.path), language)
+    labels = _class_labels(items, KnowledgeFile(source.path), language)
     return f"Wikidata dump, {seen:,} read", [item.typed(labels) for item in items]
 
 
-def _raw_items(source: Source) -> Iterator[RawItem]:
+def _raw_items(source: KnowledgeFile) -> Iterator[RawItem]:
     for place, text in json_texts(source):
         try:
             yield _DECODER.decode(text)
@@ -48,7 +48,7 @@ def _spelt_with(spellings: Iterable[str]) -> Callable[[str], bool]:
     return is_usable
 
 
-def _class_labels(items: list[Item], source: Source, language: str) -> dict[str, str]:
+def _class_labels(items: list[Item], source: KnowledgeFile, language: str) -> dict[str, str]:
     """Reads the dump again if it must: a class can precede its instances, and all labels would not fit in memory."""
     labels = {item.entity.id: item.entity.label for item in items}
     wanted = {one for item in items if item.classes and item.classes[0] not in labels for one in item.classes}

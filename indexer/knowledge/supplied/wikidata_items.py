@@ -33,7 +33,7 @@ _NO_SUBJECTS = frozenset(
 _PAGE = re.compile(r"Wiki[mp]edia (disambiguation|category|list|template)|(scholarly|scientific) article\b")
 
 
-class _Term(msgspec.Struct):
+class _LocalisedText(msgspec.Struct):
     value: str
 
 
@@ -73,9 +73,9 @@ class Item(msgspec.Struct, frozen=True, omit_defaults=True):
 class RawItem(msgspec.Struct):
     # Wikibase has written an empty map as an empty list.
     id: str = ""
-    labels: dict[str, _Term] | tuple[()] = ()
-    aliases: dict[str, list[_Term]] | tuple[()] = ()
-    descriptions: dict[str, _Term] | tuple[()] = ()
+    labels: dict[str, _LocalisedText] | tuple[()] = ()
+    aliases: dict[str, list[_LocalisedText]] | tuple[()] = ()
+    descriptions: dict[str, _LocalisedText] | tuple[()] = ()
     claims: _Claims | tuple[()] = ()
 
     def names(self, language: str) -> list[str]:
@@ -94,7 +94,7 @@ class RawItem(msgspec.Struct):
         if not names or not ITEM_ID.fullmatch(self.id):
             return None
         classes = _targets(claims.instance_of)
-        description = (self.descriptions or {}).get(language, _Term("")).value
+        description = (self.descriptions or {}).get(language, _LocalisedText("")).value
         related = tuple(dict.fromkeys(_targets(claims.subclass_of) + _targets(claims.part_of)))
         return Item(Entity(self.id, names[0], tuple(names[1:]), "", description, related), classes)
 

@@ -12,6 +12,7 @@ from search_core.errors import SourceError
 from search_core.knowledge.entity import Entity
 from search_core.settings import Knowledge
 
+#: Items kept for a phrase. Each has to be fetched, and the later results are obscure.
 _SENSES = 7
 #: Items are fetched after this many searches, so that a run that is cut short has something to show.
 _ROUND = 100

@@ -1,4 +1,4 @@
-"""Readings that follow the rules but are probably not what was meant, and so are reported."""
+"""Input that is valid but probably not what was meant, and so is reported."""
 
 import re
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from indexer.sources.grid import HEAD
 from indexer.sources.names import field_of
-from indexer.sources.table import Table
+from indexer.sources.table import SourceTable
 from search_core.course import Course
 
 
@@ -21,8 +21,8 @@ def holds_a_table(text: str, suffix: str) -> bool:
     return any("title" in (fields := set(map(field_of, cells)) - {""}) and len(fields) > 1 for cells in rows)
 
 
-def report_doubts(table: Table, courses: dict[int, Course]) -> None:
+def note_decimal_ids(table: SourceTable, courses: dict[int, Course]) -> None:
     if all(re.fullmatch(r"\d+\.0", course.id) for course in courses.values()):
-        table.remarks.notes.append(
+        table.diagnostics.notes.append(
             "Every id ends in .0 and is kept so. If your site's ids do not, export the column as whole numbers."
         )

@@ -14,7 +14,7 @@ from search_core.settings import Settings
 _WORDS = 5
 
 
-def try_out(bundle: Bundle, home: Home, settings: Settings) -> None:
+def check_serves(bundle: Bundle, home: Home, settings: Settings) -> None:
     """Applies the rules and searches by words, as a server would. The models ran when the bundle was built."""
     try:
         rules = load_rules(home)
