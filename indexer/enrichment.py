@@ -121,7 +121,8 @@ def enrich(
     topics = topic_model.assign(vectors)
 
     if kept and fit:
-        matcher = kept.keywords.matcher
+        # As it was trained: the layer that a refresh learned stays in `learned`, and is applied when a bundle opens.
+        matcher = kept.keywords.tables.matcher
     else:
         from indexer.matcher import train_matcher  # imports torch
 

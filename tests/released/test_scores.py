@@ -1,0 +1,47 @@
+"""The pipeline gives the scores that commit 62b93f7 gave without its reranker, from the same bundle and vectors."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from course_ranking.pipeline import Pipeline
+from course_ranking.request import Request
+from es_plugin.opening import open_engine
+from search_core.bundle import Bundle
+from search_core.rules import load_rules
+from search_core.settings import load_settings
+
+pytestmark = pytest.mark.fast
+
+RECORDED = json.loads(Path(__file__).with_name("searches.json").read_text())
+#: Parts were recorded to four places, and processors differ in the last bits of a cosine.
+TOLERANCE = 1e-3
+
+
+class RecordedEmbedder:
+    def query(self, text):
+        return np.frombuffer(bytes.fromhex(RECORDED["vectors"][text]), np.int8)
+
+
+@pytest.fixture(scope="module")
+def pipeline(released_home):
+    home = released_home(models={})
+    bundle, settings = Bundle.current(home), load_settings(home)
+    return Pipeline.open(bundle, load_rules(home), settings, open_engine(bundle, settings.engine), RecordedEmbedder())
+
+
+@pytest.mark.parametrize("text", RECORDED["searches"])
+def test_a_search_has_the_released_total_order_and_score_parts(pipeline, text):
+    expected = RECORDED["searches"][text]
+    ranked = pipeline.rank(Request(text))
+    assert ranked.degraded == ()
+    assert len(ranked.results.rows) == expected["total"]
+
+    top = ranked.results.take(np.arange(len(expected["hits"])))
+    assert [pipeline.bundle.columns.ids[row] for row in top.rows] == list(expected["hits"])
+    for at, parts in enumerate(expected["hits"].values()):
+        found = {name: float(values[at]) for name, values in top.parts().items()}
+        assert found == pytest.approx(parts, abs=TOLERANCE)
+        assert top.scores[at] == pytest.approx(sum(parts.values()), abs=2 * TOLERANCE)
