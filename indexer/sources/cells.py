@@ -29,7 +29,7 @@ _AFTER_NAME = re.compile(
 )
 
 
-class Plain(str):
+class PlainText(str):
     """Text that is already free of markup. A second pass would eat the tags that a lesson on HTML shows."""
 
 
@@ -45,7 +45,7 @@ def raw_text(value: Any) -> str:
 
 
 def as_text(value: Any) -> str:
-    if isinstance(value, Plain):
+    if isinstance(value, PlainText):
         return str(value)
     if isinstance(value, list | tuple):
         return "\n".join(filter(None, (as_text(item) for item in value if not is_null(item))))

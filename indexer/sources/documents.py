@@ -11,7 +11,7 @@ import yaml
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
-from indexer.sources.cells import Plain
+from indexer.sources.cells import PlainText
 from indexer.sources.decoding import read_text
 from indexer.sources.json_records import flatten
 from indexer.sources.limits import MAX_CHARACTERS, MAX_DOCUMENT_BYTES, TOO_DEEP, TOO_LARGE, TOO_LONG, past_limit
@@ -46,8 +46,8 @@ def document_records(
             continue
         # Front matter may spell these two in any way, and all the files must agree on the column.
         own = {field: cells.pop(key) for key in list(cells) if (field := key.lower()) in ("id", "title")}
-        title = own.get("title") or Plain(heading or re.sub(r"[-_\s]+", " ", path.stem))
-        yield name, {"id": own.get("id") or name, "title": title} | cells | {"text": Plain(text)}
+        title = own.get("title") or PlainText(heading or re.sub(r"[-_\s]+", " ", path.stem))
+        yield name, {"id": own.get("id") or name, "title": title} | cells | {"text": PlainText(text)}
 
 
 def _read(path: Path, encoding: str) -> Document:
