@@ -15,9 +15,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 
 from benchmarks.opened import opened
-from concept_rl.episode import SEEDS, Policy, WarmStart, expand
+from concept_rl.episode import SEEDS, ExpansionPolicy, WarmStart, expand
 from concept_rl.policy import ExpanRL, train
-from concept_rl.task import Graph, Task, make_task
+from concept_rl.task import Task, VectorGraph, make_task
 from concept_rl.votes import Ballot, Tally
 from search_core.vectors import centred
 
@@ -33,7 +33,7 @@ class Subject:
     voted: np.ndarray
 
 
-def subjects_of(articles: list[dict], graph: Graph, chance: np.random.Generator) -> Iterator[Subject]:
+def subjects_of(articles: list[dict], graph: VectorGraph, chance: np.random.Generator) -> Iterator[Subject]:
     members = defaultdict(set)
     for number, article in enumerate(articles):
         for path in (category.split(".") for category in article["categories"]):
@@ -59,7 +59,7 @@ def ballots_of(subjects: list[Subject], careless: float, chance: np.random.Gener
     return ballots
 
 
-def tasks_of(graph: Graph, subjects: list[Subject], ballots: list[Ballot]) -> list[Task]:
+def tasks_of(graph: VectorGraph, subjects: list[Subject], ballots: list[Ballot]) -> list[Task]:
     votes = defaultdict(dict)
     for (number, candidate), reward in Tally(ballots).rewards().items():
         votes[number][candidate] = reward
@@ -81,7 +81,7 @@ class KMeansSeeds(ExpanRL):
         return eligible[np.unique(means.fit_transform(task.vectors[eligible]).argmin(axis=0))]
 
 
-def baselines(graph: Graph) -> dict[str, Scorer]:
+def baselines(graph: VectorGraph) -> dict[str, Scorer]:
     size = len(graph.vectors)
     links = sparse.csr_array((np.ones(len(graph.neighbours)), graph.neighbours, graph.starts), shape=(size, size))
     walk, both = (sparse.diags_array(1 / np.maximum(links.sum(axis=1), 1)) @ links).T, (links + links.T).sign()
@@ -119,7 +119,7 @@ def baselines(graph: Graph) -> dict[str, Scorer]:
     }
 
 
-def scorer(policy: Policy, rounds: int | None = None) -> Scorer:
+def scorer(policy: ExpansionPolicy, rounds: int | None = None) -> Scorer:
     return lambda task: expand(task, policy, rounds).clip(-1e9)
 
 
@@ -135,7 +135,7 @@ def measure(score: Scorer, subjects: list[Subject], tasks: list[Task]) -> np.nda
     return np.mean(rows, axis=0)
 
 
-def one_seed(articles: list[dict], graph: Graph, seed: int) -> Iterator[tuple[str, np.ndarray]]:
+def one_seed(articles: list[dict], graph: VectorGraph, seed: int) -> Iterator[tuple[str, np.ndarray]]:
     chance = np.random.default_rng(seed)
     subjects = list(subjects_of(articles, graph, chance))
     tasks, bare = tasks_of(graph, subjects, ballots_of(subjects, 0, chance)), tasks_of(graph, subjects, [])
@@ -167,7 +167,7 @@ def main() -> None:
     vectors = texts.of([f"{one['label']}: {one['lead'][:800]}" for one in articles], as_queries=False, shared=True)
     numbers = {one["id"]: number for number, one in enumerate(articles)}
     edges = [(numbers[one["id"]], numbers[link]) for one in articles for link in one["links"] if link in numbers]
-    graph = Graph.of(centred(vectors, bundle.knowledge.centre), np.array(edges).T)
+    graph = VectorGraph.of(centred(vectors, bundle.knowledge.centre), np.array(edges).T)
     torch.set_num_threads(1)
     results = defaultdict(list)
     for seed in range(arguments.seeds):

@@ -84,7 +84,7 @@ def main() -> None:
                 old, new = (product_system(one)["moocsearch"] for one in (before, pipeline_of(home)))
                 print(
                     f"{name}, seed {seed}: {report.events:,} events, {report.outcome} in {report.seconds:.0f} s. "
-                    f"Seen {ndcg(old, seen):.3f} to {ndcg(new, seen):.3f} (raw click rates {raw:.3f}), "
+                    f"Impression {ndcg(old, seen):.3f} to {ndcg(new, seen):.3f} (raw click rates {raw:.3f}), "
                     f"others {ndcg(old, others):.3f} to {ndcg(new, others):.3f}"
                 )
                 print("".join(f"    {one.name}, won {one.won}: {one.detail}\n" for one in report.trials), flush=True)

@@ -18,7 +18,7 @@ WARM_BIAS = -1.0
 
 
 @dataclass(frozen=True)
-class Round:
+class Turn:
     """Seeds are places among a task's members, and the offered among its candidates, nearest the seeds first."""
 
     seeds: Rows
@@ -26,11 +26,11 @@ class Round:
     measures: Floats
 
 
-class Policy(Protocol):
+class ExpansionPolicy(Protocol):
     def seeds(self, task: Task, grown: Rows, eligible: Rows) -> Rows:
         """Up to SEEDS of `eligible`: the members of the set `grown` that still have a neighbour to offer."""
 
-    def select(self, task: Task, turn: Round) -> tuple[Floats, np.ndarray]:
+    def select(self, task: Task, turn: Turn) -> tuple[Floats, np.ndarray]:
         """The log odds of each offered candidate, and whether it is accepted."""
 
 
@@ -40,12 +40,12 @@ class WarmStart:
     def seeds(self, task: Task, grown: Rows, eligible: Rows) -> Rows:
         return eligible[np.argsort(-typicality(task, grown, eligible), kind="stable")[:SEEDS]]
 
-    def select(self, task: Task, turn: Round) -> tuple[Floats, np.ndarray]:
+    def select(self, task: Task, turn: Turn) -> tuple[Floats, np.ndarray]:
         odds = turn.measures @ WARM_WEIGHTS + WARM_BIAS
         return odds, odds > 0
 
 
-def expand(task: Task, policy: Policy, rounds: int | None = None) -> Floats:
+def expand(task: Task, policy: ExpansionPolicy, rounds: int | None = None) -> Floats:
     """Each candidate's log odds, or minus infinity if the rounds ran out before it was offered."""
     odds = np.full(len(task.candidates), -np.inf, np.float32)
     grown, outer = np.arange(task.own), task.vectors[task.own :]
@@ -58,7 +58,7 @@ def expand(task: Task, policy: Policy, rounds: int | None = None) -> Floats:
         centres = np.array([task.vectors[seeds].mean(axis=0), task.vectors[grown].mean(axis=0)])
         likeness = 10 * outer[offered] @ centres.T - 10 * outer.mean(axis=0) @ centres.T
         order = np.argsort(-likeness[:, 0], kind="stable")
-        turn = Round(seeds, offered[order], np.concatenate([task.fixed[offered], likeness], axis=1)[order])
+        turn = Turn(seeds, offered[order], np.concatenate([task.fixed[offered], likeness], axis=1)[order])
         odds[turn.offered], accepted = policy.select(task, turn)
         grown = np.concatenate([grown, task.own + turn.offered[accepted]])
     return odds

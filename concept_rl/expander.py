@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from concept_rl.atlas import Atlas
+from concept_rl.concept_graph import ConceptGraph
 from concept_rl.concepts import FOLDER, Concepts
-from concept_rl.episode import WARM_BIAS, WARM_WEIGHTS, Policy, WarmStart, expand
+from concept_rl.episode import WARM_BIAS, WARM_WEIGHTS, ExpansionPolicy, WarmStart, expand
 from concept_rl.task import FIXED, Task, make_task
 from search_core.analysis import name_key, singular, words
 from search_core.bundle import Bundle
@@ -39,39 +39,44 @@ _TEMPERATURE = 3
 
 
 class Expander:
-    """`vectors` are the courses', in the space of the atlas's."""
+    """`vectors` are the courses', in the space of the concept graph's."""
 
-    def __init__(self, atlas: Atlas, own: Sequence[Rows], offerable: NDArray[np.bool_], vectors: Floats) -> None:
-        self.atlas = atlas
+    def __init__(
+        self, concept_graph: ConceptGraph, own: Sequence[Rows], offerable: NDArray[np.bool_], vectors: Floats
+    ) -> None:
+        self.concept_graph = concept_graph
         self.own = own
         self._offerable = offerable
         self._vectors = vectors
-        self._words = [frozenset(key.split()) for key in atlas.numbers]
+        self._words = [frozenset(key.split()) for key in concept_graph.numbers]
 
     @classmethod
     def new(cls, folder: Path, courses: Sequence[Course], taught: Collection[str], vectors: Floats) -> "Expander":
         """A concept of the catalogue is offered only if its key is among those `taught`."""
-        atlas = Atlas(folder, len(courses))
-        offerable = atlas.related | (np.array([key in taught for key in atlas.numbers], np.bool_) & ~atlas.named)
-        finder, mapped = NameFinder(atlas.numbers), atlas.mapped(vectors)
+        concept_graph = ConceptGraph(folder, len(courses))
+        offerable = concept_graph.related | (
+            np.array([key in taught for key in concept_graph.numbers], np.bool_) & ~concept_graph.named
+        )
+        finder, mapped = NameFinder(concept_graph.numbers), concept_graph.mapped(vectors)
         key_of = cache(name_key)
         own = [
-            _concepts_of(course, vector, atlas, finder, key_of) for course, vector in zip(courses, mapped, strict=True)
+            _concepts_of(course, vector, concept_graph, finder, key_of)
+            for course, vector in zip(courses, mapped, strict=True)
         ]
-        return cls(atlas, own, offerable, mapped)
+        return cls(concept_graph, own, offerable, mapped)
 
     @classmethod
     def stored(cls, bundle: Bundle) -> "Expander":
         concepts, rows = Concepts(bundle.folder), np.arange(len(bundle.courses))
-        atlas = Atlas(bundle.folder, len(rows))
-        vectors = atlas.mapped(bundle.vectors.whole(rows, bundle.knowledge.centre))
-        return cls(atlas, list(map(concepts.own, rows.tolist())), concepts.offerable, vectors)
+        concept_graph = ConceptGraph(bundle.folder, len(rows))
+        vectors = concept_graph.mapped(bundle.vectors.whole(rows, bundle.knowledge.centre))
+        return cls(concept_graph, list(map(concepts.own, rows.tolist())), concepts.offerable, vectors)
 
     def task(self, row: int, votes: Mapping[str, float]) -> Task | None:
         """`votes` are by the concepts' keys."""
-        graph, own = self.atlas.graph, self.own[row]
+        graph, own = self.concept_graph.vector_graph, self.own[row]
         usable = self._offerable.copy()
-        usable[own] = usable[self.atlas.mentioned(row)] = False
+        usable[own] = usable[self.concept_graph.mentioned(row)] = False
         candidates = distinct(graph.around(own)[0])
         candidates = candidates[usable[candidates]]
         if len(candidates) < _FEW:
@@ -81,16 +86,16 @@ class Expander:
             return None
         if len(candidates) > _MOST:
             candidates = np.sort(candidates[np.argsort(-graph.vectors[candidates] @ self._vectors[row])[:_MOST]])
-        numbers = self.atlas.numbers
+        numbers = self.concept_graph.numbers
         return make_task(graph, own, candidates, {numbers[key]: vote for key, vote in votes.items() if key in numbers})
 
-    def odds(self, task: Task, policy: Policy) -> Floats:
+    def odds(self, task: Task, policy: ExpansionPolicy) -> Floats:
         """A candidate that no round reaches, since its way was rejected, is judged by similarity and more harshly."""
         odds = expand(task, policy, _ROUNDS)
         unreached = np.minimum(task.fixed @ WARM_WEIGHTS[: len(FIXED)] + 2 * WARM_BIAS, 0)
         return np.where(np.isinf(odds), unreached, odds) / _TEMPERATURE + _VOTE * task.rewards
 
-    def expansions(self, row: int, policy: Policy, votes: Mapping[str, float]) -> dict[int, float]:
+    def expansions(self, row: int, policy: ExpansionPolicy, votes: Mapping[str, float]) -> dict[int, float]:
         if (task := self.task(row, votes)) is None:
             return {}
         odds, outer = self.odds(task, policy), task.vectors[task.own :]
@@ -112,7 +117,7 @@ class Expander:
         track: Callable[[Sequence[str]], Iterable[str]],
     ) -> None:
         """`earlier` gives a course's expansions where they need not be worked out again. `track` counts the courses."""
-        policy, atlas = policy_of(learned), self.atlas
+        policy, concept_graph = policy_of(learned), self.concept_graph
         own, expanded = (np.full((len(ids), width), -1, np.int32) for width in (_OWN, _KEPT))
         scores = np.zeros(expanded.shape, np.float32)
         for row, course in enumerate(track(ids)):
@@ -121,15 +126,15 @@ class Expander:
             own[row, : len(self.own[row])] = self.own[row]
             expanded[row, : len(found)], scores[row, : len(found)] = list(found), list(found.values())
         facts = {
-            "labels": atlas.labels,
-            "keywords": atlas.keywords,
-            "entities": atlas.entities,
-            "outside": atlas.outside,
+            "labels": concept_graph.labels,
+            "keywords": concept_graph.keywords,
+            "entities": concept_graph.entities,
+            "outside": concept_graph.outside,
         }
         write_tables(folder / FOLDER, **facts, offerable=self._offerable, own=own, expanded=expanded, scores=scores)
 
 
-def policy_of(learned: Learned) -> Policy:
+def policy_of(learned: Learned) -> ExpansionPolicy:
     if not learned.policy:
         return WarmStart()
     from concept_rl.policy import ExpanRL  # imports torch
@@ -138,7 +143,7 @@ def policy_of(learned: Learned) -> Policy:
 
 
 def _concepts_of(
-    course: Course, vector: Floats, atlas: Atlas, finder: NameFinder, key_of: Callable[[str], str]
+    course: Course, vector: Floats, concept_graph: ConceptGraph, finder: NameFinder, key_of: Callable[[str], str]
 ) -> Rows:
     """Its keyphrases and entities, and then the concepts that its captions return to most."""
     captions = " ".join(str(value) for name, value in course.extra.items() if name.strip().lower() in _CAPTIONS)
@@ -148,6 +153,8 @@ def _concepts_of(
     senses = {key_of(Entity("", label).name): label for label in course.entities}
     named = [senses.get(key_of(text), text) for text in course.keyphrases]
     keys = [*map(key_of, (*named, *course.entities)), *(key for key, n in spoken.most_common() if n > 1)]
-    numbers = np.array([atlas.numbers[key] for key in dict.fromkeys(keys) if key in atlas.numbers], np.int64)
-    fits = atlas.graph.vectors[numbers] @ vector >= _RELATED / 2
-    return numbers[fits & ~atlas.named[numbers]][:_OWN]
+    numbers = np.array(
+        [concept_graph.numbers[key] for key in dict.fromkeys(keys) if key in concept_graph.numbers], np.int64
+    )
+    fits = concept_graph.vector_graph.vectors[numbers] @ vector >= _RELATED / 2
+    return numbers[fits & ~concept_graph.named[numbers]][:_OWN]

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from concept_rl.episode import MEASURES, SEEDS, WARM_BIAS, WARM_WEIGHTS, Round, expand, typicality
+from concept_rl.episode import MEASURES, SEEDS, WARM_BIAS, WARM_WEIGHTS, Turn, expand, typicality
 from concept_rl.task import Task
 from search_core.ragged import Rows
 from search_core.vectors import Floats
@@ -19,7 +19,7 @@ Weights = dict[str, Floats]
 _WIDTH = 128
 _HIDDEN_SETS, _SET_SIZE = 16, 4
 _DISCOUNT = 0.99
-#: Without this reward for doubt every probability would run to 0 or 1, and could rank nothing.
+#: Without this entropy bonus every probability would run to 0 or 1, and could rank nothing.
 _ENTROPY = 0.3
 _ROUNDS = 6
 _EPISODES = 480
@@ -72,7 +72,7 @@ class ExpanRL(nn.Module):  # type: ignore[misc]
         self.drawn += [chance] * self.training
         return eligible[taken.numpy(force=True)]
 
-    def select(self, task: Task, turn: Round) -> tuple[Floats, np.ndarray]:
+    def select(self, task: Task, turn: Turn) -> tuple[Floats, np.ndarray]:
         with torch.set_grad_enabled(self.training):
             measures = torch.as_tensor(turn.measures)
             seeds, offered = (

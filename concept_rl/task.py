@@ -17,7 +17,7 @@ _OWN_VOTE = 0.6
 
 
 @dataclass(frozen=True)
-class Graph:
+class VectorGraph:
     #: Centred, and of length 1.
     vectors: Floats
     #: Each concept's neighbours, and how many concepts have it as one.
@@ -26,7 +26,7 @@ class Graph:
     degrees: Rows
 
     @classmethod
-    def of(cls, vectors: Floats, edges: Rows) -> "Graph":
+    def of(cls, vectors: Floats, edges: Rows) -> "VectorGraph":
         size = len(vectors)
         sources, targets = np.divmod(np.unique(edges[0].astype(np.int64) * size + edges[1]), size)
         return cls(vectors, sources.searchsorted(np.arange(size + 1)), targets, np.bincount(targets, minlength=size))
@@ -56,7 +56,7 @@ class Task:
         return self.members[self.own :]
 
 
-def make_task(graph: Graph, concepts: Rows, candidates: Rows, votes: Mapping[int, float]) -> Task:
+def make_task(graph: VectorGraph, concepts: Rows, candidates: Rows, votes: Mapping[int, float]) -> Task:
     """`candidates` are in order, and none is among `concepts`. A candidate's own vote is no part of its measures."""
     members, own = np.concatenate([concepts, candidates]), len(concepts)
     vectors = graph.vectors[members]

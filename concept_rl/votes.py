@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 K = TypeVar("K", bound=Hashable)
 
 #: How often a careful player gets a planted card wrong, and the share of players who are careful.
-_SLIP, _CAREFUL = 0.15, 0.7
+_ERROR_RATE, _CAREFUL = 0.15, 0.7
 #: No player counts for more rounds than this.
 MAX_ROUNDS = 200
 
@@ -27,7 +27,7 @@ class Ballot(Generic[K]):
 
 def care(passed: int, failed: int) -> float:
     """The probability that a player is careful, and does not flag at random."""
-    odds = log(_CAREFUL / (1 - _CAREFUL)) + passed * log(2 - 2 * _SLIP) + failed * log(2 * _SLIP)
+    odds = log(_CAREFUL / (1 - _CAREFUL)) + passed * log(2 - 2 * _ERROR_RATE) + failed * log(2 * _ERROR_RATE)
     return 1 / (1 + exp(min(-odds, 50)))
 
 

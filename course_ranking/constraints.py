@@ -15,7 +15,7 @@ _ALTERNATIVE = Feature("alternative", 1.0, "alternative")
 #: The weight is more than all other parts of a score can add up to with sane settings, so pins keep their order.
 _PINNED = Feature("pinned", 100.0, "pinned")
 #: A side of an OR that trails by more than this has only poor matches, which should not lead.
-_MAX_ALTERNATIVE_LIFT = 2.0
+_MAX_ALTERNATIVE_OFFSET = 2.0
 #: Enough to break a tie, and too little to show in an explanation.
 _JUST_BELOW = 1e-3
 
@@ -34,9 +34,9 @@ def union(alternatives: Sequence[ScoredCourses]) -> FeatureMatrix:
     if len(sides) <= 1:
         return sides[0].matrix if sides else FeatureMatrix.of(NO_ROWS, {})
     tops = np.array([side.scores.max() for side in sides])
-    lifts = np.minimum(tops.max() - tops, _MAX_ALTERNATIVE_LIFT).repeat([len(side.rows) for side in sides])
-    joined = FeatureMatrix.stacked([side.matrix for side in sides]).having({_ALTERNATIVE: lifts})
-    order = np.argsort(-(np.concatenate([side.scores for side in sides]) + lifts), kind="stable")
+    offsets = np.minimum(tops.max() - tops, _MAX_ALTERNATIVE_OFFSET).repeat([len(side.rows) for side in sides])
+    joined = FeatureMatrix.stacked([side.matrix for side in sides]).having({_ALTERNATIVE: offsets})
+    order = np.argsort(-(np.concatenate([side.scores for side in sides]) + offsets), kind="stable")
     _, firsts = np.unique(joined.rows[order], return_index=True)
     return joined.take(order[firsts])
 

@@ -161,7 +161,7 @@ def cluster_affinity(context: ClauseContext) -> Scores | None:
 def similarity_to_best(context: SecondPassContext) -> Scores | None:
     """Pseudo-relevance feedback: the best few courses say more about the subject than a short query does.
 
-    They are weighted by a softmax of their scores, so that runners-up cannot lift each other past a clear winner.
+    They are weighted by a softmax of their scores, so that runners-up cannot push each other past a clear winner.
     """
     candidates = context.candidates
     if context.clause.vector is None:

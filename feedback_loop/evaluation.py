@@ -16,7 +16,7 @@ from indexer.progress import Progress
 _MEASURES = (nDCG @ 10, RR @ 10, R @ DEPTH)
 
 
-class Result(msgspec.Struct, frozen=True):
+class SystemMetrics(msgspec.Struct, frozen=True):
     name: str
     #: nDCG@10, with linear gains.
     ndcg: float
@@ -31,7 +31,7 @@ class Result(msgspec.Struct, frozen=True):
 
 def compare(
     systems: Mapping[str, System], judgements: Judgements, ids: Sequence[str], progress: Progress
-) -> list[Result]:
+) -> list[SystemMetrics]:
     results = []
     first: NDArray[np.float64] | None = None
     for name, system in systems.items():
@@ -45,7 +45,7 @@ def compare(
         p = None if first is None else _p_value(first, ndcg)
         first = ndcg if first is None else first
         judged = sum(graded) / max(len(graded), 1)
-        results.append(Result(name, float(ndcg.mean()), float(mrr.mean()), float(recall.mean()), judged, p))
+        results.append(SystemMetrics(name, float(ndcg.mean()), float(mrr.mean()), float(recall.mean()), judged, p))
     return results
 
 

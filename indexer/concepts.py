@@ -28,13 +28,13 @@ def write_concepts(
 ) -> None:
     expander = Expander.new(folder, courses, Syllabus(folder).taught(), vectors)
     old = Concepts(kept.folder) if kept and (kept.folder / FOLDER).exists() else None
-    numbers = [expander.atlas.numbers.get(name_key(label), -1) for label in old.labels] if old else []
+    numbers = [expander.concept_graph.numbers.get(name_key(label), -1) for label in old.labels] if old else []
     # Another knowledge base brings other neighbours for every course.
     # A small catalogue is quick to expand, and there one new course brings much that is new.
     may_reuse = (
         old is not None
         and len(courses) >= LARGE
-        and _outside(old.labels, old.outside) == _outside(expander.atlas.labels, expander.atlas.outside)
+        and _outside(old.labels, old.outside) == _outside(expander.concept_graph.labels, expander.concept_graph.outside)
     )
 
     def earlier(row: int) -> dict[int, float] | None:

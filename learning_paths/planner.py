@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from learning_paths.pool import Learner, Pool, gather, teachers_for
+from learning_paths.pool import CoursePool, Learner, gather, teachers_for
 from learning_paths.prerequisites import prerequisite_scores
 from learning_paths.solver import shortest, unmet
 from learning_paths.syllabus import LEAD, Syllabus
@@ -112,7 +112,9 @@ class Planner:
             for need in syllabus.needs(row)
         ]
 
-    def pool(self, target: int, known: Collection[str], completed: Sequence[int], allowed: NDArray[np.bool_]) -> Pool:
+    def pool(
+        self, target: int, known: Collection[str], completed: Sequence[int], allowed: NDArray[np.bool_]
+    ) -> CoursePool:
         keys, done = (
             set(map(name_key, known)),
             np.isin(self._bundle.columns.groups, self._bundle.columns.groups[list(completed)]),

@@ -22,7 +22,7 @@ _POOR = 0.8
 
 
 @dataclass
-class Pool:
+class CoursePool:
     #: For each document, the terms of each need that is left, and the documents in the pool that meet it.
     needs: dict[int, list[tuple[int, ...]]] = field(default_factory=dict)
     teachers: dict[int, list[set[int]]] = field(default_factory=dict)
@@ -41,8 +41,8 @@ class Learner:
     preferred: Sequence[NDArray[np.bool_]] = ()
 
 
-def gather(syllabus: Syllabus, bundle: Bundle, target: int, learner: Learner, prior: Scores) -> Pool:
-    pool, waiting, eligible = Pool(flaws={target: 0}), deque([(target, 1)]), {}
+def gather(syllabus: Syllabus, bundle: Bundle, target: int, learner: Learner, prior: Scores) -> CoursePool:
+    pool, waiting, eligible = CoursePool(flaws={target: 0}), deque([(target, 1)]), {}
     while waiting:
         row, depth = waiting.popleft()
         pool.needs[row] = [need for need in syllabus.needs(row) if not learner.is_met(need)]

@@ -1,4 +1,4 @@
-"""The terms of a catalogue, each with its variants merged, and the reading of a stated prerequisite as terms."""
+"""The terms of a catalogue, each with its variants merged, and the terms that a stated prerequisite names."""
 
 import re
 from collections import Counter, defaultdict

@@ -27,14 +27,14 @@ _WORDS = 300
 _CREDIT = "Trained on textbooks by OpenStax (openstax.org), licensed CC BY 4.0: {}."
 
 
-class _Term(msgspec.Struct):
+class _GlossaryTerm(msgspec.Struct):
     term: str
 
 
-class _Section(msgspec.Struct):
+class _BookSection(msgspec.Struct):
     title: str
     text: str
-    terms: list[_Term]
+    terms: list[_GlossaryTerm]
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Book:
 
 
 def read_book(path: Path) -> Book:
-    sections = msgspec.json.Decoder(_Section).decode_lines(path.read_bytes())
+    sections = msgspec.json.Decoder(_BookSection).decode_lines(path.read_bytes())
     names: dict[str, int] = {}
     marked = {
         (row, names.setdefault(name_key(one.term), len(names))) for row, own in enumerate(sections) for one in own.terms

@@ -27,7 +27,7 @@ _ABOUT, _RELATED = 0.55, 0.25
 #: A description that fits a term this much worse than the best does only touches on it.
 _FIT_MARGIN = 0.25
 #: How far `basicness` may be wrong.
-_DOUBT = 1.0
+_BASICNESS_ERROR = 1.0
 _EVERYDAY = 0.4
 _ENGLISH = ("the", "and", "of", "to")
 _ASSUMES = 0.3
@@ -61,8 +61,10 @@ def write_syllabus(
     basic = basicness(corpus, roles, vectors, [course.level for course in courses], partial(embed, as_queries=False))
 
     teaches = _teaching(roles)
-    doubted = terms.in_passing - set(_confirmed(terms.in_passing, roles, teaches, basic, vectors))
-    stated = {row: [need for need in own if any((row, t) not in doubted for t in need)] for row, own in stated.items()}
+    unconfirmed = terms.in_passing - set(_confirmed(terms.in_passing, roles, teaches, basic, vectors))
+    stated = {
+        row: [need for need in own if any((row, t) not in unconfirmed for t in need)] for row, own in stated.items()
+    }
     stated = {row: own for row, own in stated.items() if own or any(one.form is not Form.HINT for one in said[row])}
     needs = _inferred(roles, teaches, basic, _may_infer(courses, corpus)) | stated
     every = [need for row in range(len(courses)) for need in needs.get(row, ())]
@@ -115,7 +117,7 @@ def _confirmed(
     terms, is_large = roles.terms[taught], len(basic) >= LARGE
     for row, term in pairs:
         at = taught[slice(*terms.searchsorted([term, term + 1]))]
-        at = at[basic[roles.rows[at]] + _DOUBT > basic[row]]
+        at = at[basic[roles.rows[at]] + _BASICNESS_ERROR > basic[row]]
         about, near = roles.fit[at] >= _ABOUT, vectors[roles.rows[at]] @ vectors[row] >= _RELATED
         if (about & near).any() and roles.technical[term] > _EVERYDAY if is_large else (about | near).any():
             yield row, term

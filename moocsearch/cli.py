@@ -10,7 +10,7 @@ from moocsearch.commands.dashboards import dashboards
 from moocsearch.commands.doctor import doctor
 from moocsearch.commands.evaluating import evaluate
 from moocsearch.commands.events import events
-from moocsearch.commands.guiding import concepts, path
+from moocsearch.commands.exploring import concepts, path
 from moocsearch.commands.indexing import index, rollback, status
 from moocsearch.commands.learning import refresh, schedule
 from moocsearch.commands.proxying import profile, proxy, switch

@@ -17,7 +17,7 @@ _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 log = logging.getLogger(__name__)
 
 
-class _Text(logging.Formatter):
+class _TextFormatter(logging.Formatter):
     """Only a record starts at the margin: a traceback, which may quote a user's text, is indented."""
 
     def format(self, record: logging.LogRecord) -> str:
@@ -27,7 +27,7 @@ class _Text(logging.Formatter):
         return "\n".join(_UNSAFE.sub(lambda found: ascii(found[0])[1:-1], line) for line in lines)
 
 
-class _Json(logging.Formatter):
+class _JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         fields = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
@@ -43,9 +43,9 @@ class _Json(logging.Formatter):
 def chosen_formatter() -> logging.Formatter:
     match os.environ.get(FORMAT_VARIABLE, "").strip().lower():
         case "" | "text":
-            return _Text()
+            return _TextFormatter()
         case "json":
-            return _Json()
+            return _JsonFormatter()
         case unknown:
             raise SettingsError(f"{FORMAT_VARIABLE} is {unknown!r}. Set it to text or json.")
 

@@ -32,14 +32,19 @@ class ClauseBuilder:
     def build(self, search: Conjunction, query: str = "", preference_words: frozenset[str] = frozenset()) -> Clause:
         """`query` is the whole text, whose last word may be unfinished. `preference_words` need not match."""
         analyzer = self.view.bundle.analyzer
-        quoted = [quoted_slot(part.text, analyzer) for part in search.parts if part.quoted]
-        loose = [(word, part.required) for part in search.parts if not part.quoted for word in words(part.text)]
+        quoted = [quoted_slot(operand.text, analyzer) for operand in search.operands if operand.quoted]
+        loose = [
+            (word, operand.required)
+            for operand in search.operands
+            if not operand.quoted
+            for word in words(operand.text)
+        ]
         typed = [word for word, _ in loose]
         slots = self._word_slots(loose, bool(quoted), preference_words)
-        text = " ".join(" ".join(part.text for part in search.parts).replace("*", " ").split())
+        text = " ".join(" ".join(operand.text for operand in search.operands).replace("*", " ").split())
 
         starred = query.endswith("*")
-        ends_the_query = bool(typed) and not search.parts[-1].quoted and query.removesuffix("*").endswith(typed[-1])
+        ends_the_query = bool(typed) and not search.operands[-1].quoted and query.removesuffix("*").endswith(typed[-1])
         if ends_the_query and (longer := self._completions(typed, starred)):
             last, required = loose[-1]
             as_typed = Alternative(last, analyzer.word_terms(last))

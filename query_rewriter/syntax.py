@@ -1,4 +1,4 @@
-"""AND, OR, NOT, minus, quotes and brackets, multiplied out into plain searches. No slip in them is an error."""
+"""AND, OR, NOT, minus, quotes and brackets, multiplied out into plain searches. No mistake in them is an error."""
 
 import re
 from collections import deque
@@ -18,7 +18,7 @@ _MAX_DEPTH = 8
 
 
 @dataclass(frozen=True)
-class Part:
+class Operand:
     text: str
     quoted: bool = False
     required: bool = False
@@ -26,7 +26,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Conjunction:
-    parts: tuple[Part, ...] = ()
+    operands: tuple[Operand, ...] = ()
     excluded: tuple["Conjunction", ...] = ()
 
     @property
@@ -35,7 +35,7 @@ class Conjunction:
 
     @property
     def length(self) -> int:
-        return sum(len(words(part.text)) for part in self.parts)
+        return sum(len(words(operand.text)) for operand in self.operands)
 
 
 def parse(text: str, phrase_length: Callable[[list[str]], int]) -> list[Conjunction]:
@@ -86,13 +86,13 @@ class _Parser:
             return self._unit(token, depth)
         length = self._phrase_length([token, *self._tokens][:3]) if whole_term else 1
         term = " ".join([token, *(self._tokens.popleft() for _ in range(length - 1))])
-        return [Conjunction((Part(term, quoted=True),))] if words(term) else []
+        return [Conjunction((Operand(term, quoted=True),))] if words(term) else []
 
     def _unit(self, token: str, depth: int) -> list[Conjunction]:
         if token == "(":
             return self.level(depth + 1) if depth < _MAX_DEPTH else []
         quoted = QUOTED.match(token)
-        return [Conjunction((Part(quoted[1] if quoted else token, bool(quoted)),))] if words(token) else []
+        return [Conjunction((Operand(quoted[1] if quoted else token, bool(quoted)),))] if words(token) else []
 
 
 def _is_minus(found: re.Match[str]) -> bool:
@@ -103,9 +103,11 @@ def _is_minus(found: re.Match[str]) -> bool:
 def _product(units: list[list[Conjunction]], required: bool) -> list[Conjunction]:
     found = [Conjunction()]
     for unit in units:
-        found = _checked([Conjunction(a.parts + b.parts, a.excluded + b.excluded) for a in found for b in unit])
+        found = _checked([Conjunction(a.operands + b.operands, a.excluded + b.excluded) for a in found for b in unit])
     if required:
-        return [replace(one, parts=tuple(replace(part, required=True) for part in one.parts)) for one in found]
+        return [
+            replace(one, operands=tuple(replace(operand, required=True) for operand in one.operands)) for one in found
+        ]
     return found
 
 

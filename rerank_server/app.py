@@ -13,7 +13,7 @@ from prometheus_client import Gauge, Histogram
 from http_serving.flask_apps import add_metrics, check_token, failure_response, json_body, json_response, waited
 from rerank_server.client import TOKEN_VARIABLE
 from rerank_server.relevance import short_pairs
-from rerank_server.service import Loaded, Service
+from rerank_server.service import LoadedModel, Service
 from rerank_server.shapes import DEADLINE_HEADER, SPREAD_HEADER, CohereRequest, CohereResult, TeiRank, TeiRequest
 from search_core.errors import BadRequestError, TooLargeError
 from search_core.inference.batching import Text
@@ -41,7 +41,7 @@ def create_app(service: Service, settings: Rerank, token: str = "") -> Flask:
         if token and request.endpoint != "health":
             check_token(token, TOKEN_VARIABLE)
 
-    def admitted(count: int) -> tuple[Loaded, float]:
+    def admitted(count: int) -> tuple[LoadedModel, float]:
         if count > settings.max_documents:
             raise TooLargeError(f"There are {count:,} documents. Send {settings.max_documents:,} at most.")
         loaded = service.loaded
@@ -100,11 +100,11 @@ def _patience() -> float:
     return seconds
 
 
-def _room(loaded: Loaded) -> int:
+def _room(loaded: LoadedModel) -> int:
     return loaded.card.max_tokens * _CHARACTERS
 
 
-def _pairs(query: str, texts: Sequence[str], loaded: Loaded) -> list[Text]:
+def _pairs(query: str, texts: Sequence[str], loaded: LoadedModel) -> list[Text]:
     """The query is cut first. Where the tokenizer cuts both sides, it keeps every pairing of what it cut off."""
     room = _room(loaded)
     query = loaded.queue.runner.batcher.cut(query[:room], loaded.card.max_tokens // 2 - 4)

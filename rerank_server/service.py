@@ -27,7 +27,7 @@ _FOLLOW_SECONDS, _RETRY_SECONDS = 2, 60
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadedModel:
     card: ModelCard
     queue: BatchQueue
     spread: float
@@ -90,7 +90,7 @@ class Service:
 
         return Original(name, "cross-encoder", self.device, half=True).trimmed()
 
-    def _warmed(self, runner: Runner) -> Loaded:
+    def _warmed(self, runner: Runner) -> LoadedModel:
         queue = BatchQueue(runner, self._settings.rerank.max_waiting, lambda size: self.observe(size))
         runner.run_bulk([("warm", "up " * length) for length in (8, 100, 500) * 2], runner.card.max_tokens)
-        return Loaded(runner.card, queue, relevance.spread(runner))
+        return LoadedModel(runner.card, queue, relevance.spread(runner))

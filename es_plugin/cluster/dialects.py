@@ -47,13 +47,13 @@ DIALECTS = {
 
 
 @dataclass(frozen=True)
-class Server:
+class ServerInfo:
     product: str
     version: str
     searches_vectors: bool
 
 
-def identify(connection: Connection) -> Server:
+def identify(connection: Connection) -> ServerInfo:
     # Some builds do not answer at the root, and OpenSearch can be set to pose there as Elasticsearch 7.10.
     root = connection.call("info", seconds=QUICK_SECONDS, tolerate=(404, 405)) or {}
     claim = root["version"] if isinstance(root.get("version"), dict) else {}
@@ -76,7 +76,7 @@ def identify(connection: Connection) -> Server:
     product, version = "OpenSearch" if is_opensearch else "Elasticsearch", oldest.get("version")
     dialect = _check(connection, product, version)
     has_plugin = dialect.vector_plugin is None or _nodes_with(connection, dialect.vector_plugin) >= len(nodes)
-    return Server(product, version, has_plugin and _numbers(version) >= dialect.vectors_since)
+    return ServerInfo(product, version, has_plugin and _numbers(version) >= dialect.vectors_since)
 
 
 def _nodes_with(connection: Connection, plugin: str) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from es_plugin.cluster import bitmaps
 from es_plugin.cluster.connection import QUICK_SECONDS, Connection
 from es_plugin.cluster.dialects import DIALECTS
-from es_plugin.cluster.reading import is_partial
+from es_plugin.cluster.scrolling import is_partial
 from es_plugin.engine import DEPTH, NO_ROWS, EngineQuery, Retrieval
 from search_core.errors import EngineError
 from search_core.manifest import Placement

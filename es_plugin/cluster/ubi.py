@@ -11,7 +11,7 @@ import msgspec
 
 from es_plugin.cluster.bulk import apply_all
 from es_plugin.cluster.connection import Connection
-from es_plugin.cluster.reading import partial_error, scroll
+from es_plugin.cluster.scrolling import partial_error, scroll
 from mappings import template
 from search_core.errors import EngineError
 from search_core.events import EPOCH, Record

@@ -20,8 +20,8 @@ _START_SECONDS = 240
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Node:
     port: int = field(default_factory=free_port)
     heap: str = "1g"
     java_options: tuple[str, ...] = ()
-    #: Server settings that replace the usual ones. None removes one.
+    #: ServerInfo settings that replace the usual ones. None removes one.
     settings: Mapping[str, object] = field(default_factory=dict)
     #: Further files for its configuration folder.
     files: Mapping[str, bytes] = field(default_factory=dict)

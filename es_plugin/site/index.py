@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from es_plugin.cluster.connection import Connection
-from es_plugin.cluster.reading import is_partial, partial_error, scroll
+from es_plugin.cluster.scrolling import is_partial, partial_error, scroll
 from es_plugin.site.profile import Profile
 from search_core.errors import SourceError
 from search_core.manifest import SiteCopy

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from feedback_loop.analytics.tables import Column, Table
+from feedback_loop.analytics.tables import Column, ReportTable
 from feedback_loop.reports import Report
 
 
-def refresh_table(reports: Iterable[Report]) -> Table:
-    return Table(
+def refresh_table(reports: Iterable[Report]) -> ReportTable:
+    return ReportTable(
         "refreshes",
         "Refresh history",
         "A refresh learns from feedback, and its result serves only if it wins on held-out searches.",

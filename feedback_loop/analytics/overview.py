@@ -7,7 +7,7 @@ from datetime import datetime
 from feedback_loop.analytics import queries, traffic
 from feedback_loop.analytics.attempts import attempts_of
 from feedback_loop.analytics.periods import Period
-from feedback_loop.analytics.tables import Table, abridged
+from feedback_loop.analytics.tables import ReportTable, abridged
 from feedback_loop.analytics.topics import course_demand
 from feedback_loop.events.visits import join
 from search_core.events import EventRecord, SearchRecord
@@ -17,7 +17,7 @@ from search_core.events import EventRecord, SearchRecord
 class Overview:
     time: datetime
     totals: traffic.Totals
-    tables: dict[str, Table]
+    tables: dict[str, ReportTable]
     #: By course id, so that it outlasts a change of bundle or rules.
     demand: dict[str, float]
 

@@ -14,7 +14,7 @@ from search_service.searcher import Searcher
 
 
 @dataclass(frozen=True)
-class Comparison:
+class SideBySide:
     reply: Reply
     stock: tuple[Course, ...]
 
@@ -26,7 +26,7 @@ class Playground:
         self._indices = WeakKeyDictionary[Bundle, PlainIndex]()
         self._building = threading.Lock()
 
-    def compare(self, searcher: Searcher, text: str) -> Comparison:
+    def compare(self, searcher: Searcher, text: str) -> SideBySide:
         request, bundle = Request(text, facets=(), explain=True), searcher.bundle
         with self._building:
             if bundle not in self._indices:
@@ -34,4 +34,4 @@ class Playground:
         visible = searcher.view.visible
         rows = self._indices[bundle].search(request.text, request.size + len(visible) - searcher.view.size)
         shown = [row for row in rows if visible[row]][: request.size]
-        return Comparison(searcher.search(request), tuple(bundle.courses[row] for row in shown))
+        return SideBySide(searcher.search(request), tuple(bundle.courses[row] for row in shown))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from feedback_loop.analytics.attempts import Attempt, count_clients
-from feedback_loop.analytics.tables import Cell, Column, Table, share
+from feedback_loop.analytics.tables import Cell, Column, ReportTable, share
 from search_core.events import query_key
 
 _SEVERAL = 3
@@ -46,8 +46,8 @@ def queries_of(attempts: Iterable[Attempt]) -> dict[str, Query]:
     return {key: _query(groups[key]) for key in sorted(groups, key=lambda key: (-len(groups[key]), key))}
 
 
-def top_queries(queries: Iterable[Query]) -> Table:
-    return Table(
+def top_queries(queries: Iterable[Query]) -> ReportTable:
+    return ReportTable(
         "top",
         "Top queries",
         "A misspelt query counts with its correction.",
@@ -57,7 +57,7 @@ def top_queries(queries: Iterable[Query]) -> Table:
     )
 
 
-def rising_queries(queries: dict[str, Query], attempts: Iterable[Attempt], middle: datetime) -> Table:
+def rising_queries(queries: dict[str, Query], attempts: Iterable[Attempt], middle: datetime) -> ReportTable:
     late = Counter(one.search.query_attributes.key for one in attempts if one.search.time >= middle)
     del late[""]
     usual = late.total() / max(1, sum(one.searches for one in queries.values()))
@@ -67,7 +67,7 @@ def rising_queries(queries: dict[str, Query], attempts: Iterable[Attempt], middl
         return (late[key] - searches * usual) / math.sqrt(searches * usual * (1 - usual))
 
     rises = {key: deviations(key) for key in late if usual < 1 and queries[key].askers >= _SEVERAL}
-    return Table(
+    return ReportTable(
         "rising",
         "Rising queries",
         "Searches in the two halves of the period, where they grew faster than all traffic.",
@@ -81,9 +81,9 @@ def rising_queries(queries: dict[str, Query], attempts: Iterable[Attempt], middl
     )
 
 
-def empty_queries(attempts: Iterable[Attempt]) -> Table:
+def empty_queries(attempts: Iterable[Attempt]) -> ReportTable:
     queries = queries_of(one for one in attempts if one.is_empty and not one.search.query_attributes.filtered)
-    return Table(
+    return ReportTable(
         "empty",
         "Empty searches",
         "Nothing matched, with no filter set.",
@@ -93,8 +93,8 @@ def empty_queries(attempts: Iterable[Attempt]) -> Table:
     )
 
 
-def unclicked_queries(queries: Iterable[Query]) -> Table:
-    return Table(
+def unclicked_queries(queries: Iterable[Query]) -> ReportTable:
+    return ReportTable(
         "unclicked",
         "Unclicked searches",
         "They have results, and nobody opened one.",
@@ -104,13 +104,13 @@ def unclicked_queries(queries: Iterable[Query]) -> Table:
     )
 
 
-def corrections(attempts: Iterable[Attempt]) -> Table:
+def corrections(attempts: Iterable[Attempt]) -> ReportTable:
     groups = defaultdict(list)
     for one in attempts:
         if corrected := one.search.query_attributes.corrected:
             groups[query_key(one.search.user_query), query_key(corrected)].append(one)
     ordered = sorted(groups.values(), key=len, reverse=True)
-    return Table(
+    return ReportTable(
         "corrections",
         "Spelling corrections",
         "To stop a wrong one, list the word under protected in rules.toml.",
@@ -123,7 +123,7 @@ def corrections(attempts: Iterable[Attempt]) -> Table:
     )
 
 
-def gaps(queries: Sequence[Query]) -> Table:
+def gaps(queries: Sequence[Query]) -> ReportTable:
     answered = [one for one in queries if one.results]
     usual = share(sum(one.clicked for one in answered), sum(one.searches for one in answered)) or 0.0
     rows: list[tuple[Cell, ...]] = [
@@ -131,7 +131,7 @@ def gaps(queries: Sequence[Query]) -> Table:
         for one in sorted(queries, key=lambda one: -one.askers)
         if one.askers >= _SEVERAL and (sign := _sign_of_gap(one, usual))
     ]
-    return Table(
+    return ReportTable(
         "gaps",
         "Gaps",
         "What several learners wanted and did not find, the most wanted first.",

@@ -30,7 +30,7 @@ class Export:
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     name: str
     title: str
     note: str
@@ -46,7 +46,7 @@ class Table:
         return self.whole.row_count if self.whole else len(self.rows)
 
 
-def abridged(table: Table) -> Table:
+def abridged(table: ReportTable) -> ReportTable:
     """Rows that no page shows are kept only as CSV, which takes a fraction of the memory and no work to export."""
     if len(table.rows) <= SHOWN_ROWS:
         return table
@@ -57,7 +57,7 @@ def share(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
 
-def to_csv(table: Table) -> bytes:
+def to_csv(table: ReportTable) -> bytes:
     """The byte order mark makes Excel read it as UTF-8."""
     if table.whole:
         return table.whole.csv

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from feedback_loop.analytics.attempts import Attempt
-from feedback_loop.analytics.tables import Column, Table
+from feedback_loop.analytics.tables import Column, ReportTable
 from search_core.bundle import Bundle
 from search_core.view import CatalogueView
 
@@ -47,8 +47,8 @@ def topics_of(bundle: Bundle, view: CatalogueView, demand: Mapping[str, float]) 
     return sorted(topics, key=lambda one: (-one.searches, -one.courses))
 
 
-def topic_table(topics: Iterable[Topic]) -> Table:
-    return Table(
+def topic_table(topics: Iterable[Topic]) -> ReportTable:
+    return ReportTable(
         "topics",
         "Topics",
         f"A search counts for the topics of its first {_LEADING} results.",

@@ -9,7 +9,7 @@ import numpy as np
 
 from feedback_loop.analytics.attempts import Attempt, count_clients
 from feedback_loop.analytics.periods import Period
-from feedback_loop.analytics.tables import Cell, Column, Table, share
+from feedback_loop.analytics.tables import Cell, Column, ReportTable, share
 from feedback_loop.events.visits import Visit
 from search_core.events import OPENING, QueryAttributes
 
@@ -41,7 +41,7 @@ def totals(attempts: Sequence[Attempt], answers: Collection[QueryAttributes]) ->
     )
 
 
-def over_time(attempts: Sequence[Attempt], period: Period, start: datetime) -> Table:
+def over_time(attempts: Sequence[Attempt], period: Period, start: datetime) -> ReportTable:
     steps: list[list[Attempt]] = [[] for _ in range(period.steps)]
     for one in attempts:  # another server's clock may be ahead of ours
         steps[min((one.search.time - start) // period.step, period.steps - 1)].append(one)
@@ -55,7 +55,7 @@ def over_time(attempts: Sequence[Attempt], period: Period, start: datetime) -> T
         )
         for number, step in enumerate(steps)
     ]
-    return Table(
+    return ReportTable(
         "searches",
         "Searches over time",
         f"By the {'hour' if period.is_hourly else 'day'}, in UTC. The last is still running.",
@@ -65,7 +65,7 @@ def over_time(attempts: Sequence[Attempt], period: Period, start: datetime) -> T
     )
 
 
-def positions(visits: Sequence[Visit]) -> Table:
+def positions(visits: Sequence[Visit]) -> ReportTable:
     pages = Counter((one.search.query_attributes.start, len(one.search.query_response_hit_ids)) for one in visits)
     clicks = Counter(
         one.search.query_attributes.start + place
@@ -74,7 +74,7 @@ def positions(visits: Sequence[Visit]) -> Table:
         for place in {place for name, place in one.actions if name in OPENING and place is not None}
     )
     shown = [sum(n for (start, size), n in pages.items() if start <= at < start + size) for at in range(_POSITIONS)]
-    return Table(
+    return ReportTable(
         "positions",
         "Click-through by position",
         "The share of results shown at each position that were opened.",
@@ -84,12 +84,12 @@ def positions(visits: Sequence[Visit]) -> Table:
     )
 
 
-def latency(answers: Iterable[QueryAttributes]) -> Table:
+def latency(answers: Iterable[QueryAttributes]) -> ReportTable:
     stages = defaultdict(list)
     for one in answers:
         for stage, milliseconds in one.milliseconds.items():
             stages[stage].append(milliseconds)
-    return Table(
+    return ReportTable(
         "latency",
         "Latency by stage",
         "In milliseconds. An answer from the cache has only a total.",
@@ -102,9 +102,9 @@ def latency(answers: Iterable[QueryAttributes]) -> Table:
     )
 
 
-def degraded(answers: Collection[QueryAttributes]) -> Table:
+def degraded(answers: Collection[QueryAttributes]) -> ReportTable:
     skipped = Counter(stage for one in answers for stage in one.degraded)
-    return Table(
+    return ReportTable(
         "degraded",
         "Degraded answers",
         "A stage that fails or runs late is skipped. The server's log has the cause of a failure.",

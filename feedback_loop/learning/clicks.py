@@ -63,7 +63,9 @@ def fit_clicks(sessions: Sequence[Session], scores: Mapping[Pair, float], progre
     numbers = {pair: number for number, pair in enumerate(dict.fromkeys(pair for pair, _ in cells))}
     counts = torch.tensor(np.array([np.sum(rows, axis=0) for rows in cells.values()], np.float64))
     score = np.array([scores[pair] for pair in numbers], np.float64)
-    model = _Model(counts, torch.tensor([(numbers[pair], place) for pair, place in cells]).T, score - score.mean())
+    model = _PositionBasedModel(
+        counts, torch.tensor([(numbers[pair], place) for pair, place in cells]).T, score - score.mean()
+    )
     with progress.counting("Fitting the click model", _MAX_EVALUATIONS) as advance:
         model.fit(advance)
 
@@ -81,7 +83,7 @@ def fit_clicks(sessions: Sequence[Session], scores: Mapping[Pair, float], progre
     return ClickModel(attention, float(np.clip(slope, 0.3, 1.5)), dict(judgements))
 
 
-class _Model:
+class _PositionBasedModel:
     """Each cell is one pair at one place. Every parameter is a departure, with a normal prior, from a first guess."""
 
     def __init__(self, counts: torch.Tensor, cells: torch.Tensor, scores: Array) -> None:

@@ -47,7 +47,7 @@ def learn_concepts(
                 task = expander.task(row_of[course], learned.votes.get(course, {})) if course in row_of else None
                 ranks = rankdata(expander.odds(task, policy)) / len(task.candidates) if task else ()
                 places[course] = dict(zip(task.candidates.tolist() if task else (), ranks, strict=True))
-            return places[course].get(expander.atlas.numbers.get(key, -1), 0)
+            return places[course].get(expander.concept_graph.numbers.get(key, -1), 0)
 
         return place
 

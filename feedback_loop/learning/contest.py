@@ -21,7 +21,7 @@ from search_core.vectors import Vector
 from search_service.live import LiveSearcher
 
 
-class _Remembering(Embedder):
+class _CachingEmbedder(Embedder):
     """Every trial ranks the same texts again."""
 
     def __init__(self, network: Runner) -> None:
@@ -43,7 +43,7 @@ def contest(
     """Gives the candidate if it won."""
     # A rerank server has the incumbent's model only, and both sides must be run alike.
     served = LiveSearcher(home, replace(settings, rerank=replace(settings.rerank, url=""))).current().pipeline
-    incumbent = dataclasses.replace(served, embedder=served.embedder and _Remembering(served.embedder.network))
+    incumbent = dataclasses.replace(served, embedder=served.embedder and _CachingEmbedder(served.embedder.network))
     if judgements:
         judgements.check_against(incumbent.bundle.columns.row_of)
     training = Training(sessions, settings, scratch, progress)

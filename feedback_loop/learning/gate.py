@@ -14,7 +14,7 @@ from feedback_loop.evaluation import compare
 from feedback_loop.judgements import Judgements
 from feedback_loop.learning.clicks import PLACES
 from feedback_loop.learning.examples import whole_ranking
-from feedback_loop.learning.observations import Seen, Session
+from feedback_loop.learning.observations import Impression, Session
 from feedback_loop.reports import Trial
 from feedback_loop.systems import product_system
 from indexer.progress import Progress
@@ -94,6 +94,6 @@ def judged_trial(candidate: Pipeline, incumbent: Pipeline, judgements: Judgement
     return Trial("judged queries", own >= other - _TOLERANCE, detail)
 
 
-def _value(seen: Seen, attention: Array) -> float:
+def _value(seen: Impression, attention: Array) -> float:
     worth = seen.clicked + 2 * (seen.enrolled + seen.up - seen.down)
     return worth and worth * min(1 / attention[min(seen.position, PLACES - 1)], _MAX_CORRECTION)

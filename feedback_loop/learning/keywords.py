@@ -20,7 +20,7 @@ from search_core.vectors import Floats, centred, unit
 #: By this many grades, a keyword's courses must beat or trail the others shown.
 _MARGIN = 0.4
 #: The weight of evidence that a keyword has to overcome, in courses.
-_DOUBT = 2.0
+_PRIOR_COURSES = 2.0
 _MAX_ADDED = 3
 _STEPS = 200
 _SHARPNESS = 10
@@ -29,7 +29,7 @@ _SHARPNESS = 10
 def learn_links(examples: Sequence[Example], pipeline: Pipeline, progress: Progress) -> dict[str, dict[str, bool]]:
     """The pipeline has learned no link."""
     bundle, keys = pipeline.bundle, list(pipeline.bundle.keywords.numbers)
-    evidence: dict[int, dict[int, np.ndarray]] = defaultdict(lambda: defaultdict(lambda: np.array([0, _DOUBT])))
+    evidence: dict[int, dict[int, np.ndarray]] = defaultdict(lambda: defaultdict(lambda: np.array([0, _PRIOR_COURSES])))
     for example in progress.over("Training the expansion links", examples):
         clauses, trust = example.results.rewrite.clauses, example.precisions / (1 + example.precisions)
         leads = example.grades - np.average(example.grades, weights=trust)

@@ -22,7 +22,7 @@ Split = Literal["training", "validation", "test"]
 
 
 @dataclass(slots=True)
-class Seen:
+class Impression:
     #: From 0.
     position: int
     clicked: bool = False
@@ -44,7 +44,7 @@ class Session:
     key: str
     #: As it was typed, with its spelling corrected.
     text: str
-    seen: dict[str, Seen]
+    seen: dict[str, Impression]
 
     @property
     def has_feedback(self) -> bool:
@@ -80,7 +80,7 @@ def _fold(name: str) -> int:
     return zlib.crc32(name.encode()) % _FOLDS
 
 
-def _merge(seen: dict[str, Seen], visit: Visit) -> None:
+def _merge(seen: dict[str, Impression], visit: Visit) -> None:
     for course, one in zip(visit.search.query_response_hit_ids, _seen_in(visit), strict=True):
         if course in seen:
             if one.is_acted_on and not seen[course].is_acted_on:
@@ -89,9 +89,9 @@ def _merge(seen: dict[str, Seen], visit: Visit) -> None:
             seen[course] = one
 
 
-def _seen_in(visit: Visit) -> list[Seen]:
+def _seen_in(visit: Visit) -> list[Impression]:
     actions, start = visit.actions, visit.search.query_attributes.start
-    shown = [Seen(start + place) for place in range(len(visit.search.query_response_hit_ids))]
+    shown = [Impression(start + place) for place in range(len(visit.search.query_response_hit_ids))]
     for name, place in actions:
         if place is not None:
             one = shown[place]

@@ -53,7 +53,7 @@ class PreferenceChip:
 
 
 @dataclass(frozen=True)
-class Wider:
+class RelaxedSearch:
     """A search with fewer filters that finds something."""
 
     label: str
@@ -172,7 +172,7 @@ def pages(asked: Request, total: int) -> dict[int, str]:
     return {page + 1: search_url(asked, start=page * asked.size) for page in shown}
 
 
-def wider_searches(asked: Request, searcher: Searcher) -> list[Wider]:
+def wider_searches(asked: Request, searcher: Searcher) -> list[RelaxedSearch]:
     """Values of one field are alternatives, so only dropping the whole field can find more."""
     fields = dict.fromkeys(text.partition(":")[0] for text in asked.filters)
     choices = {
@@ -182,7 +182,7 @@ def wider_searches(asked: Request, searcher: Searcher) -> list[Wider]:
     if len(fields) > 1:
         choices["No filters"] = ()
     return [
-        Wider(label, search_url(asked, filters=filters), total)
+        RelaxedSearch(label, search_url(asked, filters=filters), total)
         for label, filters in choices.items()
         if (total := searcher.search(replace(asked, filters=filters, size=0, facets=())).total)
     ]

@@ -25,7 +25,7 @@ class Box:
 
 
 @dataclass(frozen=True)
-class Graph:
+class PathDiagram:
     width: float
     height: float
     boxes: dict[int, Box]
@@ -34,7 +34,7 @@ class Graph:
     arrows: str
 
 
-def lay_out(readers: Readers, *, abreast: int, box_width: int) -> Graph:
+def lay_out(readers: Readers, *, abreast: int, box_width: int) -> PathDiagram:
     """A teacher's edges share one lane through each layer that they skip, so the width stays bounded."""
     layer_of = _layers(readers, abreast)
     last = {step: max((layer_of[one] for one in own), default=0) for step, own in readers.items()}
@@ -66,7 +66,7 @@ def lay_out(readers: Readers, *, abreast: int, box_width: int) -> Graph:
         below = centres
     taught = [boxes[step] for step in sorted({one for own in readers.values() for one in own})]
     arrows = "".join(f"M{box.x + box.width / 2} {box.y}l-5 -{_ARROW + 1}h10z" for box in taught)
-    return Graph(width, (len(layers) - 1) * _LAYER + _BOX_HEIGHT + 2 * _MARGIN, boxes, lines, arrows)
+    return PathDiagram(width, (len(layers) - 1) * _LAYER + _BOX_HEIGHT + 2 * _MARGIN, boxes, lines, arrows)
 
 
 def _layers(readers: Readers, abreast: int) -> dict[int, int]:

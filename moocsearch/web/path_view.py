@@ -17,7 +17,7 @@ Role = Literal["explains", "assumes", "unexplained", ""]
 
 
 @dataclass(frozen=True)
-class Stop:
+class StepView:
     course: Course
     #: Each term that it explains for later steps, with their numbers.
     reasons: dict[str, list[int]]
@@ -39,7 +39,7 @@ def tidied(asked: PathRequest, searcher: Searcher) -> PathRequest:
     )
 
 
-def stops(path: Path, searcher: Searcher) -> dict[int, Stop]:
+def stops(path: Path, searcher: Searcher) -> dict[int, StepView]:
     """By number, from 1."""
     numbers = {step.id: number for number, step in enumerate(path.steps, 1)}
     found = {}
@@ -48,7 +48,7 @@ def stops(path: Path, searcher: Searcher) -> dict[int, Stop]:
         for reason in dict.fromkeys(step.reasons):
             reasons.setdefault(reason.term, []).append(numbers[reason.step])
         others = [term for term in step.explains if term not in reasons]
-        found[numbers[step.id]] = Stop(searcher.course(step.id), reasons, others)
+        found[numbers[step.id]] = StepView(searcher.course(step.id), reasons, others)
     return found
 
 

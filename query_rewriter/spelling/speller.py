@@ -79,7 +79,7 @@ class _Word:
     fixed: bool
 
 
-class _Candidate(NamedTuple):
+class _Correction(NamedTuple):
     """What one or two typed words may have been meant as."""
 
     typed: int
@@ -107,7 +107,7 @@ class Speller:
             return None
         for at, word in enumerate(words):
             fit = self._coherence(word.folded, words, at)
-            lattice[at].insert(0, _Candidate(1, ((word.folded, word.number),), fit, corrects=False))
+            lattice[at].insert(0, _Correction(1, ((word.folded, word.number),), fit, corrects=False))
         score, path = self._decode(lattice)
         if not any(candidate.corrects for candidate in path):
             return None
@@ -147,7 +147,7 @@ class Speller:
             words.append(_Word(found.start(), found.end(), folded, self._vocabulary.number(folded), fixed))
         return words
 
-    def _candidates(self, words: list[_Word], at: int, text: str) -> Iterator[_Candidate]:
+    def _candidates(self, words: list[_Word], at: int, text: str) -> Iterator[_Correction]:
         word, vocabulary = words[at], self._vocabulary
         if word.fixed:
             return
@@ -159,7 +159,7 @@ class Speller:
             if vocabulary.count(joined):
                 both_real = real and self._is_real(following)
                 score = error_model.EXTRA_SPACE + _REAL_WORD * both_real / 2 + 2 * _KEYWORD
-                yield _Candidate(2, ((joined, vocabulary.number(joined)),), score)
+                yield _Correction(2, ((joined, vocabulary.number(joined)),), score)
 
         if len(word.folded) < 3 + real or (real and (len(words) == 1 or self._support(word.number, words, at) >= 2)):
             return
@@ -172,9 +172,9 @@ class Speller:
         score = _UNFINISHED if word.end == len(text) else _CLIPPED
         before = words[at - 1].number if at else None
         for meant, _ in vocabulary.completions(word.folded, 2, before) + vocabulary.completions(word.folded, 2):
-            yield _Candidate(1, ((meant, vocabulary.number(meant)),), score, corrects=False)
+            yield _Correction(1, ((meant, vocabulary.number(meant)),), score, corrects=False)
 
-    def _edits(self, words: list[_Word], at: int) -> Iterator[_Candidate]:
+    def _edits(self, words: list[_Word], at: int) -> Iterator[_Correction]:
         """The words a few edits away. One that the catalogue lacks corrects nothing, but keeps out a worse one."""
         word, model, vocabulary = words[at], self._model, self._vocabulary
         typed, real, terms = word.folded, self._is_real(word), self._bundle.analyzer.word_terms
@@ -196,7 +196,7 @@ class Speller:
                     if model.is_native([other.folded for other in words if other is not word]):
                         continue
                     score += _FOREIGN_WORD
-            yield _Candidate(1, ((meant, number),), score + self._coherence(meant, words, at), corrects=in_catalogue)
+            yield _Correction(1, ((meant, number),), score + self._coherence(meant, words, at), corrects=in_catalogue)
 
     def _support(self, number: int | None, words: list[_Word], at: int, ignoring: Collection[str] = ()) -> int:
         """How often the catalogue has this word beside the typed word's neighbours."""
@@ -218,7 +218,7 @@ class Speller:
         meant, terms, share = self._vocabulary.words[number], self._bundle.analyzer.word_terms, self._model.share
         return terms(meant) == terms(word.folded) and share(meant, number) < 200 * share(word.folded, word.number)
 
-    def _splits(self, word: str) -> Iterator[_Candidate]:
+    def _splits(self, word: str) -> Iterator[_Correction]:
         for cut in range(1, len(word) - 1):
             halves = word[:cut], word[cut:]
             if halves[0] in _PREFIXES or not all(map(self._vocabulary.count, halves)):
@@ -226,7 +226,7 @@ class Speller:
             first, second = map(self._vocabulary.number, halves)
             # Short words turn up inside others by chance, so the catalogue must have those side by side.
             if self._vocabulary.pair_count(first, second) or min(map(len, halves)) >= 4:
-                yield _Candidate(1, ((halves[0], first), (halves[1], second)), error_model.MISSING_SPACE)
+                yield _Correction(1, ((halves[0], first), (halves[1], second)), error_model.MISSING_SPACE)
 
     def _coherence(self, word: str, words: list[_Word], at: int) -> float:
         """How near in meaning the word is to another of the query, which word pairs cannot see from afar."""
@@ -239,9 +239,9 @@ class Speller:
             np.max(cosines(keywords.vectors[own], keywords.vectors[others]), initial=0)
         )
 
-    def _decode(self, lattice: list[list[_Candidate]]) -> tuple[float, tuple[_Candidate, ...]]:
+    def _decode(self, lattice: list[list[_Correction]]) -> tuple[float, tuple[_Correction, ...]]:
         """The likeliest path, by beam search. Each entry is a score, the last word's number, and the path so far."""
-        beams: list[list[tuple[float, int | None, tuple[_Candidate, ...]]]] = [[] for _ in range(len(lattice) + 1)]
+        beams: list[list[tuple[float, int | None, tuple[_Correction, ...]]]] = [[] for _ in range(len(lattice) + 1)]
         beams[0].append((0, None, ()))
         for at, candidates in enumerate(lattice):
             best = sorted(beams[at], key=lambda entry: -entry[0])[:_BEAM]

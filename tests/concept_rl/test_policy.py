@@ -7,7 +7,7 @@ from sklearn.metrics import average_precision_score
 from concept_rl import policy as policies
 from concept_rl.episode import WarmStart, expand
 from concept_rl.policy import ExpanRL, train
-from concept_rl.task import Graph, make_task
+from concept_rl.task import VectorGraph, make_task
 from concept_rl.votes import Ballot, Tally
 from search_core.vectors import unit
 
@@ -19,7 +19,7 @@ def world():
     """Players want the concepts that have one trait, which no similarity to a course shows."""
     chance = np.random.default_rng(0)
     vectors = unit(chance.normal(size=(SIZE, 16)))
-    graph, wanted = Graph.of(vectors, chance.integers(SIZE, size=(2, 8 * SIZE))), vectors[:, 0] > 0
+    graph, wanted = VectorGraph.of(vectors, chance.integers(SIZE, size=(2, 8 * SIZE))), vectors[:, 0] > 0
 
     def task(voted):
         concepts = chance.choice(SIZE, 15, replace=False)
@@ -52,7 +52,7 @@ def test_votes_teach_it_for_courses_that_have_none_and_training_repeats(world, m
 
 
 def test_a_candidates_own_vote_is_no_part_of_its_measures():
-    graph = Graph.of(unit(np.random.default_rng(0).normal(size=(400, 8))), np.array([[0] * 399, range(1, 400)]))
+    graph = VectorGraph.of(unit(np.random.default_rng(0).normal(size=(400, 8))), np.array([[0] * 399, range(1, 400)]))
     votes = {one: (-1) ** one for one in range(1, 400)}
     up, down = (make_task(graph, np.array([0]), np.arange(1, 400), votes | {1: own}).fixed[0] for own in (1, -1))
     assert up == pytest.approx(down, abs=0.3)

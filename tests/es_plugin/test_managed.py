@@ -3,7 +3,7 @@
 import pytest
 
 from es_plugin.cluster.connection import Connection
-from es_plugin.cluster.dialects import Server, identify
+from es_plugin.cluster.dialects import ServerInfo, identify
 from es_plugin.site.index import SiteIndex
 from search_core.errors import EngineError
 from search_core.settings import Engine, Site
@@ -31,7 +31,7 @@ def test_amazons_service_is_known_though_its_nodes_list_no_plugins(stand_in, roo
         return 200, root
 
     with stand_in(answer) as url:
-        assert identify(Connection([url], Engine())) == Server("OpenSearch", "2.19.0", searches_vectors)
+        assert identify(Connection([url], Engine())) == ServerInfo("OpenSearch", "2.19.0", searches_vectors)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from feedback_loop.analytics import keeping
 from feedback_loop.analytics.keeping import Overviews
 from feedback_loop.analytics.overview import overview_of
 from feedback_loop.analytics.periods import PERIODS
-from feedback_loop.analytics.tables import SHOWN_ROWS, Column, Table, to_csv
+from feedback_loop.analytics.tables import SHOWN_ROWS, Column, ReportTable, to_csv
 from feedback_loop.analytics.topic_map import SHADES, topic_map
 from feedback_loop.analytics.topics import Topic
 from feedback_loop.events.log import EventLog
@@ -199,7 +199,7 @@ def test_the_worker_s_fault_reaches_the_operator_in_its_own_words(large_log, tmp
     ],
 )
 def test_csv_keeps_text_as_text(text, cell):
-    content = to_csv(Table("", "", "", "", (Column("Query", "query"), Column("Change")), [(text, -2)]))
+    content = to_csv(ReportTable("", "", "", "", (Column("Query", "query"), Column("Change")), [(text, -2)]))
     assert content.startswith(b"\xef\xbb\xbf")
     assert list(csv.reader(io.StringIO(content.decode("utf-8-sig"), newline=""))) == [["Query", "Change"], [cell, "-2"]]
 

@@ -20,7 +20,7 @@ from feedback_loop.learning.candidate import Candidate, Training
 from feedback_loop.learning.clicks import fit_clicks
 from feedback_loop.learning.examples import Example, results_of
 from feedback_loop.learning.keywords import learn_links, learn_matcher
-from feedback_loop.learning.observations import Seen, Session, sessions_of, split_of
+from feedback_loop.learning.observations import Impression, Session, sessions_of, split_of
 from feedback_loop.learning.relevance import tune
 from feedback_loop.reports import read_reports
 from indexer.progress import Progress
@@ -144,7 +144,7 @@ def test_the_clients_of_the_final_gate_neither_teach_nor_choose_anything(taught,
     def trained(contrary_split):
         def opposite(session):
             return replace(
-                session, seen={key: Seen(one.position, not one.clicked) for key, one in session.seen.items()}
+                session, seen={key: Impression(one.position, not one.clicked) for key, one in session.seen.items()}
             )
 
         given = [opposite(one) if split_of(one.client) == contrary_split else one for one in sessions]
@@ -249,7 +249,7 @@ def test_the_click_model_tells_a_low_place_from_a_poor_course():
     grades = chance.integers(4, size=(40, 10))
     clicked = chance.random((150, 40, 10)) < np.array(CLICK)[grades] / np.arange(1, 11)
     sessions = [
-        Session(f"{n}", f"{text}", "", {f"{at}": Seen(at, bool(click)) for at, click in enumerate(clicks)})
+        Session(f"{n}", f"{text}", "", {f"{at}": Impression(at, bool(click)) for at, click in enumerate(clicks)})
         for n, texts in enumerate(clicked)
         for text, clicks in enumerate(texts)
     ]

@@ -427,14 +427,14 @@ def test_a_correction_waits_for_the_keys_to_rest_and_moves_nothing(visit, site, 
 @SCRIPTED
 def test_a_preference_can_be_made_strict_or_removed(visit, site, scripted):
     page = visit(site, "/?q=free+python+for+beginners&filter=price:Paid", java_script_enabled=scripted)
-    wishes = page.get_by_role("list", name="Preferences").get_by_role("listitem")
-    expect(wishes).to_contain_text(["Prefer Free", "Prefer Beginner"])
+    preferences = page.get_by_role("list", name="Preferences").get_by_role("listitem")
+    expect(preferences).to_contain_text(["Prefer Free", "Prefer Beginner"])
     page.get_by_role("link", name="Only these: Free").click()
     expect(page.get_by_role("link", name="Remove filter Price: Free")).to_be_visible()
     assert parameters(page) == {"q": ["python for beginners"], "filter": ["price:Free"]}
     page.get_by_role("link", name="Remove preference: Prefer Beginner").click()
     expect(search_box(page)).to_have_value("python")
-    expect(wishes).to_have_count(0)
+    expect(preferences).to_have_count(0)
     assert parameters(page) == {"q": ["python"], "filter": ["price:Free"]}
 
 

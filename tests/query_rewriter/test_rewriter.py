@@ -117,7 +117,7 @@ def test_one_slip_is_read_differently_in_two_contexts(rewrite):
 
 
 @pytest.mark.parametrize(
-    ("text", "wishes"),
+    ("text", "preferences"),
     [
         ("free python for beginners", [("price:Free", "python for beginners"), ("level:Beginner", "free python")]),
         ("history in Spanish", [("language:Spanish", "history")]),
@@ -131,8 +131,8 @@ def test_one_slip_is_read_differently_in_two_contexts(rewrite):
         ("Cooking Without Recipes", []),
     ],
 )
-def test_wishes_are_recognised_and_can_be_removed(rewrite, text, wishes):
-    assert [(wish.filter or wish.avoid, wish.without) for wish in rewrite(text).preferences] == wishes
+def test_preferences_are_recognised_and_can_be_removed(rewrite, text, preferences):
+    assert [(one.filter or one.avoid, one.without) for one in rewrite(text).preferences] == preferences
 
 
 def test_alternatives_may_not_multiply_a_long_text(sample_search):

@@ -31,13 +31,13 @@ def test_an_abbreviation_finds_the_long_form(sample_search):
 
 
 def test_a_preference_lifts_courses_and_removes_none(sample_search):
-    plain, wished = (sample_search.search(text, size=100) for text in ("programming ", "free programming "))
-    assert {hit.id for hit in plain.hits} == {hit.id for hit in wished.hits}
+    plain, preferring = (sample_search.search(text, size=100) for text in ("programming ", "free programming "))
+    assert {hit.id for hit in plain.hits} == {hit.id for hit in preferring.hits}
 
     def free_ranks(reply):
         return sum(rank for rank, hit in enumerate(reply.hits) if hit.price == 0)
 
-    assert free_ranks(wished) < free_ranks(plain)
+    assert free_ranks(preferring) < free_ranks(plain)
     assert sample_search.search("free courses").hits[0].price == 0
 
 

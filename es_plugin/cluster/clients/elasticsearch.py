@@ -27,8 +27,8 @@ class ElasticsearchClient:
         nodes = dict.fromkeys(url_to_node_config(url, use_default_ports_for_scheme=True) for url in urls)
         self._client: Any = elasticsearch.Elasticsearch(
             [node.replace(ssl_context=trust) if node.scheme == "https" else node for node in nodes],
-            node_class=_Node,
-            serializer=_Json(),
+            node_class=_ElasticsearchNode,
+            serializer=_ElasticsearchSerializer(),
             headers=credentials.login_headers(),
             meta_header=False,
             connections_per_node=clients.CONNECTIONS_PER_NODE,
@@ -59,7 +59,7 @@ class ElasticsearchClient:
             raise clients.RefusedError(200, None) from None
 
 
-class _Node(elastic_transport.Urllib3HttpNode):
+class _ElasticsearchNode(elastic_transport.Urllib3HttpNode):
     """Notes how its last request ended, and trusts the given authorities alone."""
 
     #: 0 while there is no reply.
@@ -77,7 +77,7 @@ class _Node(elastic_transport.Urllib3HttpNode):
         return reply
 
 
-class _Json(elasticsearch.JsonSerializer):
+class _ElasticsearchSerializer(elasticsearch.JsonSerializer):
     """msgspec is several times as fast as the standard library, which the client would use."""
 
     def json_loads(self, data: bytes) -> Any:

@@ -26,8 +26,8 @@ class OpenSearchClient:
     def __init__(self, urls: Sequence[str], credentials: Credentials, trust: ssl.SSLContext | None) -> None:
         self._client = opensearchpy.OpenSearch(
             [_host(url) for url in urls],
-            connection_class=_Node,
-            serializer=_Json(),
+            connection_class=_OpenSearchNode,
+            serializer=_OpenSearchSerializer(),
             headers={"accept": "application/json"},
             http_auth=credentials.headers,
             ssl_context=trust,
@@ -36,7 +36,7 @@ class OpenSearchClient:
             timeout_cutoff=0,
             **clients.failover(urls),
         )
-        self._nodes = cast(list[_Node], self._client.transport.seed_connections)
+        self._nodes = cast(list[_OpenSearchNode], self._client.transport.seed_connections)
 
     def send(self, api: str, timeout: Timeout, arguments: dict[str, Any]) -> Any:
         with self._common_errors():
@@ -61,12 +61,12 @@ class OpenSearchClient:
                 raise error.info from None
             raise clients.unanswered(error.info, [node.status for node in self._nodes]) from None
         except opensearchpy.TransportError as error:
-            raise clients.RefusedError(int(error.status_code), _Json().loads(error.error)) from None
+            raise clients.RefusedError(int(error.status_code), _OpenSearchSerializer().loads(error.error)) from None
         except opensearchpy.SerializationError:
             raise clients.RefusedError(200, None) from None
 
 
-class _Node(opensearchpy.Urllib3HttpConnection):
+class _OpenSearchNode(opensearchpy.Urllib3HttpConnection):
     """Notes how its last request ended, and keeps an error's body whatever a gateway has put in it."""
 
     product: str | None = None
@@ -83,7 +83,7 @@ class _Node(opensearchpy.Urllib3HttpConnection):
         return status, headers, body
 
 
-class _Json(opensearchpy.JSONSerializer):
+class _OpenSearchSerializer(opensearchpy.JSONSerializer):
     """msgspec is several times as fast as the standard library, which the client would use."""
 
     def loads(self, s: str) -> Any:

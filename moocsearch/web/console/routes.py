@@ -10,7 +10,7 @@ from feedback_loop.analytics.history import refresh_table
 from feedback_loop.analytics.keeping import Overviews
 from feedback_loop.analytics.periods import PERIODS, Period
 from feedback_loop.analytics.playground import Playground
-from feedback_loop.analytics.tables import SHOWN_ROWS, Table, to_csv
+from feedback_loop.analytics.tables import SHOWN_ROWS, ReportTable, to_csv
 from feedback_loop.analytics.topic_map import SHADES, topic_map
 from feedback_loop.analytics.topics import Topic, topic_table, topics_of
 from feedback_loop.events.recorder import Recorder
@@ -51,7 +51,7 @@ def console_routes(live: LiveSearcher, recorder: Recorder) -> Blueprint:
     def topics(searcher: Searcher, demand: dict[str, float]) -> list[Topic]:
         return topics_of(searcher.bundle, searcher.view, demand)
 
-    def table_named(name: str) -> Table:
+    def table_named(name: str) -> ReportTable:
         if name == "refreshes":
             return refresh_table(read_reports(live.home, _REPORTS))
         seen = overviews.of(_period())

@@ -50,8 +50,8 @@ function reveal(part) {
 }
 
 function update(page, typing) {
-  const reading = document.getElementById("reading");
-  const readingHeight = reading.getBoundingClientRect().height;
+  const interpretation = document.getElementById("interpretation");
+  const interpretationHeight = interpretation.getBoundingClientRect().height;
   // Remarks on a half-typed word would flicker and push the results about, so they wait for the keys to rest.
   const waiting = [];
   swap(page, (part) => {
@@ -62,8 +62,8 @@ function update(page, typing) {
     } else reveal(part);
   });
   resting = setTimeout(() => waiting.forEach(reveal), REST_MS);
-  reading.style.minHeight = typing ? `${readingHeight}px` : "";
-  reading.classList.toggle("brief", typing);
+  interpretation.style.minHeight = typing ? `${interpretationHeight}px` : "";
+  interpretation.classList.toggle("brief", typing);
 }
 
 function typed(event) {

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from concept_rl.task import Graph
+from concept_rl.task import VectorGraph
 from search_core.analysis import name_key
 from search_core.keywords import Keywords
 from search_core.knowledge.base import MINED, KnowledgeBase
@@ -17,7 +17,7 @@ from search_core.vectors import Floats, unit
 _SMALL, _NEAREST = 3000, 8
 
 
-class Atlas:
+class ConceptGraph:
     def __init__(self, folder: Path, size: int) -> None:
         """`size` is the number of courses."""
         keywords, knowledge = Keywords(folder, Learned()), KnowledgeBase(folder)
@@ -52,7 +52,7 @@ class Atlas:
             np.array([sources, keywords.neighbours[sources, places]]),
             _nearest(vectors),
         ]
-        self.graph = Graph.of(vectors, np.concatenate(edges, axis=1))
+        self.vector_graph = VectorGraph.of(vectors, np.concatenate(edges, axis=1))
 
         rows, _, lengths = keywords.courses(np.arange(len(keywords.texts)))
         linked = [knowledge.courses(entity) for entity in range(len(entities))]
