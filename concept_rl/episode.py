@@ -9,6 +9,7 @@ from concept_rl.task import FIXED, Task
 from search_core.ragged import Rows
 from search_core.vectors import Floats
 
+#: Enough to cover a course's main concepts, and few enough that each choice among them matters.
 SEEDS = 10
 #: The measures that change from round to round follow the fixed ones.
 MEASURES = (*FIXED, "likeness to seeds", "likeness to accepted")

@@ -23,6 +23,7 @@ from search_core.ragged import Rows, distinct
 from search_core.tables import write_tables
 from search_core.vectors import Floats
 
+#: A course's own concepts, and the expansions stored for it: more than a page shows, as filters may remove some.
 _OWN, _KEPT = 16, 20
 #: A longer text, such as a file of subtitles, has more concepts than its keyphrases.
 _LONG = 4000
@@ -33,6 +34,7 @@ _FEW, _MOST = 30, 200
 _RELATED, _SAME = 0.2, 0.85
 #: The log odds that a unanimous vote adds.
 _VOTE = 5.0
+#: Each round reaches one link further from the course, and distant concepts seldom have to do with it.
 _ROUNDS = 4
 #: The policy's log odds are sharpened for choosing, and this many times too sure.
 _TEMPERATURE = 3

@@ -16,12 +16,16 @@ from search_core.vectors import Floats
 
 Weights = dict[str, Floats]
 
+#: The network is small, since a refresh trains it on a CPU from few votes.
 _WIDTH = 128
 _HIDDEN_SETS, _SET_SIZE = 16, 4
+#: Near 1, since a good seed is one that pays off in later rounds.
 _DISCOUNT = 0.99
 #: Without this entropy bonus every probability would run to 0 or 1, and could rank nothing.
 _ENTROPY = 0.3
+#: Longer than an expansion when serving, so that early choices are judged by what they lead to.
 _ROUNDS = 6
+#: A fixed budget, so that the time for training does not grow with the catalogue.
 _EPISODES = 480
 
 

@@ -11,6 +11,7 @@ from search_core.vectors import Floats, standard
 
 #: The measures of a candidate that stay the same in every round. The last two are 0 without votes.
 FIXED = ("likeness", "contrast", "nearest", "link share", "links", "near votes", "vote trend")
+#: Cosines lie close together. Scaled by this, the nearest concepts outweigh all the others.
 _SHARPNESS = 10
 #: What one of the course's own concepts counts as among votes, which run from -1 to 1.
 _OWN_VOTE = 0.6

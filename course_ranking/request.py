@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from search_core.errors import BadRequestError
 
+#: Each is far beyond what a learner's page asks for, and bounds what one request can cost.
 MAX_TEXT = 1000
 MAX_SIZE = 100
 MAX_FILTERS = 100

@@ -25,6 +25,7 @@ from search_core.view import CatalogueView
 from search_service.concepts import concepts_of
 from search_service.searcher import Searcher
 
+#: A round is short enough to finish. Its planted cards have known answers, which show who plays with care.
 _CANDIDATES, _PLANTED = 6, 2
 _POINTS = 10
 #: Other servers' votes, and erasures, show after this long.

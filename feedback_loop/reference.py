@@ -20,6 +20,7 @@ from search_core.inference.store import exported
 
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+#: These are the customary values, and 60 is the usual constant of reciprocal rank fusion. A baseline is not tuned.
 TOKENS = 256
 _DEPTH = 100
 _RANK_CONSTANT = 60

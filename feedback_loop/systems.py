@@ -16,6 +16,7 @@ from search_core.home import Home
 
 System = Callable[[str], Sequence[int]]
 
+#: As deep as the deepest measure, which is recall at 100.
 DEPTH = 100
 #: The weights that make up each stage.
 _STAGES = {

@@ -27,6 +27,7 @@ _LATER_WORDS = ("advanced", "research", "papers", "recent", "graduate", "seminar
 _LEVELS = {"Beginner": 1.0, "Intermediate": -0.5, "Advanced": -1.5}
 #: A document is compared with so many others at most.
 _ANCHORS = 2000
+#: A pull towards the first guess, so that a document with few links still has one solution.
 _SLACK = 0.1
 
 

@@ -11,6 +11,7 @@ from search_core.corpus import Corpus, Zone
 from search_core.names import name_keys
 from search_core.ragged import Rows
 
+#: A longer name is hardly ever repeated word for word, and each further word makes the search dearer.
 MAX_WORDS = 6
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 

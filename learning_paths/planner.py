@@ -15,8 +15,11 @@ from search_core.bundle import Bundle
 from search_core.ragged import Rows, Scores
 from search_core.view import CatalogueView
 
+#: A learner is waiting. After this the best path so far is given, marked as not proven shortest.
 _SECONDS = 2.0
+#: Enough to say what a step is about in one line.
 _MAIN_TERMS = 6
+#: Only courses this near in meaning are compared more closely, which bounds the time of a request.
 _NEAREST = 30
 #: The cosine of two courses, both centred.
 _SAME_SUBJECT = 0.5

@@ -13,11 +13,13 @@ from search_core.bundle import Bundle
 from search_core.ragged import Rows, Scores
 from search_core.vectors import cosines
 
+#: Keeps the integer program small enough to solve while a learner waits.
 _MAX_DOCUMENTS = 400
 #: Of a term's teachers, so many of the best are looked at, and so many of those join the pool.
 _CONSIDERED, _KEPT = 300, 6
 #: A teacher this many deviations further from its reader than the nearest one is teaches another sense of the term.
 _OTHER_SENSE = 2.5
+#: A teacher this much worse than a term's best is left out, or a path would use it merely to save a step.
 _POOR = 0.8
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from learning_paths.syllabus import Syllabus
 from search_core.ragged import Rows, Scores, spans
 
+#: Against 1 for nearness in meaning: a prerequisite is also more basic, and explains what its reader assumes.
 _BASIC, _SHARED = 0.9, 0.5
 
 

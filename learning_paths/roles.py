@@ -21,6 +21,7 @@ _TEACHING = frozenset(
     """learn learning cover covers covered include includes including teach teaches introduce introduces
     introduction master explore explores topics""".split()  # noqa: SIM905
 )
+#: In words. A cue such as "you will learn" speaks for the list that follows it, and no further.
 _TEACHING_REACH = 12
 #: Log odds.
 _DESCRIBED, _TITLED, _TAGGED, _TAUGHT, _STATED = -0.5, 1.5, 3.0, 2.5, -20.0

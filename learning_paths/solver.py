@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import highspy
 import numpy as np
 
+#: Few learners would follow a longer path, and the limit keeps the search for one short.
 MAX_STEPS = 10
 #: For each document, the documents that could meet each of its needs.
 Needs = Mapping[int, Sequence[Collection[int]]]

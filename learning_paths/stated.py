@@ -58,7 +58,9 @@ _COLUMN = re.compile(rf"(?:course)?{_HEADING[2:].replace(' ', '')}s?(?:courses?)
 _REQUIREMENTS = re.compile(r"(?:course|entry|enroll?ment)?requirements")
 #: What names a course in an object, best first.
 _NAMING_KEYS = ("id", "course_id", "code", "title", "name")
+#: In characters. A statement ends here at the latest, since some descriptions have no full stops.
 _MAX_CLAUSE = 600
+#: In characters. A text this short is a course's description, and no lesson.
 _SHORT = 700
 
 

@@ -14,6 +14,7 @@ from search_core.names import NameFinder, name_keys
 #: Any one of these terms meets the need.
 Need = tuple[int, ...]
 
+#: A prerequisite that the catalogue has no term for becomes one only if it is short enough to be a name.
 _MAX_NEW_WORDS = 3
 #: A longer piece between commas is talk, and no name of a prerequisite.
 _MAX_PART_WORDS = 10

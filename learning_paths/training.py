@@ -23,6 +23,7 @@ from search_core.corpus import Corpus
 from search_core.course import Course
 from search_core.vectors import Array
 
+#: Only words that are common in most books are features, so that the classifier learns no subject's vocabulary.
 _WORDS = 300
 _CREDIT = "Trained on textbooks by OpenStax (openstax.org), licensed CC BY 4.0: {}."
 

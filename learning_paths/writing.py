@@ -21,6 +21,7 @@ from search_core.tables import write_tables
 from search_core.vectors import Array, Floats, Vector, Vectors, centred
 from search_core.vocabulary import Vocabulary
 
+#: A document teaches a term if it more likely explains it than not. Half of this will do for the best teacher.
 _TEACHES = 0.5
 #: Cosines of a term to a course: one that is about it, and one that has to do with it.
 _ABOUT, _RELATED = 0.55, 0.25
@@ -28,13 +29,16 @@ _ABOUT, _RELATED = 0.55, 0.25
 _FIT_MARGIN = 0.25
 #: How far `basicness` may be wrong.
 _BASICNESS_ERROR = 1.0
+#: A term that is less technical than this is an everyday word, which nobody needs a course for.
 _EVERYDAY = 0.4
 _ENGLISH = ("the", "and", "of", "to")
+#: Well below _TEACHES, so that a doubtful mention neither teaches a term nor assumes it.
 _ASSUMES = 0.3
 #: A term that a document only mentions in passing weighs less than this.
 _MINOR = 0.7
 #: A term that more of the documents use, and none explains, is common knowledge.
 _RARE = 0.05
+#: For one document. Inferred needs are less sure than stated ones, and one that nobody teaches helps least.
 _MAX_STATED, _MAX_INFERRED, _MAX_UNTAUGHT = 12, 4, 1
 
 

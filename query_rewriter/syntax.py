@@ -10,10 +10,12 @@ from search_core.errors import BadRequestError
 
 OPERATORS = ("AND", "OR", "NOT")
 QUOTED = re.compile(r'["“”„«]([^"“”„«»]*)["“”»]')
+#: Brackets multiply out, and each result is one more search for the engine.
 MAX_SEARCHES = 24
 #: Over all of a query's alternatives, each of which is embedded and searched for apart.
 MAX_ALTERNATIVE_WORDS = 120
 _TOKEN = re.compile(rf'{QUOTED.pattern}|(?<![^\s(])-(?=\d*[^\W\d]|["“„«(.])|[()]|[^\s()"“”„«»]+')
+#: Deeper than anybody nests brackets by hand, and far from Python's limit on recursion.
 _MAX_DEPTH = 8
 
 

@@ -10,7 +10,9 @@ from search_core.inference.runner import Runner
 from search_core.ragged import Scores
 from search_core.sample import sample_rows
 
+#: A longer query is cut, so that it cannot crowd the course's text out of a pair.
 QUERY_TOKENS = 48
+#: The most special tokens that a tokenizer adds to a pair.
 _MARKER_TOKENS = 4
 #: Tokens average fewer characters than this, so the text beyond need not be tokenized.
 TOKEN_CHARACTERS = 7

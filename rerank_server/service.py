@@ -23,6 +23,7 @@ from search_core.settings import Settings
 
 log = logging.getLogger(__name__)
 
+#: Looking for a new bundle is cheap. Loading a model is not, so one that failed is tried again less often.
 _FOLLOW_SECONDS, _RETRY_SECONDS = 2, 60
 
 

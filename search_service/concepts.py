@@ -8,7 +8,9 @@ from search_core.errors import BundleError
 from search_core.view import CatalogueView
 from search_service.searcher import Searcher
 
+#: Expanded concepts for a course, and courses for each of those: what a page can list at a glance.
 _SHOWN, _TEACHERS = 10, 3
+#: A concept that is less likely than this to belong is not shown, even if that leaves the list short.
 _MIN_SCORE = 0.25
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from course_ranking.request import MAX_FILTERS, MAX_TEXT
 from search_core.errors import BadRequestError
 
+#: Far more than a learner would list. It bounds what one request can cost.
 MAX_KNOWN = 500
 
 

@@ -20,6 +20,7 @@ from search_service.reply import Suggestion
 
 #: A longer text is no start of a keyword or a title.
 _MAX_TYPED = 100
+#: Many learners type the same first letters, so a small cache answers most keystrokes.
 _CACHED = 4096
 #: Texts that finish only the last word are guesses, so they take a small part of the list.
 _ENDINGS = 3

@@ -26,6 +26,7 @@ from search_core.settings import Access
 
 _Reply = TypeVar("_Reply")
 
+#: A node that takes longer to accept a connection is down, and the next one is tried.
 _CONNECT_SECONDS = 5.0
 #: Longer than the minute for which a cluster itself waits for a missing shard.
 _USUAL_SECONDS = 120.0

@@ -8,6 +8,7 @@ from es_plugin.cluster.connection import Connection
 from search_core.errors import EngineError
 
 _SCROLL_LIFE = "5m"
+#: A scroll expires by itself, so clearing it is not worth a long wait.
 _CLEARING_SECONDS = 5
 
 

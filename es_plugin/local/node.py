@@ -16,6 +16,7 @@ from pathlib import Path
 from es_plugin.local.builds import BUILDS, IS_ROOT, java_environment, server_home
 from search_core.errors import EngineError
 
+#: A first start on a small, busy machine can take minutes.
 _START_SECONDS = 240
 
 

@@ -10,7 +10,9 @@ from feedback_loop.analytics.attempts import Attempt, count_clients
 from feedback_loop.analytics.tables import Cell, Column, ReportTable, share
 from search_core.events import query_key
 
+#: Fewer learners than this make no trend.
 _SEVERAL = 3
+#: So few results leave a learner little choice, which points to a gap in the catalogue.
 _FEW_RESULTS = 3
 #: A rise must stand this many standard deviations above the change in all traffic.
 _RISE_DEVIATIONS = 2.5

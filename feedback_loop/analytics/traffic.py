@@ -13,6 +13,7 @@ from feedback_loop.analytics.tables import Cell, Column, ReportTable, share
 from feedback_loop.events.visits import Visit
 from search_core.events import OPENING, QueryAttributes
 
+#: Two pages of results, below which clicks are too rare to give a rate.
 _POSITIONS = 20
 _STAGE_ORDER = {"rewrite": 0, "match": 1, "rerank": 2, "present": 3, "total": 5}
 

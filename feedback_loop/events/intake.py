@@ -10,6 +10,7 @@ from course_ranking.request import MAX_TEXT
 from feedback_loop.events.log import EventLog
 from search_core.events import EventAttributes, EventObject, EventRecord, Position, without_addresses
 
+#: Bounds the time for which one request holds the store.
 MAX_EVENTS = 5000
 
 Name = Annotated[str, Meta(max_length=100)]

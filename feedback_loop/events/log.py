@@ -25,6 +25,7 @@ from site_proxy.comparison import SHADOW_FILE, drop_comparisons
 
 EVENTS_FILE, KEY_FILE = "events.sqlite", "events.key"
 _LAST = datetime(3000, 1, 1, tzinfo=UTC)
+#: Bounds the memory and the size of one write.
 _MOVED_AT_ONCE = 2000
 
 

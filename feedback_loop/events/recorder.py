@@ -18,8 +18,11 @@ from search_core.settings import Settings
 
 log = logging.getLogger(__name__)
 
+#: Searches are written in batches, off the request's path. A crash loses about this much of them.
 _PAUSE_SECONDS = 0.5
+#: A store that failed is left alone for a while, so that it is not flooded and nor is the log.
 _RETRY_SECONDS = 10
+#: Retention is counted in days, so an hourly sweep is exact enough.
 _EXPIRY_SECONDS = 3600
 #: While the disk is full or stalled, the oldest searches beyond this many are dropped.
 _MAX_WAITING = 20_000

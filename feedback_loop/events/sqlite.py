@@ -13,6 +13,7 @@ from search_core.errors import StoreError
 from search_core.events import EventRecord, Record, SearchRecord
 
 FORMAT = 1
+#: A writer waits this long for another, such as an erasure, before it gives up.
 _BUSY_SECONDS = 20
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 

@@ -10,6 +10,7 @@ from search_core.events import OPENING, EventRecord, SearchRecord, query_key
 
 #: An event that names no search belongs to one of the same text at most this much earlier.
 MAX_DELAY = timedelta(hours=1)
+#: Bounds the work for one event when a popular text has been searched for many times.
 _MAX_LOOKBACK = 50
 
 

@@ -10,9 +10,11 @@ from search_core.bundle import Bundle
 
 #: The variance of a grade that all of a text's courses share, that similar ones share, and that is a course's own.
 _SHARED, _ALIKE, _OWN = 0.3, 0.6, 0.1
+#: The fall in cosine over which likeness fades. It is wide, since one text's courses are all somewhat alike.
 _REACH = 1.0
 #: Shown courses span few scores, which makes a unit of score seem worth fewer grades than it is.
 _CAUTION = 0.7
+#: A smaller boost would hardly move a course, and is not worth storing.
 _SMALLEST = 0.02
 
 

@@ -23,8 +23,11 @@ from search_core.vectors import Array
 #: By a text's key, the place of each of its courses.
 Order = Callable[[str], dict[str, int]]
 
+#: Stricter than the usual 0.05, since a refresh tries several changes every night.
 _SIGNIFICANCE = 0.01
+#: With fewer clients or texts, their spread says too little for a test.
 _MIN_UNITS = 5
+#: Learners hardly look further down, so all later places count alike.
 _DEPTH = 200
 #: No action counts for more than so many at the first place.
 _MAX_CORRECTION = 10

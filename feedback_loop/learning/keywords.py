@@ -21,8 +21,11 @@ from search_core.vectors import Floats, centred, unit
 _MARGIN = 0.4
 #: The weight of evidence that a keyword has to overcome, in courses.
 _PRIOR_COURSES = 2.0
+#: Feedback may add a few links to a keyword, and may not crowd out those that the graph found.
 _MAX_ADDED = 3
+#: A fixed budget, so that the time for training does not grow with the log.
 _STEPS = 200
+#: Cosines differ too little to serve as log odds unless they are scaled.
 _SHARPNESS = 10
 
 

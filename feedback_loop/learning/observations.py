@@ -15,6 +15,7 @@ _TEXTS_PER_CLIENT = 100
 _MAX_COURSES = 50
 #: A thumb for the whole search speaks of so many first results, if none was chosen.
 _FIRST = 3
+#: One fold tests, one validates and three train.
 _FOLDS = 5
 
 #: What a client's actions are for: training the parts, choosing among them, or testing the whole candidate.

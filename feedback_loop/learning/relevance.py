@@ -20,7 +20,9 @@ from search_core.inference.network import Network
 from search_core.inference.original import Original
 from search_core.settings import Ranking
 
+#: Bounds the time that fine-tuning takes on a CPU, however large the log is.
 _MAX_STEPS = 600
+#: More passes over a small log would learn it by heart.
 _EPOCHS = 4
 #: Holds the scores near the pretrained model's, whose knowledge a few queries must not wash out.
 _ANCHOR = 0.3

@@ -18,6 +18,7 @@ from search_service.live import LiveSearcher
 from search_service.public import PublicSearcher
 from search_service.status import StatusMetrics
 
+#: Room for the largest batch of events.
 MAX_BODY = 4 << 20
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'",

@@ -13,17 +13,20 @@ _VOWELS = "aeiouy"
 _SYLLABLE = re.compile(f"[{_VOWELS}]+")
 _ALIKE = {a + b for group in ("csz", "ckq", "gj", "mn", "dt", "fv", "bp") for a in group for b in group}
 
+#: Base-10 log probabilities of each kind of typing error, likeliest first.
 _DOUBLING = -2.3
 _DELETION = -2.7
 _TRANSPOSITION = -2.8
 _NEAR_LETTER = -3.5
 #: The right letters in another order.
 _SHUFFLE = -4.0
+#: Far less likely than a letter that is near on the keyboard or in sound.
 _ANY_LETTER = -4.9
 #: People seldom get the first letter wrong.
 _FIRST_LETTER = -1.2
 #: One who is unsure of a word errs again more readily than two edits would coincide.
 _UNSURE = 0.4
+#: Log probabilities too: two words typed as one, and one word typed as two.
 MISSING_SPACE = -3.5
 EXTRA_SPACE = -2.4
 

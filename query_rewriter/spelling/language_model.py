@@ -8,6 +8,7 @@ from rapidfuzz.distance import OSA
 
 from search_core.vocabulary import Vocabulary, letter_codes, letter_set
 
+#: Learners' words are more like the catalogue's than like general text, though the catalogue lacks many of them.
 _CATALOGUE_SHARE = 0.6
 #: Word lists and catalogues hold common misspellings too, so a word that nothing vouches for counts this much.
 _UNSOUND = 0.1
@@ -19,11 +20,13 @@ _MIN_TOTAL = 100_000
 _NOVEL = 0.004
 #: Names are short, so each letter after the sixth makes one less likely than its spelling alone does.
 _PER_LATE_LETTER = 0.6
+#: Later letters are not scored, which bounds what a pasted string can cost.
 _LONGEST = 30
 #: A half of a compound name counts as no commoner than an everyday noun, since names seldom hold function words.
 _COMMONEST_HALF = 1e-4
 #: Almost any word can be cut into shorter pieces that are listed.
 _SHORTEST_HALF = 3
+#: Absolute discounting and smoothing, so that a pair seen once or twice counts for little.
 _PAIR_DISCOUNT = 0.6
 _PAIR_SMOOTHING = 5
 #: A word this common in general use belongs to the language, wherever it came from.

@@ -46,6 +46,7 @@ _PREFIXES = frozenset(
         "under",
     )
 )
+#: These three bound the time for one query: its words, the letters of a word, and the corrections tried for it.
 _MAX_WORDS = 32
 _MAX_LETTERS = 30
 _CANDIDATES = 12
@@ -60,13 +61,16 @@ _SHORT_WORD = 5
 _NOT_IN_CATALOGUE = -1.0
 #: A word with nothing to show its language is likelier to be in the catalogue's.
 _FOREIGN_WORD = -1.0
+#: A query is left alone as foreign only if another language explains it a thousand times better.
 _FOREIGN_QUERY = -3.0
+#: The start of a word is likelier at the end of a query, where the learner may still be typing, than within it.
 _UNFINISHED = -2.9
 _CLIPPED = -3.6
 #: What a cosine of 1 with the query's other keywords is worth.
 _COHERENCE = 1.0
 #: Queries use keywords more than descriptions do.
 _KEYWORD = 0.5
+#: A word depends only on the one before it, so a narrow beam loses little.
 _BEAM = 4
 
 

@@ -13,8 +13,10 @@ from http_serving.flask_apps import check_token
 from search_core.errors import SettingsError, UnauthorizedError
 
 TOKEN_VARIABLE = "MOOCSEARCH_CONSOLE_TOKEN"
+#: A random token of this length cannot be guessed over a network.
 _MIN_LENGTH = 16
 _COOKIE = "moocsearch_console"
+#: A working day.
 _LOGIN_SECONDS = 12 * 3600
 
 
