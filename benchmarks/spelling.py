@@ -10,10 +10,11 @@ from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 
-from query_rewriter.curation import Curation
+import numpy as np
 from symspellpy import SymSpell, Verbosity
 
 from benchmarks.served import learner_queries
+from query_rewriter.query_rules import QueryRules
 from query_rewriter.rewriter import Rewriter
 from search_core.analysis import WORD
 from search_core.bundle import Bundle
@@ -21,6 +22,7 @@ from search_core.home import Home
 from search_core.rules import Rules
 from search_core.settings import Ranking
 from search_core.suggestions import suggestion_key
+from search_core.view import CatalogueView
 from search_core.vocabulary import Vocabulary
 
 ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
@@ -96,7 +98,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     bundle = Bundle.current(Home.locate(arguments.home))
-    rewriter, ranking = Rewriter(bundle, Curation(bundle, Rules())), Ranking()
+    view = CatalogueView(bundle, np.ones(len(bundle.courses), np.bool_), private_columns=())
+    rewriter, ranking = Rewriter(view, QueryRules(Rules())), Ranking()
     spellers = {
         "moocsearch": lambda text: rewriter.rewrite(text, ranking, []).corrected or text,
         "SymSpell": symspell(bundle.vocabulary),

@@ -1,17 +1,17 @@
 """The rankers that an evaluation compares. Each takes a text and gives rows, best first."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 
 from msgspec.structs import replace
 
 from course_ranking.pipeline import Pipeline
 from course_ranking.request import MAX_TEXT, Request
-from es_plugin.plain import PlainIndex
 from feedback_loop.reference import reference_stack
+from feedback_loop.stock_search import stock_index
 from indexer.progress import Progress
 from search_core.bundle import Bundle
-from search_core.course import Course, course_text
+from search_core.course import course_text
 from search_core.home import Home
 
 System = Callable[[str], Sequence[int]]
@@ -63,10 +63,6 @@ def baseline_systems(bundle: Bundle, home: Home, progress: Progress) -> dict[str
         "stock search": lambda text: stock.search(text, DEPTH),
         "reference stack": reference_stack(texts, home.path / "cache", progress).search,
     }
-
-
-def stock_index(courses: Iterable[Course]) -> PlainIndex:
-    return PlainIndex(((course.title, course.description) for course in courses), [3, 1], stemmed=False)
 
 
 def _ranker(pipeline: Pipeline) -> System:

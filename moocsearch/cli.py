@@ -18,6 +18,7 @@ from moocsearch.commands.replaying import replay
 from moocsearch.commands.searching import search
 from moocsearch.commands.serving import demo, rerank_server, serve
 from moocsearch.commands.terminal import complain, show
+from moocsearch.installation import ServingOnlyError, is_serving_only
 from search_core.disk import NO_ROOM
 from search_core.errors import MoocsearchError
 
@@ -52,6 +53,11 @@ def main() -> None:
     except MoocsearchError as error:
         complain(f"error: {error}")
         sys.exit(error.exit_status)
+    except ModuleNotFoundError:
+        if not is_serving_only():
+            raise
+        complain(f"error: {ServingOnlyError()}")
+        sys.exit(ServingOnlyError.exit_status)
     except OSError as error:
         if error.errno in NO_ROOM:
             complain(f"error: {error}. Free some disk space there, and run the command again.")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import asdict, replace
 
 from course_ranking.request import Request
+from moocsearch.installation import require_complete_install
 from search_core.home import Home
 from search_core.settings import Engine, Settings, Source, load_settings
 from search_service.path_request import PathRequest
@@ -46,6 +47,7 @@ def index(
     `engine` is "embedded", or the URLs of a cluster's nodes joined by commas. `force` accepts a source that has lost
     most of its courses.
     """
+    require_complete_install()
     from es_plugin.site.index import is_url
     from indexer.build import build_index
     from indexer.progress import Progress
@@ -87,6 +89,7 @@ def refresh(
     progress: Progress | None = None,
 ) -> Report:
     """Learns from the home's events, and promotes the result if it ranks better."""
+    require_complete_install()
     from feedback_loop.refresh import run_refresh
     from indexer.progress import Progress
 

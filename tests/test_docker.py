@@ -22,6 +22,7 @@ from site_proxy.app import ProxyApp
 ROOT = Path(__file__).parents[1]
 DOCKER = ROOT / "docker"
 DOCKERFILE = (DOCKER / "Dockerfile").read_text()
+STAGES = {re.match(r"\S+ AS (\S+)", text)[1]: text for text in re.split("(?m)^FROM ", DOCKERFILE)[1:]}
 OVERRIDES = sorted(DOCKER.glob("compose.*.yaml"))
 GIVEN = {"SITE_URL": "http://cluster:9200", "SITE_INDEX": "course_info", "SITE_PROFILE": "openedx"}
 PORTS = {"serve": Settings().server.port, "proxy": Settings().proxy.port, "rerank-server": Settings().rerank.port}
@@ -65,9 +66,21 @@ def test_every_command_parses(project):
         parse(service["command"])
 
 
-def test_the_image_runs_the_demo_without_root():
-    assert parse(yaml.safe_load(re.search("^CMD (.+)", DOCKERFILE, re.MULTILINE)[1]))["host"] == "0.0.0.0"
-    assert re.findall("^USER (.+)", DOCKERFILE, re.MULTILINE) == ["10001"]
+@pytest.mark.parametrize(("target", "command"), [("complete", "demo"), ("serving", "serve")])
+def test_each_image_serves_without_root(target, command):
+    stage = STAGES[target]
+    arguments = yaml.safe_load(re.search("^CMD (.+)", stage, re.MULTILINE)[1])
+    assert (arguments[0], parse(arguments)["host"]) == (command, "0.0.0.0")
+    assert re.findall("^USER (.+)", stage, re.MULTILINE) == ["10001"]
+
+
+def test_the_default_image_is_the_complete_one():
+    assert list(STAGES)[-1] == "complete"
+
+
+def test_the_scripts_that_build_an_image_enter_it():
+    scripts = {f"!{name}" for name in re.findall(r"scripts/[\w-]+", DOCKERFILE)}
+    assert scripts <= set((ROOT / ".dockerignore").read_text().split())
 
 
 def test_each_server_can_be_reached_and_is_asked_for_its_health(project, applications):

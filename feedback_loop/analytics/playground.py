@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 from course_ranking.request import Request
 from es_plugin.plain import PlainIndex
-from feedback_loop.systems import stock_index
+from feedback_loop.stock_search import stock_index
 from search_core.bundle import Bundle
 from search_core.course import Course
 from search_service.reply import Reply

@@ -8,6 +8,7 @@ from typer import Option
 from moocsearch import library
 from moocsearch.commands.options import HomeOption, JsonOption, QuietOption
 from moocsearch.commands.terminal import counted, show, show_json
+from moocsearch.installation import require_complete_install
 from search_core.home import Home
 from search_core.settings import load_settings
 
@@ -53,6 +54,7 @@ def schedule(
     now: Annotated[bool, Option("--now", help="Also run once at the start.")] = False, home: HomeOption = None
 ) -> None:
     """Stay running, and reindex and refresh every night."""
+    require_complete_install()
     from moocsearch.logs import start_logging
     from moocsearch.scheduling import run_nightly
 

@@ -10,6 +10,7 @@ from es_plugin.site.profile import profile_of
 from feedback_loop.reports import read_reports
 from learning_paths import syllabus
 from moocsearch.doctor.finding import Verdict
+from moocsearch.installation import is_serving_only
 from search_core.bundle import Bundle
 from search_core.home import Home
 from search_core.settings import Settings
@@ -18,6 +19,7 @@ from search_core.settings import Settings
 _STALE = timedelta(days=2)
 _FEATURES = {"learning paths": syllabus.FOLDER, "concepts": concepts.FOLDER}
 _REINDEX = "Run `moocsearch index`."
+_FOLLOWED = "A running proxy does so by itself."
 _SCHEDULE = "Run it every night; docs/scheduling.md has three ways."
 
 
@@ -28,8 +30,11 @@ def check_source(bundle: Bundle, settings: Settings) -> Verdict:
     if manifest.site:
         profile = profile_of(settings.site)
         if SiteIndex(manifest.sources[0], settings.site, profile).fingerprint() != manifest.site.fingerprint:
-            return "warn", f"The site's courses have changed. {_REINDEX} A running proxy does so by itself."
+            where = "This install cannot: use the machine that indexes." if is_serving_only() else _FOLLOWED
+            return "warn", f"The site's courses have changed. {_REINDEX} {where}"
         return "ok", "The site's courses are as they were read."
+    if is_serving_only():
+        return "ok", "This install only serves. Check the source on the machine that indexes."
     indexed = _indexed_at(bundle).timestamp()
     for path in map(Path, (*manifest.sources, *settings.knowledge.files)):
         if not path.exists():

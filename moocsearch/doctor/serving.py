@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from es_plugin.opening import open_engine
 from moocsearch.doctor.finding import Verdict
+from moocsearch.installation import is_serving_only
 from rerank_server.client import RemoteRelevance
 from search_core.bundle import Bundle, model_folder
 from search_core.errors import SkippedError
@@ -40,6 +41,8 @@ def check_models(bundle: Bundle, wanted: Models) -> Verdict:
 
 
 def check_device(wanted: Models) -> Verdict:
+    if is_serving_only():
+        return "ok", "This install only serves, which it does on the CPU."
     device = choose_device(wanted.device)
     in_use = f"index, refresh and the rerank server use {device}"
     if device == "cuda" or not has_nvidia():

@@ -36,6 +36,7 @@ def test_untrained_it_is_the_warm_start_and_reaches_every_neighbour(world):
     assert expand(task, ExpanRL(16)) == pytest.approx(odds, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_votes_teach_it_for_courses_that_have_none_and_training_repeats(world, monkeypatch):
     voted, unseen, wanted = world
     monkeypatch.setattr(policies, "_EPISODES", 10)

@@ -246,6 +246,7 @@ def test_an_unfit_server_is_named(stand_in, reply, message):
     ("url", "remedy"),
     [("http://127.0.0.1:{}", "Check the URL"), (f"http://me:{SECRET}@127.0.0.1:{{}}", "MOOCSEARCH_ENGINE_PASSWORD")],
 )
+@pytest.mark.slow
 def test_the_command_gives_one_line_and_remembers_nothing(source, url, remedy):
     result = index_command(source, "--engine", url.format(free_port()))
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
@@ -343,6 +344,7 @@ def test_a_servers_log_gets_no_line_for_a_request_or_a_warning(client, stand_in)
     assert (result.returncode, result.stderr) == (0, "")
 
 
+@pytest.mark.slow
 def test_the_embedded_engine_imports_no_client():
     code = (
         "import sys, es_plugin.opening, es_plugin.site.index, es_plugin.cluster.ubi, es_plugin.cluster.generations;"

@@ -247,6 +247,7 @@ def test_a_redirect_is_not_followed(run, stand_in):
         (f"http://me:{SECRET}@127.0.0.1:{{}}", "login"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_url_is_explained(run, url, message):
     with pytest.raises(MoocsearchError, match=message) as caught:
         run("--url", url.format(free_port()))

@@ -3,6 +3,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from feedback_loop import reference
 from search_core.inference.store import exported
 from search_core.settings import Models
@@ -46,6 +48,7 @@ assert not attempts, attempts
 """
 
 
+@pytest.mark.slow
 def test_with_the_models_on_the_disk_nothing_connects_out_or_leaks_at_exit(tmp_path):
     for name in (Models().embedder, reference.EMBEDDER):
         exported(name, "embedder")

@@ -80,6 +80,7 @@ def test_the_proxy_passes_on_a_large_late_reply_in_full(home, start, connect, st
     assert ending(process) == ("", 0)
 
 
+@pytest.mark.slow
 def test_the_rerank_server_scores_what_it_took(tmp_path, start, connect):
     process, url = start("rerank-server", "--port", 0, "--home", tmp_path, stderr=subprocess.PIPE)
     finish = half_sent(connect(url), "/rerank", {"query": "violin", "texts": ["Tax law", "String instruments"]})

@@ -172,6 +172,7 @@ def large_log(tmp_path):
     return log, traffic
 
 
+@pytest.mark.slow
 def test_a_large_log_is_worked_out_in_another_process_and_kept_small(large_log, tmp_path, monkeypatch):
     log, traffic = large_log
     monkeypatch.delattr(keeping, "overview_of")
@@ -183,6 +184,7 @@ def test_a_large_log_is_worked_out_in_another_process_and_kept_small(large_log, 
     assert exported[1:] == sorted(search.user_query for search in traffic.searches)
 
 
+@pytest.mark.slow
 def test_the_worker_s_fault_reaches_the_operator_in_its_own_words(large_log, tmp_path):
     (damaged := tmp_path / "damaged").mkdir()
     (damaged / "events.sqlite").write_bytes(b"not a database" * 100)

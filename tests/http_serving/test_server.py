@@ -15,9 +15,9 @@ from urllib.parse import urlsplit
 import pytest
 from flask import Flask, Response, request
 
+from http_serving import server, wsgi
 from http_serving.connections import MAX_HEAD
 from http_serving.flask_apps import waited
-from moocsearch.web import server, wsgi
 from search_core.settings import Proxy, Server
 from tests.site_proxy.harness import call, running
 
@@ -27,6 +27,7 @@ LARGE = 20 << 20
 PATIENCE = 60
 HALF_BODY = b"POST /echo HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\nhalf"
 SLOW_CLIENTS = {"silent": b"", "in its head": b"GET /healthz HTTP/1.1\r\nHo", "in its body": HALF_BODY}
+pytestmark = pytest.mark.slow
 
 
 class StandIn(Flask):

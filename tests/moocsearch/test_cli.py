@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 def run(*arguments, **options):
     command = [sys.executable, "-m", "moocsearch", *map(str, arguments)]

@@ -160,6 +160,7 @@ def test_an_unused_private_server_with_hidden_courses(copy_of_sample, app_of):
 
 
 @pytest.mark.parametrize("own", ["", TOKEN])
+@pytest.mark.slow
 def test_the_demo_prints_a_token_only_if_it_made_one(own, tmp_path, monkeypatch, capsys):
     served = []
     monkeypatch.setenv(VARIABLE, own)

@@ -4,6 +4,8 @@ import subprocess
 import sys
 from datetime import UTC, datetime
 
+import pytest
+
 FORGERY = "tax\n2030-01-01 00:00:00,000 INFO forged\r\x1b[2J\x85\u2028\u202e end"
 PROGRAM = """
 import logging, sys, threading, warnings
@@ -19,6 +21,7 @@ warnings.warn(sys.argv[1])
 thread.join()
 fail()
 """
+pytestmark = pytest.mark.slow
 
 
 def run(log_format, *arguments):

@@ -1,9 +1,9 @@
 """Entities, expansion, preferences and suggestions, through whole searches."""
 
 import pytest
-import query_rewriter.matching
 from msgspec.structs import replace
 
+import query_rewriter.enrichment
 from course_ranking.request import Request
 from search_core.analysis import Analyzer
 from search_core.course import course_parts
@@ -72,7 +72,7 @@ def test_the_explanation_has_every_stage_and_adds_up(sample_search):
 
 @pytest.mark.parametrize(("stage", "step"), [("entities", "link_entities"), ("expansion", "expand")])
 def test_a_failing_stage_is_skipped_and_named(sample_search, monkeypatch, stage, step):
-    monkeypatch.setattr(query_rewriter.matching, step, lambda *_: 1 / 0)
+    monkeypatch.setattr(query_rewriter.enrichment, step, lambda *_: 1 / 0)
     reply = sample_search.search("violin", size=3)
     assert (reply.degraded, "Violin" in reply.hits[0].title) == ((stage,), True)
 

@@ -13,6 +13,7 @@ from search_core.sample import sample_rows
 from search_core.settings import Models
 
 PAIRS = [(row["skills"][0], row["description"][: 10 + 7 * at]) for at, row in enumerate(sample_rows()[:40])]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")

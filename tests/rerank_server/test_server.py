@@ -192,6 +192,7 @@ def test_a_new_bundles_model_takes_over_without_dropping_a_request(index_rows, t
     assert (before.card.max_tokens, service.loaded.card.max_tokens) == (512, 128)
 
 
+@pytest.mark.slow
 def test_a_model_that_is_no_reranker_is_refused_with_the_reason(tmp_path):
     with pytest.raises(ModelError, match="does not give one relevance score"):
         Service(Home(tmp_path), Settings(), "cpu", "sentence-transformers/all-MiniLM-L6-v2")

@@ -23,6 +23,7 @@ from search_core.settings import Models
 from search_core.vectors import unit
 
 TEXTS = [f"{row['title']}. {row['description']}" for row in sample_rows()[::5]]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")

@@ -33,6 +33,7 @@ def python(*arguments, **variables):
 
 
 @pytest.mark.parametrize("entry", ["moocsearch", "moocsearch.cli"])
+@pytest.mark.slow
 def test_idle_threads_sleep(entry):
     watch = "sys.addaudithook(lambda event, of: event == 'import' and of[0] == 'numpy' and print(os.getenv(name)))"
     script = f"import os, sys; name = 'OPENBLAS_THREAD_TIMEOUT'; {watch}; import {entry}, simsimd, numpy"

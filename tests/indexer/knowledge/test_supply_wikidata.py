@@ -24,6 +24,7 @@ ITEMS = {
 }
 JAVAS = [Entity("Q1", "Java", type="programming language"), Entity("Q2", "Java")]
 LAGGED = (200, {"Retry-After": "3"}, '{"error": {"code": "maxlag"}}')
+pytestmark = pytest.mark.slow
 
 
 def item(id):

@@ -200,6 +200,7 @@ def test_only_a_real_code_in_a_header_is_a_currency(read_column):
     assert [read_column(f"Price ({code})", "5").courses[0].currency for code in ("net", "chf")] == ["", "CHF"]
 
 
+@pytest.mark.slow
 def test_every_process_reads_a_file_alike(tmp_path):
     path = tmp_path / "courses.csv"
     cell = '"{""Bees"",""Honey"",""Wax"",""Smoke"",""Hives""}"'

@@ -1,0 +1,136 @@
+"""One test for each signal, named after it. The four courses are those of conftest.py."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from course_ranking import signals
+from course_ranking.features import Signals
+from course_ranking.quality import Quality
+from course_ranking.signals import CourseContext, QueryContext
+from query_rewriter.expansion import ExpandedCourses
+from search_core.analysis import code_key
+from search_core.events import query_key
+from search_core.learned import Learned
+from search_core.rewrite import Preference
+from search_core.topics import Topics
+
+ROWS = np.arange(4)
+LONG_QUERY = "one two three four five six"
+
+
+def about(*values):
+    return pytest.approx(values, abs=0.02)
+
+
+@pytest.fixture
+def courses(bundle):
+    return CourseContext(ROWS, Quality.of(bundle.columns))
+
+
+@pytest.fixture
+def with_topics(bundle):
+    """Two topics, along the first two axes. One cluster lies evenly across them, and holds the second course."""
+    bundle.topics = object.__new__(Topics)
+    vars(bundle.topics).update(
+        centroids=np.eye(2, 3, dtype=np.float32),
+        labels=["Strings", "Theory"],
+        cluster_profiles=np.sqrt(np.float32([[0.5, 0.5]])),
+        course_topics=np.array([0, 0, 1, -1]),
+        course_clusters=np.array([-1, 0, -1, -1]),
+    )
+
+
+def test_every_signal_has_a_test():
+    lists = [one for one in vars(signals).values() if isinstance(one, Signals)]
+    names = [feature.name for one in lists for feature in one.functions]
+    assert len(names) == len(set(names)) > 0
+    assert [name for name in names if f"test_{name}" not in globals()] == []
+
+
+def test_log_popularity(courses):
+    assert signals.log_popularity(courses) == about(0.5, 0, -0.5, 0)
+
+
+def test_scaled_rating(courses):
+    assert signals.scaled_rating(courses) == about(0.5, 0, -0.5, 0)
+
+
+def test_openness(courses):
+    assert signals.openness(courses) == about(0.43, 0.13, -0.57, 0)
+
+
+def test_bm25(context, clause):
+    assert signals.bm25(context(clause(), bm25=[1, 0, 0.5, 0])) == about(1, 0, 0.5, 0)
+
+
+def test_code_match(context, clause):
+    assert signals.code_match(context(clause(codes=(code_key("MUS 101"),)))) == about(0, 1, 0, 0)
+    assert signals.code_match(context(clause())) is None
+
+
+def test_passage_similarity(context, clause):
+    opening, best = np.float32([1, 0.6, 0, 0]), np.float32([1, 0.6, 0.8, 0])
+    given = context(clause(), opening_similarity=opening, best_similarity=best)
+    assert signals.passage_similarity(given) == about(8, 4, 2.8, -2)
+    assert signals.passage_similarity(context(clause(vector=None))) is None
+
+
+def test_title_similarity(context, clause):
+    assert signals.title_similarity(context(clause())) == about(6, 8, -2, -2)
+    assert signals.title_similarity(context(clause(vector=None))) is None
+
+
+def test_keyword_credit(bundle, context, clause):
+    postings = np.array([0, 2, 0]), np.float32([1, 0.5, 0.6]), np.array([2, 1])
+    bundle.keywords = SimpleNamespace(courses=lambda _: postings)
+    assert signals.keyword_credit(context(clause(keywords=[0, 1]))) == about(0.8, 0, 0.25, 0)
+    assert signals.keyword_credit(context(clause(LONG_QUERY, keywords=[0, 1]))) == about(0.4, 0, 0.125, 0)
+    assert signals.keyword_credit(context(clause())) is None
+
+
+def test_entity_overlap(bundle, context, clause):
+    bundle.knowledge = SimpleNamespace(courses={0: np.array([0, 1]), 1: np.array([0]), 2: np.array([3])}.get)
+    linked = clause(entities=dict.fromkeys([0, 1]), other_senses=(2,))
+    assert signals.entity_overlap(context(linked)) == about(1, 0.5, 0, -10)
+    assert signals.entity_overlap(context(clause())) is None
+
+
+def test_topic_affinity(with_topics, context, clause):
+    assert signals.topic_affinity(context(clause(centred_vector=np.float32([1, 0, 0])))) == about(1, 1, 0, 0)
+    assert signals.topic_affinity(context(clause())) is None
+
+
+def test_cluster_affinity(with_topics, context, clause):
+    assert signals.cluster_affinity(context(clause(centred_vector=np.float32([1, 0, 0])))) == about(1, 0.71, 0, 0)
+    assert signals.cluster_affinity(context(clause())) is None
+
+
+def test_similarity_to_best(context, clause):
+    scores = [20, 0, 0, 40]
+    assert signals.similarity_to_best(context(clause(), scores)) == about(-2, -2, 8, 8)
+    assert signals.similarity_to_best(context(clause(), scores, only_expanded=[3])) == about(8, 4, -2, -2)
+    assert signals.similarity_to_best(context(clause(vector=None), scores)) is None
+
+
+def test_expansion_credit(context, clause):
+    expanded = ExpandedCourses((), np.array([1, 3, 9]), np.float32([0.9, 0.2, 1]))
+    given = context(clause(expanded=expanded), [0, 0, 0, 0], has_all_words=[0])
+    assert signals.expansion_credit(given) == about(1, 0.9, 0, 0.2)
+    assert signals.expansion_credit(context(clause(), [0, 0, 0, 0])) is None
+
+
+def test_preference_fit(bundle):
+    def fit(preferences):
+        return signals.preference_fit(QueryContext(ROWS, "violin", preferences, bundle))
+
+    assert fit({Preference("for beginners", "level:Beginner", None, "violin"): ROWS[:0]}) == about(1, 0, 0.5, 0.5)
+    assert fit({Preference("without cello", None, "cello", "violin"): np.array([1])}) == about(0, -2, 0, 0)
+    assert fit({}) is None
+
+
+def test_learned_boost(bundle):
+    bundle.learned = Learned(boosts={query_key("violin"): {"a": -0.5, "c": 1.5, "removed": 9}})
+    assert signals.learned_boost(QueryContext(ROWS, "Violin", {}, bundle)) == about(-0.5, 0, 1.5, 0)
+    assert signals.learned_boost(QueryContext(ROWS, "cello", {}, bundle)) is None
