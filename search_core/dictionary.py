@@ -1,7 +1,9 @@
 """How common a word is in general use, in the catalogue's language and in others that a learner may type."""
 
+import gzip
 import zlib
 from collections.abc import Sequence
+from importlib.resources import files
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +33,11 @@ def dictionary_entries(languages: Sequence[dict[str, float]]) -> Entries:
         for number, words in enumerate(languages)
     ]
     return np.sort(np.concatenate(parts))
+
+
+def english_words() -> list[str]:
+    """Correct spellings, which lists of word use cannot vouch for. english_words.LICENSE.txt gives their source."""
+    return gzip.decompress(files("search_core").joinpath("english_words.txt.gz").read_bytes()).decode().split()
 
 
 def _hashes(words: Sequence[str]) -> Entries:

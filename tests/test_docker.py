@@ -47,7 +47,7 @@ def applications(sample_home, app_of):
     card = Bundle.current(Home(sample_home)).manifest.cross_encoder
     return {
         "serve": app_of(sample_home)[0],
-        "proxy": ProxyApp(Mock(mode="on", manifest=None), Mock(), ""),
+        "proxy": ProxyApp(Mock(mode="on", status=lambda: None), Mock(), ""),
         "rerank-server": create_app(Mock(device="cpu", loaded=Mock(card=card)), Settings().rerank, "a token"),
     }
 
