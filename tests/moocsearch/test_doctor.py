@@ -67,7 +67,7 @@ def test_each_fault_is_found_whatever_else_is_wrong(copy_of_sample, monkeypatch)
     monkeypatch.setenv("MOOCSEARCH_CONSOLE_TOKEN", "short")
     found = faults(home)
     failed = [check for check, (status, _) in found.items() if status == "fail"]
-    assert failed == ["settings", "environment", "rules", "bundle"]
+    assert failed == ["settings", "environment", "bundle", "rules"]
     assert found["models"] == ("warn", "Not checked. Mend the bundle first.")
     assert "disk" not in found
 

@@ -86,7 +86,14 @@ def test_it_serves_every_page_with_the_same_results(start, sample_search, monkey
     hits = sample_search.search("pyhton").hits
     course = hits[0].id
     pages = [
-        *("/?q=violin", f"/courses/{course}", f"/path?target={course}", "/metrics", "/openapi.json"),
+        *(
+            "/?q=violin",
+            f"/courses/{course}",
+            f"/path?target={course}",
+            f"/game?course={course}",
+            "/metrics",
+            "/openapi.json",
+        ),
         *(f"/api/path?target={course}", f"/api/courses/{course}/concepts", "/api/suggest?q=vio"),
         *("/console", "/console/catalogue", "/console/refreshes", "/console/playground?q=violin"),
     ]
