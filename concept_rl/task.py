@@ -11,13 +11,14 @@ from search_core.vectors import Floats, standard
 
 #: The measures of a candidate that stay the same in every round. The last two are 0 without votes.
 FIXED = ("likeness", "contrast", "nearest", "link share", "links", "near votes", "vote trend")
+#: Cosines lie close together. Scaled by this, the nearest concepts outweigh all the others.
 _SHARPNESS = 10
 #: What one of the course's own concepts counts as among votes, which run from -1 to 1.
 _OWN_VOTE = 0.6
 
 
 @dataclass(frozen=True)
-class Graph:
+class VectorGraph:
     #: Centred, and of length 1.
     vectors: Floats
     #: Each concept's neighbours, and how many concepts have it as one.
@@ -26,7 +27,7 @@ class Graph:
     degrees: Rows
 
     @classmethod
-    def of(cls, vectors: Floats, edges: Rows) -> "Graph":
+    def of(cls, vectors: Floats, edges: Rows) -> "VectorGraph":
         size = len(vectors)
         sources, targets = np.divmod(np.unique(edges[0].astype(np.int64) * size + edges[1]), size)
         return cls(vectors, sources.searchsorted(np.arange(size + 1)), targets, np.bincount(targets, minlength=size))
@@ -56,7 +57,7 @@ class Task:
         return self.members[self.own :]
 
 
-def make_task(graph: Graph, concepts: Rows, candidates: Rows, votes: Mapping[int, float]) -> Task:
+def make_task(graph: VectorGraph, concepts: Rows, candidates: Rows, votes: Mapping[int, float]) -> Task:
     """`candidates` are in order, and none is among `concepts`. A candidate's own vote is no part of its measures."""
     members, own = np.concatenate([concepts, candidates]), len(concepts)
     vectors = graph.vectors[members]

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from concept_rl.atlas import Atlas
+from concept_rl.concept_graph import ConceptGraph
 from concept_rl.concepts import Concepts
 from concept_rl.expander import Expander
 from indexer.progress import Progress
@@ -32,7 +32,7 @@ def build_concepts(
     progress: Progress,
 ) -> Concepts:
     """`courses` have their keyphrases and entities. The `unchanged` rows may keep their `previous` expansions."""
-    expander = Expander.new(Atlas(keywords, knowledge, len(courses)), courses, syllabus.taught(), vectors)
+    expander = Expander.new(ConceptGraph(keywords, knowledge, len(courses)), courses, syllabus.taught(), vectors)
     reusable = _reusable(expander, courses, previous, unchanged) if previous else {}
     track = partial(progress.over, "Expanding concepts")
     return expander.expand_all([course.id for course in courses], learned, reusable.get, track)
@@ -45,7 +45,7 @@ def _reusable(
     # A small catalogue is quick to expand, and there one new course brings much that is new.
     if len(courses) < LARGE or not Concepts.exists(previous.folder):
         return {}
-    old, graph = Concepts.read(previous.folder), expander.atlas
+    old, graph = Concepts.read(previous.folder), expander.concept_graph
     # Another knowledge base brings other neighbours for every course.
     if _outside(old.labels, old.outside) != _outside(graph.labels, graph.outside):
         return {}

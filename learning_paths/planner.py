@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from learning_paths.pool import Learner, Pool, gather, teachers_for
+from learning_paths.pool import CoursePool, Learner, gather, teachers_for
 from learning_paths.prerequisites import prerequisite_scores
 from learning_paths.solver import shortest, unmet
 from learning_paths.syllabus import LEAD, Syllabus
@@ -15,8 +15,11 @@ from search_core.bundle import Bundle
 from search_core.ragged import Rows, Scores
 from search_core.view import CatalogueView
 
+#: A learner is waiting. After this the best path so far is given, marked as not proven shortest.
 _SECONDS = 2.0
+#: Enough to say what a step is about in one line.
 _MAIN_TERMS = 6
+#: Only courses this near in meaning are compared more closely, which bounds the time of a request.
 _NEAREST = 30
 #: The cosine of two courses, both centred.
 _SAME_SUBJECT = 0.5
@@ -112,7 +115,9 @@ class Planner:
             for need in syllabus.needs(row)
         ]
 
-    def pool(self, target: int, known: Collection[str], completed: Sequence[int], allowed: NDArray[np.bool_]) -> Pool:
+    def pool(
+        self, target: int, known: Collection[str], completed: Sequence[int], allowed: NDArray[np.bool_]
+    ) -> CoursePool:
         keys, done = (
             set(map(name_key, known)),
             np.isin(self._bundle.columns.groups, self._bundle.columns.groups[list(completed)]),

@@ -13,16 +13,18 @@ from search_core.bundle import Bundle
 from search_core.ragged import Rows, Scores
 from search_core.vectors import cosines
 
+#: Keeps the integer program small enough to solve while a learner waits.
 _MAX_DOCUMENTS = 400
 #: Of a term's teachers, so many of the best are looked at, and so many of those join the pool.
 _CONSIDERED, _KEPT = 300, 6
 #: A teacher this many deviations further from its reader than the nearest one is teaches another sense of the term.
 _OTHER_SENSE = 2.5
+#: A teacher this much worse than a term's best is left out, or a path would use it merely to save a step.
 _POOR = 0.8
 
 
 @dataclass
-class Pool:
+class CoursePool:
     #: For each document, the terms of each need that is left, and the documents in the pool that meet it.
     needs: dict[int, list[tuple[int, ...]]] = field(default_factory=dict)
     teachers: dict[int, list[set[int]]] = field(default_factory=dict)
@@ -41,8 +43,8 @@ class Learner:
     preferred: Sequence[NDArray[np.bool_]] = ()
 
 
-def gather(syllabus: Syllabus, bundle: Bundle, target: int, learner: Learner, prior: Scores) -> Pool:
-    pool, waiting, eligible = Pool(flaws={target: 0}), deque([(target, 1)]), {}
+def gather(syllabus: Syllabus, bundle: Bundle, target: int, learner: Learner, prior: Scores) -> CoursePool:
+    pool, waiting, eligible = CoursePool(flaws={target: 0}), deque([(target, 1)]), {}
     while waiting:
         row, depth = waiting.popleft()
         pool.needs[row] = [need for need in syllabus.needs(row) if not learner.is_met(need)]

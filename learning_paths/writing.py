@@ -19,20 +19,24 @@ from search_core.knowledge.base import KnowledgeBase
 from search_core.ragged import Rows, starts_of
 from search_core.vectors import Array, Floats, Vector, centred
 
+#: A document teaches a term if it more likely explains it than not. Half of this will do for the best teacher.
 _TEACHES = 0.5
 #: Cosines of a term to a course: one that is about it, and one that has to do with it.
 _ABOUT, _RELATED = 0.55, 0.25
 #: A description that fits a term this much worse than the best does only touches on it.
 _FIT_MARGIN = 0.25
 #: How far `basicness` may be wrong.
-_DOUBT = 1.0
+_BASICNESS_ERROR = 1.0
+#: A term that is less technical than this is an everyday word, which nobody needs a course for.
 _EVERYDAY = 0.4
 _ENGLISH = ("the", "and", "of", "to")
+#: Well below _TEACHES, so that a doubtful mention neither teaches a term nor assumes it.
 _ASSUMES = 0.3
 #: A term that a document only mentions in passing weighs less than this.
 _MINOR = 0.7
 #: A term that more of the documents use, and none explains, is common knowledge.
 _RARE = 0.05
+#: For one document. Inferred needs are less sure than stated ones, and one that nobody teaches helps least.
 _MAX_STATED, _MAX_INFERRED, _MAX_UNTAUGHT = 12, 4, 1
 
 
@@ -59,8 +63,10 @@ def build_syllabus(
     basic = basicness(corpus, roles, vectors, [course.level for course in courses], partial(embed, as_queries=False))
 
     teaches = _teaching(roles)
-    doubted = terms.in_passing - set(_confirmed(terms.in_passing, roles, teaches, basic, vectors))
-    stated = {row: [need for need in own if any((row, t) not in doubted for t in need)] for row, own in stated.items()}
+    unconfirmed = terms.in_passing - set(_confirmed(terms.in_passing, roles, teaches, basic, vectors))
+    stated = {
+        row: [need for need in own if any((row, t) not in unconfirmed for t in need)] for row, own in stated.items()
+    }
     stated = {row: own for row, own in stated.items() if own or any(one.form is not Form.HINT for one in said[row])}
     needs = _inferred(roles, teaches, basic, _may_infer(courses, corpus)) | stated
     every = [need for row in range(len(courses)) for need in needs.get(row, ())]
@@ -112,7 +118,7 @@ def _confirmed(
     terms, is_large = roles.terms[taught], len(basic) >= LARGE
     for row, term in pairs:
         at = taught[slice(*terms.searchsorted([term, term + 1]))]
-        at = at[basic[roles.rows[at]] + _DOUBT > basic[row]]
+        at = at[basic[roles.rows[at]] + _BASICNESS_ERROR > basic[row]]
         about, near = roles.fit[at] >= _ABOUT, vectors[roles.rows[at]] @ vectors[row] >= _RELATED
         if (about & near).any() and roles.technical[term] > _EVERYDAY if is_large else (about | near).any():
             yield row, term

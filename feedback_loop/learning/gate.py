@@ -14,7 +14,7 @@ from feedback_loop.evaluation import compare
 from feedback_loop.judgements import Judgements
 from feedback_loop.learning.clicks import PLACES
 from feedback_loop.learning.examples import whole_ranking
-from feedback_loop.learning.observations import Seen, Session
+from feedback_loop.learning.observations import Impression, Session
 from feedback_loop.reports import Trial
 from feedback_loop.systems import product_system
 from indexer.progress import Progress
@@ -23,8 +23,11 @@ from search_core.vectors import Array
 #: By a text's key, the place of each of its courses.
 Order = Callable[[str], dict[str, int]]
 
+#: Stricter than the usual 0.05, since a refresh tries several changes every night.
 _SIGNIFICANCE = 0.01
+#: With fewer clients or texts, their spread says too little for a test.
 _MIN_UNITS = 5
+#: Learners hardly look further down, so all later places count alike.
 _DEPTH = 200
 #: No action counts for more than so many at the first place.
 _MAX_CORRECTION = 10
@@ -94,6 +97,6 @@ def judged_trial(candidate: Pipeline, incumbent: Pipeline, judgements: Judgement
     return Trial("judged queries", own >= other - _TOLERANCE, detail)
 
 
-def _value(seen: Seen, attention: Array) -> float:
+def _value(seen: Impression, attention: Array) -> float:
     worth = seen.clicked + 2 * (seen.enrolled + seen.up - seen.down)
     return worth and worth * min(1 / attention[min(seen.position, PLACES - 1)], _MAX_CORRECTION)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from concept_rl.task import Graph
+from concept_rl.task import VectorGraph
 from search_core.analysis import name_key
 from search_core.keywords import Keywords, KeywordTables
 from search_core.knowledge.base import MINED, KnowledgeBase
@@ -15,7 +15,7 @@ from search_core.vectors import Floats, unit
 _SMALL, _NEAREST = 3000, 8
 
 
-class Atlas:
+class ConceptGraph:
     def __init__(self, tables: KeywordTables, knowledge: KnowledgeBase, size: int) -> None:
         """`size` is the number of courses."""
         keywords = Keywords(tables, Learned())
@@ -50,7 +50,7 @@ class Atlas:
             np.array([sources, keywords.neighbours[sources, places]]),
             _nearest(vectors),
         ]
-        self.graph = Graph.of(vectors, np.concatenate(edges, axis=1))
+        self.vector_graph = VectorGraph.of(vectors, np.concatenate(edges, axis=1))
 
         rows, _, lengths = keywords.courses(np.arange(len(keywords.texts)))
         linked = [knowledge.courses(entity) for entity in range(len(entities))]
