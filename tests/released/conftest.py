@@ -23,7 +23,8 @@ def released_home(new_folder):
     def unpack(models):
         home = Home(new_folder())
         with tarfile.open(ARCHIVE) as archive:
-            archive.extractall(home.path, filter="data")
+            members = [member for member in archive if "models" not in Path(member.name).parts]
+            archive.extractall(home.path, members, filter="data")
         home.settings_file.write_text(home.settings_file.read_text().replace("/srv/search", home.path.as_posix()))
         for version in home.versions():
             _supply(home.bundle_folder(version), models)
@@ -37,7 +38,7 @@ def _supply(bundle, models):
     manifest = json.loads((bundle / "manifest.json").read_text())
     checksums = {name: checksum for name, checksum in manifest["checksums"].items() if not name.startswith("models/")}
     for kind, export in models.items():
-        folder = shutil.copytree(export, bundle / "models" / kind, dirs_exist_ok=True)
+        folder = shutil.copytree(export, bundle / "models" / kind)
         manifest[kind.replace("-", "_")] = json.loads((folder / "card.json").read_text())
         checksums |= {f"models/{kind}/{file.name}": zlib.crc32(file.read_bytes()) for file in folder.iterdir()}
     (bundle / "manifest.json").write_text(json.dumps(manifest | {"checksums": checksums}))

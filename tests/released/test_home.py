@@ -18,6 +18,8 @@ from search_core.inference.store import exported
 from search_core.manifest import FORMAT
 from search_core.settings import Models, load_settings
 
+pytestmark = pytest.mark.slow
+
 CURRENT, PREVIOUS = "20270102-103828-0053", "20270102-103817-ec92"
 ANNS_SEARCH = "fa925208-7062-4629-a2c0-bb8ff261469b"
 NEW_COURSE = {"id": "bee-101", "title": "Beekeeping", "description": "Keep a hive of bees and harvest their honey."}
