@@ -3,7 +3,6 @@
 from collections import Counter
 from functools import cache
 from importlib.metadata import version
-from importlib.resources import files
 from itertools import islice
 
 import numpy as np
@@ -11,7 +10,7 @@ import wordfreq
 from babel import Locale
 
 from search_core.analysis import STOP_WORDS, fold
-from search_core.dictionary import Entries, dictionary_entries
+from search_core.dictionary import Entries, dictionary_entries, english_words
 from search_core.inference.store import derived
 
 #: The commonest words that a typo may be corrected to. Further down, a frequency list is mostly names and typos.
@@ -42,8 +41,7 @@ def common_words(code: str) -> dict[str, bool]:
     common = derived(lambda: np.array(list(_frequencies(code, _COMMON_WORDS))), "common", code, version("wordfreq"))
     if code != "en":
         return dict.fromkeys(common.tolist(), True)
-    checked = files("symspellpy").joinpath("frequency_dictionary_en_82_765.txt").read_text("utf-8-sig").split()[::2]
-    return dict.fromkeys(common.tolist(), False) | dict.fromkeys(filter(str.isalpha, checked), True)
+    return dict.fromkeys(common.tolist(), False) | dict.fromkeys(english_words(), True)
 
 
 def function_words(words: list[str], frequencies: np.ndarray) -> set[str]:

@@ -10,7 +10,7 @@ import msgspec
 
 from es_plugin.site.index import SiteIndex
 from es_plugin.site.profile import Profile, profile_of
-from indexer.sources import Reading, read_sources
+from indexer.sources import LoadedSources, read_sources
 from search_core.errors import SourceError
 from search_core.manifest import SiteCopy
 from search_core.settings import Settings
@@ -19,7 +19,7 @@ _LISTS = ("org", "subjects", "skills", "instructors")
 _ID = "_id"
 
 
-def read_site(url: str, settings: Settings) -> tuple[Reading, SiteCopy]:
+def read_site(url: str, settings: Settings) -> tuple[LoadedSources, SiteCopy]:
     """The fingerprint is taken first, so that a write during the reading shows as a change afterwards."""
     profile = profile_of(settings.site)
     index, source = SiteIndex(url, settings.site, profile), settings.source
@@ -40,7 +40,7 @@ def read_site(url: str, settings: Settings) -> tuple[Reading, SiteCopy]:
             raise SourceError(str(error).replace(str(path), url)) from None
     originals = {number: own for own, number in ids.items()}
     courses = [msgspec.structs.replace(one, id=originals[one.id]) for one in reading.courses if one.id in originals]
-    return Reading(courses, [dataclasses.replace(reading.reports[0], path=url)]), copy
+    return LoadedSources(courses, [dataclasses.replace(reading.reports[0], path=url)]), copy
 
 
 def _row(document: dict[str, Any], profile: Profile) -> dict[str, Any]:

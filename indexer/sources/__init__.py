@@ -3,7 +3,4 @@
 from indexer.sources.ingestion import read_sources
 from indexer.sources.report import LoadedSources, Problem, SourceReport
 
-__all__ = ["LoadedSources", "Problem", "Reading", "SourceReport", "read_sources"]
-
-#: The name that `indexer.site_source` imports.
-Reading = LoadedSources
+__all__ = ["LoadedSources", "Problem", "SourceReport", "read_sources"]

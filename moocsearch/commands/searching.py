@@ -54,7 +54,7 @@ def search(
         show("     " + " | ".join(filter(None, (hit.code, *hit.org[:1], hit.level, runs, f"id {hit.id}"))))
         if hit.explanation:
             show(
-                f"     {hit.score:.2f} = " + " + ".join(f"{name} {part:.2f}" for name, part in hit.explanation.items())
+                f"     {hit.score:.2f} = " + " + ".join(f"{name} {part:z.2f}" for name, part in hit.explanation.items())
             )
 
 

@@ -241,7 +241,7 @@ def test_a_taste_shared_by_all_texts_changes_the_weights(copy_of_sample, visit):
     )
     report = moocsearch.refresh(home)
     assert (report.trials[0].name, report.trials[0].won) == ("fusion weights", True)
-    assert Bundle.current(Home(home)).learned.factors["popularity"] > 2
+    assert Bundle.current(Home(home)).learned.factors["log_popularity"] > 2
 
 
 def test_the_click_model_tells_a_low_place_from_a_poor_course():
