@@ -15,8 +15,8 @@ import pytest
 import urllib3
 
 import moocsearch
-from es_plugin.local.builds import BUILDS, java_home, server_home
-from es_plugin.local.node import Node
+from es_plugin.local.builds import BUILDS, java_home, meilisearch_program, server_home
+from es_plugin.local.node import Meilisearch, Node
 from feedback_loop.events.log import KEY_FILE
 from feedback_loop.events.recorder import Recorder
 from moocsearch.web.app import create_app
@@ -30,7 +30,7 @@ from search_service.live import LiveSearcher
 
 USUAL = "opensearch-3,elasticsearch-8"
 NAMED = os.environ.get("TEST_ENGINES", "all" if os.environ.get("CI") == "true" else USUAL)
-CLUSTERS = list(BUILDS) if NAMED == "all" else list(filter(None, NAMED.split(",")))
+CLUSTERS = list(BUILDS) if NAMED == "all" else [name for name in NAMED.split(",") if name not in ("", "meilisearch")]
 #: A short-lived server gains nothing from the optimising compiler.
 QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:-AlwaysPreTouch")
 
@@ -38,7 +38,7 @@ QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:-AlwaysPreTouch")
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """A file stays on one worker, and so do all the files that use the shared servers, which then start once."""
-    sharing = {item.path for item in items if "url_of" in item.fixturenames}
+    sharing = {item.path for item in items if {"url_of", "meilisearch"} & set(item.fixturenames)}
     for item in items:
         item.add_marker(pytest.mark.xdist_group("servers" if item.path in sharing else item.path.stem))
 
@@ -195,6 +195,17 @@ def url_of(new_node):
             return urls[build]
 
         yield url
+
+
+@pytest.fixture(scope="session")
+def meilisearch(unavailable):
+    """A running Meilisearch, with its `url` and its master `key`."""
+    try:
+        meilisearch_program()
+    except EngineError as error:
+        unavailable(f"meilisearch cannot be had: {error}")
+    with tempfile.TemporaryDirectory() as folder, (server := Meilisearch(Path(folder))).running():
+        yield server
 
 
 @pytest.fixture(scope="module")

@@ -1,1 +1,1 @@
-"""Real OpenSearch and Elasticsearch servers on loopback, for trying things out and for tests."""
+"""Real OpenSearch, Elasticsearch and Meilisearch servers on loopback, for trying things out and for tests."""

@@ -34,6 +34,7 @@ BUILDS = {
     "elasticsearch-8": Build("elasticsearch", "8.19.4", range(17, 22)),
     "elasticsearch-7": Build("elasticsearch", "7.17.28", range(17, 22)),
 }
+MEILISEARCH_VERSION = "1.5.1"
 IS_ROOT = os.geteuid() == 0
 
 
@@ -47,6 +48,11 @@ def server_home(name: str) -> Path:
     install = _install_opensearch if build.product == "opensearch" else _install_elasticsearch
     folder = _once(f"{name}-{build.version}", lambda target: install(build, target))
     return folder / ("libexec/opensearch" if build.product == "opensearch" else f"elasticsearch-{build.version}")
+
+
+def meilisearch_program() -> Path:
+    package = f"meilisearch={MEILISEARCH_VERSION}"
+    return _once(f"meilisearch-{MEILISEARCH_VERSION}", lambda target: _conda(target, package)) / "bin/meilisearch"
 
 
 def java_home(build: Build) -> Path:

@@ -1,19 +1,20 @@
-"""Starts and stops one node, which listens on loopback only."""
+"""Starts and stops one server, which listens on loopback only."""
 
 import json
 import os
 import pwd
+import secrets
 import shutil
 import signal
 import socket
 import subprocess
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from es_plugin.local.builds import BUILDS, IS_ROOT, java_environment, server_home
+from es_plugin.local.builds import BUILDS, IS_ROOT, java_environment, meilisearch_program, server_home
 from search_core.errors import EngineError
 
 #: A first start on a small, busy machine can take minutes.
@@ -42,14 +43,10 @@ class Node:
     def url(self) -> str:
         return f"http://127.0.0.1:{self.port}"
 
-    @contextmanager
-    def running(self) -> Iterator["subprocess.Popen[bytes]"]:
+    def running(self) -> AbstractContextManager["subprocess.Popen[bytes]"]:
         """Gives the process once its port is open, and stops it afterwards."""
         build, home = BUILDS[self.build], server_home(self.build)
-        try:
-            socket.create_server(("127.0.0.1", self.port)).close()
-        except OSError:
-            raise EngineError(f"Port {self.port} is taken. Choose another --port.") from None
+        _require_free(self.port)
         self._configure(home)
         environment = java_environment(build)
         for prefix in ("OPENSEARCH", "ES"):
@@ -57,28 +54,7 @@ class Node:
                 f"{prefix}_PATH_CONF": str(self.folder / "config"),
                 f"{prefix}_TMPDIR": str(self.folder / "tmp"),
             }
-        nobody = pwd.getpwnam("nobody") if IS_ROOT else None
-        if nobody:
-            for path in (self.folder, *self.folder.rglob("*")):
-                os.chown(path, nobody.pw_uid, nobody.pw_gid, follow_symlinks=False)
-        with (self.folder / "server.log").open("wb") as log:
-            process = subprocess.Popen(
-                [home / "bin" / build.product],
-                env=environment,
-                cwd=self.folder,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-                user=nobody.pw_uid if nobody else None,
-                group=nobody.pw_gid if nobody else None,
-                extra_groups=[] if nobody else None,
-            )
-        try:
-            self._wait(process)
-            yield process
-        finally:
-            _stop(process)
+        return _running(self.build, [home / "bin" / build.product], environment, self.folder, self.port)
 
     def _configure(self, home: Path) -> None:
         build, config = BUILDS[self.build], self.folder / "config"
@@ -107,13 +83,74 @@ class Node:
         for name, content in self.files.items():
             (config / name).write_bytes(content)
 
-    def _wait(self, process: "subprocess.Popen[bytes]") -> None:
-        deadline = time.monotonic() + _START_SECONDS
-        while process.poll() is None and time.monotonic() < deadline:
-            with suppress(OSError), socket.create_connection(("127.0.0.1", self.port), 1):
-                return
-            time.sleep(0.2)
-        raise EngineError(f"{self.build} did not start. See {self.folder / 'server.log'}.")
+
+@dataclass(frozen=True)
+class Meilisearch:
+    """A site's engine only: our own index is never kept in it."""
+
+    #: Holds its data and log.
+    folder: Path
+    port: int = field(default_factory=free_port)
+    #: The master key.
+    key: str = field(default_factory=lambda: secrets.token_hex(16))
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+    def running(self) -> AbstractContextManager["subprocess.Popen[bytes]"]:
+        """Gives the process once its port is open, and stops it afterwards."""
+        program = meilisearch_program()
+        _require_free(self.port)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        command = [program, "--no-analytics", f"--http-addr=127.0.0.1:{self.port}", "--log-level=WARN"]
+        # Other users can read a command line, but not an environment.
+        return _running("meilisearch", command, {"MEILI_MASTER_KEY": self.key}, self.folder, self.port)
+
+
+def _require_free(port: int) -> None:
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        raise EngineError(f"Port {port} is taken. Choose another --port.") from None
+
+
+@contextmanager
+def _running(
+    name: str, command: Sequence[Path | str], environment: Mapping[str, str], folder: Path, port: int
+) -> Iterator["subprocess.Popen[bytes]"]:
+    nobody = pwd.getpwnam("nobody") if IS_ROOT else None
+    if nobody:
+        for path in (folder, *folder.rglob("*")):
+            os.chown(path, nobody.pw_uid, nobody.pw_gid, follow_symlinks=False)
+    with (folder / "server.log").open("wb") as log:
+        process = subprocess.Popen(
+            command,
+            env=environment,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+            user=nobody.pw_uid if nobody else None,
+            group=nobody.pw_gid if nobody else None,
+            extra_groups=[] if nobody else None,
+        )
+    try:
+        if not _opens(port, process):
+            raise EngineError(f"{name} did not start. See {folder / 'server.log'}.")
+        yield process
+    finally:
+        _stop(process)
+
+
+def _opens(port: int, process: "subprocess.Popen[bytes]") -> bool:
+    deadline = time.monotonic() + _START_SECONDS
+    while process.poll() is None and time.monotonic() < deadline:
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1):
+            return True
+        time.sleep(0.2)
+    return False
 
 
 def _stop(process: "subprocess.Popen[bytes]") -> None:
