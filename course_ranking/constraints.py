@@ -10,10 +10,12 @@ from course_ranking.scorer import ScoredCourses
 from es_plugin.engine import NO_ROWS
 from search_core.ragged import Rows
 
+#: It has no weight, and tells later stages which courses have all the typed words.
+ALL_WORDS = Feature("all_words", 0.0, "words")
 _EXPANSION_LIMIT = Feature("expansion_limit", 1.0, "expansion")
 _ALTERNATIVE = Feature("alternative", 1.0, "alternative")
 #: The weight is more than all other parts of a score can add up to with sane settings, so pins keep their order.
-_PINNED = Feature("pinned", 100.0, "pinned")
+PINNED = Feature("pinned", 100.0, "pinned")
 #: A side of an OR that trails by more than this has only poor matches, which should not lead.
 _MAX_ALTERNATIVE_OFFSET = 2.0
 #: Enough to break a tie, and too little to show in an explanation.
@@ -49,4 +51,4 @@ def with_pins(matrix: FeatureMatrix, pins: Rows) -> FeatureMatrix:
     matrix = matrix.take(matrix.rows.argsort())
     places = np.zeros(len(matrix.rows), np.float32)
     places[matrix.rows.searchsorted(pins)] = np.arange(len(pins), 0, -1)
-    return matrix.having({_PINNED: places})
+    return matrix.having({PINNED: places})

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from course_ranking.candidates import find_candidates
-from course_ranking.constraints import below_exact_matches, union, with_pins
+from course_ranking.constraints import ALL_WORDS, below_exact_matches, union, with_pins
 from course_ranking.features import FeatureMatrix
 from course_ranking.ordering import first_of_each_group, parse_sort
 from course_ranking.quality import Quality
@@ -40,7 +40,7 @@ from search_core.rules import Rules
 from search_core.settings import Ranking, Settings
 from search_core.stages import StageTimer, optional
 from search_core.view import CatalogueView
-from search_core.visibility import Mask, hidden_courses, private_columns, rows_of
+from search_core.visibility import Mask, hidden_courses, private_columns, private_courses, rows_of
 
 
 @dataclass(frozen=True)
@@ -76,9 +76,15 @@ class Pipeline:
         engine: Engine,
         embedder: Embedder | None = None,
         relevance: Relevance | None = None,
+        *,
+        for_site: bool = False,
     ) -> "Pipeline":
+        """`for_site` also ranks a site's private courses, since its own engine will decide who may see them."""
+        visible = ~hidden_courses(bundle, rules)
+        if not for_site:
+            visible[private_courses(bundle)] = False
         private = private_columns(bundle.extra_columns, rules, settings.search.added_facets)
-        view = CatalogueView(bundle, ~hidden_courses(bundle, rules), private)
+        view = CatalogueView(bundle, visible, private)
         return cls(view, Rewriter(view, QueryRules(rules)), engine, embedder, relevance, settings.ranking)
 
     def with_ranking(self, ranking: Ranking) -> "Pipeline":
@@ -179,6 +185,7 @@ class Pipeline:
         context = SecondPassContext(clause, candidates, self.bundle, self.scorer.score(matrix).scores)
         matrix = matrix.having(SECOND_PASS_SIGNALS.compute(context, self.ranking))
         matrix = below_exact_matches(self.scorer.score(matrix), candidates)
+        matrix = matrix.having({ALL_WORDS: candidates.has_all_words.astype(np.float32)})
         return matrix.take(np.flatnonzero(candidates.matches))
 
     def _reranked(

@@ -26,7 +26,8 @@ class ScoredCourses:
         """They add up to the scores."""
         parts: dict[str, Scores] = {}
         for feature, weight, values in zip(self.matrix.features, self.weights, self.matrix.values, strict=True):
-            parts[feature.part] = parts.get(feature.part, 0) + weight * values
+            if weight:
+                parts[feature.part] = parts.get(feature.part, 0) + weight * values
         return parts
 
     def take(self, positions: Rows) -> "ScoredCourses":

@@ -1,8 +1,8 @@
 """What the proxy changes for a site's searches, from shadow mode's record or from a file of requests."""
 
 import time
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean, median
 from typing import Any
@@ -10,11 +10,9 @@ from typing import Any
 import msgspec
 
 from search_core.errors import EngineError, SourceError
-from site_proxy.comparison import Comparison, compare
+from site_proxy.comparison import Comparison
 from site_proxy.gateway import Gateway
-from site_proxy.replies import Reply
-from site_proxy.searches import route
-from site_proxy.upstream import Message, Upstream
+from site_proxy.messages import Message
 
 _EXAMPLES = 10
 
@@ -45,6 +43,8 @@ class Summary(msgspec.Struct, frozen=True):
     #: The searches that were rescued, and those that changed most.
     rescues: list[Comparison]
     changes: list[Comparison]
+    #: How many requests would pass through unchanged, for each reason.
+    unchanged: dict[str, int]
 
 
 def read_records(path: Path) -> list[dict[str, Any]]:
@@ -66,21 +66,32 @@ def read_records(path: Path) -> list[dict[str, Any]]:
     return records
 
 
-def replay(requests: Sequence[Recorded], gateway: Gateway, upstream: Upstream) -> Iterator[Comparison]:
-    """Only searches are sent, so a file that also holds writes does no harm."""
-    for message in map(Recorded.message, requests):
-        if (where := route(message.method, message.target)) is None:
-            continue
-        started = time.perf_counter()
-        original = Reply.read(upstream.send(message))
-        if original.status in (401, 403):
-            raise EngineError(
-                "The cluster refused the login. Set MOOCSEARCH_SITE_USERNAME and MOOCSEARCH_SITE_PASSWORD."
-            )
-        yield from compare(original, time.perf_counter() - started, partial(gateway.rewrite, message, where), upstream)
+async def replay(requests: Sequence[Recorded], gateway: Gateway) -> tuple[list[Comparison], list[str]]:
+    """Also gives the reason for each request that would not be changed.
+
+    Only searches are sent, so a file that also holds writes does no harm.
+    """
+    comparisons, reasons = [], []
+    async with gateway.upstream as upstream:
+        for message in map(Recorded.message, requests):
+            if reason := await gateway.reason_to_pass(message):
+                reasons.append(reason)
+                continue
+            started = time.perf_counter()
+            original = await upstream.fetch(message)
+            if original.status in (401, 403):
+                raise EngineError(
+                    "The engine refused the login. "
+                    "Set MOOCSEARCH_SITE_USERNAME and MOOCSEARCH_SITE_PASSWORD, or MOOCSEARCH_SITE_API_KEY."
+                )
+            if isinstance(result := await gateway.compare(message, original, time.perf_counter() - started), str):
+                reasons.append(result)
+            else:
+                comparisons += result
+    return comparisons, reasons
 
 
-def summarise(comparisons: Sequence[Comparison]) -> Summary:
+def summarise(comparisons: Sequence[Comparison], reasons: Sequence[str] = ()) -> Summary:
     answered = [(one, one.after) for one in comparisons if one.after]
     overlaps = [
         (len(set(one.before.ids) & set(after.ids)) / len(one.before.ids), one)
@@ -103,6 +114,7 @@ def summarise(comparisons: Sequence[Comparison]) -> Summary:
         median_added_ms=median(one.added_ms for one in comparisons) if comparisons else None,
         rescues=_examples(rescues),
         changes=_examples(changes),
+        unchanged=dict(Counter(reasons).most_common()),
     )
 
 

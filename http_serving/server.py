@@ -6,15 +6,16 @@ import gc
 import inspect
 import logging
 import math
+import os
 import platform
 import resource
 import signal
 import socket
 import time
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
-from types import FrameType
-from typing import cast
+from typing import Any, cast
 from wsgiref.types import WSGIApplication
 
 import uvicorn
@@ -38,6 +39,7 @@ from search_core.settings import Listener, Proxy, Server
 log = logging.getLogger(__name__)
 
 _M_ARENA_MAX = -8
+_FIRST_SYSTEMD_SOCKET = 3
 #: An application refuses a body past its own limit in its own words. Past this one, the server stops reading.
 _MAX_BODY = 32 << 20
 _MAX_PROXIED_BODY = 1 << 31
@@ -60,6 +62,9 @@ def share_one_heap() -> None:
 
 
 def listen(settings: Listener) -> socket.socket:
+    """Under systemd's socket activation it is the socket that systemd holds, which outlasts a restart."""
+    if os.environ.get("LISTEN_PID") == str(os.getpid()):
+        return socket.socket(fileno=_FIRST_SYSTEMD_SOCKET)
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
         return socket.create_server((settings.host, settings.port), family=family, backlog=MAX_CONNECTIONS)
@@ -74,13 +79,22 @@ def url_of(host: str, port: int) -> str:
 
 
 class _Uvicorn(uvicorn.Server):
-    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """Either signal counts as the second. Neither is raised again, which would skip what must run at exit."""
-        self.force_exit, self.should_exit = self.should_exit, True
+    def capture_signals(self) -> Any:
+        """Ours are in place already. uvicorn's would raise a signal again, which skips what must run at exit."""
+        return nullcontext()
 
 
 class HttpServer:
-    def __init__(self, app: WSGIApplication | ASGIApplication, settings: Listener, listener: socket.socket) -> None:
+    """`lifespan` is entered on the server's event loop, for as long as it serves."""
+
+    def __init__(
+        self,
+        app: WSGIApplication | ASGIApplication,
+        settings: Listener,
+        listener: socket.socket,
+        lifespan: AbstractAsyncContextManager[object] | None = None,
+    ) -> None:
+        self._lifespan = lifespan or nullcontext()
         self._listener = listener
         self._connections = Connections(_policy(settings))
         self._adapter = None
@@ -109,14 +123,18 @@ class HttpServer:
 
     def serve(self) -> None:
         try:
-            uvloop.run(self._serve())
+            uvloop.run(self._serve_in_lifespan())
         finally:
             if self._adapter:
                 self._adapter.close()
 
     def stop(self) -> None:
         """Requests in flight are answered, unless it is called again. Any thread may call it."""
-        self._uvicorn.handle_exit(signal.SIGTERM, None)
+        self._uvicorn.force_exit, self._uvicorn.should_exit = self._uvicorn.should_exit, True
+
+    async def _serve_in_lifespan(self) -> None:
+        async with self._lifespan:
+            await self._serve()
 
     async def _serve(self) -> None:
         serving, deadline = asyncio.create_task(self._uvicorn.serve([self._listener])), math.inf
@@ -144,7 +162,7 @@ def run(
 ) -> None:
     """Until SIGTERM or Ctrl+C. Requests in flight are then answered, unless a second signal comes."""
     server = HttpServer(app, settings, listener)
-    for number in (signal.SIGTERM, signal.SIGINT):  # for a signal that comes before uvicorn has taken them over
+    for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: server.stop())
     gc.freeze()  # or each full collection would walk the bundle's tables, in the middle of a search
     ready(url_of(*listener.getsockname()[:2]))

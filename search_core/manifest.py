@@ -1,5 +1,6 @@
 """What a bundle is, and the check that its files are whole."""
 
+import hashlib
 import zlib
 from datetime import datetime
 from pathlib import Path
@@ -70,17 +71,41 @@ class Placement(msgspec.Struct, frozen=True):
         return f"{self.product} {self.version} at {', '.join(self.urls)}{vectors}"
 
 
+class MeilisearchKeys(msgspec.Struct, frozen=True):
+    """How a Meilisearch index can be asked for a course."""
+
+    primary_key: str
+    #: The field that holds a course's id. If it is not the primary key, that is the id's SHA-1.
+    id_field: str
+    #: A filterable field that holds the id, or the primary key itself. Empty if there is none.
+    filter_field: str
+    #: Whether the index's ranking rules put a request's `sort` before relevance.
+    sorts_first: bool
+
+    def key_of(self, course_id: str) -> str:
+        if self.id_field == self.primary_key:
+            return course_id
+        return hashlib.sha1(course_id.encode(), usedforsecurity=False).hexdigest()
+
+
 class SiteCopy(msgspec.Struct, frozen=True):
     """The site's index that a bundle's courses were read from."""
 
     #: The name that was given, first, and the other names of the same documents.
     names: tuple[str, ...]
-    #: Changes whenever a course does.
+    #: Changes whenever a document is written.
     fingerprint: str
-    #: Whether they were read under a rule that keeps only those that anyone may see. None is not recorded.
+    #: Whether they were read under a rule that tells which courses anyone may see. None is not recorded.
     public: bool | None = None
     #: Whether the operator wrote that rule. None is not recorded.
     own_rule: bool | None = None
+    #: Changes only when something does that was copied.
+    digest: str = ""
+    #: The courses that fail that rule. Only the proxy searches them, where the site's own filters decide who sees them.
+    private_ids: tuple[str, ...] = ()
+    #: The fields of the site's documents that held titles.
+    title_fields: tuple[str, ...] = ()
+    meilisearch: MeilisearchKeys | None = None
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):

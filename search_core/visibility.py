@@ -21,6 +21,17 @@ def hidden_courses(bundle: Bundle, rules: Rules) -> Mask:
     return hidden
 
 
+def hidden_ids(bundle: Bundle, rules: Rules) -> tuple[str, ...]:
+    """With those that the rules name and the bundle lacks, which a site's own index may have."""
+    found = (bundle.columns.ids[row] for row in np.flatnonzero(hidden_courses(bundle, rules)).tolist())
+    return tuple(dict.fromkeys([*map(str, rules.hidden), *found]))
+
+
+def private_courses(bundle: Bundle) -> Rows:
+    """Those of a site's index that its profile does not call public."""
+    return rows_of(bundle, bundle.manifest.site.private_ids if bundle.manifest.site else ())
+
+
 def passing_any(bundle: Bundle, filters: Iterable[str]) -> Mask:
     """An operator's filters read every column, private or not, however long or varied its cells."""
     passing = np.zeros(len(bundle.courses), np.bool_)

@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Mapping
 
-import numpy as np
 from msgspec.structs import replace
 
 from search_core.disk import stamp_of
@@ -16,7 +15,7 @@ from search_core.home import Home
 from search_core.inference.network import Network
 from search_core.rules import Rules, load_rules
 from search_core.settings import Settings, load_settings
-from search_core.visibility import idle_rules
+from search_core.visibility import hidden_ids, idle_rules
 from search_service.loading import LoadedBundle, load_bundle
 from search_service.searcher import Searcher
 from search_service.status import Status
@@ -33,12 +32,13 @@ _LOGGED_RULES = 10
 
 
 class LiveSearcher:
-    """A server should be `warm`, so that no learner waits for a model to compile."""
+    """A server should be `warm`, so that no learner waits for a model to compile. The proxy's is `for_site`."""
 
-    def __init__(self, home: Home, settings: Settings, *, warm: bool = False) -> None:
+    def __init__(self, home: Home, settings: Settings, *, warm: bool = False, for_site: bool = False) -> None:
         self.home = home
         self.settings = settings
         self._warm = warm
+        self._for_site = for_site
         self._switching = threading.Lock()
         self._rules_file = Follower(home.rules_file, self._take_up_rules, "Still using the earlier rules")
         self._state_file = Follower(
@@ -57,18 +57,26 @@ class LiveSearcher:
             self._switch(wait=has_new_rules or not self._searcher.bundle.folder.exists())
         return self._searcher
 
+    @property
+    def latest(self) -> Searcher:
+        """Without a look for changes, so it never waits."""
+        return self._searcher
+
+    def is_behind(self) -> bool:
+        return self._rules_file.is_due() or self._state_file.is_due()
+
+    def catch_up(self, seconds: float = _BRIEF_SECONDS) -> None:
+        """For callers that must answer promptly. A change that takes longer goes on in the background."""
+        if self.is_behind() and not self._switching.locked():
+            switching = threading.Thread(target=self.current, daemon=True)
+            switching.start()
+            switching.join(seconds)
+
     def status(self) -> Status:
-        if self._rules_file.is_due() or self._state_file.is_due():
-            self._switch_briefly()
+        self.catch_up()
         searcher = self._searcher
         version = searcher.bundle.manifest.version
         return Status(version, searcher.view.size, self._rules_file.fault, self._state_file.fault, self._idle_rules)
-
-    def hidden_ids(self) -> tuple[str, ...]:
-        """With those that the rules name and the bundle lacks, which a site's own index may have."""
-        if self._rules_file.is_due():
-            self._switch_briefly()
-        return self._hidden_ids
 
     def _switch(self, *, wait: bool) -> None:
         if not self._switching.acquire(wait):
@@ -83,13 +91,6 @@ class LiveSearcher:
                 release.start()
         finally:
             self._switching.release()
-
-    def _switch_briefly(self) -> None:
-        """For callers that must answer promptly. A change that takes longer goes on in the background."""
-        if not self._switching.locked():
-            switching = threading.Thread(target=self.current, daemon=True)
-            switching.start()
-            switching.join(_BRIEF_SECONDS)
 
     def _take_up_rules(self) -> None:
         stamp = stamp_of(self.home.rules_file)
@@ -112,11 +113,11 @@ class LiveSearcher:
         return loaded
 
     def _serve(self, loaded: LoadedBundle, rules: Rules) -> None:
-        searcher, idle = loaded.searcher(rules, self.settings), tuple(idle_rules(loaded.bundle, rules))
+        searcher = loaded.searcher(rules, self.settings, for_site=self._for_site)
+        idle = tuple(idle_rules(loaded.bundle, rules))
         for line in idle[:_LOGGED_RULES]:
             log.warning("A rule in rules.toml matches nothing. %s", line)
-        hidden = (loaded.bundle.columns.ids[row] for row in np.flatnonzero(~searcher.view.visible).tolist())
-        self._hidden_ids = tuple(dict.fromkeys([*map(str, rules.hidden), *hidden]))
+        self.hidden_ids = hidden_ids(loaded.bundle, rules)
         self._loaded, self._rules, self._idle_rules, self._searcher = loaded, rules, idle, searcher
 
 

@@ -35,9 +35,10 @@ class LoadedBundle:
     syllabus: Syllabus | None
     concepts: Concepts | None
 
-    def searcher(self, rules: Rules, settings: Settings) -> Searcher:
+    def searcher(self, rules: Rules, settings: Settings, *, for_site: bool) -> Searcher:
         embedder = Embedder(self.networks[self.bundle.manifest.embedder.identity])
-        pipeline = Pipeline.open(self.bundle, rules, settings, self.engine, embedder, self._relevance(settings))
+        relevance = self._relevance(settings)
+        pipeline = Pipeline.open(self.bundle, rules, settings, self.engine, embedder, relevance, for_site=for_site)
         return Searcher(pipeline, self.syllabus, self.concepts, settings.search)
 
     def warm(self) -> None:

@@ -1,22 +1,19 @@
 """What a rewrite changed for one search, and the file in which shadow mode keeps that."""
 
+import asyncio
 import logging
-import queue
-import threading
-import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import msgspec
 from filelock import FileLock
 
+from es_plugin.site.matches import Matches
 from search_core.events import without_addresses
 from search_core.home import write_atomically
-from site_proxy.replies import Reply
-from site_proxy.searches import Rewritten
-from site_proxy.upstream import Upstream
+from site_proxy.messages import Reply
+from site_proxy.protocol import Improved, Page, SiteRequest, Verdict
 
 log = logging.getLogger(__name__)
 
@@ -44,34 +41,26 @@ class Comparison(msgspec.Struct, frozen=True):
 
 
 def compare(
-    original: Reply, seconds: float, rewrite: Callable[[], Rewritten | None], upstream: Upstream
+    request: SiteRequest, matches: Mapping[str, Matches], original: Reply, improved: Improved, added_seconds: float
 ) -> list[Comparison]:
-    """Runs the rewritten request beside an original that took so many seconds."""
-    started = time.perf_counter()
-    if original.status >= 300 or not (rewritten := rewrite()):
-        return []
-    reply = Reply.read(upstream.send(rewritten.message))
-    added = round((time.perf_counter() - started - seconds) * 1000, 1)
-    before, after = original.parts(), [] if reply.is_rejection(rewritten.changes) else reply.parts()
+    before = request.pages(original)
+    after = request.pages(improved.reply) if improved.verdict is Verdict.ANSWERED else {}
     return [
         Comparison(
             datetime.now(UTC).replace(microsecond=0),
-            without_addresses(change.text),
-            (corrected := change.answer.matched.corrected) and without_addresses(corrected),
-            _side(before[change.position]),
-            _side(after[change.position]) if after else None,
-            added,
+            without_addresses(search.text),
+            (corrected := matches[search.text].corrected) and without_addresses(corrected),
+            _side(before[search.position]),
+            _side(after[search.position]) if search.position in after else None,
+            round(added_seconds * 1000, 1),
         )
-        for change in rewritten.changes
-        if before
+        for search in request.searches
+        if search.position in improved.positions and search.position in before
     ]
 
 
-def _side(reply: dict[str, Any]) -> Side:
-    hits = reply.get("hits", {})
-    ids = [str(hit.get("_id")) for hit in hits.get("hits", ())]
-    total = reply.get("count", hits.get("total", len(ids)))
-    return Side(total["value"] if isinstance(total, dict) else total, ids[:_SHOWN])
+def _side(page: Page) -> Side:
+    return Side(max(page.total, len(page.ids)), page.ids[:_SHOWN])
 
 
 def drop_comparisons(path: Path, is_dropped: Callable[[Comparison], bool]) -> None:
@@ -99,25 +88,23 @@ def _lock(path: Path) -> FileLock:
 
 
 class Shadow:
-    """One thread does the work after the caller has its reply. What it cannot keep up with is dropped."""
+    """Compares one search at a time, after its caller has the reply. What it cannot keep up with is dropped."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._jobs = queue.Queue[Callable[[], list[Comparison]]](_MAX_WAITING)
-        threading.Thread(target=self._work, daemon=True).start()
+        self._turn = asyncio.Lock()
+        self._waiting: set[asyncio.Task[None]] = set()
 
-    def record(self, job: Callable[[], list[Comparison]]) -> None:
-        try:
-            self._jobs.put_nowait(job)
-        except queue.Full:
-            log.debug("A search was not compared, since too many are waiting")
+    def record(self, job: Callable[[], Awaitable[list[Comparison] | str]]) -> None:
+        if len(self._waiting) < _MAX_WAITING:
+            self._waiting.add(task := asyncio.create_task(self._work(job)))
+            task.add_done_callback(self._waiting.discard)
 
-    def _work(self) -> None:
-        while True:
-            job = self._jobs.get()
+    async def _work(self, job: Callable[[], Awaitable[list[Comparison] | str]]) -> None:
+        async with self._turn:
             try:
-                if comparisons := job():
-                    self._append(comparisons)
+                if isinstance(comparisons := await job(), list) and comparisons:
+                    await asyncio.to_thread(self._append, comparisons)
             except Exception as error:
                 log.warning("A search was not compared: %r", error)
 

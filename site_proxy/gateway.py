@@ -1,186 +1,191 @@
-"""Answers a site's search: rewritten if all goes well, and else as it came."""
+"""Answers a site's search: in our order if all goes well, and else as the site asked."""
 
+import asyncio
 import logging
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable
 from functools import partial
 
-from es_plugin.site.profile import Profile
-from search_core.errors import BadRequestError, MoocsearchError, NoBundleError, OverloadedError
+from search_core.errors import BadRequestError, EngineError, MoocsearchError, OverloadedError
 from search_core.events import SearchRecord
 from search_core.home import Home
-from search_core.manifest import Manifest
-from search_core.settings import Settings
-from search_service.live import LiveSearcher
-from search_service.searcher import Searcher
-from search_service.status import Status
-from site_proxy.comparison import SHADOW_FILE, Shadow, compare
+from search_core.settings import Proxy
+from site_proxy.catalogue import Catalogue
+from site_proxy.comparison import SHADOW_FILE, Comparison, Shadow, compare
+from site_proxy.messages import Message, Reply
 from site_proxy.mode import Mode, read_mode
+from site_proxy.protocol import EngineProtocol, Improved, SiteRequest, Unrecognised, Verdict
 from site_proxy.ranker import Answer, Ranker
-from site_proxy.records import Trace, search_records, to_log
-from site_proxy.replies import Reply
-from site_proxy.searches import Recognised, Rewritten, Route, hide_courses, recognise_request, rewrite_request
-from site_proxy.upstream import Message, Upstream
+from site_proxy.records import Trace, search_records
+from site_proxy.upstream import Upstream
+from site_proxy.walks import Walks
 
 log = logging.getLogger(__name__)
 
 HEADER = "X-Moocsearch"
-#: Clients give up after about ten seconds, and the original must still have time.
-_REWRITTEN_SECONDS = 5.0
+#: A larger body takes over ten milliseconds to read, and would hold up the other requests.
+_SMALL_BODY = 128 << 10
 
 
 class Gateway:
-    """It starts even with no usable bundle, since the site depends on it, and then passes everything through.
-
-    `record` is given each learner's search before the caller has its reply, so it must not wait.
-    """
+    """`record` is given each learner's search before the caller has its reply, so it must not wait."""
 
     def __init__(
         self,
         home: Home,
-        settings: Settings,
-        profile: Profile,
+        settings: Proxy,
+        catalogue: Catalogue,
+        protocol: EngineProtocol,
         upstream: Upstream,
         *,
         shadow: bool = False,
         record: Callable[[SearchRecord], None] = lambda search: None,
     ) -> None:
+        self.catalogue = catalogue
+        self.protocol = protocol
+        self.upstream = upstream
         self._home = home
-        self._settings = settings
-        self._profile = profile
-        self._upstream = upstream
+        self._deadline = settings.deadline
         self._at_most_shadow = shadow
         self._record = record
-        self._ranker = Ranker(self._current, settings.proxy)
         self._shadow = Shadow(home.path / SHADOW_FILE)
-        self._live: LiveSearcher | None = None
-        self._complaint = ""
-        self.manifest: Manifest | None = None
-        self.refresh()
+        self._walks = Walks()
 
     @property
     def mode(self) -> Mode:
         mode = read_mode(self._home)
         return "shadow" if mode == "on" and self._at_most_shadow else mode
 
-    def refresh(self) -> None:
-        """Opens a first or a new bundle, so that no search has to wait for that."""
-        try:
-            self._live = self._live or LiveSearcher(self._home, self._settings, warm=True)
-            self._current()
-        except Exception as error:
-            if str(error) != self._complaint:
-                log.error("Passing every request through: %s", error)
-            self._complaint = str(error)
-
-    def status(self) -> Status | None:
-        return self._live.status() if self._live else None
-
-    def without_hidden(self, message: Message, where: Route) -> Message:
-        """What to send in place of the site's request, even where our ranking fails or finds nothing."""
-        if self._live is None or self.mode != "on":
-            return message
-        try:
-            return hide_courses(message, where, self._profile, self._names(), self._live.hidden_ids())
-        except RecursionError:
-            return message
-
-    def search(self, message: Message, where: Route) -> tuple[str, Reply | None]:
-        """What was done, and the reply. With no reply, the caller is to forward the request as it is."""
-        mode = self.mode
-        if mode == "off" or self.manifest is None:
-            return "passed", None
+    async def search(self, message: Message) -> tuple[str, Reply | Message]:
+        """What was done, and the reply or else the request that is to be forwarded."""
+        mode, manifest = self.mode, self.catalogue.manifest
+        if mode == "off" or manifest is None:
+            return "passed", message
+        trace = Trace(manifest.version)
         if mode == "shadow":
-            started = time.perf_counter()
-            reply = Reply.read(self._upstream.send(message))
-            seconds = time.perf_counter() - started
-            self._shadow.record(partial(compare, reply, seconds, partial(self.rewrite, message, where), self._upstream))
+            reply = await self.upstream.fetch(message)
+            self._shadow.record(partial(self.compare, message, reply, time.monotonic() - trace.started))
             return "shadow", reply
-        trace = Trace(self.manifest.version)
+        await self.catalogue.catch_up(self._deadline / 2)
+        request = await self._read(message)
+        if isinstance(request, Unrecognised):
+            return "passed", request.message
+
+        improved = await self._improved(request, trace)
+        if improved is None:
+            reply = await request.original(self.upstream)
+            if trace.failure:
+                reply = reply.with_header(HEADER, f"applied=none; reason={trace.failure}")
+        else:
+            trace.improved = improved.positions
+            reply = improved.reply.with_header(HEADER, _label(request, trace))
+        if trace.answers or trace.failure:
+            self._note(request, trace, reply)
+        return "rewritten" if improved else trace.failure or "passed", reply
+
+    async def reason_to_pass(self, message: Message) -> str | None:
+        """None for a learner's search."""
+        if not self.protocol.may_be_search(message.method, message.target):
+            return "It is not a search."
+        return request.reason if isinstance(request := await self._read(message), Unrecognised) else None
+
+    async def compare(self, message: Message, original: Reply, seconds: float) -> list[Comparison] | str:
+        """Our results beside an original that took so many seconds, or the reason why we would not change it."""
+        started, request, ranker = time.monotonic(), await self._read(message), self.catalogue.ranker
+        if isinstance(request, Unrecognised):
+            return request.reason
+        if original.status >= 300:
+            return f"The engine refuses it as it is, with status {original.status}."
+        if ranker is None:
+            return "The home's bundle is not loaded."
         try:
-            request = self._recognise(message, where)
+            matches = {
+                search.text: (await ranker.answer(search.text, started + self._deadline)).matches
+                for search in request.searches
+            }
+        except BadRequestError as error:
+            return str(error)
+        if improved := await request.improved(matches, self.upstream):
+            return compare(request, matches, original, improved, time.monotonic() - started - seconds)
+        if not any(matches.values()):
+            return "No course matches its text."
+        return "A copy of its text stands where it cannot be replaced, such as under `must_not`."
+
+    async def _read(self, message: Message) -> SiteRequest | Unrecognised:
+        read = partial(self.protocol.read, message, self.catalogue.copy, self.catalogue.hidden)
+        try:
+            is_small = isinstance(message.body, bytes) and len(message.body) <= _SMALL_BODY
+            return read() if is_small else await asyncio.to_thread(read)
         except Exception:
             log.exception("Sending a search as it came")
-            return "fault", None
-        return self._answer(request, trace) if request else ("passed", None)
+            return Unrecognised(message, "The proxy failed to read it.")
 
-    def rewrite(self, message: Message, where: Route) -> Rewritten | None:
-        if self._live:
-            message = hide_courses(message, where, self._profile, self._names(), self._live.hidden_ids())
-        if (request := self._recognise(message, where)) is None:
+    async def _improved(self, request: SiteRequest, trace: Trace) -> Improved | None:
+        """None if the site's own request is to be sent. The trace then has the failure, if there was one."""
+        if not await self._rank(request, trace):
             return None
-        return rewrite_request(request, self._profile, self._rank(request))
-
-    def _recognise(self, message: Message, where: Route) -> Recognised | None:
-        return recognise_request(message, where, self._profile, self._names())
-
-    def _names(self) -> Sequence[str]:
-        site = self.manifest.site if self.manifest else None
-        return site.names if site else [self._profile.index]
-
-    def _rank(self, request: Recognised) -> dict[str, Answer]:
-        return {text: self._ranker.answer(text) for text in request.texts}
-
-    def _answer(self, request: Recognised, trace: Trace) -> tuple[str, Reply | None]:
         try:
-            trace.answers = self._rank(request)
-            if rewritten := rewrite_request(request, self._profile, trace.answers):
-                reply = self._send(rewritten.message, trace, _REWRITTEN_SECONDS)
-                if not reply.is_rejection(rewritten.changes):
-                    labelled = _labelled(reply.restored(rewritten.changes), rewritten, trace.query_id)
-                    trace.widened = frozenset(change.position for change in rewritten.changes)
-                    self._log(request, trace, reply)
-                    return "rewritten", labelled
-                log.warning("The cluster did not answer a rewritten search in full (%s)", reply.status)
-                trace.failure = "rejected"
+            matches = {text: answer.matches for text, answer in trace.answers.items()}
+            improved = await request.improved(matches, self.upstream)
+        except EngineError:
+            raise
+        except Exception:
+            log.exception("Sending a search as it came")
+            trace.failure = "fault"
+            return None
+        if improved is None or improved.verdict is Verdict.ANSWERED:
+            return improved
+        log.warning("The engine did not answer a rewritten search in full (%s)", improved.reply.status)
+        # An engine that is slow to fail would be as slow again, and is the worse for being asked twice.
+        if improved.verdict is Verdict.FAILED and time.monotonic() > trace.started + self._deadline:
+            return improved
+        trace.failure = "rejected"
+        return None
+
+    async def _rank(self, request: SiteRequest, trace: Trace) -> bool:
+        try:
+            if ranker := self.catalogue.ranker:
+                trace.answers = await self._answers(request, ranker, trace.started + self._deadline)
+                trace.failure = None if trace.answers else "paging"
+            else:
+                trace.failure = "loading"
         except BadRequestError:
-            return "passed", None
+            pass
         except (TimeoutError, OverloadedError):
             trace.failure = "late"
-        except MoocsearchError as error:
-            log.error("Sending a search as it came: %s", error)
+        except Exception as error:
+            log.error("Sending a search as it came: %s", error, exc_info=not isinstance(error, MoocsearchError))
             trace.failure = "fault"
-        except Exception:
-            log.exception("Sending a search as it came")
-            trace.failure = "fault"
-        return trace.failure or "passed", self._original(request, trace)
+        trace.ranked = time.monotonic()
+        return bool(trace.answers)
 
-    def _original(self, request: Recognised, trace: Trace) -> Reply | None:
-        """A reply with nothing to log is left for the caller to stream."""
-        if not to_log(request, trace):
-            return None
-        reply = self._send(request.message, trace)
-        self._log(request, trace, reply)
-        return reply
+    async def _answers(self, request: SiteRequest, ranker: Ranker, deadline: float) -> dict[str, Answer]:
+        """Empty for a later page of a search whose first had the site's own order."""
+        answers: dict[str, Answer] = {}
+        for search in request.searches:
+            if not self._walks.is_under_way(search):
+                answers[search.text] = answers.get(search.text) or await ranker.answer(search.text, deadline)
+            elif earlier := self._walks.answer_for(search):
+                answers[search.text] = earlier
+            else:
+                return {}
+        return answers
 
-    def _send(self, message: Message, trace: Trace, seconds: float | None = None) -> Reply:
-        started = time.perf_counter()
+    def _note(self, request: SiteRequest, trace: Trace, reply: Reply) -> None:
         try:
-            return Reply.read(self._upstream.send(message, seconds))
-        finally:
-            trace.cluster_seconds += time.perf_counter() - started
-
-    def _log(self, request: Recognised, trace: Trace, reply: Reply) -> None:
-        try:
-            for search in search_records(request, trace, reply):
-                self._record(search)
+            for search in request.searches if reply.status < 300 else ():
+                self._walks.note(search, None if trace.failure else trace.answers[search.text])
+            for record in search_records(request, trace, reply):
+                self._record(record)
         except Exception:
             log.exception("A search was not logged")
 
-    def _current(self) -> Searcher:
-        if self._live is None:
-            raise NoBundleError("Nothing is indexed. Run `moocsearch index`.")
-        searcher = self._live.current()
-        self.manifest = searcher.bundle.manifest
-        return searcher
 
-
-def _labelled(reply: Reply, rewritten: Rewritten, query_id: str) -> Reply:
+def _label(request: SiteRequest, trace: Trace) -> str:
     """The corrected text is left out: it could come from a course that this caller may not see."""
-    answers = [change.answer for change in rewritten.changes]
+    answers = [trace.answers[search.text] for search in request.searches if search.position in trace.improved]
     applied = dict.fromkeys(stage for answer in answers for stage in answer.applied)
-    label = f"query_id={query_id}; applied={','.join(applied)}"
+    label = f"query_id={trace.query_id}; applied={','.join(applied)}"
     if degraded := dict.fromkeys(stage for answer in answers for stage in answer.degraded):
         label += f"; degraded={','.join(degraded)}"
-    return replace(reply, headers=[*reply.headers, (HEADER, label)])
+    return label

@@ -1,84 +1,106 @@
-"""A text's match set for the proxy: within a deadline, and the same for every page, count and facet of it."""
+"""A text's matches for the proxy, within a deadline. Only the ranking itself leaves the event loop."""
 
-import threading
+import asyncio
 import time
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache, partial
 
 from cachetools import LRUCache
 
+from course_ranking.constraints import ALL_WORDS, PINNED
 from course_ranking.request import Request
 from course_ranking.reranking import CROSS_ENCODER
-from es_plugin.site.scoring import Matched
+from es_plugin.site.matches import Matches
 from search_core.errors import OverloadedError
 from search_core.settings import Proxy
 from search_service.searcher import Searcher
+from site_proxy.titles import Titles
 
-_WORKERS = 4
-_CACHED_IDS = 1_000_000
+#: One can run a model while the other runs Python. More would only take turns with the event loop.
+_WORKERS = 2
+#: About 30 MB.
+CACHED_IDS = 1_000_000
 #: Past this many waiting texts, a new one could not meet its deadline anyway.
 _MAX_WAITING = 32
+#: A request with more ids would pass the limit on its size.
+_MAX_IDS = 60_000
 
 
 @dataclass(frozen=True)
 class Answer:
-    matched: Matched
+    matches: Matches
     #: The stages that changed something, and those that failed.
     applied: tuple[str, ...]
     degraded: tuple[str, ...]
 
 
+def cache_cost(answer: Answer | None) -> int:
+    return 50 + (len(answer.matches) + len(answer.matches.title_holders) if answer else 0)
+
+
 class Ranker:
-    """`current` may be slow, as when it opens a new bundle, so it too runs under the deadline."""
+    """For one searcher, which is one bundle under one set of rules."""
 
-    def __init__(self, current: Callable[[], Searcher], settings: Proxy) -> None:
-        self._current = current
+    _pool = ThreadPoolExecutor(_WORKERS)
+
+    def __init__(self, searcher: Searcher, settings: Proxy) -> None:
+        self.searcher = searcher
         self._settings = settings
-        self._pool = ThreadPoolExecutor(_WORKERS)
-        self._lock = threading.Lock()
-        self._running: dict[str, Future[Answer]] = {}
-        self._searcher: Searcher | None = None
-        self._cache = LRUCache[str, Answer](_CACHED_IDS, lambda answer: 50 + len(answer.matched.ids))
+        self._running: dict[str, asyncio.Future[Answer | None]] = {}
+        self._cache = LRUCache[str, Answer](CACHED_IDS, cache_cost)
+        self.titles = cache(lambda: Titles(course.title for course in searcher.bundle.courses))
 
-    def answer(self, text: str) -> Answer:
-        """Raises TimeoutError at the deadline. The work goes on, and the next request finds it cached."""
-        with self._lock:
-            if (future := self._running.get(text)) is None:
-                if len(self._running) >= _MAX_WAITING:
-                    raise OverloadedError("Too many texts are waiting to be ranked.")
-                future = self._running[text] = self._pool.submit(self._work, text, time.monotonic())
-        return future.result(self._settings.deadline)
-
-    def _work(self, text: str, asked: float) -> Answer:
-        try:
-            searcher = self._current()
-            with self._lock:
-                if searcher is not self._searcher:
-                    self._searcher = searcher
-                    self._cache.clear()
-                if cached := self._cache.get(text):
-                    return cached
-            answer = self._rank(searcher, text, skip_rerank=time.monotonic() - asked > self._settings.deadline / 2)
-            with self._lock:
-                if searcher is self._searcher and not answer.degraded:
-                    self._cache[text] = answer
+    async def answer(self, text: str, deadline: float) -> Answer:
+        """Raises TimeoutError at the `time.monotonic` deadline. The work goes on, so the next request finds it."""
+        if cached := self._cache.get(text):
+            return cached
+        if (future := self._running.get(text)) is None:
+            if len(self._running) >= _MAX_WAITING:
+                raise OverloadedError("Too many texts are waiting to be ranked.")
+            future = self._running[text] = asyncio.wrap_future(self._pool.submit(self._work, text, deadline))
+            future.add_done_callback(partial(self._keep, text))
+        if answer := await asyncio.wait_for(asyncio.shield(future), deadline - time.monotonic()):
             return answer
-        finally:
-            with self._lock:
-                del self._running[text]
+        raise TimeoutError
 
-    def _rank(self, searcher: Searcher, text: str, *, skip_rerank: bool) -> Answer:
-        ranked = searcher.pipeline.rank(Request(text, group=False), skip_rerank=skip_rerank)
-        rewrite, ids, limit = ranked.rewrite, searcher.bundle.columns.ids, self._settings.max_matches
-        rows, scores = ranked.results.rows[:limit].tolist(), ranked.results.scores[:limit].tolist()
+    def _keep(self, text: str, future: asyncio.Future[Answer | None]) -> None:
+        del self._running[text]
+        if not future.cancelled() and not future.exception() and (answer := future.result()) and not answer.degraded:
+            self._cache[text] = answer
+
+    def _work(self, text: str, deadline: float) -> Answer | None:
+        """None if nobody waits for it any more, and others do for their turn."""
+        left = deadline - time.monotonic()
+        if left < 0 and len(self._running) > _WORKERS:
+            return None
+        skip_rerank = 0 <= left < self._settings.deadline / 2
+        ranked = self.searcher.pipeline.rank(Request(text, group=False), skip_rerank=skip_rerank)
+        results, rewrite, ids = ranked.results, ranked.rewrite, self.searcher.bundle.columns.ids
+
+        pinned = results.rows[results.matrix.column(PINNED.name) > 0].tolist()
+        exact, holders = self.titles().find(text)
+        titled = [row for row in exact if self.searcher.view.visible[row] and row not in pinned]
+        first = {*pinned, *titled}
+        others = [at for at, row in enumerate(results.rows[:_MAX_IDS].tolist()) if row not in first]
+        other_ids, limit = [ids[row] for row in results.rows[others].tolist()], self._settings.max_matches
+        matches = Matches(
+            text,
+            pinned=[ids[row] for row in pinned],
+            titled=[ids[row] for row in titled],
+            ranked=other_ids[:limit],
+            unranked=other_ids[limit:],
+            scores=results.scores[others[:limit]].tolist(),
+            corrected=rewrite.corrected,
+            complete=int(results.matrix.column(ALL_WORDS.name).sum()),
+            title_holders=[ids[row] for row in holders],
+        )
         stages = {
             "hybrid": True,
-            "rerank": CROSS_ENCODER in ranked.results.matrix.features,
+            "rerank": CROSS_ENCODER in results.matrix.features,
             "spelling": rewrite.corrected,
             "preferences": rewrite.preferences,
             "entities": rewrite.entities,
             "expansion": rewrite.expansions,
         }
-        matched = Matched([ids[row] for row in rows], scores, rewrite.corrected)
-        return Answer(matched, tuple(name for name, did in stages.items() if did), ranked.degraded)
+        return Answer(matches, tuple(name for name, did in stages.items() if did), ranked.degraded)

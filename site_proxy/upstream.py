@@ -1,98 +1,106 @@
-"""Sends a caller's request to the site's cluster, and to no other host, as the caller wrote it."""
+"""Sends a caller's request to the site's engine, and to no other host, as the caller wrote it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import IO
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import Self
 from urllib.parse import urlsplit
 
-import urllib3
-from urllib3.util import SKIP_HEADER
+import aiohttp
+from yarl import URL
 
-from es_plugin.cluster.connection import trust, unreachable
+from es_plugin.cluster.connection import trust
 from es_plugin.cluster.credentials import Credentials
 from es_plugin.cluster.signing import as_signed
 from search_core.errors import EngineUnavailableError
+from site_proxy.messages import HOP_BY_HOP, Headers, Message, Reply
 
-#: These describe one connection, and not the message.
-HOP_BY_HOP = frozenset(
-    (
-        "connection",
-        "keep-alive",
-        "proxy-authenticate",
-        "proxy-authorization",
-        "te",
-        "trailer",
-        "trailers",
-        "transfer-encoding",
-        "upgrade",
-    )
-)
 _CONNECT_SECONDS = 3.0
-_ONLY_IF_SENT = {"user-agent": SKIP_HEADER, "accept-encoding": SKIP_HEADER}
-
-
-@dataclass(frozen=True)
-class Message:
-    method: str
-    #: The raw path and query.
-    target: str
-    #: With names in lower case.
-    headers: dict[str, str]
-    body: bytes | IO[bytes] | None
+#: Meilisearch closes an idle connection after 5 seconds, and a request sent at that moment would be lost.
+_IDLE_SECONDS = 4.0
+#: A cluster may put a long deprecation warning in one header.
+_MAX_HEADER = 64 << 10
+_ONLY_IF_SENT = ("User-Agent", "Accept", "Accept-Encoding", "Content-Type")
+_NOT_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 
 
 class Upstream:
-    """`identity` replaces the callers' own credentials. The proxy gives one only where it signs for them."""
+    """Use it with `async with`. `identity` replaces the callers' own credentials, where the proxy signs for them.
 
-    def __init__(
-        self, urls: Sequence[str], ca_file: str, seconds: float, size: int, identity: Credentials | None = None
-    ) -> None:
+    Its errors never name a request's path, which may hold a key.
+    """
+
+    def __init__(self, urls: Sequence[str], ca_file: str, seconds: float, identity: Credentials | None = None) -> None:
         self._urls = list(urls)
         self._identity = identity
-        self._seconds = seconds
-        self._pools = [
-            urllib3.connection_from_url(
-                url,
-                maxsize=size,
-                retries=False,
-                **({"ssl_context": trust(ca_file)} if url.lower().startswith("https") else {}),
-            )
-            for url in urls
-        ]
-        self._prefixes = [urlsplit(url).path for url in urls]
-        self.has_prefix = any(self._prefixes)
+        self._timeout = aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS, sock_read=seconds)
+        self._trust = trust(ca_file) if any(url.lower().startswith("https") for url in urls) else True
+        self.has_prefix = any(urlsplit(url).path for url in urls)
         self._turn = 0
 
-    def send(self, message: Message, seconds: float | None = None) -> urllib3.BaseHTTPResponse:
-        """The reply is unread and undecoded. Only a request that no node received is tried on the next."""
-        body, target = message.body, as_signed(message.target) if self._identity else message.target
-        if self._identity and body and not isinstance(body, bytes):
-            body = body.read()  # the signature covers it
-        first, attempt = self._turn, 0
-        while True:
-            at = (first + attempt) % len(self._pools)
-            headers = _ONLY_IF_SENT | message.headers
-            if self._identity:
-                signed = self._identity.headers(
-                    message.method, self._urls[at] + target, body if isinstance(body, bytes) else None
-                )
-                headers = {
-                    name: value for name, value in headers.items() if not name.startswith(("authorization", "x-amz-"))
-                } | signed
+    async def __aenter__(self) -> Self:
+        self._session = aiohttp.ClientSession(
+            # With a limit, stalled requests would hold up the others. The server limits them all.
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS, ssl=self._trust),
+            timeout=self._timeout,
+            cookie_jar=aiohttp.DummyCookieJar(),
+            skip_auto_headers=_ONLY_IF_SENT,
+            auto_decompress=False,
+            max_field_size=_MAX_HEADER,
+        )
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._session.close()
+
+    async def fetch(self, message: Message) -> Reply:
+        async with self.exchange(message) as response:
+            return Reply(response.status, end_to_end(response), await response.read())
+
+    @asynccontextmanager
+    async def exchange(self, message: Message) -> AsyncIterator[aiohttp.ClientResponse]:
+        """The reply is unread and undecoded. To leave early closes the connection, which tells the engine to stop."""
+        try:
+            async with await self._send(message) as response:
+                yield response
+        except aiohttp.ClientError as error:
+            raise EngineUnavailableError(_complaint(self._urls[self._turn], error)) from None
+
+    async def _send(self, message: Message) -> aiohttp.ClientResponse:
+        """Only a request that no node received is tried on the next."""
+        if self._identity and isinstance(message.body, AsyncIterator):  # a signature covers the whole body
+            message = replace(message, body=b"".join([part async for part in message.body]))
+        first, count = self._turn, len(self._urls)
+        for attempt in range(count - 1):
             try:
-                return self._pools[at].urlopen(
-                    message.method,
-                    self._prefixes[at] + target,
-                    body,
-                    headers,
-                    timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=seconds or self._seconds),
-                    redirect=False,
-                    assert_same_host=False,
-                    preload_content=False,
-                    decode_content=False,
-                )
-            except urllib3.exceptions.HTTPError as error:
-                if isinstance(error, urllib3.exceptions.ConnectTimeoutError) and attempt + 1 < len(self._pools):
-                    self._turn, attempt = at + 1, attempt + 1
-                    continue
-                raise EngineUnavailableError(unreachable(self._urls[at], error)) from None
+                return await self._send_to((first + attempt) % count, message)
+            except _NOT_CONNECTED:
+                self._turn = (first + attempt + 1) % count
+        return await self._send_to((first - 1) % count, message)
+
+    async def _send_to(self, node: int, message: Message) -> aiohttp.ClientResponse:
+        url, headers = self._urls[node] + message.target, message.headers
+        if self._identity:
+            url, body = as_signed(url), message.body if isinstance(message.body, bytes) else None
+            signed = await asyncio.to_thread(self._identity.headers, message.method, url, body)  # it may renew a key
+            headers = {name: headers[name] for name in headers if not name.startswith(("authorization", "x-amz-"))}
+            headers |= signed
+        return await self._session.request(
+            message.method, URL(url, encoded=True), data=message.body, headers=headers, allow_redirects=False
+        )
+
+
+def end_to_end(response: aiohttp.ClientResponse) -> Headers:
+    lowered = ((name.lower(), value) for name, value in response.raw_headers)
+    return [(name, value) for name, value in lowered if name not in HOP_BY_HOP]
+
+
+def _complaint(node: str, error: aiohttp.ClientError) -> str:
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        return f"The certificate of {node} is not trusted. Set site.ca_file, and use a host name that it covers."
+    if isinstance(error, aiohttp.SocketTimeoutError):
+        return f"{node} did not answer in time. Check its health."
+    if isinstance(error, _NOT_CONNECTED) and not isinstance(error, aiohttp.ClientSSLError):
+        return f"Cannot reach {node}. Check the URL, and that the engine is running."
+    return f"{node} broke off the connection. Check that it is running, and whether it takes http or https."

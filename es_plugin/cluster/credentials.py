@@ -10,7 +10,7 @@ from search_core.settings import Access
 
 
 class Credentials:
-    def __init__(self, settings: Access) -> None:
+    def __init__(self, settings: Access, key_scheme: str = "ApiKey") -> None:
         section = type(settings).__name__.lower()
         prefix = f"MOOCSEARCH_{section.upper()}_"
         self.how_to_log_in = f"{prefix}USERNAME and {prefix}PASSWORD, {prefix}API_KEY, or {section}.aws_region"
@@ -27,8 +27,10 @@ class Credentials:
         self._authorization = ""
         if username:
             self._authorization = f"Basic {_base64(f'{username}:{password}')}"
-        elif api_key:  # Elasticsearch gives a key both as id:key and encoded
-            self._authorization = f"ApiKey {_base64(api_key) if ':' in api_key else api_key}"
+        elif key_scheme == "ApiKey" and ":" in api_key:  # Elasticsearch gives a key both as id:key and encoded
+            self._authorization = f"ApiKey {_base64(api_key)}"
+        elif api_key:
+            self._authorization = f"{key_scheme} {api_key}"
         self._secrets = {password, api_key, api_key.partition(":")[2], self._authorization.partition(" ")[2]}
         self._signer = aws_signer(settings.aws_region) if settings.aws_region else None
 

@@ -103,7 +103,7 @@ class Meilisearch:
         program = meilisearch_program()
         _require_free(self.port)
         self.folder.mkdir(parents=True, exist_ok=True)
-        command = [program, "--no-analytics", f"--http-addr=127.0.0.1:{self.port}", "--log-level=WARN"]
+        command = [str(program), "--no-analytics", f"--http-addr=127.0.0.1:{self.port}", "--log-level=WARN"]
         # Other users can read a command line, but not an environment.
         return _running("meilisearch", command, {"MEILI_MASTER_KEY": self.key}, self.folder, self.port)
 

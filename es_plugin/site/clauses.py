@@ -16,6 +16,12 @@ OTHER_DOCUMENTS = ("nested", "has_child", "has_parent")
 #: Fields, ranges, boosts, fuzziness and regular expressions are no learner's plain text. An exclusion may rest on
 #: fields that we do not copy.
 _COMPOSED = re.compile(r"(?<!\\)[:\[\]{}^~]|(?:^|[\s(])(?:[/+!-]\S|NOT\b)|&&|\|")
+#: Moodle puts one before each word, after it, or both.
+_WILDCARDS = re.compile(r"(?<!\S)\*(?=\S)|(?<=\S)\*(?!\S)")
+
+
+class NotPlainSearchError(Exception):
+    """Says, in a sentence for the operator, why a request is not taken for a learner's search."""
 
 
 class Leaf(NamedTuple):
@@ -94,7 +100,7 @@ def typed_text(found: Leaf) -> str | None:
         return found.text
     if _COMPOSED.search(found.text):
         return None
-    return re.sub(r"(?<!\S)\*(\S+)\*(?!\S)", r"\1", re.sub(r"\\(.)", r"\1", found.text))
+    return _WILDCARDS.sub("", re.sub(r"\\(.)", r"\1", found.text))
 
 
 def as_list(value: Any) -> list[Any]:

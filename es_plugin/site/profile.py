@@ -34,8 +34,11 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     index: str
     #: For each field of a course, the paths in a document that hold it. `*` stands for any key.
     fields: dict[Field, tuple[str, ...]]
-    text: tuple[TextShape, ...]
-    #: A query for the documents that are courses which anyone may find.
+    #: Meilisearch needs none.
+    text: tuple[TextShape, ...] = ()
+    #: A query for the documents that are courses, in an index that holds other things too.
+    documents: Annotated[dict[str, Any], Meta(min_length=1)] | None = None
+    #: A query for the courses that anyone may find. The proxy ranks the others too, for those whom the site shows them.
     courses: Annotated[dict[str, Any], Meta(min_length=1)] | None = None
     #: False where no query can tell those courses from the ones that only some users may see.
     public: bool = True
@@ -51,7 +54,7 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """Whether the operator wrote `courses`. A built-in rule cannot know whose courses a site has."""
         return all(self.courses != load_profile(name).courses for name in profile_names())
 
-    def course_query(self) -> dict[str, Any]:
+    def public_query(self) -> dict[str, Any]:
         """As of this moment."""
         return _as_of(self.courses, datetime.now(UTC).isoformat(timespec="seconds")) or {"match_all": {}}
 

@@ -1,35 +1,36 @@
-"""Our ranking as a clause that a cluster can run."""
+"""Our ranking as a query that a cluster can run.
 
+The site's whole query is kept, and its final score is multiplied by a weight for the course's place in our ranking.
+Whatever the site adds or multiplies is then only a ratio between two courses. The weights fall exponentially, so such
+a ratio reorders courses of like relevance, and cannot lift a loose match over a close one.
+"""
+
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from es_plugin.site.clauses import Node
+from es_plugin.site.matches import Matches
 
-#: The best course's score. BM25 seldom reaches it, and a site's added boosts still move courses.
-_TOP = 60.0
-_PER_DEVIATION = 8.0
-_LEAST = 4.0
-#: A clause for each course would cost more than the search, so after these they share scores in growing bands.
+#: What our matches score inside the site's query, at the least. It is a usual BM25 score, so that the site's added
+#: boosts weigh about as much as they did.
+_TEXT_SCORE = 10.0
+#: A course with the exact title keeps the site's own score, so several of one title stay in the site's order.
+_TITLE_SCORE = 0.001
+#: A weight's logarithm falls by this much for each point of our score: gently among the best, and then steeply. A
+#: boost of 30% is then worth a place or two, and one of 80 times is worth a point.
+_FIRST_SLOPE, _SLOPE_GROWTH, _LAST_SLOPE = 2.0, 4.0, 6.0
+#: As a logarithm, a lead of a million times, which no site's boost makes up.
+_LEAD = 14.0
+#: Scores are 32-bit floats. With two leads on top, this leaves room for a site's score of a thousand million.
+_RANGE = 38.0
+_LEAST_FALL = 0.002
+#: A function for each course would cost more than the search, so after these they share weights in growing bands.
 _SINGLY = 24
 _GROWTH = 1.45
-_STEP = 0.01
-#: A pin or a typed code leads by far more than is needed here.
-_MAX_GAP = 2.0
+#: How far ahead of our loose matches a document is that has all the typed words, as a logarithm.
+_ALL_WORDS_LEAD = 3.0
 #: Elasticsearch refuses more in one clause.
 _MAX_IDS = 10_000
-
-
-@dataclass(frozen=True)
-class Matched:
-    """The ids of a text's match set, best first."""
-
-    ids: Sequence[str]
-    scores: Sequence[float]
-    corrected: str | None
-
-
-def all_of(matched: Matched) -> Node:
-    return among(matched.ids)
 
 
 def among(ids: Sequence[str]) -> Node:
@@ -37,16 +38,62 @@ def among(ids: Sequence[str]) -> Node:
     return parts[0] if len(parts) == 1 else {"bool": {"should": parts}}
 
 
-def scored(matched: Matched, min_score: float) -> Node:
-    """Each band scores less than the one before, and the last still passes `min_score`."""
-    bands = list(_bands(len(matched.ids)))
-    clauses, boost, scale = [], _TOP, max(1, 1.01 * min_score / _LEAST)
-    for number, (start, end) in enumerate(bands):
-        gap = min(matched.scores[bands[number - 1][0]] - matched.scores[start], _MAX_GAP) if number else 0
-        boost = max(boost - max(_PER_DEVIATION * gap, _STEP), _LEAST + _STEP * (len(bands) - number))
-        ids = among(matched.ids[start:end])
-        clauses.append({"constant_score": {"filter": ids, "boost": round(boost * scale, 3)}})
-    return {"bool": {"should": clauses}}
+def matching(matches: Matches, guards: list[Node], min_score: float) -> Node:
+    """Matches all our courses, with scores that pass `min_score`. `guards` keep other kinds of document out."""
+
+    def scoring(ids: Sequence[str], score: float) -> Node:
+        clause = {"bool": {"filter": [among(ids), *guards]}} if guards else among(ids)
+        return {"constant_score": {"filter": clause, "boost": max(score, 2 * min_score)}}
+
+    others = scoring([*matches.pinned, *matches.ranked, *matches.unranked], _TEXT_SCORE)
+    return {"bool": {"should": [scoring(matches.titled, _TITLE_SCORE), others]}} if matches.titled else others
+
+
+def weighted(query: Node, matches: Matches, guards: list[Node], in_title: Node | None, all_words: Node) -> Node:
+    """The site's query, in our order. No weight is below 1, so no score falls under a threshold of the site's.
+
+    Our copy may lack a document, or be out of date. `in_title` and `all_words` ask the cluster itself whether such a
+    document has the text in its title, or all its words anywhere.
+    """
+    bands = list(_bands(len(matches.ranked)))
+    heights = _heights([matches.scores[start] for start, _ in bands])
+    best = heights[0] if heights else 0
+    place = matches.place_of_unknown
+    unknown_height = next((height for (_, end), height in zip(bands, heights, strict=True) if place < end), 0.0)
+    unknown_height += _ALL_WORDS_LEAD if not matches.complete else 0
+
+    pins = [
+        (among([course_id]), best + _LEAD * (2 - number / len(matches.pinned)))
+        for number, course_id in enumerate(matches.pinned)
+    ]
+    titled = [(among(matches.titled), best + _LEAD)] if matches.titled else []
+    ranked = [(among(matches.ranked[start:end]), height) for (start, end), height in zip(bands, heights, strict=True)]
+    # Among so many matches that some are unranked, those too would be taken for unknown.
+    unknown = [] if matches.unranked else [(all_words, unknown_height)]
+    foreign = []
+    if guards:
+        is_foreign = {"bool": {"must_not": [{"bool": {"filter": guards}}]}}
+        foreign = [({"bool": {"filter": [is_foreign, all_words]}}, unknown_height), (is_foreign, 0.0)]
+
+    first, late = list[tuple[Node, float]](), list[tuple[Node, float]]()
+    if in_title:
+        known = [*matches.pinned, *matches.title_holders]
+        new_title = {"bool": {"filter": [in_title], "must_not": [among(known)]}}, best + _LEAD
+        (first if matches.is_distinctive else late).append(new_title)
+    rules = [*first, *foreign, *pins, *titled, *ranked, *late, *unknown]
+    functions = [{"filter": clause, "weight": float(f"{math.exp(height):.5g}")} for clause, height in rules]
+    return {"function_score": {"query": query, "functions": functions, "score_mode": "first", "boost_mode": "multiply"}}
+
+
+def _heights(scores: Sequence[float]) -> list[float]:
+    """The logarithm of each band's weight. Each is less than the one before, and the last is above 0."""
+    falls, fallen = [], 0.0
+    for number, score in enumerate(scores):
+        behind, gap = scores[0] - score, max(scores[max(number - 1, 0)] - score, 0)
+        slope = min(_FIRST_SLOPE + _SLOPE_GROWTH * max(behind - gap / 2, 0), _LAST_SLOPE)
+        fallen = min(fallen + min(slope * gap, _LEAD), _RANGE)
+        falls.append(fallen + number * _LEAST_FALL)
+    return [falls[-1] - fall + 1 for fall in falls]
 
 
 def _bands(count: int) -> Iterator[tuple[int, int]]:

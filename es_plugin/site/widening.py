@@ -6,14 +6,26 @@ access rules, boosts and aggregations act on our courses as on any others.
 
 import math
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 
-from es_plugin.site.clauses import Leaf, Node, as_list, is_learners, leaves, only_text, typed_text, wants_any
+from es_plugin.site.clauses import (
+    Leaf,
+    Node,
+    NotPlainSearchError,
+    as_list,
+    is_learners,
+    leaves,
+    only_text,
+    typed_text,
+    wants_any,
+)
+from es_plugin.site.matches import Matches
 from es_plugin.site.profile import Profile
-from es_plugin.site.scoring import Matched, all_of, scored
+from es_plugin.site.scoring import matching, weighted
 
 #: Cursors and a site's own vector search would break, and an explanation would show ids that the caller may not see.
 _HANDS_OFF = (
@@ -39,7 +51,7 @@ _TIE_BREAKER = 0.0002
 
 
 @dataclass(frozen=True)
-class LearnerSearch:
+class TextSearch:
     body: Node
     text: str
     sent: Leaf
@@ -47,15 +59,47 @@ class LearnerSearch:
     anchors: frozenset[int]
 
 
-def recognise(body: Any, profile: Profile) -> LearnerSearch | None:
-    if not isinstance(body, dict) or any(body.get(key) for key in _HANDS_OFF):
-        return None
+def recognise(body: Any, profile: Profile) -> TextSearch:
+    if not isinstance(body, dict):
+        raise NotPlainSearchError("Its body is not a JSON object.")
+    if key := next((key for key in _HANDS_OFF if body.get(key)), None):
+        raise NotPlainSearchError(f"Its body has `{key}`.")
     if _OWN_VECTORS.search(msgspec.json.encode(body.get("query"))):
-        return None
-    found = [pair for pair in leaves([body.get(key) for key in _SEARCHED]) if is_learners(pair[1], profile)]
-    if len({one.text for _, one in found}) != 1 or not (text := typed_text(found[0][1])) or not text.strip():
-        return None
-    return LearnerSearch(body, text, found[0][1], frozenset(id(node) for node, _ in found))
+        raise NotPlainSearchError("It has a vector search of its own.")
+    every = list(leaves([body.get(key) for key in _SEARCHED]))
+    if not (found := [pair for pair in every if is_learners(pair[1], profile)]):
+        raise NotPlainSearchError(_misfit([one for _, one in every]))
+    if len({one.text for _, one in found}) > 1:
+        raise NotPlainSearchError("Two clauses that fit the profile have different texts.")
+    if (text := typed_text(found[0][1])) is None:
+        raise NotPlainSearchError("Its text uses query syntax, such as field:value, a range, +word or -word.")
+    if not text.strip():
+        raise NotPlainSearchError("It has no text.")
+    return TextSearch(body, text, found[0][1], frozenset(id(node) for node, _ in found))
+
+
+def _misfit(clauses: list[Leaf]) -> str:
+    if not clauses:
+        return "It has no text."
+    widest = max(clauses, key=lambda clause: (not clause.prefix, len(clause.fields)))
+    if widest.prefix:
+        return "It is a prefix query, for a word still being typed."
+    fields = ", ".join(widest.fields) or "no named field"
+    return f"No [[text]] table of the profile fits its `{widest.kind}` on {fields}."
+
+
+@dataclass(frozen=True)
+class Widening:
+    """How one search may be widened."""
+
+    #: They keep our ids from matching other kinds of document.
+    guards: list[Node]
+    title_fields: Sequence[str]
+    site_weight: float
+    #: Without them, only a `min_score` needs any.
+    needs_scores: bool
+    #: Whether aggregations may be reshaped, which needs a reply that we can read and write again.
+    may_share: bool
 
 
 @dataclass(frozen=True)
@@ -65,21 +109,27 @@ class Widened:
     shared: tuple[str, ...]
 
 
-def widen(
-    search: LearnerSearch, matched: Matched, guards: list[Node], site_weight: float, *, scores: bool, may_share: bool
-) -> Widened | None:
-    """None if some copy of the text stands where it cannot be replaced, since all must have one match set.
-
-    `guards` keep our ids from matching other kinds of document. Without `scores`, only `min_score` needs any.
-    """
-    widener = _Widener(search, matched, guards, site_weight, may_share)
+def widen(search: TextSearch, matches: Matches, how: Widening) -> Widened | None:
+    """None if some copy of the text stands where it cannot be replaced, since all must have one match set."""
+    widener = _Widener(search, matches, how)
     body, least = dict(search.body), _number(search.body.get("min_score"))
     if "query" in body:
-        body["query"] = widener.clause(body["query"], _Place(scores or least > 0, least))
+        body["query"] = widener.clause(body["query"], _Place(how.needs_scores, least))
+        if widener.text_ranks:
+            body["query"] = _in_our_order(body["query"], least, search, matches, how)
     if "post_filter" in body:
         body["post_filter"] = widener.clause(body["post_filter"], _Place())
     body = widener.aggregations(body, top=True)
     return Widened(body, tuple(widener.shared)) if widener.done == search.anchors else None
+
+
+def _in_our_order(query: Node, min_score: float, search: TextSearch, matches: Matches, how: Widening) -> Node:
+    if min_score:  # what the site would cut must be cut before our weights lift it
+        query = {"function_score": {"query": query, "min_score": min_score}}
+    text = {"query": search.text, "lenient": True}
+    in_title = {"multi_match": text | {"fields": how.title_fields, "type": "phrase"}} if how.title_fields else None
+    all_words = {"multi_match": text | {"fields": search.sent.fields, "operator": "and"}}
+    return weighted(query, matches, how.guards, in_title, all_words)
 
 
 def unshare(reply: Node, names: tuple[str, ...]) -> None:
@@ -99,16 +149,14 @@ class _Place:
 
 
 class _Widener:
-    def __init__(
-        self, search: LearnerSearch, matched: Matched, guards: list[Node], site_weight: float, may_share: bool
-    ) -> None:
+    def __init__(self, search: TextSearch, matches: Matches, how: Widening) -> None:
         self._search = search
-        self._matched = matched
-        self._guards = guards
-        self._site_weight = site_weight
-        self._may_share = may_share
+        self._matches = matches
+        self._how = how
         self.done: set[int] = set()
         self.shared: list[str] = []
+        #: Whether the score of some copy of the text orders the hits.
+        self.text_ranks = False
 
     def clause(self, node: Any, place: _Place) -> Any:
         if self._claim(node):
@@ -123,7 +171,9 @@ class _Widener:
         if kind == "dis_max":
             return {kind: body | {"queries": [self.clause(one, place) for one in as_list(body.get("queries"))]}}
         if (key := _WRAPPERS.get(kind)) and key in body:
-            inner = replace(place, min_score=max(place.min_score, _number(body.get("min_score"))))
+            inner = _Place(
+                place.ranks and not _ignores_score(body), max(place.min_score, _number(body.get("min_score")))
+            )
             return {kind: body | {key: self.clause(body[key], _Place() if kind == "constant_score" else inner)}}
         return node
 
@@ -136,7 +186,7 @@ class _Widener:
     def _aggregation(self, name: str, node: Any, top: bool) -> Any:
         if not isinstance(node, dict):
             return node
-        if top and self._may_share and "global" in node and (shared := self._share(node)):
+        if top and self._how.may_share and "global" in node and (shared := self._share(node)):
             self.shared.append(name)
             return shared
         node = self.aggregations(node)
@@ -195,26 +245,26 @@ class _Widener:
         return bool(anchors)
 
     def _either(self, original: Node, place: _Place) -> Node:
-        matched = self._matched
+        ours = self._highlighting(matching(self._matches, self._how.guards, place.min_score))
         if not place.ranks:
-            ours: Node = {
-                "constant_score": {
-                    "filter": {"bool": {"filter": [all_of(matched), *self._guards]}},
-                    "boost": 2 * place.min_score or 1,
-                }
-            }
-            return {"bool": {"should": [original, self._highlighting(ours)]}}
-        ours = {"bool": {"must": [scored(matched, place.min_score)], "filter": self._guards}}
+            return {"bool": {"should": [original, ours]}}
+        self.text_ranks = True
         # Under a min_score the site's own scores must stay, or what matched before would be cut.
-        theirs = original if place.min_score else {"bool": {"must": [original], "boost": self._site_weight}}
-        return {"dis_max": {"queries": [theirs, self._highlighting(ours)], "tie_breaker": _TIE_BREAKER}}
+        theirs = original if place.min_score else {"bool": {"must": [original], "boost": self._how.site_weight}}
+        return {"dis_max": {"queries": [theirs, ours], "tie_breaker": _TIE_BREAKER}}
 
     def _highlighting(self, ours: Node) -> Node:
         """A highlighter marks the words that it finds in the query, so the corrected ones go in with no weight."""
-        if not self._matched.corrected or "highlight" not in self._search.body:
+        if not self._matches.corrected or "highlight" not in self._search.body:
             return ours
-        words = {"query": self._matched.corrected, "fields": self._search.sent.fields, "lenient": True, "boost": 0}
+        words = {"query": self._matches.corrected, "fields": self._search.sent.fields, "lenient": True, "boost": 0}
         return {"bool": {"must": [ours], "should": [{"multi_match": words}]}}
+
+
+def _ignores_score(wrapper: Node) -> bool:
+    """A site that replaces the text's score by a date or a count has chosen its order. A script may read the score."""
+    functions = [wrapper, *(one for one in as_list(wrapper.get("functions")) if isinstance(one, dict))]
+    return wrapper.get("boost_mode") == "replace" and not any("script_score" in one for one in functions)
 
 
 def _inside(node: Any, key: str) -> Node:

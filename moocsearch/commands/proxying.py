@@ -1,17 +1,18 @@
 """`proxy`, `switch` and `profile`."""
 
 import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from moocsearch.commands.options import HomeOption, HostOption, PortOption, RerankOption, SiteOption, UpstreamOption
 from moocsearch.commands.terminal import show
 from moocsearch.logs import start_logging
 from search_core.errors import SettingsError
 from search_core.home import Home
-from search_core.settings import Access, Settings, load_settings, node_urls
+from search_core.settings import Settings, load_settings, node_urls
 
 if TYPE_CHECKING:
     from es_plugin.site.profile import Profile
@@ -28,15 +29,11 @@ def proxy(
     rerank_url: RerankOption = None,
     home: HomeOption = None,
 ) -> None:
-    """Stand between a site and its cluster, and improve its learners' searches."""
-    from es_plugin.cluster.credentials import Credentials
-    from feedback_loop.events.recorder import Recorder
-    from http_serving.server import listen, run, share_one_heap
-    from moocsearch.following import follow
-    from site_proxy.app import ProxyApp
-    from site_proxy.gateway import Gateway
-    from site_proxy.upstream import Upstream
+    """Stand between a site and its search engine, and improve its learners' searches."""
+    from http_serving.server import listen, url_of
+    from http_serving.supervisor import Assignment, Supervisor
 
+    assignment = Assignment.of_this_process()
     located = Home.locate(home)
     settings = load_settings(located, rerank_url=rerank_url)
     own = settings.proxy.at(host, port)
@@ -51,20 +48,19 @@ def proxy(
             "With proxy.aws_region, any caller would act as the proxy. "
             f"Set MOOCSEARCH_PROXY_TOKEN to a secret of {_MIN_TOKEN} characters or more, and give it to the site."
         )
-    listener = listen(own)  # the site's requests wait here while the models load, and none is refused
     start_logging()
-    share_one_heap()
-    identity = Credentials(Access(aws_region=own.aws_region)) if own.aws_region else None
-    cluster = Upstream(urls, settings.site.ca_file, own.upstream_timeout, own.threads, identity)
-    recorder = Recorder(located, settings).start()
-    gateway = Gateway(located, settings, profile, cluster, shadow=shadow, record=recorder.searched)
-    follow(located, gateway, own.follow_seconds)
-    run(
-        ProxyApp(gateway, cluster, token),
-        own,
-        listener,
-        lambda url: show(f"Serving on {url} for {urls[0]} (Ctrl+C stops)"),
-    )
+    if assignment:
+        from moocsearch.proxy_worker import work
+
+        work(assignment, located, settings, urls, profile, token, shadow=shadow)
+        return
+    options = {"--upstream": upstream, "--site": site, "--rerank-url": rerank_url, "--home": located.path}
+    command = [sys.executable, "-m", "moocsearch", "proxy", *(["--shadow"] if shadow else [])]
+    command += [f"{name}={value}" for name, value in options.items() if value]
+    listener = listen(own)
+    url = url_of(*listener.getsockname()[:2])
+    show(f"Listening on {url}. Requests pass through unchanged while the models load.")
+    raise Exit(Supervisor(command, listener).run(lambda: show(f"Serving on {url} for {urls[0]} (Ctrl+C stops)")))
 
 
 def switch(
@@ -89,23 +85,25 @@ def profile(
 ) -> None:
     """Print a draft profile for a site that has no built-in one."""
     from es_plugin.site.drafting import draft_profile
-    from es_plugin.site.index import SiteIndex
+    from es_plugin.site.index import is_meilisearch, open_site_index
     from feedback_loop.replay import read_records
-    from indexer.sources.names import field_of
+    from indexer.sources.names import recognise
 
     records = read_records(request)
-    site = SiteIndex(index, load_settings(Home.locate(home)).site, None)
+    site = open_site_index(index, load_settings(Home.locate(home)).site, None)
     bodies = [record.get("body") or record.get("ndjson") or record for record in records]
-    for line in draft_profile(site.name, site.mapping(), bodies, text, field_of).splitlines():
+    for line in draft_profile(
+        site.name, site.field_paths(), None if is_meilisearch(index) else bodies, text, recognise
+    ).splitlines():
         show(line)
 
 
 def site_of(settings: Settings, upstream: str | None, site: str | None) -> tuple[tuple[str, ...], "Profile"]:
     """The cluster and the profile, which are those that the home was indexed with unless others are named."""
-    from es_plugin.site.index import is_url
+    from es_plugin.site.index import engine_url, is_url
     from es_plugin.site.profile import load_profile
 
-    indexed = [path.rstrip("/").rpartition("/")[0] for path in settings.source.paths if is_url(path)]
+    indexed = [engine_url(path) for path in settings.source.paths if is_url(path)]
     if not (urls := upstream.split(",") if upstream else indexed):
         raise SettingsError("The site's cluster is not known. Give its URL with --upstream.")
     if any("@" in url for url in urls):

@@ -1,5 +1,6 @@
 """`replay`."""
 
+import asyncio
 from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -34,10 +35,11 @@ def replay(
 ) -> None:
     """Report what the proxy changes for a site's searches."""
     from es_plugin.cluster.credentials import Credentials
+    from es_plugin.site.index import is_meilisearch
     from feedback_loop import replay as replaying
     from search_core.bundle import Bundle
     from site_proxy.comparison import SHADOW_FILE, Comparison
-    from site_proxy.gateway import Gateway
+    from site_proxy.opening import open_gateway
     from site_proxy.upstream import Upstream
 
     located = Home.locate(home)
@@ -50,12 +52,16 @@ def replay(
         requests = msgspec.convert([record for record in records if "added_ms" not in record], list[replaying.Recorded])
     except msgspec.ValidationError as error:
         raise SourceError(f"A record is not a request ({error}). Give each a path and a body.") from None
+    reasons: list[str] = []
     if requests:
         urls, profile = site_of(settings, upstream, site)
-        cluster = Upstream(urls, settings.site.ca_file, _PATIENCE, 1, Credentials(settings.site))
+        login = Credentials(settings.site, "Bearer" if any(map(is_meilisearch, settings.source.paths)) else "ApiKey")
         patient = msgspec.structs.replace(settings, proxy=msgspec.structs.replace(settings.proxy, deadline=_PATIENCE))
-        comparisons += replaying.replay(requests, Gateway(located, patient, profile, cluster), cluster)
-    summary = replaying.summarise(comparisons)
+        gateway = open_gateway(located, patient, profile, Upstream(urls, settings.site.ca_file, _PATIENCE, login))
+        gateway.catalogue.load()
+        replayed, reasons = asyncio.run(replaying.replay(requests, gateway))
+        comparisons += replayed
+    summary = replaying.summarise(comparisons, reasons)
     if as_json:
         show_json(summary)
     else:
@@ -63,10 +69,10 @@ def replay(
 
 
 def _show(summary: "Summary", bundle: "Bundle") -> None:
+    for reason, count in summary.unchanged.items():
+        show(f"Passed through          {count:,}: {reason}")
     if not summary.searches:
-        show(
-            "No request would be changed. Check that they search the indexed index, in a shape that the profile knows."
-        )
+        show("No request would be changed.")
         return
     show(f"Searches rewritten      {summary.searches:,}")
     show(f"Empty searches rescued  {summary.rescued:,} of {summary.empty_before:,}")

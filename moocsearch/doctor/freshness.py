@@ -5,7 +5,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from concept_rl.concepts import Concepts
-from es_plugin.site.index import SiteIndex
+from es_plugin.site.copying import present_state
+from es_plugin.site.index import open_site_index
 from es_plugin.site.profile import profile_of
 from feedback_loop.reports import read_reports
 from learning_paths.syllabus import Syllabus
@@ -29,7 +30,8 @@ def check_source(bundle: Bundle, settings: Settings) -> Verdict:
         return "warn", f"The bundle was read from other sources than source.paths names. {_REINDEX}"
     if manifest.site:
         profile = profile_of(settings.site)
-        if SiteIndex(manifest.sources[0], settings.site, profile).fingerprint() != manifest.site.fingerprint:
+        index = open_site_index(manifest.sources[0], settings.site, profile)
+        if present_state(index, profile, manifest.site).digest != manifest.site.digest:
             where = "This install cannot: use the machine that indexes." if is_serving_only() else _FOLLOWED
             return "warn", f"The site's courses have changed. {_REINDEX} {where}"
         return "ok", "The site's courses are as they were read."

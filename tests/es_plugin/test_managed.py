@@ -4,7 +4,7 @@ import pytest
 
 from es_plugin.cluster.connection import Connection
 from es_plugin.cluster.dialects import ServerInfo, identify
-from es_plugin.site.index import SiteIndex
+from es_plugin.site.index import open_site_index
 from search_core.errors import EngineError
 from search_core.settings import Engine, Site
 
@@ -85,7 +85,7 @@ def test_a_read_succeeds_though_its_scroll_may_not_be_cleared(stand_in):
         return 200, {"_scroll_id": "s", "_shards": {"total": 1, "successful": 1}, "hits": hits}
 
     with stand_in(answer) as url:
-        assert dict(SiteIndex(f"{url}/courses", Site(), None).documents()).keys() == {"1", "2"}
+        assert {one.id for one in open_site_index(f"{url}/courses", Site(), None).documents()} == {"1", "2"}
     assert methods == ["POST", "POST", "DELETE"]
 
 
@@ -97,5 +97,5 @@ def test_a_read_with_a_partial_page_fails_and_clears_its_scroll(stand_in, fault)
         stand_in(lambda request: methods.append(request.command) or (200, page)) as url,
         pytest.raises(EngineError, match="only a part of courses"),
     ):
-        next(SiteIndex(f"{url}/courses", Site(), None).documents())
+        next(open_site_index(f"{url}/courses", Site(), None).documents())
     assert methods == ["POST", "DELETE"]

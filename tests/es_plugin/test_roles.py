@@ -18,7 +18,7 @@ import moocsearch
 from es_plugin.cluster.generations import Generations
 from es_plugin.cluster.ubi import ClusterStore
 from es_plugin.local import builds, node
-from es_plugin.site import index
+from es_plugin.site import cluster_index
 from search_core.errors import EngineError
 from search_core.events import EPOCH, EventRecord
 from search_core.home import Home
@@ -147,8 +147,8 @@ def test_the_sites_role_reads_all_of_an_index(secured, log_in, monkeypatch, role
         return as_owner("GET", f"{secured}/courses/_stats/search").json()["_all"]["total"]["search"]["scroll_current"]
 
     log_in("SITE", role)
-    monkeypatch.setattr(index, "_PAGE", 1)
-    site, before = index.SiteIndex(f"{secured}/courses", Site(), None), scrolls()
+    monkeypatch.setattr(cluster_index, "_PAGE", 1)
+    site, before = cluster_index.ClusterIndex(secured, "courses", Site(), None), scrolls()
     assert dict(site.documents()).keys() == {"0", "1", "2"}
     assert scrolls() - before == left_open
     assert (site.describe().names, site.mapping().keys()) == (("courses", "catalogue"), {"title"})

@@ -9,7 +9,8 @@ import pytest
 from msgspec.structs import replace
 from typer.testing import CliRunner
 
-from es_plugin.site.index import SiteIndex
+from es_plugin.site.copying import copy_courses
+from es_plugin.site.index import open_site_index
 from feedback_loop.events.sqlite import SqliteStore
 from feedback_loop.reports import Report, write_report
 from moocsearch.cli import app
@@ -19,8 +20,9 @@ from search_core.bundle import Bundle
 from search_core.errors import EngineError, StoreError
 from search_core.events import EventRecord
 from search_core.home import Home
-from search_core.manifest import Placement, SiteCopy
+from search_core.manifest import Placement
 from search_core.settings import Engine, Models, Rerank, Settings, Site, Source
+from tests.site_proxy.harness import call
 
 WEEK = timedelta(days=7)
 
@@ -144,15 +146,19 @@ def test_a_source_that_is_missing_or_newer_even_after_a_refresh(bundle, tmp_path
     assert freshness.check_source(bundle, settings)[1].startswith(f"{lesson} is newer")
 
 
-def test_a_site_whose_courses_changed(bundle, stand_in):
-    bucket = {"key": "courses", "doc_count": 2, "writes": {"value": 1}}
-    searched = {"hits": {}, "aggregations": {"indices": {"buckets": [bucket]}}}
-    with stand_in(lambda request: (200, searched if "_search" in request.path else {})) as url:
-        copy = SiteCopy(("courses",), SiteIndex(f"{url}/courses", Site(), None).fingerprint())
-        settings = reading(bundle, f"{url}/courses", site=copy)
-        assert freshness.check_source(bundle, settings)[0] == "ok"
-        bucket["doc_count"] = 3
-        assert freshness.check_source(bundle, settings)[0] == "warn"
+def test_a_site_whose_courses_changed(bundle, url_of):
+    cluster = url_of("opensearch-3")
+
+    def write(title):
+        call(cluster, "/doctored/_doc/1?refresh=true", {"title": title}, "PUT")
+
+    write("Bees")
+    copy = copy_courses(open_site_index(f"{cluster}/doctored", Site(), None), None, lambda *_: None)
+    settings = reading(bundle, f"{cluster}/doctored", site=copy)
+    write("Bees")
+    assert freshness.check_source(bundle, settings)[0] == "ok"
+    write("Wasps")
+    assert freshness.check_source(bundle, settings)[0] == "warn"
 
 
 def test_an_old_bundle(bundle, tmp_path):

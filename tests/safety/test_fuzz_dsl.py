@@ -7,15 +7,16 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
+from es_plugin.site.matches import Matches
 from es_plugin.site.profile import Profile, TextShape
-from es_plugin.site.scoring import Matched
-from site_proxy.ranker import Answer
-from site_proxy.searches import MAX_BODY, recognise_request, rewrite_request, route
-from site_proxy.upstream import Message
+from search_core.manifest import SiteCopy
+from site_proxy.elasticsearch.protocol import ClusterProtocol
+from site_proxy.messages import MAX_BODY, Message
+from site_proxy.protocol import Unrecognised
 
 PROFILE = Profile("courses", {}, (TextShape(("match",), ("title",)),))
 TEXT = {"match": {"title": "pyhton"}}
-ANSWER = Answer(Matched(["ours"], [1.0], "python"), (), ())
+MATCHES = {"pyhton": Matches("pyhton", ranked=["ours"], scores=[1.0], corrected="python")}
 KEYS = [
     *("query", "post_filter", "aggs", "global", "filter", "filters", "bool", "must", "should", "must_not", "dis_max"),
     *("queries", "function_score", "constant_score", "nested", "min_score", "minimum_should_match", "sort", "index"),
@@ -34,8 +35,10 @@ bodies = st.fixed_dictionaries(
 
 def rewritten(content, action="_search", **headers):
     message = Message("POST", f"/courses/{action}", {"content-type": "application/json", **headers}, content)
-    request = recognise_request(message, route(message.method, message.target), PROFILE, ["courses"])
-    return request and rewrite_request(request, PROFILE, dict.fromkeys(request.texts, ANSWER))
+    request = ClusterProtocol(PROFILE).read(message, SiteCopy(("courses",), ""), ())
+    if isinstance(request, Unrecognised) or any(search.text not in MATCHES for search in request.searches):
+        return None
+    return (widened := request.widened(MATCHES)) and widened[0]
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=300, suppress_health_check=list(HealthCheck))
@@ -47,11 +50,11 @@ def test_the_sites_own_clauses_survive_any_request(body, header):
     content = json.dumps(body).encode()
     rewritten(json.dumps({"index": header}).encode() + b"\n" + content + b"\n", "_msearch")
     if result := rewritten(content):
-        sent = json.loads(result.message.body)
+        sent = json.loads(result.body)
         assert sent.keys() == body.keys()
         assert (sent.get("sort"), sent.get("min_score")) == (body.get("sort"), body.get("min_score"))
-        assert json.dumps(sent).count("pyhton") == content.count(b"pyhton")
-        assert b'"ours"' in result.message.body
+        assert json.dumps(sent).count(json.dumps(TEXT)) == content.count(json.dumps(TEXT).encode())
+        assert b'"ours"' in result.body
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,8 @@ from http_serving.server import HttpServer, listen
 from search_core.home import Home
 from search_core.settings import load_settings
 from site_proxy.app import ProxyApp
-from site_proxy.gateway import HEADER, Gateway
+from site_proxy.gateway import HEADER
+from site_proxy.opening import open_gateway
 from site_proxy.upstream import Upstream
 from tests.site_proxy.platforms import COURSES, PLATFORMS
 
@@ -86,22 +87,24 @@ class Site:
 
 
 @contextmanager
-def proxying(folder, *urls, profile="openedx", identity=None, token="", deadline=60, **options):
+def proxying(folder, *urls, profile="openedx", identity=None, token="", loaded=True, shadow=False, record=id, **proxy):
     """Gives the proxy's URL and its gateway. The deadline is long, so that a busy machine changes no result."""
     home = Home.locate(folder)
     settings = load_settings(home)
-    settings = replace(settings, proxy=replace(settings.proxy, port=0, threads=4, deadline=deadline))
-    upstream = Upstream(urls, "", 120, 4, identity)
-    gateway = Gateway(home, settings, load_profile(profile), upstream, **options)
-    with running(ProxyApp(gateway, upstream, token), settings.proxy) as url:
+    settings = replace(settings, proxy=replace(settings.proxy, **{"port": 0, "deadline": 60} | proxy))
+    upstream = Upstream(urls, "", 120, identity)
+    gateway = open_gateway(home, settings, load_profile(profile), upstream, shadow=shadow, record=record)
+    if loaded:
+        gateway.catalogue.load()
+    with running(ProxyApp(gateway, token), settings.proxy, upstream) as url:
         yield url, gateway
 
 
 @contextmanager
-def running(app, settings):
+def running(app, settings, lifespan=None):
     """Gives the URL of the application, on our server in this process."""
     listener = listen(settings)
-    url, server = f"http://127.0.0.1:{listener.getsockname()[1]}", HttpServer(app, settings, listener)
+    url, server = f"http://127.0.0.1:{listener.getsockname()[1]}", HttpServer(app, settings, listener, lifespan)
     thread = threading.Thread(target=server.serve, daemon=True)
     thread.start()
     try:

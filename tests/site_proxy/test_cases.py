@@ -4,6 +4,7 @@ import unicodedata
 
 import pytest
 
+import moocsearch
 from tests.site_proxy.harness import call
 from tests.site_proxy.platforms import COURSES, edx_document, edx_search
 
@@ -45,10 +46,11 @@ def test_a_phrase_finds_only_the_phrase(edx):
     assert reply.rewritten and reply.ids == ["deep"]
 
 
-def test_an_unlisted_course_is_not_found_even_where_the_site_forgets_its_filter(edx):
-    reply = edx.search({"query": edx_search("quantm baskt weavng")["query"]["bool"]["must"]})
-    assert "basket" not in reply.ids
-    assert "spelling" not in reply.label
+def test_the_sites_own_filter_decides_who_finds_an_unlisted_course(edx):
+    body = edx_search("quantm baskt weavng")
+    assert "basket" not in edx.search(body).ids
+    assert edx.search({"query": body["query"]["bool"]["must"]}).ids[0] == "basket"
+    assert "basket" not in [hit.id for hit in moocsearch.Search(edx.home).search("quantum basket weaving").hits]
 
 
 def test_a_facet_counts_only_listed_courses(edx):
@@ -70,20 +72,20 @@ def test_a_sites_own_grouping_keeps_other_courses_on_the_first_page(edx):
 
 def test_a_change_shows_at_once_whatever_is_cached(edx):
     bees = next(course for course in COURSES if course.id == "bees")
-    unfiltered = {"query": edx_search("beekeping")["query"]["bool"]["must"]}
+    search = edx_search("beekeping hives")
 
     def write(key, course=None):
         body, method = (edx_document(course), "PUT") if course else (None, "DELETE")
         assert call(edx.proxy, f"/{edx.index}/_doc/{key}?refresh=true", body, method).status < 300
 
-    assert "bees" in edx.search(unfiltered).ids
+    assert "bees" in edx.search(search).ids
     try:
         write("new", bees._replace(title="Beekeping"))
-        assert {"bees", "new"} <= set(edx.search(unfiltered).ids)
+        assert {"bees", "new"} <= set(edx.search(search).ids)
         write("bees", bees._replace(listed=False))
-        assert "bees" not in edx.search(unfiltered).ids
+        assert "bees" not in edx.search(search).ids
         write("bees")
-        assert "bees" not in edx.search(unfiltered).ids
+        assert "bees" not in edx.search(search).ids
     finally:
         write("new")
         write("bees", bees)

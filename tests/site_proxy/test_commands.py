@@ -72,6 +72,23 @@ def test_replay_sends_a_files_searches_and_none_of_its_writes(site, tmp_path, ca
     assert site.direct({}).total == len(COURSES)
 
 
+def test_replay_says_why_a_request_would_pass_through(site, tmp_path, capsys):
+    search = f"/{site.index}/_search"
+    requests = {
+        "not a search": {"path": f"/{site.index}/_refresh"},
+        f"index that was read, {site.index}": {"path": "/other/_search", "body": MISSPELT},
+        "parameter `scroll`": {"path": f"{search}?scroll=1m", "body": MISSPELT},
+        "fits its `match` on title": {"path": search, "body": {"query": {"match": {"title": "bees"}}}},
+        "query syntax": {"path": search, "body": edx_search("org:NorthX")},
+        "No course matches": {"path": search, "body": edx_search("qzxv wkjq")},
+        "`must_not`": {"path": search, "body": {"query": {"bool": {"must_not": MISSPELT["query"]}}}},
+    }
+    (tmp_path / "requests.json").write_text(json.dumps(list(requests.values())))
+    replay([tmp_path / "requests.json"], home=site.home)
+    for reason, line in zip(requests, capsys.readouterr().out.splitlines()[:-1], strict=True):
+        assert reason in line
+
+
 @pytest.mark.parametrize("content", ["", "not json", "[1]", '{"body": {}}'])
 def test_replay_explains_a_file_that_holds_no_requests(site, tmp_path, content):
     (tmp_path / "requests.json").write_text(content)

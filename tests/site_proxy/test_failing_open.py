@@ -61,7 +61,7 @@ def test_with_no_bundle_until_there_is_one(one_edx, tmp_path):
         assert call(proxy, target, body).timeless == one_edx.direct(body).timeless
         assert call(proxy, "/_moocsearch/healthz", method="GET").json["status"] == "passing"
         shutil.copytree(one_edx.home, tmp_path, dirs_exist_ok=True)
-        gateway.refresh()
+        gateway.catalogue.load()
         assert call(proxy, target, body).total == 2
         assert call(proxy, "/_moocsearch/healthz", method="GET").json["status"] == "ok"
         assert b'seconds_count{outcome="rewritten"} 1.0' in call(proxy, "/_moocsearch/metrics", method="GET").content

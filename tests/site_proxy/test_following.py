@@ -7,7 +7,8 @@ from threading import Event
 import pytest
 
 import moocsearch
-from es_plugin.site.index import SiteIndex
+from es_plugin.site.copying import copy_courses, present_state
+from es_plugin.site.index import open_site_index
 from es_plugin.site.profile import load_profile
 from search_core.errors import SourceError
 from search_core.settings import Site
@@ -16,7 +17,7 @@ from tests.site_proxy.platforms import COURSES, edx_document, edx_search
 
 
 def test_every_kind_of_change_alters_the_fingerprint_and_nothing_else_does(cluster):
-    index = SiteIndex(f"{cluster}/watched", Site(), load_profile("openedx"))
+    index = open_site_index(f"{cluster}/watched", Site(), load_profile("openedx"))
     renamed = [course._replace(title="Renamed") for course in COURSES]
     changes = [
         lambda: fill(cluster, "watched", "openedx"),
@@ -32,6 +33,22 @@ def test_every_kind_of_change_alters_the_fingerprint_and_nothing_else_does(clust
         seen.append(index.fingerprint())
     call(cluster, "/watched/_forcemerge?max_num_segments=1")
     assert index.fingerprint() == seen[-1]
+
+
+def test_only_a_change_to_what_is_read_calls_for_a_new_copy(cluster):
+    fill(cluster, "edited", "openedx")
+    index = open_site_index(f"{cluster}/edited", Site(), profile := load_profile("openedx"))
+    copy = copy_courses(index, profile, lambda *_: None)
+
+    def is_stale_after(**fields):
+        call(cluster, "/edited/_doc/ml?refresh=true", edx_document(COURSES[0]) | fields, "PUT")
+        return present_state(index, profile, copy).digest != copy.digest
+
+    assert not is_stale_after(modes=["verified"], image_url="new.png")
+    assert is_stale_after(org="EastX")
+    assert is_stale_after(catalog_visibility="none")
+    fill(cluster, "edited", "openedx", COURSES[::-1])
+    assert present_state(index, profile, copy).digest == copy.digest
 
 
 def test_a_missing_index_is_named(cluster, tmp_path):

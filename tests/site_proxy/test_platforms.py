@@ -68,8 +68,9 @@ def test_moodles_look_up_of_what_to_delete_is_never_widened(site_of, cluster, cl
     assert assert_untouched(site_of(cluster, "moodle"), {"query": {"bool": {"must": {"match": clause}}}}).total == 3
 
 
-def test_moodles_wildcards_are_read_as_words_and_the_corrected_ones_are_highlighted(site_of, cluster):
-    reply = site_of(cluster, "moodle").search(moodle_search("*machne* *lerning*", "simple_query_string"))
+@pytest.mark.parametrize("sent", ["*machne* *lerning*", "machne* lerning*", "*machne *lerning"])
+def test_moodles_wildcards_are_read_as_words_and_the_corrected_ones_are_highlighted(site_of, cluster, sent):
+    reply = site_of(cluster, "moodle").search(moodle_search(sent, "simple_query_string"))
     assert reply.json["hits"]["hits"][0]["highlight"]["title"] == ["@@S@@Machine@@E@@ @@S@@Learning@@E@@"]
 
 

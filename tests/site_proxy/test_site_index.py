@@ -4,19 +4,19 @@ import tomllib
 
 import pytest
 
-from es_plugin.site import index
+from es_plugin.site import cluster_index
 from es_plugin.site.drafting import draft_profile
-from es_plugin.site.index import SiteIndex
+from es_plugin.site.index import open_site_index
 from es_plugin.site.profile import load_profile
-from es_plugin.site.scoring import Matched, all_of
-from indexer.sources.names import field_of
+from es_plugin.site.scoring import among
+from indexer.sources.names import recognise
 from search_core.errors import EngineError
 from search_core.settings import Site
 from tests.site_proxy.harness import call
 
 
 def test_a_page_that_a_gateway_lost_fails_the_reading(relay, monkeypatch):
-    monkeypatch.setattr(index, "_PAGE", 2)
+    monkeypatch.setattr(cluster_index, "_PAGE", 2)
 
     def lose_a_page(request):
         if (request.command, request.path) == ("POST", "/_search/scroll"):
@@ -25,7 +25,7 @@ def test_a_page_that_a_gateway_lost_fails_the_reading(relay, monkeypatch):
             return 504, {}
         return None
 
-    site = SiteIndex(f"{relay.url}/{relay.site.index}", Site(), None)
+    site = open_site_index(f"{relay.url}/{relay.site.index}", Site(), None)
     assert len(list(site.documents())) > 4
     relay.intercept = lose_a_page
     with pytest.raises(EngineError, match="only a part"):
@@ -35,7 +35,7 @@ def test_a_page_that_a_gateway_lost_fails_the_reading(relay, monkeypatch):
 @pytest.mark.parametrize(
     "kept_as", [{"type": "keyword"}, {"type": "date"}, {"type": "date", "format": "yyyy-MM-dd'T'HH:mm:ss'+00:00'"}]
 )
-def test_only_open_edx_courses_that_are_open_for_enrolment_are_copied(cluster, kept_as):
+def test_only_open_edx_courses_that_are_open_for_enrolment_are_public(cluster, kept_as):
     past, future = "2020-01-01T00:00:00+00:00", "2200-01-01T00:00:00+00:00"
     courses = {
         "enrolling": {"enrollment_start": past, "start": future},
@@ -49,20 +49,31 @@ def test_only_open_edx_courses_that_are_open_for_enrolment_are_copied(cluster, k
     assert call(cluster, "/dated", {"mappings": {"properties": properties}}, method="PUT").json["acknowledged"]
     lines = [line for name, dates in courses.items() for line in ({"index": {"_id": name}}, dates)]
     assert not call(cluster, "/dated/_bulk?refresh=true", lines).json["errors"]
-    copied = dict(SiteIndex(f"{cluster}/dated", Site(), load_profile("openedx")).documents())
+    copied = list(open_site_index(f"{cluster}/dated", Site(), load_profile("openedx")).documents())
     call(cluster, "/dated", method="DELETE")
-    assert copied.keys() == {"enrolling", "running", "closing"}
+    assert {one.id for one in copied} == courses.keys()
+    assert {one.id for one in copied if one.is_public} == {"enrolling", "running", "closing"}
 
 
 def test_a_cluster_takes_the_largest_match_set(edx):
     last = edx.direct({}).ids[0]
-    matched = Matched([*map("absent-{}".format, range(59_999)), last], [], None)
-    assert edx.direct({"query": all_of(matched)}).ids == [last]
+    ids = [*map("absent-{}".format, range(59_999)), last]
+    assert edx.direct({"query": among(ids)}).ids == [last]
 
 
-@pytest.mark.parametrize(("sent", "typed"), [("*machine* *learning*", "machine learning"), (r"c\+\+", "c++")])
+@pytest.mark.parametrize(("sent", "typed"), [("*machine* learning*", "machine learning"), (r"c\+\+", "c++")])
 def test_a_draft_sees_through_escapes_and_names_only_stored_fields(sent, typed):
     search = {"query": {"query_string": {"query": sent, "fields": ["title.english^3", "blurb.english"]}}}
-    mapping = {name: {"type": "text"} for name in ("title", "blurb")}
-    draft = tomllib.loads(draft_profile("courses", mapping, [search], typed, field_of))
+    draft = tomllib.loads(draft_profile("courses", ["title", "blurb"], [search], typed, recognise))
     assert draft["fields"] == {"title": ["title"], "description": ["blurb"]}
+
+
+def test_a_draft_takes_nobodys_name_for_the_title():
+    paths = ["instructor.name", "instructor.url", "school.name", "course.heading.name", "course.summary"]
+    search = {"query": {"multi_match": {"query": "bees", "fields": paths}}}
+    assert tomllib.loads(draft_profile("courses", paths, [search], "", recognise))["fields"] == {
+        "instructors": ["instructor.name"],
+        "org": ["school.name"],
+        "title": ["course.heading.name"],
+        "description": ["course.summary"],
+    }

@@ -1,0 +1,86 @@
+"""Our copy of the site's courses, as far as it has loaded. The site depends on the proxy, so no fault here stops it."""
+
+import asyncio
+import logging
+import threading
+
+from es_plugin.site.profile import Profile
+from search_core.bundle import Bundle
+from search_core.errors import MoocsearchError
+from search_core.home import Home
+from search_core.manifest import Manifest, SiteCopy, read_manifest
+from search_core.rules import load_rules
+from search_core.settings import Settings
+from search_core.visibility import hidden_ids
+from search_service.live import LiveSearcher
+from search_service.status import Status
+from site_proxy.ranker import Ranker
+
+log = logging.getLogger(__name__)
+
+
+class Catalogue:
+    """It is made without the models, and knows from the start which courses are hidden."""
+
+    def __init__(self, home: Home, settings: Settings, profile: Profile) -> None:
+        self._home = home
+        self._settings = settings
+        self._profile = profile
+        self._live: LiveSearcher | None = None
+        self._ranker: Ranker | None = None
+        self._loading = threading.Lock()
+        self._complaint = ""
+        self._first_manifest: Manifest | None = None
+        self._first_hidden: tuple[str, ...] = ()
+        try:
+            folder, rules = home.bundle_folder(home.state().current), load_rules(home)
+            self._first_hidden = hidden_ids(Bundle(folder), rules) if rules.hidden or rules.hidden_where else ()
+            self._first_manifest = read_manifest(folder)
+        except MoocsearchError as error:
+            self._complain(error)
+
+    @property
+    def manifest(self) -> Manifest | None:
+        return self._live.latest.bundle.manifest if self._live else self._first_manifest
+
+    @property
+    def copy(self) -> SiteCopy:
+        """A home that was indexed from a file stands for the index that the profile names."""
+        return (self.manifest and self.manifest.site) or SiteCopy((self._profile.index,), "")
+
+    @property
+    def hidden(self) -> tuple[str, ...]:
+        return self._live.hidden_ids if self._live else self._first_hidden
+
+    @property
+    def ranker(self) -> Ranker | None:
+        """None until the models have loaded."""
+        if self._live and not (self._ranker and self._ranker.searcher is self._live.latest):
+            self._ranker = Ranker(self._live.latest, self._settings.proxy)
+        return self._ranker
+
+    def load(self) -> None:
+        """Opens a first or a new bundle, so that no search has to wait for that."""
+        with self._loading:
+            try:
+                live = self._live or LiveSearcher(self._home, self._settings, warm=True, for_site=True)
+                searcher = live.current()
+                if not (self._ranker and self._ranker.searcher is searcher):
+                    (ranker := Ranker(searcher, self._settings.proxy)).titles()
+                    self._ranker = ranker
+                self._live = live
+            except Exception as error:
+                self._complain(error)
+
+    async def catch_up(self, seconds: float) -> None:
+        """With new rules or a new bundle. What takes longer goes on in the background."""
+        if self._live and self._live.is_behind():
+            await asyncio.to_thread(self._live.catch_up, seconds)
+
+    async def status(self) -> Status | None:
+        return await asyncio.to_thread(self._live.status) if self._live else None
+
+    def _complain(self, error: Exception) -> None:
+        if str(error) != self._complaint:
+            log.error("Passing every request through: %s", error)
+        self._complaint = str(error)
