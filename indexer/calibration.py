@@ -34,7 +34,8 @@ def calibrate(vectors: Vectors, embedder: Embedder, cross_encoder: Runner | None
         cosine_mean=mean,
         cosine_spread=spread,
         threshold=max(floor, float(np.percentile(best_of_nonsense, _NONSENSE_PERCENTILE))),
-        nonsense_threshold=max(floor, *best_of_nonsense),
+        # The best of a sample is beaten by one text in each 200, so it needs a margin.
+        nonsense_threshold=max(floor, max(best_of_nonsense) + float(np.std(best_of_nonsense))),
         rerank_spread=rerank_spread(cross_encoder) if cross_encoder else 1,
     )
 

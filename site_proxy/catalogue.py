@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 from es_plugin.site.profile import Profile
 from search_core.bundle import Bundle
@@ -14,7 +15,7 @@ from search_core.settings import Settings
 from search_core.visibility import hidden_ids
 from search_service.live import LiveSearcher
 from search_service.status import Status
-from site_proxy.ranker import Ranker
+from site_proxy.ranker import Ranker, ranking_threads
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +29,7 @@ class Catalogue:
         self._profile = profile
         self._live: LiveSearcher | None = None
         self._ranker: Ranker | None = None
+        self._pool = ThreadPoolExecutor(ranking_threads(settings.proxy))
         self._loading = threading.Lock()
         self._complaint = ""
         self._first_manifest: Manifest | None = None
@@ -56,7 +58,7 @@ class Catalogue:
     def ranker(self) -> Ranker | None:
         """None until the models have loaded."""
         if self._live and not (self._ranker and self._ranker.searcher is self._live.latest):
-            self._ranker = Ranker(self._live.latest, self._settings.proxy)
+            self._ranker = Ranker(self._live.latest, self._settings.proxy, self._pool)
         return self._ranker
 
     def load(self) -> None:
@@ -66,7 +68,7 @@ class Catalogue:
                 live = self._live or LiveSearcher(self._home, self._settings, warm=True, for_site=True)
                 searcher = live.current()
                 if not (self._ranker and self._ranker.searcher is searcher):
-                    (ranker := Ranker(searcher, self._settings.proxy)).titles()
+                    (ranker := Ranker(searcher, self._settings.proxy, self._pool)).titles()
                     self._ranker = ranker
                 self._live = live
             except Exception as error:

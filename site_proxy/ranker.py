@@ -1,8 +1,9 @@
 """A text's matches for the proxy, within a deadline. Only the ranking itself leaves the event loop."""
 
 import asyncio
+import os
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -17,8 +18,6 @@ from search_core.settings import Proxy
 from search_service.searcher import Searcher
 from site_proxy.titles import Titles
 
-#: One can run a model while the other runs Python. More would only take turns with the event loop.
-_WORKERS = 2
 #: About 30 MB.
 CACHED_IDS = 1_000_000
 #: Past this many waiting texts, a new one could not meet its deadline anyway.
@@ -35,6 +34,11 @@ class Answer:
     degraded: tuple[str, ...]
 
 
+def ranking_threads(settings: Proxy) -> int:
+    """More than there are processors would only take turns with the event loop."""
+    return min(settings.threads, max(os.cpu_count() or 1, 2))
+
+
 def cache_cost(answer: Answer | None) -> int:
     return 50 + (len(answer.matches) + len(answer.matches.title_holders) if answer else 0)
 
@@ -42,9 +46,8 @@ def cache_cost(answer: Answer | None) -> int:
 class Ranker:
     """For one searcher, which is one bundle under one set of rules."""
 
-    _pool = ThreadPoolExecutor(_WORKERS)
-
-    def __init__(self, searcher: Searcher, settings: Proxy) -> None:
+    def __init__(self, searcher: Searcher, settings: Proxy, pool: Executor) -> None:
+        self._pool = pool
         self.searcher = searcher
         self._settings = settings
         self._running: dict[str, asyncio.Future[Answer | None]] = {}
@@ -72,7 +75,7 @@ class Ranker:
     def _work(self, text: str, deadline: float) -> Answer | None:
         """None if nobody waits for it any more, and others do for their turn."""
         left = deadline - time.monotonic()
-        if left < 0 and len(self._running) > _WORKERS:
+        if left < 0 and len(self._running) > ranking_threads(self._settings):
             return None
         skip_rerank = 0 <= left < self._settings.deadline / 2
         ranked = self.searcher.pipeline.rank(Request(text, group=False), skip_rerank=skip_rerank)

@@ -11,13 +11,14 @@ import typer
 import yaml
 from werkzeug.test import Client
 
+from es_plugin.local.node import free_port
 from moocsearch.cli import app
 from rerank_server.app import create_app
 from search_core.bundle import Bundle
 from search_core.home import Home
 from search_core.sample import SAMPLE_FILE
 from search_core.settings import Settings
-from site_proxy.app import ProxyApp
+from tests.site_proxy.harness import call, proxying
 
 ROOT = Path(__file__).parents[1]
 DOCKER = ROOT / "docker"
@@ -43,13 +44,20 @@ def project(request):
 
 
 @pytest.fixture(scope="module")
-def applications(sample_home, app_of):
+def health_of(sample_home, app_of):
     card = Bundle.current(Home(sample_home)).manifest.cross_encoder
-    return {
+    applications = {
         "serve": app_of(sample_home)[0],
-        "proxy": ProxyApp(Mock(mode="on", status=lambda: None), Mock(), ""),
         "rerank-server": create_app(Mock(device="cpu", loaded=Mock(card=card)), Settings().rerank, "a token"),
     }
+
+    def health(command, path):
+        if command != "proxy":
+            return Client(applications[command]).get(path).json
+        with proxying(sample_home, f"http://127.0.0.1:{free_port()}", loaded=False) as (url, _):
+            return call(url, path, method="GET").json
+
+    return health
 
 
 def ours(project):
@@ -83,14 +91,14 @@ def test_the_scripts_that_build_an_image_enter_it():
     assert scripts <= set((ROOT / ".dockerignore").read_text().split())
 
 
-def test_each_server_can_be_reached_and_is_asked_for_its_health(project, applications):
+def test_each_server_can_be_reached_and_is_asked_for_its_health(project, health_of):
     for service in ours(project):
         if port := PORTS.get(name := service["command"][0]):
             probe = urlsplit(service["healthcheck"]["test"][-1])
             assert parse(service["command"])["host"] == "0.0.0.0"
             assert probe.port == port
             assert service.get("ports", []) in ([], [f"127.0.0.1:{port}:{port}"])
-            assert Client(applications[name]).get(probe.path).json["status"] in ("ok", "passing")
+            assert health_of(name, probe.path)["status"] in ("ok", "passing")
 
 
 def test_volumes_and_dependencies_resolve(project):

@@ -26,7 +26,7 @@ SiteOption = Annotated[
 ]
 UpstreamOption = Annotated[
     str | None,
-    Option(metavar="URL", help="The site's cluster, or its nodes joined by commas.", show_default="the one indexed"),
+    Option(metavar="URL", help="The site's engine, or its nodes joined by commas.", show_default="the one indexed"),
 ]
 RerankOption = Annotated[
     str | None,

@@ -59,7 +59,8 @@ def proxy(
     command += [f"{name}={value}" for name, value in options.items() if value]
     listener = listen(own)
     url = url_of(*listener.getsockname()[:2])
-    show(f"Listening on {url}. Requests pass through unchanged while the models load.")
+    if sys.stdout.isatty():  # a program that starts the proxy takes its first line to mean that it is ready
+        show(f"Listening on {url}. Requests pass through unchanged while the models load.")
     raise Exit(Supervisor(command, listener).run(lambda: show(f"Serving on {url} for {urls[0]} (Ctrl+C stops)")))
 
 

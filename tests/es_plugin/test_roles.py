@@ -149,7 +149,7 @@ def test_the_sites_role_reads_all_of_an_index(secured, log_in, monkeypatch, role
     log_in("SITE", role)
     monkeypatch.setattr(cluster_index, "_PAGE", 1)
     site, before = cluster_index.ClusterIndex(secured, "courses", Site(), None), scrolls()
-    assert dict(site.documents()).keys() == {"0", "1", "2"}
+    assert {one.id for one in site.documents()} == {"0", "1", "2"}
     assert scrolls() - before == left_open
-    assert (site.describe().names, site.mapping().keys()) == (("courses", "catalogue"), {"title"})
+    assert (site.names(), site.field_paths()) == (("courses", "catalogue"), ["title"])
     assert site._connection.call("indices.get_settings", index="courses")

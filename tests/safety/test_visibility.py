@@ -11,6 +11,7 @@ from search_core.errors import BundleError
 from search_core.home import Home, State
 from search_core.manifest import read_manifest, seal
 from search_core.settings import Settings, Site
+from search_service.live import LiveSearcher
 
 PROFILE = 'index = "courses"\n{}\nfields = {{ title = ["title"] }}\ntext = []'
 RULE = "courses = { match_all = {} }"
@@ -19,8 +20,10 @@ GUIDES = ("/path", "/api/path?target=cs-101", "/game?course=cs-101", "/api/cours
 
 
 def one_course(request, source=None):
-    hits = [{"_id": "a", "_source": source or {"title": "Algebra"}}] if "?scroll" in request.path else []
-    return 200, {"hits": {"total": {"value": 1}, "hits": hits}} if "_search" in request.path else {}
+    hit = {"_id": "a", "_source": source or {"title": "Algebra"}, "matched_queries": ["moocsearch_public"]}
+    page = {"total": {"value": 1}, "hits": [hit] if "scroll=" in request.path else []}
+    reply = {"_scroll_id": "s", "_shards": {"total": 1, "successful": 1}, "hits": page}
+    return 200, reply if "_search" in request.path else {}
 
 
 @pytest.fixture
@@ -81,3 +84,14 @@ def test_a_built_in_profile_cannot_say_whose_courses_are_public(copy_of_sample, 
 
     home.settings_file.write_text(f'{settings}\n[site]\npublic = "all"')
     assert app_of(home.path)[0].test_client().get("/api/search").json["total"] == everything.total
+
+
+def test_a_course_that_fails_the_rule_is_for_the_proxy_alone(copy_of_sample, app_of, copy_under):
+    home = Home(copy_of_sample())
+    title = moocsearch.Search(home.path).course("cs-101").title
+    promote(home, "20300101-000000-aaaa", replace(copy_under(RULE), private_ids=("cs-101",)))
+    client = app_of(home.path)[0].test_client()
+    assert {client.get(url).status_code for url in (*PUBLIC, *GUIDES) if "cs-101" in url} == {404}
+    for route in ("search", "suggest"):
+        assert "cs-101" not in client.get(f"/api/{route}?q={title}").text
+    assert LiveSearcher(home, Settings(), for_site=True).current().view.find("cs-101") is not None

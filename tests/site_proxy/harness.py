@@ -91,7 +91,7 @@ def proxying(folder, *urls, profile="openedx", identity=None, token="", loaded=T
     """Gives the proxy's URL and its gateway. The deadline is long, so that a busy machine changes no result."""
     home = Home.locate(folder)
     settings = load_settings(home)
-    settings = replace(settings, proxy=replace(settings.proxy, **{"port": 0, "deadline": 60} | proxy))
+    settings = replace(settings, proxy=replace(settings.proxy, **{"port": 0, "deadline": 60, "threads": 2} | proxy))
     upstream = Upstream(urls, "", 120, identity)
     gateway = open_gateway(home, settings, load_profile(profile), upstream, shadow=shadow, record=record)
     if loaded:

@@ -40,7 +40,7 @@ def test_it_is_not_counted_in_global_facets(site_of, url_of, hiding):
 
     def counts(reply):
         facets = reply.json["aggregations"]["all_courses"].values()
-        return reply.total, max(facet["doc_count"] for facet in facets if isinstance(facet, dict))
+        return reply.total, sum(facet["doc_count"] for facet in facets if isinstance(facet, dict))
 
     total, count = counts(site.search(body))
     hiding(site, 'hidden = ["cells"]')

@@ -163,7 +163,8 @@ def test_what_a_merge_cannot_keep_passes_through(site):
 @pytest.mark.parametrize("mistake", [{"key": "wrong"}, {"filter": "absent = 1"}])
 def test_an_error_is_the_engines_own(site, mistake):
     reply, direct = site.search("biology", **mistake), site.direct("biology", **mistake)
-    assert reply.status >= 400 and (reply.status, reply.json) == (direct.status, direct.json)
+    assert reply.status >= 400 and (reply.status, reply.json["code"]) == (direct.status, direct.json["code"])
+    assert "queries[" not in reply.json["message"]
 
 
 def test_a_search_takes_one_request_and_a_key_in_a_path_is_never_logged(site, stand_in, caplog):
