@@ -1,5 +1,6 @@
 """The courses worth scoring for one clause, and which of them match it. No score has a say in that."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,10 +40,14 @@ class Candidates:
 
 
 def find_candidates(
-    clause: EnrichedClause, found: Retrieval, allowed: Mask, bundle: Bundle, ranking: Ranking
+    clause: EnrichedClause, found: Retrieval, allowed: Mask, bundle: Bundle, ranking: Ranking, named: Rows = NO_ROWS
 ) -> Candidates:
-    """A course that is not `allowed` is no candidate, and is never the best that others are measured by."""
-    certain = distinct(found.complete, found.near, rows_with_codes(clause, bundle))
+    """A course that is not `allowed` is no candidate, and is never the best that others are measured by.
+
+    Those that the query has `named` by their title always match.
+    """
+    codes = (*clause.clause.codes, *clause.clause.longer_codes)
+    certain = distinct(found.complete, found.near, rows_with_codes(codes, bundle), named)
     certain = certain[allowed[certain]]
     if len(certain) < _FEW:
         certain = distinct(certain, _nearest(clause, allowed, bundle, ranking))
@@ -67,8 +72,8 @@ def find_candidates(
     )
 
 
-def rows_with_codes(clause: EnrichedClause, bundle: Bundle) -> Rows:
-    return np.array([row for code in clause.clause.codes for row in bundle.columns.codes[code]], np.int64)
+def rows_with_codes(codes: Sequence[str], bundle: Bundle) -> Rows:
+    return np.array([row for code in codes for row in bundle.columns.codes[code]], np.int64)
 
 
 def _nearest(clause: EnrichedClause, allowed: Mask, bundle: Bundle, ranking: Ranking) -> Rows:

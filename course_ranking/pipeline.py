@@ -5,10 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from course_ranking.approximation import is_approximate
 from course_ranking.candidates import find_candidates
 from course_ranking.constraints import ALL_WORDS, below_exact_matches, union, with_pins
 from course_ranking.features import FeatureMatrix
+from course_ranking.levels import estimated_levels
 from course_ranking.ordering import first_of_each_group, parse_sort
+from course_ranking.preference_fit import meeting_all
 from course_ranking.quality import Quality
 from course_ranking.request import Request
 from course_ranking.reranking import rerank
@@ -54,6 +57,8 @@ class Ranked:
     runs: Rows
     grouped: bool
     degraded: tuple[str, ...]
+    #: Nothing really fits, and the results are only the nearest courses.
+    approximate: bool
 
 
 @dataclass(frozen=True)
@@ -116,11 +121,8 @@ class Pipeline:
         """`skip_rerank` sheds the cross-encoder under overload, and reports that in `degraded`."""
         columns, timer, degraded = self.bundle.columns, timer or StageTimer(), list[str]()
         filters, sort = parse_filters(request.filters, self.view.fields), parse_sort(request.sort, self.view.fields)
-        rewrite = self.rewriter.rewrite(request.text, self.ranking, degraded, spell=request.spell)
-        timer.end("rewrite")
-
-        rewrite, matrix = self.features(request.text, rewrite, degraded)
-        matches = self.scorer.score(matrix)
+        rewrite, matrix = self.match(request.text, degraded, spell=request.spell, timer=timer)
+        matches, approximate = self.scorer.score(matrix), is_approximate(rewrite, matrix, self.view)
         passing = {chosen: chosen.passes(matches.rows, columns) for chosen in filters}
         order = np.argsort(-matches.scores, kind="stable")
         for mask in passing.values():
@@ -139,7 +141,22 @@ class Pipeline:
             results, order = self._reranked(rewrite.text, results, skip_rerank, degraded)
             results, runs = results.take(order), runs[order]
             timer.end("rerank")
-        return Ranked(rewrite, matches.rows, passing, results, runs, grouped, tuple(degraded))
+        return Ranked(rewrite, matches.rows, passing, results, runs, grouped, tuple(degraded), approximate)
+
+    def match(
+        self, typed: str, degraded: list[str], *, spell: bool = True, timer: StageTimer | None = None
+    ) -> tuple[Rewrite, FeatureMatrix]:
+        """A name that is also a word is read as the word if no course of its bearer has the query's other words."""
+        rewrite = self.rewriter.rewrite(typed, self.ranking, degraded, spell=spell)
+        if timer:
+            timer.end("rewrite")
+        rewrite, matrix = self.features(typed, rewrite, degraded)
+        if rewrite.tentative:
+            complete = matrix.rows[matrix.column(ALL_WORDS.name) > 0]
+            if not meeting_all(rewrite.tentative, complete, self.bundle.columns).any():
+                as_words = self.rewriter.rewrite(typed, self.ranking, degraded, spell=spell, tentative=False)
+                return self.features(typed, as_words, degraded)
+        return rewrite, matrix
 
     def features(self, typed: str, rewrite: Rewrite, degraded: list[str]) -> tuple[Rewrite, FeatureMatrix]:
         """The match set with its raw features, and the rewrite with what the query's vectors added to it."""
@@ -152,20 +169,33 @@ class Pipeline:
         }
         found = retrieve(clauses, list(avoided.values()), self.engine, self.view, self.ranking, degraded)
 
+        visible, named = self.view.visible, np.array([*rewrite.titled, *rewrite.likely_titled], np.int64)
+        if strict := [one for one in rewrite.preferences if one.strict]:
+            visible = visible & meeting_all(strict, np.arange(len(visible)), bundle.columns)
         sides = [
-            self._clause_features(clause, retrieval, found.allowed(clause.clause, self.view.visible))
+            self._clause_features(clause, retrieval, found.allowed(clause.clause, visible), named)
             for clause, retrieval in zip(clauses, found.of_clauses, strict=True)
         ]
         matrix = sides[0] if len(sides) == 1 else union([self.scorer.score(side) for side in sides])
 
         preferences = dict.fromkeys(rewrite.preferences, NO_ROWS)
         preferences |= {one: found.containing.get(clause, NO_ROWS) for one, clause in avoided.items()}
-        matrix = matrix.having(
-            QUERY_SIGNALS.compute(QueryContext(matrix.rows, text, preferences, bundle), self.ranking)
+        context = QueryContext(
+            matrix.rows, text, preferences, bundle, lambda: self._levels, rewrite.titled, rewrite.likely_titled
         )
+        matrix = matrix.having(QUERY_SIGNALS.compute(context, self.ranking))
         if not any(clause.excluded for clause in rewrite.clauses):
             matrix = with_pins(matrix, self.view.only_visible(rows_of(bundle, self.rewriter.rules.pinned(text))))
         return enriched_rewrite(rewrite, clauses), matrix
+
+    def warm(self) -> None:
+        """Makes the tables that only some queries need, so that no learner waits for one."""
+        self.rewriter.directory.warm()
+        _ = self._levels
+
+    @cached_property
+    def _levels(self) -> Scores:
+        return estimated_levels(self.bundle)
 
     @cached_property
     def _quality(self) -> Quality:
@@ -174,10 +204,12 @@ class Pipeline:
     def _course_features(self, rows: Rows) -> FeatureMatrix:
         return FeatureMatrix.of(rows, COURSE_SIGNALS.compute(CourseContext(rows, self._quality), self.ranking))
 
-    def _clause_features(self, clause: EnrichedClause, found: Retrieval | None, allowed: Mask) -> FeatureMatrix:
+    def _clause_features(
+        self, clause: EnrichedClause, found: Retrieval | None, allowed: Mask, named: Rows
+    ) -> FeatureMatrix:
         if found is None:
             return self._course_features(np.flatnonzero(allowed))
-        candidates = find_candidates(clause, found, allowed, self.bundle, self.ranking)
+        candidates = find_candidates(clause, found, allowed, self.bundle, self.ranking, named)
         if not len(candidates.rows):
             return FeatureMatrix.of(NO_ROWS, {})
         first_pass = CLAUSE_SIGNALS.compute(ClauseContext(clause, candidates, self.bundle), self.ranking)

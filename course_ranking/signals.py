@@ -1,18 +1,17 @@
 """Every signal of the ranking. To add one, write a function here; docs/adding-a-signal.md has an example."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from course_ranking.candidates import Candidates, rows_with_codes
 from course_ranking.features import Feature, Signals
+from course_ranking.preference_fit import fit
 from course_ranking.quality import Quality
 from query_rewriter.enrichment import EnrichedClause
 from search_core.bundle import Bundle
-from search_core.columns import Columns
 from search_core.events import query_key
-from search_core.filters import parse_filters
 from search_core.ragged import Rows, Scores, among
 from search_core.rewrite import Preference
 from search_core.topics import distributions
@@ -28,10 +27,10 @@ _SHORT_QUERY = 3
 _OTHER_SENSE = np.float32(-10)
 #: Enough courses to average out one odd result, and few enough that all are on the subject.
 _NEIGHBOURS = 6
-#: A course that has what the learner avoids is worse than one that merely fails a preference.
-_AVOIDED = -2.0
-#: A course whose record does not say lies halfway between one that meets a preference and one that fails it.
-_UNSTATED = 0.5
+#: Against 1 for the very code or title. It is still more than words and meaning add up to between two good matches.
+_LESS_SURE = 0.4
+#: Above a code's, since in "Physics 2" the title is meant.
+_TITLE_WEIGHT = 25.0
 
 
 @dataclass(frozen=True)
@@ -61,6 +60,11 @@ class QueryContext:
     #: Each preference. One that avoids some words comes with the courses that have them.
     preferences: Mapping[Preference, Rows]
     bundle: Bundle
+    #: Gives `estimated_levels`, which few queries need.
+    levels: Callable[[], Scores]
+    #: As in a `Rewrite`.
+    titled: tuple[int, ...] = ()
+    likely_titled: tuple[int, ...] = ()
 
 
 #: Of a course, whatever the query.
@@ -100,8 +104,10 @@ def bm25(context: ClauseContext) -> Scores:
 
 @CLAUSE_SIGNALS.add(_CODE_WEIGHT, part="code", learnable=False)
 def code_match(context: ClauseContext) -> Scores | None:
-    named = rows_with_codes(context.clause, context.bundle)
-    return np.isin(context.candidates.rows, named).astype(np.float32) if len(named) else None
+    clause, bundle = context.clause.clause, context.bundle
+    return _named(
+        context.candidates.rows, rows_with_codes(clause.codes, bundle), rows_with_codes(clause.longer_codes, bundle)
+    )
 
 
 @CLAUSE_SIGNALS.add("meaning")
@@ -194,13 +200,13 @@ def expansion_credit(context: SecondPassContext) -> Scores | None:
 def preference_fit(context: QueryContext) -> Scores | None:
     if not context.preferences:
         return None
-    fit = np.zeros(len(context.rows), np.float32)
-    for preference, avoided in context.preferences.items():
-        if preference.filter:
-            fit += _meets(preference.filter, context.rows, context.bundle.columns)
-        else:
-            fit += _AVOIDED * np.isin(context.rows, avoided)
-    return fit
+    rows, bundle = context.rows, context.bundle
+    return np.sum([fit(one, rows, avoided, bundle, context.levels) for one, avoided in context.preferences.items()], 0)
+
+
+@QUERY_SIGNALS.add(_TITLE_WEIGHT, part="title", learnable=False)
+def title_match(context: QueryContext) -> Scores | None:
+    return _named(context.rows, context.titled, context.likely_titled)
 
 
 @QUERY_SIGNALS.add("feedback", learnable=False)
@@ -223,7 +229,7 @@ def _brevity(clause: EnrichedClause) -> float:
     return _SHORT_QUERY / max(length, _SHORT_QUERY)
 
 
-def _meets(wanted: str, rows: Rows, columns: Columns) -> Scores:
-    (chosen,) = parse_filters([wanted], columns.labels)
-    stated = replace(chosen, values=tuple(label for label in columns.labels[chosen.field] if label != "All levels"))
-    return np.where(chosen.passes(rows, columns), 1, _UNSTATED * ~stated.passes(rows, columns)).astype(np.float32)
+def _named(rows: Rows, surely: Rows | Sequence[int], less_surely: Rows | Sequence[int]) -> Scores | None:
+    if not len(surely) and not len(less_surely):
+        return None
+    return np.maximum(np.isin(rows, surely), _LESS_SURE * np.isin(rows, less_surely)).astype(np.float32)

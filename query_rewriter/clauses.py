@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import regex
+
+from query_rewriter.codes import NamedCodes
 from query_rewriter.completion import completions
+from query_rewriter.directory import Directory
 from query_rewriter.query_rules import QueryRules
 from query_rewriter.syntax import Conjunction
-from search_core.analysis import STOP_WORDS, Analyzer, fold, singular, words
+from query_rewriter.titles import SAME_NUMBER
+from search_core.analysis import STOP_WORDS, WORD, Analyzer, fold, singular, words
 from search_core.rewrite import Alternative, Clause, Origin, Slot
 from search_core.view import CatalogueView
 
@@ -14,8 +19,6 @@ from search_core.view import CatalogueView
 GENERIC_WORDS = frozenset(["course", "class", "lesson", "online", "mooc", "tutorial", "all"])
 #: An engine's time grows with the terms of its query, and further words hardly change a ranking.
 _MAX_SLOTS = 64
-#: As in "COMP SCI 101 A".
-_MAX_CODE_WORDS = 4
 #: Just below a typed word, so that the learner's own term comes first among equals.
 _SYNONYM_WEIGHT = 0.9
 #: More would drown the typed words in what the models read.
@@ -26,12 +29,14 @@ _EMBEDDED_SYNONYMS = 2
 class ClauseBuilder:
     view: CatalogueView
     rules: QueryRules
+    directory: Directory
     #: The weight of finding the words of a known phrase side by side. With 0 no phrase is looked for.
     phrase_weight: float
 
     def build(self, search: Conjunction, query: str = "", preference_words: frozenset[str] = frozenset()) -> Clause:
         """`query` is the whole text, whose last word may be unfinished. `preference_words` need not match."""
-        analyzer = self.view.bundle.analyzer
+        analyzer, written = self.view.bundle.analyzer, " ".join(operand.text for operand in search.operands)
+        search, query = self._in_lower_case(search, written), query.lower()
         quoted = [quoted_slot(operand.text, analyzer) for operand in search.operands if operand.quoted]
         loose = [
             (word, operand.required)
@@ -44,7 +49,9 @@ class ClauseBuilder:
         text = " ".join(" ".join(operand.text for operand in search.operands).replace("*", " ").split())
 
         starred = query.endswith("*")
-        ends_the_query = bool(typed) and not search.operands[-1].quoted and query.removesuffix("*").endswith(typed[-1])
+        ends_the_query = (
+            bool(typed) and not search.operands[-1].quoted and query.removesuffix("*").endswith(typed[-1].lower())
+        )
         if ends_the_query and (longer := self._completions(typed, starred)):
             last, required = loose[-1]
             as_typed = Alternative(last, analyzer.word_terms(last))
@@ -54,8 +61,32 @@ class ClauseBuilder:
 
         every_slot = (*quoted, *slots.values(), *self._phrase_slots(typed))
         kept = tuple(slot for at, slot in enumerate(every_slot) if slot.required or at < _MAX_SLOTS)
-        codes = () if quoted or any(required for _, required in loose) else course_codes(typed, self.view)
-        return self._with_synonyms(Clause(text, kept, codes, tuple(map(self.build, search.excluded))), typed)
+        is_strict = quoted or any(required for _, required in loose)
+        codes = NamedCodes() if is_strict else self.directory.codes_in(written)
+        clause = Clause(text, kept, codes.exact, tuple(map(self.build, search.excluded)), codes.longer)
+        return self._with_synonyms(self._with_numerals(clause, typed), typed)
+
+    def _in_lower_case(self, search: Conjunction, written: str) -> Conjunction:
+        """So that case changes no result. Capitals stay where they make another word, as in "IT" among lower case."""
+        is_shouted = written.isupper() and len(words(written)) > 1
+        senses = self.view.bundle.knowledge.linker.senses
+
+        def lowered(word: regex.Match[str]) -> str:
+            is_telling = word[0].isupper() and len(word[0]) > 1 and (fold(word[0]) in STOP_WORDS or word[0] in senses)
+            return word[0] if is_telling and not is_shouted else word[0].lower()
+
+        return replace(
+            search, operands=tuple(replace(one, text=WORD.sub(lowered, one.text)) for one in search.operands)
+        )
+
+    def _with_numerals(self, clause: Clause, typed: list[str]) -> Clause:
+        """A number that ends the text is a part of a series, which titles write as 2, II or Two."""
+        for other in SAME_NUMBER.get(typed[-1], ()) if len(typed) > 1 else ():
+            if other not in STOP_WORDS:
+                clause = with_alternative(
+                    clause, typed[-1], other, "synonym", _SYNONYM_WEIGHT, self.view.bundle.analyzer
+                )
+        return clause
 
     def _word_slots(
         self, loose: list[tuple[str, bool]], has_quote: bool, preference_words: frozenset[str]
@@ -135,15 +166,3 @@ def content_words(typed: Sequence[str], *, may_be_empty: bool) -> set[str]:
         if fold(word) not in STOP_WORDS or (word.isupper() and len(word) > 1 and not all_capitals)
     }
     return kept if kept or may_be_empty else set(typed)
-
-
-def course_codes(typed: Sequence[str], view: CatalogueView) -> tuple[str, ...]:
-    """The keys of course codes in the text, however spaced. A bare number or word counts only as the whole text."""
-    folded, codes = list(map(fold, typed)), view.bundle.columns.codes
-    spans = (
-        "".join(folded[start : start + length])
-        for start in range(len(folded))
-        for length in range(1, _MAX_CODE_WORDS + 1)
-    )
-    keys = ["".join(folded), *(key for key in spans if not key.isalpha() and not key.isdigit())]
-    return tuple(dict.fromkeys(key for key in keys if key in codes and view.visible[codes[key]].any()))

@@ -2,12 +2,20 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
+from dataclasses import replace
 
-from query_rewriter.clauses import GENERIC_WORDS, ClauseBuilder, content_words, course_codes
+from query_rewriter.clauses import GENERIC_WORDS, ClauseBuilder, content_words
+from query_rewriter.directory import Directory
+from query_rewriter.everyday import everyday_spans
+from query_rewriter.filler import without_filler
+from query_rewriter.naming import person_spans, provider_spans
 from query_rewriter.preferences import PreferenceSplit, split_preferences
 from query_rewriter.query_rules import QueryRules
+from query_rewriter.spans import Span
 from query_rewriter.spelling.speller import Speller
-from query_rewriter.syntax import OPERATORS, QUOTED, parse
+from query_rewriter.syntax import OPERATORS, QUOTED, Conjunction, Operand, parse
+from query_rewriter.titles import NamedTitles
 from search_core.analysis import STOP_WORDS, fold, name_key, singular, words
 from search_core.rewrite import Clause, Rewrite
 from search_core.settings import Ranking
@@ -17,43 +25,84 @@ from search_core.view import CatalogueView
 #: Between two short runs of words a lower-case "or" is an operator. In a sentence it is only a word.
 _EITHER = re.compile(r"\s*((?:[^\s\"()]+ ){1,3}?)or ((?:[^\s\"()]+ ?){1,3})\s*")
 _EVERY_COURSE = Clause("", ())
+_MINUS = re.compile(r"(?<!\S)-\w")
+#: A longer text is a sentence, in which words such as "free" and "not" are seldom preferences.
+_MAX_PREFERENCE_WORDS = 12
+#: Alone, these ask for just the courses that meet them. A level or a price alone only orders the whole catalogue.
+_STRICT_ALONE = ("provider", "person", "date", "length", "credits")
 
 
 class Rewriter:
     def __init__(self, view: CatalogueView, rules: QueryRules) -> None:
         self._view = view
         self.rules = rules
+        self.directory = Directory(view)
         self.speller = Speller(view.bundle, view.vocabulary, rules.protected)
 
-    def rewrite(self, text: str, ranking: Ranking, degraded: list[str], *, spell: bool = True) -> Rewrite:
+    def rewrite(
+        self, text: str, ranking: Ranking, degraded: list[str], *, spell: bool = True, tentative: bool = True
+    ) -> Rewrite:
+        """Without `tentative`, a name that is also a word is read as the word."""
         if not text.strip():
             return Rewrite((_EVERY_COURSE,))
         text = unicodedata.normalize("NFC", text)
         parse(text, self._phrase_length)  # refuses a costly query before any time goes on its spelling
 
-        corrected = self._corrected(text, degraded) if spell and ranking.spelling else None
-        text = corrected or text
-        # A course's title is found by typing it, whatever preferences and operators it seems to hold.
-        is_title = self._is_title(text)
+        titles, corrected = self._titles_named(text), None
+        spans = list(self._spans(text, ranking, is_title=bool(titles.exact)))
+        if spell and ranking.spelling and titles == NamedTitles():
+            corrected = optional("spelling", degraded, self.speller.correct, text, self._names_in(text, spans))
+        if corrected:
+            text, titles = corrected, self._titles_named(corrected)
+            spans = list(self._spans(text, ranking, is_title=bool(titles.exact)))
 
-        split = PreferenceSplit(text)
-        if ranking.preferences:
-            split = split_preferences(text, self._view.bundle.columns, self._is_term, is_title=is_title)
-        if split.preferences and not _names_a_subject(split):
-            return Rewrite((_EVERY_COURSE,), corrected, split.preferences)
+        split = split_preferences(text, [span for span in spans if tentative or not span.is_tentative])
+        if split.preferences and not titles.exact and not _names_a_subject(split):
+            preferences = tuple(replace(one, strict=one.kind in _STRICT_ALONE) for one in split.preferences)
+            return Rewrite((_EVERY_COURSE,), corrected, preferences)
 
-        text = split.text if is_title else _with_or_as_operator(split.text)
-        builder = ClauseBuilder(self._view, self.rules, ranking.phrases)
-        clauses = [builder.build(search, text, split.kept_words) for search in parse(text, self._phrase_length)]
-        return Rewrite(tuple(one for one in clauses if one.slots or one.excluded), corrected, split.preferences)
+        subject = without_filler(split.text)
+        if titles.exact and not QUOTED.search(text):  # a title's AND, NOT and dashes are no operators
+            searches = [Conjunction(tuple(Operand(token) for token in subject.split() if words(token)))]
+        else:
+            searches = parse(subject := _with_or_as_operator(subject), self._phrase_length)
+            if subject != text and titles == NamedTitles() and not split.preferences:
+                titles = self._titles_named(subject)
+        builder = ClauseBuilder(self._view, self.rules, self.directory, ranking.phrases)
+        clauses = [builder.build(search, subject, split.kept_words) for search in searches]
+        return Rewrite(
+            tuple(one for one in clauses if one.slots or one.excluded),
+            corrected,
+            split.preferences,
+            titled=titles.exact,
+            likely_titled=titles.likely,
+            tentative=split.tentative,
+        )
 
-    def _corrected(self, text: str, degraded: list[str]) -> str | None:
-        if self._is_title(text):
-            return None
-        return optional("spelling", degraded, self.speller.correct, text, course_codes(words(text), self._view))
+    def _spans(self, text: str, ranking: Ranking, *, is_title: bool) -> Iterator[Span]:
+        if not ranking.preferences or len(words(text)) > _MAX_PREFERENCE_WORDS:
+            return
+        yield from everyday_spans(text, self._view.bundle.columns, self._is_term, is_title=is_title)
+        if not is_title:
+            codes = self.directory.codes_in(text)
+            names = (*person_spans(text, self.directory), *provider_spans(text, self.directory))
+            # A department may have the initials of a provider.
+            taken = " ".join((*codes.exact, *codes.longer[:1]))
+            yield from (span for span in names if not taken.startswith(fold(text[span.start : span.end])))
 
-    def _is_title(self, text: str) -> bool:
-        return not QUOTED.search(text) and bool(self._view.titled(text))
+    def _names_in(self, text: str, spans: list[Span]) -> list[str]:
+        """What the speller must leave alone."""
+        codes = self.directory.codes_in(text)
+        names = [fold(text[span.start : span.end]) for span in spans if span.kind in ("provider", "person")]
+        return [*codes.exact, *codes.longer[:1], *names]
+
+    def _titles_named(self, text: str) -> NamedTitles:
+        """Titles are looked up without punctuation, but "python -django" does not name "Python Django"."""
+        titles = self.directory.titles_named(text)
+        if not _MINUS.search(text):
+            return titles
+        courses = self._view.bundle.courses
+        return NamedTitles(tuple(row for row in titles.exact if _MINUS.search(courses[row].title)))
 
     def _is_term(self, text: str) -> bool:
         number = self._view.bundle.keywords.numbers.get(name_key(text))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Origin = Literal["typed", "quoted", "completion", "phrase", "synonym", "entity"]
+PreferenceKind = Literal["provider", "person", "level", "language", "price", "date", "length", "credits", "exclusion"]
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,13 @@ class Clause:
     codes: tuple[str, ...] = ()
     #: A course that fills every slot of one of these does not match.
     excluded: tuple["Clause", ...] = ()
+    #: Keys of the codes that go on from a typed one, as MATH 21B does from MATH 21.
+    longer_codes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Preference:
-    """Words such as "for beginners". They raise or lower courses, and remove none."""
+    """Words such as "for beginners" or "from MIT". They raise or lower courses, and remove none unless `strict`."""
 
     #: As it was typed.
     text: str
@@ -50,6 +53,13 @@ class Preference:
     avoid: str | None
     #: The query without the preference.
     without: str
+    kind: PreferenceKind
+    #: What it asks for, in the catalogue's own spelling.
+    label: str
+    #: A course meets it by passing any of these. There are several where the catalogue spells a name in several ways.
+    filters: tuple[str, ...] = ()
+    #: It is all that the query asks for, so only the courses that meet it are results.
+    strict: bool = False
 
 
 @dataclass(frozen=True)
@@ -76,6 +86,11 @@ class Rewrite:
     preferences: tuple[Preference, ...] = ()
     entities: tuple[LinkedEntity, ...] = ()
     expansions: tuple[Expansion, ...] = ()
+    #: The rows of the courses whose title is the text, and of those whose title it probably stands for.
+    titled: tuple[int, ...] = ()
+    likely_titled: tuple[int, ...] = ()
+    #: The preferences that may be ordinary words after all.
+    tentative: tuple[Preference, ...] = ()
 
     @property
     def text(self) -> str:

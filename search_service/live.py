@@ -114,6 +114,8 @@ class LiveSearcher:
 
     def _serve(self, loaded: LoadedBundle, rules: Rules) -> None:
         searcher = loaded.searcher(rules, self.settings, for_site=self._for_site)
+        if self._warm:
+            searcher.pipeline.warm()
         idle = tuple(idle_rules(loaded.bundle, rules))
         for line in idle[:_LOGGED_RULES]:
             log.warning("A rule in rules.toml matches nothing. %s", line)

@@ -59,3 +59,5 @@ class Reply(msgspec.Struct, frozen=True):
     #: Stages that failed and were skipped.
     degraded: tuple[str, ...]
     bundle: str
+    #: Nothing really fits, and the hits are only the nearest courses.
+    approximate: bool = False

@@ -126,6 +126,7 @@ class Searcher:
             ),
             degraded=ranked.degraded,
             bundle=self.bundle.manifest.version,
+            approximate=ranked.approximate,
         )
 
     def _may_list(self, field: str, facet: FacetValue) -> bool:

@@ -1,0 +1,134 @@
+"""Finds course codes in a query, with or without their letters and sections, and families such as CS 43XX."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from search_core.analysis import code_key, fold, words
+
+_CROSS_LISTED = re.compile(r"[/,;|]| & ")
+#: The letter of "COGSCI C100" belongs to the suffix, as it would in "COGSCI 100C".
+_CODE = re.compile(r"(?P<department>\D*?)(?:(?<=\w )(?P<letter>[a-z]))?(?P<number>\d+(?:\.\d+)?)(?P<suffix>.*)", re.S)
+_IN_TEXT = re.compile(
+    r"(?<![\w.])((?:[^\W\d]+[ -]){0,2}[^\W\d]+[ -]?(?=\d)|(?=\d+\.\d))(\d+(?:\.\d+)?)([^\W\d]{0,3})\b"
+)
+_WILDCARD = re.compile(r"x+|\*|level")
+#: A shorter number alone is a part of a title, and after a whole word it is too, as in "physics 2".
+_TELLING_DIGITS = 3
+#: Letters that a department and a longer or shorter spelling of it must share.
+_SHARED_LETTERS = 3
+#: As in "COMP SCI 101 A".
+_MAX_CODE_WORDS = 4
+
+
+class _Code(NamedTuple):
+    department: str
+    number: str
+    suffix: str
+    #: Its key in `Columns.codes`.
+    key: str = ""
+
+
+@dataclass(frozen=True)
+class NamedCodes:
+    """Keys in `Columns.codes`."""
+
+    exact: tuple[str, ...] = ()
+    #: The codes that go on from what was typed.
+    longer: tuple[str, ...] = ()
+
+
+class Codes:
+    def __init__(self, written: Iterable[str]) -> None:
+        self._keys = set[str]()
+        self._by_number: dict[str, list[_Code]] = defaultdict(list)
+        self._by_department: dict[str, list[_Code]] = defaultdict(list)
+        for text in written:
+            self._keys.add(key := code_key(text))
+            for code in _listed_in(text):
+                self._by_number[code.number].append(code._replace(key=key))
+                self._by_department[code.department].append(code._replace(key=key))
+
+    def find(self, text: str, is_visible: Callable[[str], bool]) -> NamedCodes:
+        """A bare number, a family and another spelling of a department count only as the whole text."""
+        for found in self._readings(fold(text).strip()):
+            exact, longer = (tuple(filter(is_visible, dict.fromkeys(keys))) for keys in found)
+            if exact or longer:
+                return NamedCodes(exact, tuple(key for key in longer if key not in exact))
+        return NamedCodes()
+
+    def _readings(self, text: str) -> Iterator[tuple[list[str], list[str]]]:
+        """The exact and the longer codes, by one reading after another, the strictest first."""
+        exact, longer = self._spelt_out(text), []
+        whole = _parsed(text)
+        for typed in filter(None, (whole, *_inside(text))):
+            same = [code for code in self._by_number.get(typed.number, ()) if code.department == typed.department]
+            if typed.department or "." in typed.number:
+                exact += [code.key for code in same if code.suffix == typed.suffix]
+                longer += [code.key for code in same if code.suffix.startswith(typed.suffix)]
+        yield exact, longer
+        if whole is None:
+            return
+        is_family = bool(_WILDCARD.fullmatch(whole.suffix)) or text.endswith("*")
+        others = [
+            code
+            for code in self._by_number.get(whole.number, ())
+            if code.suffix.startswith(whole.suffix) and self._may_mean(whole, code.department) and not is_family
+        ]
+        yield [code.key for code in others if code.suffix == whole.suffix], [code.key for code in others]
+        if whole.department and (is_family or not whole.suffix):
+            start = whole.number.rstrip("0") if whole.suffix == "level" else whole.number
+            digits = len(whole.number) + whole.suffix.count("x")
+            family = [code for code in self._by_department.get(whole.department, ()) if code.number.startswith(start)]
+            yield [], [code.key for code in family if not whole.suffix or len(code.number) == digits]
+
+    def _spelt_out(self, text: str) -> list[str]:
+        """Whole codes of any shape, however spaced."""
+        typed = words(text)
+        spans = ("".join(typed[at : at + n]) for at in range(len(typed)) for n in range(1, _MAX_CODE_WORDS + 1))
+        keys = ["".join(typed), *(key for key in spans if not key.isalpha() and not key.isdigit())]
+        found = [key for key in dict.fromkeys(keys) if key in self._keys]
+        return [key for key in found if not any(other != key and key in other for other in found)]
+
+    def _may_mean(self, typed: _Code, department: str) -> bool:
+        """As "cs" may mean COMPSCI, "info" LINFO and "psychology" PSYC."""
+        short, is_telling = typed.department, len(typed.number) >= _TELLING_DIGITS
+        if not short:
+            return is_telling
+        if min(len(short), len(department)) >= _SHARED_LETTERS and (
+            department.startswith(short)
+            or (is_telling and (short.startswith(department) or department.endswith(short)))
+        ):
+            return True
+        letters = iter(department)
+        is_abbreviation = 1 < len(short) <= _SHARED_LETTERS and len(typed.number) > 1
+        return is_abbreviation and short[0] == department[:1] and all(letter in letters for letter in short)
+
+
+def _parsed(text: str) -> _Code | None:
+    if not (found := _CODE.fullmatch(text)):
+        return None
+    suffix = (found["letter"] or "") + "".join(filter(str.isalnum, found["suffix"]))
+    return _Code("".join(filter(str.isalpha, found["department"])), found["number"].lstrip("0") or "0", suffix)
+
+
+def _listed_in(text: str) -> Iterator[_Code]:
+    """In "CS/INFO 3300" and "CS 3300/5300", a part takes what it lacks from its neighbour."""
+    department, waiting = "", list[str]()
+    for part in _CROSS_LISTED.split(fold(text)):
+        if code := _parsed(part.strip()):
+            department = code.department or department
+            yield from (code._replace(department=one) for one in (*waiting, department))
+            waiting = []
+        elif name := "".join(filter(str.isalpha, part)):
+            waiting.append(name)
+
+
+def _inside(text: str) -> Iterator[_Code]:
+    """Each number in the text, with the last one, two or three words before it as its department."""
+    for before, number, suffix in _IN_TEXT.findall(text):
+        parts = re.findall(r"[^\W\d]+", before)
+        for start in range(len(parts) or 1):
+            yield _Code("".join(parts[start:]), number.lstrip("0") or "0", suffix)

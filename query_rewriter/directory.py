@@ -1,0 +1,81 @@
+"""The names in the part of a catalogue that a request may see. Each table is made when a query first needs it."""
+
+from functools import cached_property
+
+import msgspec
+import numpy as np
+
+from query_rewriter.codes import Codes, NamedCodes
+from query_rewriter.people import People
+from query_rewriter.providers import FIELDS, Providers
+from query_rewriter.titles import NamedTitles, find_titles, rows_by_initials
+from search_core.analysis import fold, words
+from search_core.view import CatalogueView
+
+#: A word that more courses use than this is searched as a word, and not as the initials of a title.
+_RARE_WORD = 3
+
+
+class _Coded(msgspec.Struct):
+    code: str = ""
+
+
+class Directory:
+    def __init__(self, view: CatalogueView) -> None:
+        self.view = view
+        self._columns = view.bundle.columns
+
+    def warm(self) -> None:
+        _ = self.providers, self.people, self._codes, self._initials
+
+    @cached_property
+    def providers(self) -> Providers:
+        return Providers({key: count for key, count in self.counts.items() if key[0] in FIELDS})
+
+    @cached_property
+    def people(self) -> People:
+        return People(label for field, label in self.counts if field == "instructors")
+
+    @cached_property
+    def counts(self) -> dict[tuple[str, str], int]:
+        """How many visible courses have each provider, platform and instructor, by (field, label)."""
+        columns = self._columns
+        carried = np.bincount(columns.labels_of(np.flatnonzero(self.view.visible))[0], minlength=columns.label_count)
+        return {
+            (field, label): int(carried[number])
+            for field in (*FIELDS, "instructors")
+            if field in self.view.fields
+            for label, number in zip(columns.labels[field], columns.ranges[field], strict=True)
+            if carried[number]
+        }
+
+    def codes_in(self, text: str) -> NamedCodes:
+        rows = self._columns.codes
+        if not rows or not (any(map(str.isdigit, text)) or "".join(map(fold, words(text))) in rows):
+            return NamedCodes()
+        return self._codes.find(text, lambda key: bool(self.view.visible[rows[key]].any()))
+
+    def titles_named(self, text: str) -> NamedTitles:
+        found, vocabulary, word = (
+            find_titles(text, self.view.bundle.suggestions),
+            self.view.vocabulary,
+            fold(text.strip()),
+        )
+        if not found.exact and word.isalpha() and vocabulary.count(word) <= _RARE_WORD and self._is_no_word(word):
+            found = NamedTitles(likely=tuple(self._initials.get(word, ())))
+        visible = self.view.visible
+        return NamedTitles(*(tuple(row for row in rows if visible[row]) for rows in (found.exact, found.likely)))
+
+    def _is_no_word(self, word: str) -> bool:
+        vocabulary = self.view.vocabulary
+        return (number := vocabulary.number(word)) is None or not (
+            vocabulary.general[number] and vocabulary.sound[number]
+        )
+
+    @cached_property
+    def _codes(self) -> Codes:
+        return Codes({course.code for course in self.view.bundle.courses.projected(_Coded)} - {""})
+
+    @cached_property
+    def _initials(self) -> dict[str, list[int]]:
+        return rows_by_initials(self.view.bundle.suggestions)

@@ -1,0 +1,114 @@
+"""Finds a provider or a platform in a query, by any of the names that learners use for it."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from search_core.analysis import fold
+from search_core.names import NameFinder
+
+FIELDS = ("org", "platform")
+
+_TOKEN = re.compile(r"[^\W_]+(?:['’]s\b)?")
+_PARTNERS = re.compile(r"\|+|[()/]| & | - ")
+#: Between a university and its campus, or between two partners.
+_CAMPUS = re.compile(r",| at |[-–]")
+_LINKS = frozenset("the of at and for in de del della di degli la le du des d van der fur".split())  # noqa: SIM905
+_INSTITUTION = re.compile(r"univers\w+|college|institut[eo]?|school|ecole|hochschule|studi|academy|foundation|system")
+#: Names that no rule could derive.
+_NICKNAMES = {
+    "california institute technology": ("caltech",),
+    "georgia institute technology": ("gatech",),
+    "pennsylvania state university": ("penn state",),
+    "university pennsylvania": ("penn",),
+    "universite catholique louvain": ("uclouvain",),
+    "uclouvain": ("louvain", "uc louvain"),
+}
+#: Two letters stand for too many things.
+_MIN_INITIALS = 3
+#: As in UPenn and UMich.
+_CLIPPED = 4
+#: A short name goes to each provider that has at least this share of the courses of its largest claimant.
+_CLAIM_SHARE = 1 / 3
+
+
+@dataclass(frozen=True)
+class ProviderName:
+    #: The spellings of the provider in the catalogue, as (field, label), the commonest first.
+    labels: tuple[tuple[str, str], ...]
+    #: Whether it can be nothing but a name, as "Rice University" is and "Rice" is not.
+    is_full: bool
+
+
+class Providers:
+    def __init__(self, counts: Mapping[tuple[str, str], int]) -> None:
+        """`counts` has the number of courses for each (field, label)."""
+        spellings: dict[str, set[tuple[str, str]]] = defaultdict(set)
+        for field, label in counts:
+            for full_name in _full_names(label):
+                spellings[full_name].add((field, label))
+        claims: dict[str, dict[int, set[str]]] = defaultdict(lambda: defaultdict(set))
+        for full_name in spellings:
+            for closeness, name in _short_names(full_name):
+                claims[_without_links(name)][closeness].add(full_name)
+
+        self._names: dict[str, ProviderName] = {}
+        for name, by_closeness in claims.items():
+            sizes = Counter[str]()
+            for full_name in by_closeness[min(by_closeness)]:
+                sizes[_without_links(full_name)] += sum(counts[label] for label in spellings[full_name])
+            least = 0 if min(by_closeness) == 0 else _CLAIM_SHARE * max(sizes.values())
+            owners = [one for one in by_closeness[min(by_closeness)] if sizes[_without_links(one)] >= least]
+            labels = sorted({label for one in owners for label in spellings[one]}, key=lambda one: (-counts[one], one))
+            is_full = " " in name and any(_INSTITUTION.fullmatch(word) or word == "tech" for word in name.split())
+            self._names[name] = ProviderName(tuple(labels), is_full)
+        self._finder = NameFinder(self._names)
+
+    def find(self, text: str) -> Iterator[tuple[int, int, ProviderName]]:
+        """The span of each name in the text. Of those with one start, the longest comes first."""
+        tokens = [token for token in _TOKEN.finditer(text) if fold(token[0]) not in _LINKS]
+        for start, end, name in self._finder.find([fold(token[0]) for token in tokens]):
+            yield tokens[start].start(), tokens[end - 1].end(), self._names[name]
+
+
+def _full_names(label: str) -> Iterator[str]:
+    """The label, and each partner in it. A campus is set off by a comma, whatever the label has."""
+    label = label.replace("\ufffd", "e")  # the commonest letter that a wrong encoding loses
+    for partner in {label, *_PARTNERS.split(label)}:
+        pieces = [" ".join(map(fold, _TOKEN.findall(piece))) for piece in _CAMPUS.split(partner)]
+        if pieces := [piece for piece in pieces if _without_links(piece)]:
+            yield " , ".join(pieces)
+            yield from (piece for piece in pieces if " " in piece and _INSTITUTION.search(piece))
+
+
+def _short_names(full_name: str) -> Iterator[tuple[int, str]]:
+    """Each with how far it is from the name itself. A name goes to the providers that it is closest to."""
+    head, _, campus = full_name.partition(" , ")
+    words, campus = _without_links(full_name).split(), _without_links(campus)
+    own = [word for word in words if not _INSTITUTION.fullmatch(word)]
+    if not own:
+        return
+    core = " ".join(own)
+    yield from ((0, name) for name in (full_name, core, *_NICKNAMES.get(" ".join(words), ())))
+    if len(initials := _initials(words)) >= _MIN_INITIALS:
+        yield from ((0, name) for name in (initials, f"{initials}x"))
+    if any(word.startswith("univers") for word in words):
+        yield from ((0, name) for name in (f"university {core}", f"{core} university", f"u {core}", f"{core} uni"))
+    if len(own) == 1:
+        yield from ((1, name) for name in (f"{core}x", f"u{core}", f"u{core[:_CLIPPED]}"))
+    if (place := " ".join(word for word in own if not word.startswith("techn"))) not in ("", core):
+        yield from ((1, name) for name in (f"{place} tech", f"tu {place}"))
+    if campus and not _INSTITUTION.search(campus):
+        short_head = _initials(_without_links(head).split())
+        yield from ((1, name) for name in (campus, f"{short_head} {campus}"))
+    if len(own) > 1 and own != words:
+        yield from ((2, name) for name in (own[0], own[-1], " ".join(words[:2])))
+
+
+def _without_links(name: str) -> str:
+    return " ".join(word for word in name.split() if word not in _LINKS and word != ",")
+
+
+def _initials(words: Sequence[str]) -> str:
+    return "".join(word[0] for word in words)
