@@ -6,7 +6,6 @@ from es_plugin.site.profile import profile_of
 from search_core.errors import BundleError
 from search_core.manifest import SiteCopy
 from search_core.settings import Site
-from search_core.visibility import passing_any
 from search_service.live import LiveSearcher
 from search_service.searcher import Searcher
 
@@ -29,23 +28,17 @@ class PublicSearcher(LiveSearcher):
     def __init__(self, live: LiveSearcher) -> None:
         self.home, self.settings, self._live = live.home, live.settings, live
         self._profile = profile_of(live.settings.site)
-        self._checking = threading.Lock()
-        self._whole = live.current()
-        self._public = self._public_part(self._whole)
+        self._restricting = threading.Lock()
+        self.current()
 
     def current(self) -> Searcher:
-        whole = self._live.current()
-        with self._checking:
-            if whole is not self._whole:
-                self._public, self._whole = self._public_part(whole), whole
-            return self._public
-
-    def _public_part(self, whole: Searcher) -> Searcher:
-        site = self.settings.site
+        """It keeps no searcher, which would keep a replaced bundle mapped until the next public request."""
+        whole, site = self._live.current(), self.settings.site
         if copy := whole.bundle.manifest.site:
             self._check(copy, site)
             if site.public and site.public != "all":
-                return whole.restricted(passing_any(whole.bundle, site.public))
+                with self._restricting:
+                    return whole.restricted(tuple(site.public))
         return whole
 
     def _check(self, copy: SiteCopy, site: Site) -> None:

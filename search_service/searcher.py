@@ -20,7 +20,7 @@ from search_core.ragged import Rows
 from search_core.settings import Search
 from search_core.stages import StageTimer
 from search_core.view import CatalogueView
-from search_core.visibility import Mask
+from search_core.visibility import passing_any
 from search_service.facets import count_facets
 from search_service.highlights import Highlighter, shortened
 from search_service.reply import FacetValue, Highlights, Hit, Reply, RewriteSummary, Suggestion
@@ -50,6 +50,7 @@ class Searcher:
         self._facets = [field for name in settings.facets if (field := find_field(name, self.view.fields))]
         self._cache = LRUCache[Request, Reply](settings.cache_hits, lambda reply: len(reply.hits) + _FACET_COST)
         self._caching = threading.Lock()
+        self._restricted: dict[tuple[str, ...], Searcher] = {}
         self.syllabus, self.concepts = syllabus, concepts
         self.planner = Planner(self.bundle, syllabus, pipeline.prior, self.view) if syllabus else None
 
@@ -57,9 +58,12 @@ class Searcher:
         check_filters(filters)
         return self._narrowed(filters)
 
-    def restricted(self, allowed: Mask) -> "Searcher":
-        """As if every other course were hidden."""
-        return Searcher(self.pipeline.restricted(allowed), self.syllabus, self.concepts, self._settings)
+    def restricted(self, filters: tuple[str, ...]) -> "Searcher":
+        """As if every course that passes none of the operator's filters were hidden. It lives as long as this one."""
+        if filters not in self._restricted:
+            pipeline = self.pipeline.restricted(passing_any(self.bundle, filters))
+            self._restricted[filters] = Searcher(pipeline, self.syllabus, self.concepts, self._settings)
+        return self._restricted[filters]
 
     def search(self, request: Request, *, skip_rerank: bool = False, timer: StageTimer | None = None) -> Reply:
         with self._caching:
