@@ -8,7 +8,7 @@ from functools import partial
 from feedback_loop.events.log import EventLog
 from feedback_loop.events.visits import join
 from feedback_loop.learning.observations import Session, sessions_of
-from indexer.revision import redact
+from promotion.redaction import redact
 from search_core.analysis import name_key
 from search_core.events import EventRecord, SearchRecord, query_key
 from search_core.home import Home

@@ -1,12 +1,10 @@
 """Changes what a home's bundles have learned, and leaves their courses as they are."""
 
 import shutil
-from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from concept_rl.concepts import Concepts
@@ -16,17 +14,13 @@ from indexer.progress import Progress
 from promotion.drafting import drafting
 from promotion.switching import promote
 from search_core.bundle import Bundle, model_folder
-from search_core.errors import BundleError
 from search_core.home import Home
 from search_core.inference.card import tuned_weights
 from search_core.inference.network import Network
 from search_core.inference.store import exported
 from search_core.learned import Learned
-from search_core.manifest import FORMAT, overwrite, read_manifest, seal
+from search_core.manifest import FORMAT, seal
 from search_core.settings import Settings
-
-#: The tables of `Learned` that are keyed by what learners typed.
-_TYPED = ("boosts", "popular", "links")
 
 
 def revise(
@@ -62,25 +56,6 @@ def forget(home: Home, settings: Settings) -> str:
         if (card := bundle.manifest.cross_encoder) and tuned_weights(model_folder(bundle.folder, card.kind)):
             model = exported(card.name, card.kind, settings.models.precision)
         return revise(home, settings, bundle, Learned(), model)
-
-
-def redact(folder: Path, without_texts: Callable[[Learned], Learned]) -> bool:
-    """The one change to a sealed bundle: a copy would leave the texts where a rollback finds them.
-
-    The caller holds the home's lock. False if the bundle had nothing to lose.
-    """
-    try:
-        read_manifest(folder)
-        before = Learned.read(folder)
-    except BundleError:  # it can never serve again, and must not keep the texts either
-        for name in _TYPED:
-            (folder / Learned.path(name, ".json")).unlink(missing_ok=True)
-        return False
-    after = without_texts(before)
-    changed = [name for name in _TYPED if getattr(after, name) != getattr(before, name)]
-    if changed:
-        overwrite(folder, {Learned.path(name, ".json"): msgspec.json.encode(getattr(after, name)) for name in changed})
-    return bool(changed)
 
 
 def _expand_again(bundle: Bundle, learned: Learned, folder: Path, progress: Progress) -> None:

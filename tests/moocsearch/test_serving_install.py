@@ -13,7 +13,12 @@ import pytest
 import urllib3
 from packaging.requirements import Requirement
 
+from indexer.revision import revise
+from search_core.bundle import Bundle
+from search_core.home import Home
+from search_core.learned import Learned
 from search_core.sample import SAMPLE_FILE
+from search_core.settings import load_settings
 
 ROOT = Path(__file__).parents[2]
 TOKEN = "sixteen-or-more-characters"
@@ -123,6 +128,20 @@ def test_it_looks_after_a_home(run):
     assert "is now on" in run("switch", "on").stdout
     assert "serving alone" not in (complaint := run("rollback", "none").stderr)
     assert complaint.startswith("error: ")
+
+
+def test_it_erases_events_and_the_queries_learned_from_them(command, copy_of_sample, app_of):
+    home = Home(copy_of_sample())
+    app, recorder = app_of(home.path)
+    course = app.test_client().get("/api/search?q=violin").json["hits"][0]["id"]
+    recorder.flush()
+    with home.changing():
+        revise(home, load_settings(home), Bundle.current(home), Learned(boosts={"violin": {course: 1.0}}), None)
+
+    ended = subprocess.run([*command, "events", "erase", "--all", "--home", home.path], capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (0, "")
+    assert "Searches erased: 1." in ended.stdout
+    assert Bundle.current(home).learned.boosts == {}
 
 
 @pytest.mark.parametrize(
