@@ -84,7 +84,6 @@ def build_index(
 
     Settings and source are read under the lock, so a run that starts as another ends cannot undo it.
     """
-    with_options(load_settings(home))  # a mistake in an option leaves no new home behind
     with home.writing():
         loaded = load_settings(home)
         return _build(home, loaded, with_options(loaded), progress, refit, force)
@@ -98,7 +97,7 @@ def _build(
     for report in sources.reports:
         progress.source_read(report)
     kept = list(dict.fromkeys(name for course in sources.courses for name in course.extra))
-    progress.columns_withheld(private_columns(kept, rules, settings.search.added_facets), home.rules_file)
+    progress.columns_kept(kept, private_columns(kept, rules, settings.search.added_facets), home.rules_file)
 
     engine = settings.engine
     with drafting(home, engine, progress.say) as folder:

@@ -1,6 +1,5 @@
 """How a long job tells its caller what it is doing."""
 
-import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,12 +19,14 @@ class Progress:
     def source_read(self, report: SourceReport) -> None:
         pass
 
-    def columns_withheld(self, columns: Sequence[str], rules_file: Path) -> None:
+    def columns_kept(self, columns: Sequence[str], private: Sequence[str], rules_file: Path) -> None:
+        """The example names no real column, since whoever copies it could publish addresses or internal notes."""
         if columns:
-            self.say(f"Private columns, which learners cannot see or filter by: {', '.join(columns)}")
-            self.say(
-                f"  To publish one, add public_columns = [{json.dumps(columns[0], ensure_ascii=False)}] to {rules_file}"
-            )
+            public = [name for name in columns if name not in private]
+            self.say(f"Public columns, besides those that fill a field: {', '.join(public) or 'none'}")
+        if private:
+            self.say(f"Private columns, which learners cannot see or filter by: {', '.join(private)}")
+            self.say(f'  To publish one, add public_columns = ["COLUMN"] to {rules_file}')
 
     @contextmanager
     def counting(self, what: str, total: int) -> Iterator[Callable[[int], None]]:

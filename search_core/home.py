@@ -89,18 +89,25 @@ class Home:
     def writing(self) -> Iterator[None]:
         """Only one process at a time may change a home. The lock dies with its process.
 
-        What a killed run left goes first, since it may be what fills the disk.
+        What a killed run left goes first, since it may be what fills the disk. A new home in which nothing was
+        stored is removed again, so that a mistyped command leaves no folder behind.
         """
+        created = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]
         self.path.mkdir(parents=True, exist_ok=True)
         try:
-            lock = filelock.FileLock(self.path / "write.lock").acquire(blocking=False)
+            lock = filelock.FileLock(self._lock_file).acquire(blocking=False)
         except filelock.Timeout:
             raise BusyError(f"Another moocsearch command is changing {self.path}. Try again when it ends.") from None
         with lock:
             shutil.rmtree(self._scratch, ignore_errors=True)
             with suppress(BundleError):  # without a state, any bundle may be the one that serves
                 self._keep_only(self.state())
-            yield
+            try:
+                yield
+            except BaseException:
+                if created:
+                    self._remove_if_unused(created)
+                raise
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -127,6 +134,20 @@ class Home:
     @property
     def _scratch(self) -> Path:
         return self.path / ".scratch"
+
+    @property
+    def _lock_file(self) -> Path:
+        return self.path / "write.lock"
+
+    def _remove_if_unused(self, created: Sequence[Path]) -> None:
+        """Only empty folders go, so nothing that another process has put there is lost."""
+        with suppress(OSError):
+            (self.path / "bundles").rmdir()
+        with suppress(OSError):
+            if list(self.path.iterdir()) == [self._lock_file]:
+                self._lock_file.unlink()
+                for folder in created:
+                    folder.rmdir()
 
     def _keep_only(self, state: State) -> None:
         if state.current in (versions := self.versions()):  # a state that names no bundle is damaged

@@ -62,12 +62,25 @@ def test_a_facet_in_the_settings_publishes_its_column(site, app_of):
     assert app_of(home.path)[0].test_client().get("/api/search").json["facets"].keys() == {"owner_email"}
 
 
-def test_index_names_the_private_columns_and_the_way_to_publish_one(site):
+def test_index_names_the_public_and_private_columns_and_suggests_publishing_none_of_them(site):
     lines, progress = [], Progress()
     progress.say = lines.append
     moocsearch.index(home=site[0].path, progress=progress)
-    assert lines[0].endswith(": owner_email, cluster")
-    assert 'public_columns = ["owner_email"]' in lines[1]
+    public, private, advice = lines[:3]
+    assert public.startswith("Public") and public.endswith(": weeks")
+    assert private.startswith("Private") and private.endswith(": owner_email, cluster")
+    assert 'public_columns = ["COLUMN"]' in advice
+
+
+@pytest.mark.slow
+def test_index_does_not_suggest_publishing_a_title_column_that_it_missed(tmp_path):
+    (tmp_path / "courses.csv").write_text("Heading,Summary\nBeekeeping,Hives and honey.\nKnots,Ropes and hitches.\n")
+    lines, progress = [], Progress()
+    progress.say = lines.append
+    moocsearch.index(tmp_path / "courses.csv", home=tmp_path / "home", progress=progress)
+    assert lines[0].endswith(": none")
+    assert [line for line in lines if "Heading" in line] == [lines[1]]
+    assert "public_columns" not in lines[1]
 
 
 def test_rules_are_applied_anew_to_each_bundle(site, index_rows):
