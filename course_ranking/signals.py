@@ -73,9 +73,13 @@ SECOND_PASS_SIGNALS = Signals[SecondPassContext]()
 QUERY_SIGNALS = Signals[QueryContext]()
 
 
-def learnable_features() -> list[Feature]:
+def all_features() -> list[Feature]:
     every = (COURSE_SIGNALS, CLAUSE_SIGNALS, SECOND_PASS_SIGNALS, QUERY_SIGNALS)
-    return [feature for signals in every for feature in signals.functions if feature.learnable]
+    return [feature for signals in every for feature in signals.functions]
+
+
+def learnable_features() -> list[Feature]:
+    return [feature for feature in all_features() if feature.learnable]
 
 
 @COURSE_SIGNALS.add("popularity", part="prior")

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from course_ranking.pipeline import Pipeline
 from course_ranking.request import Request
+from course_ranking.signals import all_features
 from es_plugin.opening import open_engine
 from search_core.bundle import Bundle
 from search_core.rules import load_rules
@@ -18,6 +20,25 @@ pytestmark = pytest.mark.fast
 RECORDED = json.loads(Path(__file__).with_name("searches.json").read_text())
 #: Parts were recorded to four places, and processors differ in the last bits of a cosine.
 TOLERANCE = 1e-3
+#: The defaults of that commit, less `title_meaning`, which the home sets.
+WEIGHTS = {
+    "words": 1.0,
+    "title_words": 0.25,
+    "meaning": 0.72,
+    "neighbours": 0.4,
+    "phrases": 0.05,
+    "keywords": 0.4,
+    "entities": 0.1,
+    "topic": 0.1,
+    "cluster": 0.05,
+    "graph_expansion": 0.2,
+    "word_expansion": 0.3,
+    "preferences": 0.8,
+    "feedback": 1.0,
+    "popularity": 0.3,
+    "rating": 0.2,
+    "availability": 0.3,
+}
 
 
 class RecordedEmbedder:
@@ -27,8 +48,12 @@ class RecordedEmbedder:
 
 @pytest.fixture(scope="module")
 def pipeline(released_home):
+    """Any signal that has been added since is switched off."""
     home = released_home(models={})
     bundle, settings = Bundle.current(home), load_settings(home)
+    weighted = {feature.weight for feature in all_features()} & set(settings.ranking.__struct_fields__)
+    weights = dict.fromkeys(weighted - {"title_meaning"}, 0.0) | WEIGHTS
+    settings = replace(settings, ranking=replace(settings.ranking, **weights))
     return Pipeline.open(bundle, load_rules(home), settings, open_engine(bundle, settings.engine), RecordedEmbedder())
 
 
