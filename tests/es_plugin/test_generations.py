@@ -55,7 +55,7 @@ def test_the_cluster_is_recognised_and_gets_the_template(cluster, home, request)
 
 
 def test_reindexing_under_search_gives_no_error_and_prunes_only_its_own(cluster, home, index_rows):
-    (home / "moocsearch.toml").write_text("[search]\ncache_hits = 0")
+    (home / "moocsearch.toml").write_text("[search]\ncache_hits = 0\n[history]\nlatest = 2\nhourly = 0\ndaily = 0")
     search = moocsearch.Search(home)
     moocsearch.index(home / "courses.jsonl", home=home, engine=cluster)
     alias = placement(home).alias

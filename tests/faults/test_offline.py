@@ -19,7 +19,7 @@ def refuse(event, arguments):
 sys.addaudithook(refuse)
 
 import numpy as np
-from feedback_loop.learning.examples import Example, candidates_of
+from feedback_loop.learning.examples import Example, results_of
 from feedback_loop.learning.relevance import tune
 from indexer.progress import Progress
 from moocsearch.cli import app
@@ -38,7 +38,7 @@ run("refresh", "--quiet")
 run("evaluate", "--queries", "queries.jsonl", "--qrels", "qrels.tsv")
 pipeline = LiveSearcher(Home.locate("home"), Settings()).current().pipeline
 grades = np.array([0.0, 3])
-example = Example(candidates_of(pipeline, "music", "music", ()), np.arange(2), grades, grades, np.full(2, 9.0))
+example = Example(results_of(pipeline, "music", "music", ()), np.arange(2), grades, grades, np.full(2, 9.0))
 model = Original(Models().cross_encoder, "cross-encoder")
 tune(model, [example], pipeline.bundle, pipeline.ranking, Path("weights"), Progress())
 Original(Models().embedder, "embedder")
