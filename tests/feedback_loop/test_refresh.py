@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import replace
 from itertools import islice
 
@@ -26,6 +27,7 @@ from feedback_loop.reports import read_reports
 from indexer.progress import Progress
 from indexer.revision import forget, revise
 from rerank_server.service import Service
+from search_core.analysis import words
 from search_core.bundle import Bundle
 from search_core.events import EventRecord, SearchRecord
 from search_core.home import Home
@@ -230,17 +232,15 @@ def test_with_too_little_data_it_says_so_and_is_quiet_for_cron(copy_of_sample):
 
 
 def test_a_taste_shared_by_all_texts_changes_the_weights(copy_of_sample, visit):
+    """Each text finds several courses. The gate counts texts, and one with nothing to reorder is no evidence."""
     home, rows = copy_of_sample(NO_MODEL), sample_rows()
     ranks = np.argsort(np.argsort([row.get("enrolments") or 0 for row in rows]))
     taste = {row["id"]: int(4 * rank // len(rows)) for row, rank in zip(rows, ranks, strict=True)}
-    visit(
-        home,
-        dict.fromkeys(sorted({skill for row in rows for skill in row["skills"] if skill.isalpha()}), taste),
-        4000,
-        fall=0.3,
-    )
+    courses_with = Counter(word for row in rows for word in set(words(row["description"].lower())))
+    texts = sorted(word for word, count in courses_with.items() if count >= 4 and len(word) > 4)
+    visit(home, dict.fromkeys(texts, taste), 4000, fall=0.3)
     report = moocsearch.refresh(home)
-    assert (report.trials[0].name, report.trials[0].won) == ("fusion weights", True)
+    assert (report.trials[0].name, report.trials[0].won) == ("fusion weights", True), report.trials[0].detail
     assert Bundle.current(Home(home)).learned.factors["log_popularity"] > 2
 
 
