@@ -46,7 +46,7 @@ def running(build: str) -> Iterator[Engine]:
     with tempfile.TemporaryDirectory() as folder:
         server = Meilisearch(Path(folder)) if build == "meilisearch" else Node(build, Path(folder))
         with server.running():
-            yield Engine(server.url, server.key if isinstance(server, Meilisearch) else "")
+            yield Engine.on_meilisearch(server) if isinstance(server, Meilisearch) else Engine(server.url)
 
 
 def first_ten(started: Site, texts: dict[str, str]) -> tuple[dict[str, list[str]], dict[str, list[str]]]:

@@ -33,8 +33,7 @@ def site_named(request, require, url_of, new_folder):
             kind, build = sites.SITES[name]
             require(kind.environment, build)
             if build == "meilisearch":
-                server = request.getfixturevalue("meilisearch")
-                engine = sites.Engine(server.url, server.key)
+                engine = sites.Engine.on_meilisearch(request.getfixturevalue("meilisearch"))
             else:
                 engine = sites.Engine(url_of(build))
             return running.enter_context(sites.site(kind, engine, new_folder(), new_folder(), list(LISTINGS.values())))

@@ -65,6 +65,13 @@ class Engine:
     #: Only Meilisearch has one.
     key: str = ""
 
+    @classmethod
+    def on_meilisearch(cls, server):
+        """With a key such as Tutor makes, which reaches only the site's own indices."""
+        rights = {"actions": ["*"], "indexes": [f"{PREFIX}_*"], "expiresAt": None}
+        master = {"Authorization": f"Bearer {server.key}"}
+        return cls(server.url, urllib3.request("POST", f"{server.url}/keys", json=rights, headers=master).json()["key"])
+
 
 @dataclass(frozen=True)
 class Application:

@@ -4,6 +4,7 @@ The LMS and Studio are not here. Their documents, access rule and clean-up searc
 """
 
 import os
+import warnings
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlsplit
 
@@ -119,6 +120,7 @@ def to_clean_up(key):
     return [hit["data"]["id"] for hit in engine().search(field_dictionary={"course": key})["results"]]
 
 
+warnings.filterwarnings("ignore", "Elasticsearch built-in security")
 call_command("migrate", verbosity=0)
 tracker.register_tracker(tracker.Tracker())
 answer(publish, withdraw, rebuild, search, to_clean_up)
