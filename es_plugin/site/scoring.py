@@ -21,8 +21,9 @@ _TITLE_SCORE = 0.001
 _FIRST_SLOPE, _SLOPE_GROWTH, _LAST_SLOPE = 2.0, 4.0, 6.0
 #: As a logarithm, a lead of a million times, which no site's boost makes up.
 _LEAD = 14.0
-#: Scores are 32-bit floats. With two leads on top, this leaves room for a site's score of a thousand million.
-_RANGE = 38.0
+#: Scores are 32-bit floats, which end near 1e38. The greatest weight leaves room for a site's score of 1e20, where
+#: Richie's reach 1e15. With two leads above the range, the least weight is then about 1e-11.
+_CEILING, _RANGE = 41.0, 38.0
 _LEAST_FALL = 0.002
 #: A function for each course would cost more than the search, so after these they share weights in growing bands.
 _SINGLY = 24
@@ -49,8 +50,10 @@ def matching(matches: Matches, guards: list[Node], min_score: float) -> Node:
     return {"bool": {"should": [scoring(matches.titled, _TITLE_SCORE), others]}} if matches.titled else others
 
 
-def weighted(query: Node, matches: Matches, guards: list[Node], in_title: Node | None, all_words: Node) -> Node:
-    """The site's query, in our order. No weight is below 1, so no score falls under a threshold of the site's.
+def weighted(
+    query: Node, matches: Matches, guards: list[Node], in_title: Node | None, all_words: Node, *, may_lower: bool
+) -> Node:
+    """The site's query, in our order. Without `may_lower`, no weight is below 1.
 
     Our copy may lack a document, or be out of date. `in_title` and `all_words` ask the cluster itself whether such a
     document has the text in its title, or all its words anywhere.
@@ -81,7 +84,9 @@ def weighted(query: Node, matches: Matches, guards: list[Node], in_title: Node |
         new_title = {"bool": {"filter": [in_title], "must_not": [among(known)]}}, best + _LEAD
         (first if matches.is_distinctive else late).append(new_title)
     rules = [*first, *foreign, *pins, *titled, *ranked, *late, *unknown]
-    functions = [{"filter": clause, "weight": float(f"{math.exp(height):.5g}")} for clause, height in rules]
+    rules.append(({"match_all": {}}, 0))
+    excess = max(max(height for _, height in rules) - _CEILING, 0) if may_lower else 0
+    functions = [{"filter": clause, "weight": float(f"{math.exp(height - excess):.5g}")} for clause, height in rules]
     return {"function_score": {"query": query, "functions": functions, "score_mode": "first", "boost_mode": "multiply"}}
 
 

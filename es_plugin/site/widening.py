@@ -129,7 +129,7 @@ def _in_our_order(query: Node, min_score: float, search: TextSearch, matches: Ma
     text = {"query": search.text, "lenient": True}
     in_title = {"multi_match": text | {"fields": how.title_fields, "type": "phrase"}} if how.title_fields else None
     all_words = {"multi_match": text | {"fields": search.sent.fields, "operator": "and"}}
-    return weighted(query, matches, how.guards, in_title, all_words)
+    return weighted(query, matches, how.guards, in_title, all_words, may_lower=not min_score)
 
 
 def unshare(reply: Node, names: tuple[str, ...]) -> None:

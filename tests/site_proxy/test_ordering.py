@@ -44,6 +44,13 @@ def test_a_small_boost_still_orders_courses_that_are_alike(edx, text, mode, weig
         assert edx.search(boosted(text, [favourite], mode, weight)).ids[0] == favourite
 
 
+def test_a_site_with_huge_scores_keeps_our_order(edx):
+    everything = [course.id for course in COURSES]
+    huge = edx.search(boosted("astronomy", everything, "multiply", 1e15), ALL)
+    assert huge.ids == edx.search(boosted("astronomy", everything, "multiply", 1), ALL).ids
+    assert float(huge.json["hits"]["max_score"]) < 3e38
+
+
 def test_an_exact_title_is_first_however_the_site_boosts_the_others(edx):
     others = [course.id for course in COURSES if course.id != "ml"]
     assert edx.search(boosted("machine LEARNING", others, "multiply", 1000)).ids[0] == "ml"

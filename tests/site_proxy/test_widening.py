@@ -1,7 +1,6 @@
 """The request that is sent in place of the site's, with no cluster."""
 
 import json
-import math
 import random
 from dataclasses import replace
 
@@ -77,7 +76,8 @@ def test_weights_keep_our_order_and_fit_a_float_with_room_for_the_sites_score(se
     weight = weights(widened(edx_search("bees"), matches).body)
     ordered = [weight[key] for key in matches.ids]
     assert ordered == sorted(ordered, reverse=True) and len(set(ordered[:27])) == 27
-    assert ordered[-1] > 1 and math.log10(ordered[0]) + 9 < 38.5
+    assert ordered[-1] > 1e-12 and ordered[0] * 1e20 < 3.4e38
+    assert min(weights(widened(edx_search("bees", min_score=1), matches).body).values()) > 1
 
 
 def test_titles_are_found_by_whole_words_whatever_their_case_or_punctuation():
