@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import msgspec
 import numpy as np
 
 from course_ranking.candidates import find_candidates
@@ -37,6 +38,7 @@ from search_core.learned import Learned
 from search_core.ragged import Rows, Scores
 from search_core.rewrite import Clause, Rewrite
 from search_core.rules import Rules
+from search_core.searched_fields import added_words, separate_weights
 from search_core.settings import Ranking, Settings
 from search_core.stages import StageTimer, optional
 from search_core.view import CatalogueView
@@ -66,6 +68,8 @@ class Pipeline:
     embedder: Embedder | None
     relevance: Relevance | None
     ranking: Ranking
+    #: The weights of the fields and columns that are searched apart from the rest.
+    separate: dict[str, float]
 
     @classmethod
     def open(
@@ -85,7 +89,10 @@ class Pipeline:
             visible[private_courses(bundle)] = False
         private = private_columns(bundle.extra_columns, rules, settings.search.added_facets)
         view = CatalogueView(bundle, visible, private)
-        return cls(view, Rewriter(view, QueryRules(rules)), engine, embedder, relevance, settings.ranking)
+        separate = separate_weights(bundle, settings.search, private)
+        # The speller offers no word of an added column, and must not take one for a mistake either.
+        rules = msgspec.structs.replace(rules, protected=(*rules.protected, *added_words(view, separate)))
+        return cls(view, Rewriter(view, QueryRules(rules)), engine, embedder, relevance, settings.ranking, separate)
 
     def with_ranking(self, ranking: Ranking) -> "Pipeline":
         return replace(self, ranking=ranking)
@@ -150,7 +157,7 @@ class Pipeline:
             for one in rewrite.preferences
             if one.avoid
         }
-        found = retrieve(clauses, list(avoided.values()), self.engine, self.view, self.ranking, degraded)
+        found = retrieve(clauses, list(avoided.values()), self.engine, self.view, self.ranking, self.separate, degraded)
 
         sides = [
             self._clause_features(clause, retrieval, found.allowed(clause.clause, self.view.visible))

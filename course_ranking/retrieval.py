@@ -6,21 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from es_plugin.engine import NO_ROWS, Engine, EngineQuery, Retrieval
+from es_plugin.engine import NO_ROWS, Engine, EngineQuery, Retrieval, separate_field
 from query_rewriter.enrichment import EnrichedClause
 from search_core.errors import EngineError
-from search_core.manifest import Calibration
+from search_core.manifest import Calibration, Manifest
 from search_core.ragged import Rows
 from search_core.rewrite import Clause
+from search_core.searched_fields import TAG_WEIGHT
 from search_core.settings import Ranking
 from search_core.vectors import Vectors
 from search_core.view import CatalogueView
 from search_core.visibility import Mask
 
 log = logging.getLogger(__name__)
-
-#: Against 1 for the text. Tags are few and often noisy, and BM25 would make much of a match in so short a field.
-_TAG_WEIGHT = 0.15
 
 
 @dataclass(frozen=True)
@@ -45,12 +43,13 @@ def retrieve(
     engine: Engine,
     view: CatalogueView,
     ranking: Ranking,
+    separate: dict[str, float],
     degraded: list[str],
 ) -> QueryRetrieval:
     excluded = [other for one in clauses for other in _exclusions(one.clause)]
     unwanted = [clause for clause in dict.fromkeys((*excluded, *avoided)) if _has_words(clause)]
     asked = [*(one for one in clauses if _has_words(one.clause)), *map(EnrichedClause, unwanted)]
-    queries = [_engine_query(one, view.bundle.manifest.calibration, ranking) for one in asked]
+    queries = [_engine_query(one, view.bundle.manifest, ranking, separate) for one in asked]
     try:
         answers = iter(engine.retrieve(queries))
     except EngineError as error:
@@ -69,9 +68,13 @@ def similarity_threshold(clause: EnrichedClause, calibration: Calibration, ranki
     return threshold + ranking.strictness * calibration.cosine_spread
 
 
-def _engine_query(clause: EnrichedClause, calibration: Calibration, ranking: Ranking) -> EngineQuery:
-    weights = {"title": ranking.title_words, "body": 1.0, "tags": _TAG_WEIGHT}
-    return EngineQuery(clause.clause.slots, weights, clause.vector, similarity_threshold(clause, calibration, ranking))
+def _engine_query(
+    clause: EnrichedClause, manifest: Manifest, ranking: Ranking, separate: dict[str, float]
+) -> EngineQuery:
+    weights = {"title": ranking.title_words, "body": 1.0, "tags": TAG_WEIGHT}
+    weights |= {separate_field(manifest.separate_fields.index(field)): weight for field, weight in separate.items()}
+    threshold = similarity_threshold(clause, manifest.calibration, ranking)
+    return EngineQuery(clause.clause.slots, weights, clause.vector, threshold)
 
 
 def _can_do_without_words(query: EngineQuery) -> bool:

@@ -1,6 +1,6 @@
 """The engine that needs no server: tantivy for words, and an exact scan for vectors."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 import tantivy
 from tantivy import Occur, Query
 
-from es_plugin.engine import DEPTH, NO_ROWS, Document, EngineQuery, Retrieval
+from es_plugin.engine import DEPTH, NO_ROWS, Document, EngineQuery, Retrieval, sought
 from search_core.bundle import Bundle
 from search_core.ragged import Rows
 from search_core.rewrite import Alternative, Slot
@@ -19,15 +19,15 @@ _USUAL_COUNT = 4096
 _SCANS = ThreadPoolExecutor()
 
 
-def write_embedded(documents: Iterable[Document], folder: Path) -> None:
+def write_embedded(documents: Sequence[Document], folder: Path) -> None:
     schema = tantivy.SchemaBuilder().add_integer_field("row", fast=True)
-    for field in Document._fields:
+    for field in documents[0]:
         schema.add_text_field(field, tokenizer_name="whitespace")
     (folder / _FOLDER).mkdir()
     # One thread keeps courses in order, so that equal scores are cut off alike in every build.
     writer = tantivy.Index(schema.build(), str(folder / _FOLDER)).writer(heap_size=512_000_000, num_threads=1)
     for row, document in enumerate(documents):
-        writer.add_document(tantivy.Document(row=row, **document._asdict()))
+        writer.add_document(tantivy.Document(row=row, **document))
     writer.commit()
     writer.wait_merging_threads()
 
@@ -71,11 +71,11 @@ class EmbeddedEngine:
         return choices[0] if len(choices) == 1 else Query.disjunction_max_query(choices)
 
     def _alternative(self, alternative: Alternative, weights: dict[str, float]) -> Query:
-        def in_field(field: str) -> Query:
-            if len(alternative.terms) == 1:
-                return Query.term_query(self._schema, field, alternative.terms[0], "freq")
-            return Query.phrase_query(self._schema, field, list(alternative.terms))
+        terms, boosts = sought(alternative, weights)
 
-        return Query.boolean_query(
-            [(Occur.Should, Query.boost_query(in_field(f), w * alternative.weight)) for f, w in weights.items()]
-        )
+        def in_field(field: str) -> Query:
+            if len(terms) == 1:
+                return Query.term_query(self._schema, field, terms[0], "freq")
+            return Query.phrase_query(self._schema, field, list(terms))
+
+        return Query.boolean_query([(Occur.Should, Query.boost_query(in_field(f), b)) for f, b in boosts.items()])

@@ -2,31 +2,42 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from search_core.ragged import Rows, Scores
-from search_core.rewrite import Slot
+from search_core.rewrite import Alternative, Slot
 from search_core.vectors import Vector
 
 #: How many of the best BM25 scores an engine returns.
 DEPTH = 100
 NO_ROWS: Rows = np.empty(0, np.int64)
+#: A course's ready terms, joined by spaces, by field. All the documents of an index have the same fields: `title`,
+#: `body`, `tags` and any `separate_field`, which hold stems, and the `exact_field` of each.
+Document = dict[str, str]
 
 
-class Document(NamedTuple):
-    """A course's searchable fields, as ready terms joined by spaces."""
+def separate_field(number: int) -> str:
+    """For that one of the manifest's `separate_fields`, whose own name an engine might refuse."""
+    return f"separate_{number}"
 
-    title: str
-    body: str
-    tags: str
+
+def exact_field(field: str) -> str:
+    return f"{field}_exact"
+
+
+def sought(alternative: Alternative, weights: dict[str, float]) -> tuple[tuple[str, ...], dict[str, float]]:
+    """The terms to look for, and the boost of each field to look in."""
+    name = exact_field if alternative.exact else str
+    boosts = {name(field): weight * alternative.weight for field, weight in weights.items()}
+    return alternative.exact or alternative.terms, boosts
 
 
 @dataclass(frozen=True)
 class EngineQuery:
     slots: tuple[Slot, ...]
-    #: The BM25 weight of each Document field.
+    #: The BM25 weight of each Document field of stems that is searched.
     weights: dict[str, float]
     #: None searches by words alone.
     vector: Vector | None

@@ -42,6 +42,7 @@ from search_core.learned import Learned
 from search_core.manifest import Manifest, Placement, SiteCopy, seal
 from search_core.records import write_records
 from search_core.rules import Rules, load_rules
+from search_core.searched_fields import fields_to_separate
 from search_core.settings import Settings, load_settings, remembering
 from search_core.vectors import Vectors
 from search_core.visibility import idle_rules, private_columns
@@ -98,7 +99,9 @@ def _build(
     for report in sources.reports:
         progress.source_read(report)
     kept = list(dict.fromkeys(name for course in sources.courses for name in course.extra))
-    progress.columns_withheld(private_columns(kept, rules, settings.search.added_facets), home.rules_file)
+    private = private_columns(kept, rules, settings.search.added_facets)
+    progress.columns_withheld(private, home.rules_file)
+    separate = fields_to_separate(settings.search, kept, private)
 
     engine = settings.engine
     with drafting(home, engine, progress.say) as folder:
@@ -109,7 +112,7 @@ def _build(
         cluster = Generations(engine.urls, engine, home.owner()) if engine.urls else None
         placement = cluster.plan(folder.name) if cluster else None
         embedded, courses, documents = _write_bundle(
-            sources.courses, home, settings, previous, placement, site, refit, folder, progress
+            sources.courses, separate, home, settings, previous, placement, site, refit, folder, progress
         )
         if cluster and placement:
             vectors = Vectors(folder)
@@ -158,6 +161,7 @@ def _last_good_bundle(home: Home) -> tuple[Bundle | None, list[str]]:
 
 def _write_bundle(
     courses: Sequence[Course],
+    separate: tuple[str, ...],
     home: Home,
     settings: Settings,
     previous: Bundle | None,
@@ -193,7 +197,8 @@ def _write_bundle(
     if previous and previous.manifest.embedder.identity != embedder.card.identity:
         previous = None
     with ThreadPoolExecutor(1) as pool:  # embedding leaves the interpreter free
-        corpus, analysed = pool.submit(Corpus, courses), pool.submit(analyse, courses, Analyzer(models.stemmer))
+        corpus = pool.submit(Corpus, courses)
+        analysed = pool.submit(analyse, courses, Analyzer(models.stemmer), separate)
         import_keybert = partial(pool.submit, import_module, "keybert")  # which takes seconds
         embedded = embed_courses(courses, embedder, previous, folder, progress, import_keybert)
     vectors = Vectors(folder)
@@ -219,6 +224,8 @@ def _write_bundle(
         fit=enrichment.fit,
         cluster=placement,
         site=site,
+        exact_forms=True,
+        separate_fields=separate,
     )
     seal(manifest, folder)
     return embedded, courses, documents

@@ -4,23 +4,44 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import filterfalse
 
-from es_plugin.engine import Document
+from es_plugin.engine import Document, exact_field, separate_field
 from search_core.analysis import Analyzer, fold, is_unspaced, words
-from search_core.course import Course, course_text, course_zones
+from search_core.course import Course, course_text
+from search_core.searched_fields import TAG_FIELDS, field_text
+
+#: No query has this term. It stands in an empty cell, since engines differ on whether BM25 counts an empty field.
+_NOTHING = "_"
 
 
-def analyse(courses: Sequence[Course], analyzer: Analyzer) -> list[Document]:
+def analyse(courses: Sequence[Course], analyzer: Analyzer, separate: Sequence[str]) -> list[Document]:
+    """The `separate` fields and columns each get a field of their own, and are in no other."""
     # No word spans a space, and most runs between spaces have been seen before.
-    terms = cache(lambda run: " ".join(analyzer.terms(run)))
-    characters = cache(lambda run: "".join(map(fold, filter(is_unspaced, words(run)))))
-    documents = []
-    for course in courses:
-        title, body, tags = (
-            course.title.split(),
-            course_text(course).split(),
-            " ".join(course_zones(course)[2:]).split(),
-        )
-        # A query of one character finds no pair of characters, so each is a tag as well.
-        tags += sorted(set("".join(map(characters, filterfalse(str.isascii, body + tags)))))
-        documents.append(Document(*(" ".join(filter(None, map(terms, runs))) for runs in (title, body, tags))))
-    return documents
+    stems = cache(lambda run: " ".join(analyzer.terms(run)))
+    exact = cache(lambda run: " ".join(analyzer.exact_terms(run)))
+    characters_of = cache(lambda run: "".join(map(fold, filter(is_unspaced, words(run)))))
+
+    def characters(runs: list[str]) -> list[str]:
+        """A query of one character finds no pair of characters, so each is a term as well."""
+        return sorted(set("".join(map(characters_of, filterfalse(str.isascii, runs)))))
+
+    def document(course: Course) -> Document:
+        title, body, tags = (text.split() for text in _shared_texts(course, separate))
+        fields = {"title": title, "body": body, "tags": tags + characters(body + tags)}
+        terms = {}
+        for number, field in enumerate(separate):
+            runs = field_text(course, field).split()
+            fields[separate_field(number)] = runs + characters(runs)
+        for name, runs in fields.items():
+            empty = "" if name in ("title", "body", "tags") else _NOTHING
+            terms[name] = " ".join(filter(None, map(stems, runs))) or empty
+            terms[exact_field(name)] = " ".join(filter(None, map(exact, runs))) or empty
+        return terms
+
+    return list(map(document, courses))
+
+
+def _shared_texts(course: Course, separate: Sequence[str]) -> tuple[str, str, str]:
+    """The title, the body, which has the title too, and the tags."""
+    title, description = ("" if field in separate else field_text(course, field) for field in ("title", "description"))
+    tags = " ".join(field_text(course, field) for field in TAG_FIELDS if field not in separate)
+    return title, course_text(course) if title and description else title or description, tags

@@ -55,7 +55,8 @@ class ClauseBuilder:
         every_slot = (*quoted, *slots.values(), *self._phrase_slots(typed))
         kept = tuple(slot for at, slot in enumerate(every_slot) if slot.required or at < _MAX_SLOTS)
         codes = () if quoted or any(required for _, required in loose) else course_codes(typed, self.view)
-        return self._with_synonyms(Clause(text, kept, codes, tuple(map(self.build, search.excluded))), typed)
+        excluded = tuple(by_exact_forms(self.build(other), analyzer) for other in search.excluded)
+        return self._with_synonyms(Clause(text, kept, codes, excluded), typed)
 
     def _word_slots(
         self, loose: list[tuple[str, bool]], has_quote: bool, preference_words: frozenset[str]
@@ -106,7 +107,18 @@ class ClauseBuilder:
 
 
 def quoted_slot(text: str, analyzer: Analyzer) -> Slot:
-    return Slot((Alternative(text, tuple(analyzer.terms(text)), "quoted"),), required=True)
+    quoted = Alternative(text, tuple(analyzer.terms(text)), "quoted", exact=analyzer.exact_terms(text))
+    return Slot((quoted,), required=True)
+
+
+def by_exact_forms(clause: Clause, analyzer: Analyzer) -> Clause:
+    """For an exclusion in brackets, whose words are not quoted."""
+
+    def exact(slot: Slot) -> Slot:
+        choices = (replace(one, exact=analyzer.exact_terms(one.text)) for one in slot.alternatives)
+        return replace(slot, alternatives=tuple(choices))
+
+    return replace(clause, slots=tuple(map(exact, clause.slots)))
 
 
 def with_alternative(

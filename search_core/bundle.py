@@ -34,7 +34,7 @@ class Bundle:
         self.folder = folder
         self.manifest = read_manifest(folder)
         verify(self.manifest, folder)
-        self.analyzer = Analyzer(self.manifest.stemmer)
+        self.analyzer = Analyzer(self.manifest.stemmer, exact_forms=self.manifest.exact_forms)
         self.courses = Records(folder, "courses", Course)
         self.columns = Columns(folder)
         self.vectors = Vectors(folder)

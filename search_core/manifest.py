@@ -122,6 +122,10 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     #: None is the embedded engine.
     cluster: Placement | None = None
     site: SiteCopy | None = None
+    #: Whether the engine has the words' exact forms. Without them, quotes and exclusions go by stems.
+    exact_forms: bool = False
+    #: The fields and columns that each have a field of their own in the engine.
+    separate_fields: tuple[str, ...] = ()
     #: The CRC-32 of each file.
     checksums: dict[str, int] = {}
 

@@ -13,6 +13,8 @@ class Alternative:
     terms: tuple[str, ...]
     origin: Origin = "typed"
     weight: float = 1.0
+    #: The words' exact forms. If there are any, they are matched in place of `terms`, which are stems.
+    exact: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,6 @@ class Rewrite:
         return " or ".join(filter(None, (clause.text for clause in self.clauses)))
 
     @property
-    def terms(self) -> set[str]:
+    def alternatives(self) -> list[Alternative]:
         """What to highlight."""
-        slots = (slot for clause in self.clauses for slot in clause.slots)
-        return {term for slot in slots for choice in slot.alternatives for term in choice.terms}
+        return [choice for clause in self.clauses for slot in clause.slots for choice in slot.alternatives]

@@ -146,6 +146,10 @@ class Search(_Section, frozen=True):
     )
     facet_size: Annotated[int, Meta(ge=1, le=1000)] = 20
     cache_hits: Annotated[int, Meta(ge=0)] = 10_000
+    #: The weights of fields and public columns in the word search. Those that are not named keep their usual ones.
+    fields: dict[str, Weight] = {}
+    #: The same for columns that are searched though they are private.
+    private_fields: dict[str, Weight] = {}
 
     @property
     def added_facets(self) -> set[str]:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from search_core.analysis import WORD, Analyzer, fold, is_unspaced
+from search_core.analysis import WORD, Analyzer, fold, is_unspaced, words
 from search_core.rewrite import Rewrite
 
 #: In characters: two lines of a result, and the context before its first match.
@@ -28,12 +28,15 @@ _FOLDING = _Folding()
 
 class Highlighter:
     def __init__(self, rewrite: Rewrite, analyzer: Analyzer) -> None:
-        self._terms = rewrite.terms
+        alternatives = rewrite.alternatives
+        self._stems = {term for one in alternatives if not one.exact for term in one.terms}
+        self._exact = {
+            term for one in alternatives if one.exact for term in analyzer.exact_terms(" ".join(words(one.text)))
+        }
         self._analyzer = analyzer
         # Stemming changes only a word's ending, so a search for its start finds the few words worth analysing.
-        self._starts = {
-            term[:2] if is_unspaced(term) else term[: max(1, min(4, len(term) - 2))] for term in self._terms
-        }
+        terms = self._stems | self._exact
+        self._starts = {term[:2] if is_unspaced(term) else term[: max(1, min(4, len(term) - 2))] for term in terms}
 
     def whole(self, text: str) -> str:
         text = unicodedata.normalize("NFC", text)
@@ -65,11 +68,16 @@ class Highlighter:
                 end += len(start)
             elif at == 0 or start[0] == "." or not _inside_a_word(folded, at):
                 word = WORD.match(text, at)
-                if word and not self._terms.isdisjoint(self._analyzer.word_terms(word[0])):
+                if word and self._is_sought(word[0]):
                     end = word.end()
             if end > max(at, reached):
                 yield max(at, reached), end
                 reached = end
+
+    def _is_sought(self, word: str) -> bool:
+        if not self._stems.isdisjoint(self._analyzer.word_terms(word)):
+            return True
+        return bool(self._exact) and not self._exact.isdisjoint(self._analyzer.exact_terms(word))
 
 
 def shortened(text: str, limit: int) -> str:

@@ -52,7 +52,7 @@ class Generations:
         expected = document_count(placement, vectors)
         if expected > bitmaps.MAX_NUMBERS:
             raise EngineError(f"A cluster index holds up to {bitmaps.MAX_NUMBERS:,} passages. Split the catalogue.")
-        call("indices.create", index=index, body=self._definition(placement, vectors.passages.shape[1]))
+        call("indices.create", index=index, body=self._definition(placement, documents[0], vectors.passages.shape[1]))
         write_all(self._connection, index, _documents(placement, courses, documents, vectors), advance)
         call("indices.refresh", index=index, seconds=_HOUR)
         # One segment is one vector graph to walk in place of many.
@@ -103,9 +103,11 @@ class Generations:
             )
         return holders
 
-    def _definition(self, placement: Placement, dimensions: int) -> dict[str, Any]:
+    def _definition(self, placement: Placement, word_fields: Collection[str], dimensions: int) -> dict[str, Any]:
         definition = template("courses")
         definition["mappings"]["_meta"] = self._mark(placement.index)
+        properties = definition["mappings"]["properties"]
+        properties |= dict.fromkeys(word_fields, properties["body"])
         replicas = self._settings.replicas
         definition["settings"] |= {
             "number_of_shards": placement.shards,
@@ -115,7 +117,7 @@ class Generations:
             dialect = DIALECTS[placement.product]
             vector = template(dialect.vector_template)
             definition["settings"] |= vector["settings"]
-            definition["mappings"]["properties"]["vector"] = vector["field"] | {dialect.dimension_key: dimensions}
+            properties["vector"] = vector["field"] | {dialect.dimension_key: dimensions}
         return definition
 
 
@@ -133,7 +135,7 @@ def _documents(
             "course_id": course.id,
             "row": row,
             **bitmaps.fields("row", row),
-            **document._asdict(),
+            **document,
             "topic_id": course.topic_id,
             "cluster_label": course.cluster or None,
             "keyphrases": course.keyphrases,

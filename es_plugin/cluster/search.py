@@ -11,7 +11,7 @@ from es_plugin.cluster import bitmaps
 from es_plugin.cluster.connection import QUICK_SECONDS, Connection
 from es_plugin.cluster.dialects import DIALECTS
 from es_plugin.cluster.scrolling import is_partial
-from es_plugin.engine import DEPTH, NO_ROWS, EngineQuery, Retrieval
+from es_plugin.engine import DEPTH, NO_ROWS, EngineQuery, Retrieval, sought
 from search_core.errors import EngineError
 from search_core.manifest import Placement
 from search_core.ragged import Rows
@@ -123,7 +123,7 @@ def _slot(slot: Slot, weights: dict[str, float]) -> dict[str, Any]:
 
 
 def _alternative(alternative: Alternative, weights: dict[str, float]) -> dict[str, Any]:
-    kind, key = ("term", "value") if len(alternative.terms) == 1 else ("match_phrase", "query")
-    text = " ".join(alternative.terms)
-    clauses = [{kind: {field: {key: text, "boost": weight * alternative.weight}}} for field, weight in weights.items()]
+    terms, boosts = sought(alternative, weights)
+    kind, key = ("term", "value") if len(terms) == 1 else ("match_phrase", "query")
+    clauses = [{kind: {field: {key: " ".join(terms), "boost": boost}}} for field, boost in boosts.items()]
     return {"bool": {"should": clauses}}

@@ -63,7 +63,9 @@ def _explain(rewrite: "RewriteSummary") -> None:
         if number:
             show("  or")
         for slot in clause.slots:
-            choices = (f"{' '.join(one.terms)} ({one.origin}, {one.weight:g})" for one in slot.alternatives)
+            choices = (
+                f"{' '.join(one.exact or one.terms)} ({one.origin}, {one.weight:g})" for one in slot.alternatives
+            )
             show(f"  {'must' if slot.required else 'may'} have: {' or '.join(choices)}")
         for other in clause.excluded:
             show(f"  must not have: {other.text}")

@@ -32,6 +32,7 @@ def examine(home: Home, rerank_url: str | None = None) -> Iterator[Finding]:
         "source": lambda: freshness.check_source(case.bundle, case.settings),
         "age": lambda: freshness.check_age(case.bundle),
         "features": lambda: freshness.check_features(case.bundle),
+        "fields": lambda: freshness.check_fields(case.bundle, case.settings.search, load_rules(home)),
         "refresh": lambda: freshness.check_refresh(home, case.settings),
     }
     for name, check in checks.items():

@@ -14,7 +14,10 @@ from moocsearch.doctor.finding import Verdict
 from moocsearch.installation import is_serving_only
 from search_core.bundle import Bundle
 from search_core.home import Home
-from search_core.settings import Settings
+from search_core.rules import Rules
+from search_core.searched_fields import fields_to_separate
+from search_core.settings import Search, Settings
+from search_core.visibility import private_columns
 
 #: One night may be missed.
 _STALE = timedelta(days=2)
@@ -58,6 +61,16 @@ def check_features(bundle: Bundle) -> Verdict:
     if lacking := [name for name, folder in _FEATURES.items() if not (bundle.folder / folder).is_dir()]:
         return "warn", f"An earlier moocsearch built the bundle without {' and '.join(lacking)}. {_REINDEX}"
     return "ok", f"The bundle has {' and '.join(_FEATURES)}."
+
+
+def check_fields(bundle: Bundle, search: Search, rules: Rules) -> Verdict:
+    private = private_columns(bundle.extra_columns, rules, search.added_facets)
+    wanted = fields_to_separate(search, bundle.extra_columns, private)
+    if changed := sorted(set(wanted) ^ set(bundle.manifest.separate_fields)):
+        return "warn", f"The bundle was built with other settings for searching {', '.join(changed)}. {_REINDEX}"
+    if not bundle.manifest.exact_forms:
+        return "warn", f"An earlier moocsearch built the bundle, so quotes and exclusions go by stems. {_REINDEX}"
+    return "ok", "The bundle's words are indexed as the settings ask."
 
 
 def check_refresh(home: Home, settings: Settings) -> Verdict:

@@ -1,5 +1,6 @@
 """What a search must do on every engine."""
 
+import json
 import random
 import shutil
 import unicodedata
@@ -9,9 +10,12 @@ import pytest
 import moocsearch
 from es_plugin.engine import EngineQuery
 from es_plugin.opening import open_engine
+from moocsearch.doctor.freshness import check_fields
 from search_core.bundle import Bundle
+from search_core.errors import SettingsError
 from search_core.home import Home
 from search_core.rewrite import Alternative, Slot
+from search_core.rules import load_rules
 from search_core.sample import sample_rows
 from search_core.settings import load_settings
 
@@ -31,6 +35,14 @@ CASES = [
     {"id": "ml-ja", "title": "機械学習入門"},
     {"id": "mech-ja", "title": "機械工学"},
     {"id": "cats-zh", "title": "养猫指南"},
+    {"id": "animation", "title": "Animation Studio", "description": "Draw an animal, then make animations of it."},
+    {"id": "animal", "title": "Animal Welfare"},
+    {"id": "anime", "title": "Animé and Manga", "description": "Japanese animation."},
+    {"id": "ampersand", "title": "Crime & Punishment", "skills": ["R&D"]},
+    {"id": "spelt-out", "title": "Crimes and Punishments"},
+    {"id": "kiln", "title": "Kiln Firing", "instructors": ["Oda Brambleworth"], "campus": "Pottary Wharf"},
+    {"id": "wharf", "title": "Wharf Building", "description": "Piles for a quayside.", "campus": "北京"},
+    {"id": "noted", "title": "Glass Etching", "notes": "Zanzibar grant", "owner": "Quillfeather"},
     {"id": "urban1", "title": "Urban Ecology"},
     {"id": "urban2", "title": "Urban Ecology"},
     {
@@ -56,6 +68,44 @@ def home(engine, embedded_home, new_folder):
 @pytest.fixture(scope="module")
 def search(home):
     return moocsearch.Search(home)
+
+
+FIELDS = """
+[search.fields]
+instructors = 0
+description = 1
+Campus = 0.05
+
+[search.private_fields]
+notes = 1
+"""
+
+
+@pytest.fixture(scope="module")
+def fields_home(engine, embedded_home, new_folder):
+    home = shutil.copytree(embedded_home, new_folder() / "home")
+    with (home / "moocsearch.toml").open("a") as settings:
+        settings.write(FIELDS)
+    moocsearch.index(home=home, engine=engine)
+    return home
+
+
+@pytest.fixture(scope="module")
+def fields_search(fields_home):
+    return moocsearch.Search(fields_home)
+
+
+def edited(home, folder, old, new):
+    """A copy of the home with other settings, and the same index."""
+    home = shutil.copytree(home, folder / "home")
+    settings = home / "moocsearch.toml"
+    settings.write_text(settings.read_text().replace(old, new))
+    return home
+
+
+def fields_verdict(home):
+    home = Home(home)
+    return check_fields(Bundle.current(home), load_settings(home).search, load_rules(home))
 
 
 def ids(search, text, **options):
@@ -196,3 +246,105 @@ def test_where_every_word_is_optional_any_one_completes_a_match(home):
     slot = Slot((Alternative("python", ("python",)),), optional=True)
     found = engine.retrieve([EngineQuery((slot,), {"title": 1.0}, None, 0)])[0]
     assert sorted(found.complete) == sorted(found.best) != []
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ('"animation"', {"animation", "anime"}),
+        ('"ANIMATIONS"', {"animation", "anime"}),
+        ('"anime"', {"anime"}),
+        ('"animal\'s welfare"', {"animal"}),
+        ('"animation welfare"', set()),
+        ('"animation" -anime', {"animation"}),
+        ('"animation" -(anime OR violin)', {"animation"}),
+        ('"crime and punishment"', {"ampersand", "spelt-out"}),
+        ('"crime & punishment"', {"ampersand", "spelt-out"}),
+        ('"r and d"', {"ampersand"}),
+        ('"機械学習"', {"ml-ja"}),
+        ('"猫"', {"cats-zh"}),
+    ],
+)
+def test_quotes_and_exclusions_match_the_word_and_not_its_stem(search, text, found):
+    assert {hit.id for hit in all_hits(search, text)} & {case["id"] for case in CASES} == found
+
+
+def test_only_the_quoted_word_is_marked(search):
+    [hit] = search.search('"animation" -anime studio', size=1).hits
+    assert hit.highlights.title == "<mark>Animation</mark> <mark>Studio</mark>"
+    assert hit.highlights.description == "Draw an animal, then make <mark>animations</mark> of it."
+
+
+def test_a_bundle_from_before_exact_forms_goes_by_stems(home, tmp_path):
+    home = shutil.copytree(home, tmp_path / "home")
+    file = Bundle.current(Home(home)).folder / "manifest.json"
+    manifest = json.loads(file.read_text())
+    del manifest["exact_forms"], manifest["separate_fields"]
+    file.write_text(json.dumps(manifest))
+    assert "animal" in ids(moocsearch.Search(home), '"animation"')
+    assert "go by stems" in fields_verdict(home)[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "usually", "chosen"),
+    [
+        ("brambleworth", ["kiln"], []),
+        ("quayside", ["wharf"], ["wharf"]),
+        ("pottary", [], ["kiln"]),
+        ("京", [], ["wharf"]),
+        ("zanzibar", [], ["noted"]),
+        ("quillfeather", [], []),
+    ],
+)
+def test_the_operator_chooses_what_is_searched(search, fields_search, text, usually, chosen):
+    for query in (f'"{text}"', f"{text} AND {text} "):
+        assert ids(search, query, spell=False) == usually
+        assert ids(fields_search, query, spell=False) == chosen
+
+
+def test_an_added_columns_words_are_neither_corrected_nor_offered(search, fields_search):
+    assert search.search("pottary").rewrite.corrected == "pottery"
+    assert fields_search.search("pottary").rewrite.corrected is None
+    assert fields_search.search("zanzibor grant").rewrite.corrected is None
+    assert "zanzibar" not in repr(fields_search.suggest("zanzib")).lower()
+
+
+def test_a_searched_private_column_is_not_shown(fields_search):
+    assert "grant" not in repr(fields_search.search('"zanzibar"')) + repr(fields_search.course("noted"))
+
+
+def test_a_weight_changes_without_a_reindex(fields_home, fields_search, tmp_path):
+    def best_by_words(search):
+        return max(search.search('"wharf"', explain=True).hits, key=lambda hit: hit.explanation["words"]).id
+
+    home = edited(fields_home, tmp_path, "Campus = 0.05", "Campus = 50")
+    assert (best_by_words(fields_search), best_by_words(moocsearch.Search(home))) == ("wharf", "kiln")
+    assert fields_verdict(home)[0] == "ok"
+
+
+def test_a_column_drops_out_as_soon_as_it_is_unnamed_or_made_private(fields_home, tmp_path):
+    home = edited(fields_home, tmp_path, "notes = 1", "")
+    assert fields_verdict(home)[0] == "warn"
+    (home / "rules.toml").write_text('private_columns = ["campus"]')
+    assert ids(moocsearch.Search(home), '"zanzibar" OR "pottary"') == []
+
+
+def test_a_column_that_awaits_a_reindex_is_reported_and_stops_no_search(fields_home, tmp_path):
+    home = edited(fields_home, tmp_path, "notes = 1", "notes = 1\nowner = 1")
+    assert ids(moocsearch.Search(home), '"zanzibar" OR "quillfeather"') == ["noted"]
+    assert "searching owner. Run `moocsearch index`" in fields_verdict(home)[1]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("campos = 1", "'campos', which is no field.*campus"),
+        ("notes = 1", "private column 'notes'"),
+        ("instructor = 1\ninstructors = 2", "'instructors' twice"),
+    ],
+)
+def test_a_wrong_choice_of_fields_stops_the_index_run(embedded_home, tmp_path, line, message):
+    shutil.copy(embedded_home / "courses.jsonl", tmp_path)
+    (tmp_path / "moocsearch.toml").write_text(f"[search.fields]\n{line}")
+    with pytest.raises(SettingsError, match=message):
+        moocsearch.index(tmp_path / "courses.jsonl", home=tmp_path)

@@ -56,3 +56,26 @@ def test_codes_have_one_key():
 def test_the_stemmer_is_a_choice():
     assert Analyzer("none").terms("algorithms") == ["algorithms"]
     assert Analyzer("spanish").terms("canciones") == Analyzer("spanish").terms("canción")
+
+
+@pytest.mark.parametrize(
+    "pair",
+    """city/cities movie/movies box/boxes cache/caches church/churches class/classes virus/viruses hero/heroes
+    database/databases API/APIs topic/topics women/women’s Café/cafes optimisation/optimizations R&D/r-and-d
+    программирования/программирование""".split(),  # noqa: SIM905
+)
+def test_exact_forms_ignore_case_accents_plurals_and_ampersands(pair):
+    one, other = map(Analyzer().exact_terms, pair.split("/"))
+    assert one == other != ()
+
+
+@pytest.mark.parametrize(
+    "pair", ["animation/animal", "anime/animals", "universe/universities", "market/marketing", "new/news", "ten/tense"]
+)
+def test_exact_forms_tell_words_apart(pair):
+    one, other = map(Analyzer().exact_terms, pair.split("/"))
+    assert one != other
+
+
+def test_a_language_without_plural_rules_keeps_its_plurals_together():
+    assert Analyzer("spanish").exact_terms("canciones") == Analyzer("spanish").exact_terms("canción")
