@@ -6,6 +6,7 @@ import shutil
 import unicodedata
 
 import pytest
+import urllib3
 
 import moocsearch
 from es_plugin.engine import EngineQuery
@@ -40,9 +41,9 @@ CASES = [
     {"id": "anime", "title": "Animé and Manga", "description": "Japanese animation."},
     {"id": "ampersand", "title": "Crime & Punishment", "skills": ["R&D"]},
     {"id": "spelt-out", "title": "Crimes and Punishments"},
-    {"id": "kiln", "title": "Kiln Firing", "instructors": ["Oda Brambleworth"], "campus": "Pottary Wharf"},
+    {"id": "kiln", "title": "Kiln Firing", "instructors": ["Oda Brambleworth"], "campus": "Buildng Wharf"},
     {"id": "wharf", "title": "Wharf Building", "description": "Piles for a quayside.", "campus": "北京"},
-    {"id": "noted", "title": "Glass Etching", "notes": "Zanzibar grant", "owner": "Quillfeather"},
+    {"id": "noted", "title": "Glass Etching", "notes": "Zanzibar grant", "remarks": "Quillfeather"},
     {"id": "urban1", "title": "Urban Ecology"},
     {"id": "urban2", "title": "Urban Ecology"},
     {
@@ -290,7 +291,7 @@ def test_a_bundle_from_before_exact_forms_goes_by_stems(home, tmp_path):
     [
         ("brambleworth", ["kiln"], []),
         ("quayside", ["wharf"], ["wharf"]),
-        ("pottary", [], ["kiln"]),
+        ("buildng", [], ["kiln"]),
         ("京", [], ["wharf"]),
         ("zanzibar", [], ["noted"]),
         ("quillfeather", [], []),
@@ -303,14 +304,22 @@ def test_the_operator_chooses_what_is_searched(search, fields_search, text, usua
 
 
 def test_an_added_columns_words_are_neither_corrected_nor_offered(search, fields_search):
-    assert search.search("pottary").rewrite.corrected == "pottery"
-    assert fields_search.search("pottary").rewrite.corrected is None
+    assert search.search("buildng").rewrite.corrected == "building"
+    assert fields_search.search("buildng").rewrite.corrected is None
     assert fields_search.search("zanzibor grant").rewrite.corrected is None
     assert "zanzibar" not in repr(fields_search.suggest("zanzib")).lower()
 
 
 def test_a_searched_private_column_is_not_shown(fields_search):
     assert "grant" not in repr(fields_search.search('"zanzibar"')) + repr(fields_search.course("noted"))
+
+
+def test_a_cluster_does_not_return_a_private_columns_words(engine, fields_home):
+    if not (placement := Bundle.current(Home(fields_home)).manifest.cluster):
+        pytest.skip("only a cluster stores documents")
+    stored = urllib3.request("GET", f"{engine}/{placement.index}/_search?q=course_id:noted").data
+    assert b"glass" in stored
+    assert b"zanzibar" not in stored
 
 
 def test_a_weight_changes_without_a_reindex(fields_home, fields_search, tmp_path):
@@ -326,13 +335,13 @@ def test_a_column_drops_out_as_soon_as_it_is_unnamed_or_made_private(fields_home
     home = edited(fields_home, tmp_path, "notes = 1", "")
     assert fields_verdict(home)[0] == "warn"
     (home / "rules.toml").write_text('private_columns = ["campus"]')
-    assert ids(moocsearch.Search(home), '"zanzibar" OR "pottary"') == []
+    assert ids(moocsearch.Search(home), '"zanzibar" OR "buildng"') == []
 
 
 def test_a_column_that_awaits_a_reindex_is_reported_and_stops_no_search(fields_home, tmp_path):
-    home = edited(fields_home, tmp_path, "notes = 1", "notes = 1\nowner = 1")
+    home = edited(fields_home, tmp_path, "notes = 1", "notes = 1\nremarks = 1")
     assert ids(moocsearch.Search(home), '"zanzibar" OR "quillfeather"') == ["noted"]
-    assert "searching owner. Run `moocsearch index`" in fields_verdict(home)[1]
+    assert "searching remarks. Run `moocsearch index`" in fields_verdict(home)[1]
 
 
 @pytest.mark.parametrize(
