@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import msgspec
 import numpy as np
 
 from course_ranking.approximation import is_approximate
@@ -40,6 +41,7 @@ from search_core.learned import Learned
 from search_core.ragged import Rows, Scores
 from search_core.rewrite import Clause, Rewrite
 from search_core.rules import Rules
+from search_core.searched_fields import added_words, separate_weights
 from search_core.settings import Ranking, Settings
 from search_core.stages import StageTimer, optional
 from search_core.view import CatalogueView
@@ -71,6 +73,8 @@ class Pipeline:
     embedder: Embedder | None
     relevance: Relevance | None
     ranking: Ranking
+    #: The weights of the fields and columns that are searched apart from the rest.
+    separate: dict[str, float]
 
     @classmethod
     def open(
@@ -90,7 +94,10 @@ class Pipeline:
             visible[private_courses(bundle)] = False
         private = private_columns(bundle.extra_columns, rules, settings.search.added_facets)
         view = CatalogueView(bundle, visible, private)
-        return cls(view, Rewriter(view, QueryRules(rules)), engine, embedder, relevance, settings.ranking)
+        separate = separate_weights(bundle, settings.search, private)
+        # The speller offers no word of an added column, and must not take one for a mistake either.
+        rules = msgspec.structs.replace(rules, protected=(*rules.protected, *added_words(view, separate)))
+        return cls(view, Rewriter(view, QueryRules(rules)), engine, embedder, relevance, settings.ranking, separate)
 
     def with_ranking(self, ranking: Ranking) -> "Pipeline":
         return replace(self, ranking=ranking)
@@ -167,7 +174,7 @@ class Pipeline:
             for one in rewrite.preferences
             if one.avoid
         }
-        found = retrieve(clauses, list(avoided.values()), self.engine, self.view, self.ranking, degraded)
+        found = retrieve(clauses, list(avoided.values()), self.engine, self.view, self.ranking, self.separate, degraded)
 
         visible, named = self.view.visible, np.array([*rewrite.titled, *rewrite.likely_titled], np.int64)
         if strict := [one for one in rewrite.preferences if one.strict]:

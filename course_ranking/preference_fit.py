@@ -24,10 +24,10 @@ _STRENGTHS: dict[PreferenceKind, float] = {
     "language": 4,
     "provider": 3,
     "person": 8,
-    "exclusion": -2,
+    "exclusion": -3,
 }
 #: A course that has the avoided words in its title is about them.
-_IN_TITLE = 3
+_IN_TITLE = 2
 #: A course whose record does not say lies halfway between one that meets a preference and one that fails it.
 _UNSTATED = 0.5
 #: An estimate counts for less than a stated level.

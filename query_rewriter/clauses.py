@@ -63,7 +63,8 @@ class ClauseBuilder:
         kept = tuple(slot for at, slot in enumerate(every_slot) if slot.required or at < _MAX_SLOTS)
         is_strict = quoted or any(required for _, required in loose)
         codes = NamedCodes() if is_strict else self.directory.codes_in(written)
-        clause = Clause(text, kept, codes.exact, tuple(map(self.build, search.excluded)), codes.longer)
+        excluded = tuple(by_exact_forms(self.build(other), analyzer) for other in search.excluded)
+        clause = Clause(text, kept, codes.exact, excluded, codes.longer)
         return self._with_synonyms(self._with_numerals(clause, typed), typed)
 
     def _in_lower_case(self, search: Conjunction, written: str) -> Conjunction:
@@ -137,7 +138,18 @@ class ClauseBuilder:
 
 
 def quoted_slot(text: str, analyzer: Analyzer) -> Slot:
-    return Slot((Alternative(text, tuple(analyzer.terms(text)), "quoted"),), required=True)
+    quoted = Alternative(text, tuple(analyzer.terms(text)), "quoted", exact=analyzer.exact_terms(text))
+    return Slot((quoted,), required=True)
+
+
+def by_exact_forms(clause: Clause, analyzer: Analyzer) -> Clause:
+    """For an exclusion in brackets, whose words are not quoted."""
+
+    def exact(slot: Slot) -> Slot:
+        choices = (replace(one, exact=analyzer.exact_terms(one.text)) for one in slot.alternatives)
+        return replace(slot, alternatives=tuple(choices))
+
+    return replace(clause, slots=tuple(map(exact, clause.slots)))
 
 
 def with_alternative(

@@ -15,14 +15,18 @@ def _pattern(text: str) -> re.Pattern[str]:
 _LEVELS = {
     "Beginner": _pattern(
         r"(?:for )?(?:absolute |complete |total )?(?:beginner['’]?s?|newbies?|novices?)(?:[ -](?:level|friendly))?"
-        r"|for dummies|entry[ -]level|introductory(?:[ -]level)?"
+        r"|for dummies|entry[ -]level|introductory(?:[ -]level)?|(?:intro|basic)[ -]level"
     ),
     "Intermediate": _pattern(r"intermediate(?:[ -]level)?"),
     "Advanced": _pattern(r"advanced(?:[ -]level)?|for experts|expert[ -]level"),
 }
+_NO_EXPERIENCE = _pattern(
+    r"(?:with no|without(?: any)?|no) (?:prior |previous )?(?:experience|background|knowledge)(?: needed| required)?"
+)
 #: Titles say "advanced" where a learner says these.
 _GRADUATE = _pattern(
     r"(?:at )?(?:(?:post-?)?grad(?:uate)?|master['’]?s|phd|doctoral|upper)[ -]level|for (?:grad(?:uate)?|phd) students"
+    r"|(?:phd|doctoral|graduate) (?:course|class|seminar)(?:e?s)? (?:in|on)"
     r"|^(?:post-?)?graduate(?= (?!school|admission|stud|program|appli|job|career|record))"
 )
 _FREE = _pattern(r"(?:for )?free(?: of charge)?|(?:at )?no cost")
@@ -32,7 +36,7 @@ _FREE_IDIOMS = _pattern(
     r"|(?:gluten|sugar|dairy|meat|debt|stress|pain|carbon|context|duty|tax|smoke|drug|risk|hands|break|set|be) free"
 )
 _LANGUAGE = _pattern(
-    r"(?:taught )?in ([^\W\d]+)(?: language)?|([^\W\d]+)[ -](?:language|taught)(?= (?:course|class)\w* )"
+    r"(?:taught )?in ([^\W\d]+)(?: language)?|([^\W\d]+)[ -](?:language|taught)(?= (?:course|class)\w* (?:on|about|in) |\))"
 )
 _AVOID = re.compile(
     r"(?<=\w),? (?:but )?(?:not|no|without|except|excluding|other than|apart from|besides|instead of|rather than) "
@@ -57,6 +61,8 @@ def everyday_spans(text: str, columns: Columns, is_term: Callable[[str], bool], 
             yield Span(*match.span(), "level", level, (f"level:{level}",), kept=match[0])
     if is_title:
         return
+    if match := _NO_EXPERIENCE.search(text):
+        yield Span(*match.span(), "level", "Beginner", ("level:Beginner",), kept="for beginners")
     if match := _GRADUATE.search(text):  # a catalogue that states no levels still shows them in titles and codes
         yield Span(*match.span(), "level", "Advanced", ("level:Advanced",), kept="advanced")
     match = _FREE.search(text)

@@ -6,11 +6,12 @@ _NOUN = r"(?:(?:an?|the|some|all) )?(?:online )?(?:courses?|class(?:es)?|lessons
 _LEADING = re.compile(rf"^\s*{_NOUN} +(?:on|about|in|for|to learn|covering) +", re.IGNORECASE)
 #: A noun that another follows is a part of the subject, as in "lesson planning" and "class actions".
 _LATER = re.compile(
-    rf"(?<=\S) +(?:{_NOUN}(?= *$| +(?:for|with|in|on|about|to|OR|NOT)\b| +[-)])|online *$)", re.IGNORECASE
+    rf"(?<=\S) +(?:{_NOUN}(?: +(?:on|about)(?= )|(?= *$| +(?:for|with|in|to|that|OR|NOT)\b| +[-)]))|online *$)", re.IGNORECASE
 )
+#: Here the course is the subject.
 _IDIOMS = re.compile(
-    r"\b(?:(?:golf|crash|life|main|race|obstacle) course|(?:social|middle|working|upper|world|asset|abstract) class"
-    r"|(?:and|of|teach|teaching|create|creating|design|designing|sell|selling|build|building) \w*(?: \w+)?$)",
+    r"(?:golf|crash|life|main|race|obstacle) course|(?:social|middle|working|upper|world|asset|abstract) class"
+    r"|(?:and|of|(?:teach|creat|design|sell|build|learn|study)(?:e|ing)?) ",
     re.IGNORECASE,
 )
 
@@ -20,7 +21,7 @@ def without_filler(text: str) -> str:
 
     def dropped(match: re.Match[str]) -> str:
         start = text.rfind(" ", 0, match.start()) + 1
-        if _IDIOMS.match(text[start : match.end()].strip()) or text.count('"', 0, match.start()) % 2:
+        if _IDIOMS.match(text, start) or text.count('"', 0, match.start()) % 2:
             return match[0]
         return " " if match.end() >= len(text.rstrip()) else ""
 

@@ -19,6 +19,8 @@ _INSTITUTION = re.compile(r"univers\w+|college|institut[eo]?|school|ecole|hochsc
 #: Names that no rule could derive.
 _NICKNAMES = {
     "california institute technology": ("caltech",),
+    "california institute arts": ("calarts",),
+    "futurelearn": ("future learn",),
     "georgia institute technology": ("gatech",),
     "pennsylvania state university": ("penn state",),
     "university pennsylvania": ("penn",),
@@ -102,6 +104,8 @@ def _short_names(full_name: str) -> Iterator[tuple[int, str]]:
     if campus and not _INSTITUTION.search(campus):
         short_head = _initials(_without_links(head).split())
         yield from ((1, name) for name in (campus, f"{short_head} {campus}"))
+    elif len(words) == 3 and words[0].startswith("univers"):  # a campus that no comma sets off
+        yield from ((1, f"{letters} {words[2]}") for letters in (f"u{words[1][0]}", f"{words[1][0]}u"))
     if len(own) > 1 and own != words:
         yield from ((2, name) for name in (own[0], own[-1], " ".join(words[:2])))
 

@@ -55,8 +55,8 @@ def test_with_the_switch_off_the_site_answers_as_before(site):
 @pytest.mark.parametrize("subject", ARCHIVED_SUBJECTS)
 def test_archived_courses_that_lead_their_subject_stay_on_top(site_named, subject):
     richie = site_named("richie")
-    titled = {key for key, listing in LISTINGS.items() if subject in listing.title.lower()}
-    leading = set(richie.direct.search(subject, size=len(titled)).ids) & titled
+    titled = {key for key, listing in LISTINGS.items() if subject in listing.title.lower().split()}
+    leading = set(richie.direct.search(subject, size=len(titled) + 1).ids) & titled
     assert len(leading) >= 2
     assert leading <= set(richie.proxied.search(subject, size=len(titled)).ids)
 
