@@ -187,8 +187,16 @@ class Pipeline:
 
         preferences = dict.fromkeys(rewrite.preferences, NO_ROWS)
         preferences |= {one: found.containing.get(clause, NO_ROWS) for one, clause in avoided.items()}
+        complete = matrix.column(ALL_WORDS.name) > 0
         context = QueryContext(
-            matrix.rows, text, preferences, bundle, lambda: self._levels, rewrite.titled, rewrite.likely_titled
+            matrix.rows,
+            text,
+            preferences,
+            bundle,
+            complete,
+            lambda: self._levels,
+            rewrite.titled,
+            rewrite.likely_titled,
         )
         matrix = matrix.having(QUERY_SIGNALS.compute(context, self.ranking))
         if not any(clause.excluded for clause in rewrite.clauses):

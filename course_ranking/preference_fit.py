@@ -26,6 +26,8 @@ _STRENGTHS: dict[PreferenceKind, float] = {
     "person": 8,
     "exclusion": -3,
 }
+#: Their course is a sure answer if it also has all the other words, however many others fit the words better.
+_NAMED_AND_COMPLETE = 2.5
 #: A course that has the avoided words in its title is about them.
 _IN_TITLE = 2
 #: A course whose record does not say lies halfway between one that meets a preference and one that fails it.
@@ -52,8 +54,10 @@ def meeting_all(preferences: Iterable[Preference], rows: Rows, columns: Columns)
     return np.logical_and.reduce([np.ones(len(rows), np.bool_), *by_kind.values()])
 
 
-def fit(preference: Preference, rows: Rows, avoided: Rows, bundle: Bundle, levels: Callable[[], Scores]) -> Scores:
-    """`avoided` are the courses that have the words which an exclusion avoids."""
+def fit(
+    preference: Preference, rows: Rows, complete: Mask, avoided: Rows, bundle: Bundle, levels: Callable[[], Scores]
+) -> Scores:
+    """`complete` tells which rows have all the typed words. `avoided` are the courses that have the words which an exclusion avoids."""
     if preference.avoid:
         values = _having(preference.avoid, rows, avoided, bundle)
     else:
@@ -62,6 +66,8 @@ def fit(preference: Preference, rows: Rows, avoided: Rows, bundle: Bundle, level
             closeness = 1 - np.abs(levels()[rows] - _LEVEL_POINTS[preference.label])
             estimate = _UNSTATED + _ESTIMATE_SPREAD * (closeness - _UNSTATED)
             values += estimate * ~_states("level", rows, bundle.columns)
+        elif preference.kind == "provider":
+            values[complete] *= _NAMED_AND_COMPLETE
         elif preference.kind == "price":
             values += _UNSTATED * ~_states("price", rows, bundle.columns)
     return (_STRENGTHS[preference.kind] * values).astype(np.float32)

@@ -16,6 +16,7 @@ from search_core.ragged import Rows, Scores, among
 from search_core.rewrite import Preference
 from search_core.topics import distributions
 from search_core.vectors import cosines, quantize, unit
+from search_core.visibility import Mask
 
 #: A course's opening says what it is about, where its closest passage may be an aside.
 _OPENING_SHARE = 0.4
@@ -60,6 +61,7 @@ class QueryContext:
     #: Each preference. One that avoids some words comes with the courses that have them.
     preferences: Mapping[Preference, Rows]
     bundle: Bundle
+    has_all_words: Mask
     #: Gives `estimated_levels`, which few queries need.
     levels: Callable[[], Scores]
     #: As in a `Rewrite`.
@@ -204,8 +206,11 @@ def expansion_credit(context: SecondPassContext) -> Scores | None:
 def preference_fit(context: QueryContext) -> Scores | None:
     if not context.preferences:
         return None
-    rows, bundle = context.rows, context.bundle
-    return np.sum([fit(one, rows, avoided, bundle, context.levels) for one, avoided in context.preferences.items()], 0)
+    fits = [
+        fit(preference, context.rows, context.has_all_words, avoided, context.bundle, context.levels)
+        for preference, avoided in context.preferences.items()
+    ]
+    return np.sum(fits, axis=0)
 
 
 @QUERY_SIGNALS.add(_TITLE_WEIGHT, part="title", learnable=False)

@@ -61,14 +61,10 @@ class Codes:
 
     def _readings(self, text: str) -> Iterator[tuple[list[str], list[str]]]:
         """The exact and the longer codes, by one reading after another, the strictest first."""
-        exact, longer = self._spelt_out(text), []
         whole = _parsed(text)
-        for typed in filter(None, (whole, *_inside(text))):
-            same = [code for code in self._by_number.get(typed.number, ()) if code.department == typed.department]
-            if typed.department or "." in typed.number:
-                exact += [code.key for code in same if code.suffix == typed.suffix]
-                longer += [code.key for code in same if code.suffix.startswith(typed.suffix)]
-        yield exact, longer
+        if whole:
+            yield self._as_typed([whole], ["".join(words(text))] if "".join(words(text)) in self._keys else [])
+        yield self._as_typed(list(_inside(text)), self._spelt_out(text))
         if whole is None:
             return
         is_family = bool(_WILDCARD.fullmatch(whole.suffix)) or text.endswith("*")
@@ -83,6 +79,15 @@ class Codes:
             digits = len(whole.number) + whole.suffix.count("x")
             family = [code for code in self._by_department.get(whole.department, ()) if code.number.startswith(start)]
             yield [], [code.key for code in family if not whole.suffix or len(code.number) == digits]
+
+    def _as_typed(self, readings: list[_Code], exact: list[str]) -> tuple[list[str], list[str]]:
+        longer = []
+        for typed in readings:
+            same = [code for code in self._by_number.get(typed.number, ()) if code.department == typed.department]
+            if typed.department or "." in typed.number:
+                exact += [code.key for code in same if code.suffix == typed.suffix]
+                longer += [code.key for code in same if code.suffix.startswith(typed.suffix)]
+        return exact, longer
 
     def _spelt_out(self, text: str) -> list[str]:
         """Whole codes of any shape, however spaced."""

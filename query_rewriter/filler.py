@@ -6,7 +6,8 @@ _NOUN = r"(?:(?:an?|the|some|all) )?(?:online )?(?:courses?|class(?:es)?|lessons
 _LEADING = re.compile(rf"^\s*{_NOUN} +(?:on|about|in|for|to learn|covering) +", re.IGNORECASE)
 #: A noun that another follows is a part of the subject, as in "lesson planning" and "class actions".
 _LATER = re.compile(
-    rf"(?<=\S) +(?:{_NOUN}(?: +(?:on|about)(?= )|(?= *$| +(?:for|with|in|to|that|OR|NOT)\b| +[-)]))|online *$)", re.IGNORECASE
+    rf"(?<=\S) +(?:{_NOUN}(?: +(?:on|about)(?= )|(?= *$| +(?:for|with|in|to|that|OR|NOT)\b| +[-)]))|online *$)",
+    re.IGNORECASE,
 )
 #: Here the course is the subject.
 _IDIOMS = re.compile(

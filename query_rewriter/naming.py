@@ -63,8 +63,10 @@ def person_spans(text: str, directory: Directory) -> Iterator[Span]:
             yield Span(lead.start() if lead else start, end, "person", label, filters)
         elif is_rare and not _is_common_word(typed, vocabulary):
             # Alone, it stays in the text, since a course about Euler is as good an answer as one by an Euler.
-            kept = text[start:end] if is_alone else ""
-            yield Span(lead.start() if lead else start, end, "person", label, filters, kept=kept, is_tentative=not kept)
+            kept = text[start:end] if is_alone and _uses(typed, vocabulary) > own else ""
+            yield Span(
+                lead.start() if lead else start, end, "person", label, filters, kept=kept, is_tentative=not is_alone
+            )
 
 
 def _uses(typed: list[str], vocabulary: Vocabulary) -> int:

@@ -69,14 +69,14 @@ class Providers:
 
     def find(self, text: str) -> Iterator[tuple[int, int, ProviderName]]:
         """The span of each name in the text. Of those with one start, the longest comes first."""
-        tokens = [token for token in _TOKEN.finditer(text) if fold(token[0]) not in _LINKS]
+        tokens = [token for token in _TOKEN.finditer(_mended(text)) if fold(token[0]) not in _LINKS]
         for start, end, name in self._finder.find([fold(token[0]) for token in tokens]):
             yield tokens[start].start(), tokens[end - 1].end(), self._names[name]
 
 
 def _full_names(label: str) -> Iterator[str]:
     """The label, and each partner in it. A campus is set off by a comma, whatever the label has."""
-    label = label.replace("\ufffd", "e")  # the commonest letter that a wrong encoding loses
+    label = _mended(label)
     for partner in {label, *_PARTNERS.split(label)}:
         pieces = [" ".join(map(fold, _TOKEN.findall(piece))) for piece in _CAMPUS.split(partner)]
         if pieces := [piece for piece in pieces if _without_links(piece)]:
@@ -108,6 +108,11 @@ def _short_names(full_name: str) -> Iterator[tuple[int, str]]:
         yield from ((1, f"{letters} {words[2]}") for letters in (f"u{words[1][0]}", f"{words[1][0]}u"))
     if len(own) > 1 and own != words:
         yield from ((2, name) for name in (own[0], own[-1], " ".join(words[:2])))
+
+
+def _mended(text: str) -> str:
+    """An accented e is the letter that a wrong encoding most often loses."""
+    return text.replace("\ufffd", "e")
 
 
 def _without_links(name: str) -> str:

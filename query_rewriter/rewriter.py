@@ -28,6 +28,8 @@ _EVERY_COURSE = Clause("", ())
 _MINUS = re.compile(r"(?<!\S)-\w")
 #: A longer text is a sentence, in which words such as "free" and "not" are seldom preferences.
 _MAX_PREFERENCE_WORDS = 12
+#: A provider's name alone may have a dozen words.
+_MAX_NAMING_WORDS = 24
 #: Alone, these ask for just the courses that meet them. A level or a price alone only orders the whole catalogue.
 _STRICT_ALONE = ("provider", "person", "date", "length", "credits")
 
@@ -80,10 +82,10 @@ class Rewriter:
         )
 
     def _spans(self, text: str, ranking: Ranking, *, is_title: bool) -> Iterator[Span]:
-        if not ranking.preferences or len(words(text)) > _MAX_PREFERENCE_WORDS:
-            return
-        yield from everyday_spans(text, self._view.bundle.columns, self._is_term, is_title=is_title)
-        if not is_title:
+        length = len(words(text))
+        if ranking.preferences and length <= _MAX_PREFERENCE_WORDS:
+            yield from everyday_spans(text, self._view.bundle.columns, self._is_term, is_title=is_title)
+        if ranking.preferences and length <= _MAX_NAMING_WORDS and not is_title:
             codes = self.directory.codes_in(text)
             names = (*person_spans(text, self.directory), *provider_spans(text, self.directory))
             # A department may have the initials of a provider.
