@@ -20,17 +20,16 @@ class Sort:
 
     def order(self, rows: Rows, columns: Columns) -> Rows:
         """A stable order of `rows`, with courses that lack the field last in either direction."""
+        sign = -1 if self.descending else 1
         if self.field == "title":
-            keys = columns.title_order[rows].astype(np.float64)
-        elif self.field in columns.numbers:
-            keys = columns.numbers[self.field][rows]
-        else:
-            labels, owners = columns.labels_of(rows)
-            span = columns.ranges[self.field]
-            own = (span.start <= labels) & (labels < span.stop)
-            keys = np.full(len(rows), np.nan)
-            np.fmin.at(keys, owners[own], labels[own])
-        return np.argsort(-keys if self.descending else keys, kind="stable")
+            return np.argsort(sign * columns.title_order[rows], kind="stable")
+        values, owners = columns.values_of(self.field, rows)
+        keys = np.full(len(rows), np.nan)
+        if scale := columns.scale(self.field):
+            np.fmin.at(keys, owners, scale.sort_keys(self.descending)[values])
+            return np.argsort(keys, kind="stable")
+        np.fmin.at(keys, owners, values.astype(np.float64))
+        return np.argsort(sign * keys, kind="stable")
 
 
 def parse_sort(text: str, fields: Collection[str]) -> Sort | None:

@@ -1,6 +1,7 @@
 """The one pipeline behind the API, the command, the proxy, evaluation and the refresh."""
 
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 
 import msgspec
@@ -11,12 +12,13 @@ from course_ranking.candidates import find_candidates
 from course_ranking.constraints import ALL_WORDS, below_exact_matches, union, with_pins
 from course_ranking.features import FeatureMatrix
 from course_ranking.levels import estimated_levels
-from course_ranking.ordering import first_of_each_group, parse_sort
+from course_ranking.ordering import parse_sort
 from course_ranking.preference_fit import meeting_all
 from course_ranking.quality import Quality
 from course_ranking.request import Request
 from course_ranking.reranking import rerank
 from course_ranking.retrieval import retrieve
+from course_ranking.runs import Standings, standing_runs
 from course_ranking.scorer import ScoredCourses, Scorer
 from course_ranking.signals import (
     CLAUSE_SIGNALS,
@@ -35,7 +37,7 @@ from query_rewriter.query_rules import QueryRules
 from query_rewriter.rewriter import Rewriter
 from rerank_server.relevance import Relevance
 from search_core.bundle import Bundle
-from search_core.filters import Filter, parse_filters
+from search_core.filters import Filter
 from search_core.inference.embedder import Embedder
 from search_core.learned import Learned
 from search_core.ragged import Rows, Scores
@@ -127,19 +129,21 @@ class Pipeline:
     def rank(self, request: Request, *, skip_rerank: bool = False, timer: StageTimer | None = None) -> Ranked:
         """`skip_rerank` sheds the cross-encoder under overload, and reports that in `degraded`."""
         columns, timer, degraded = self.bundle.columns, timer or StageTimer(), list[str]()
-        filters, sort = parse_filters(request.filters, self.view.fields), parse_sort(request.sort, self.view.fields)
+        filters, sort = self.view.parse_filters(request.filters), parse_sort(request.sort, self.view.fields)
         rewrite, matrix = self.match(request.text, degraded, spell=request.spell, timer=timer)
         matches, approximate = self.scorer.score(matrix), is_approximate(rewrite, matrix, self.view)
         passing = {chosen: chosen.passes(matches.rows, columns) for chosen in filters}
         order = np.argsort(-matches.scores, kind="stable")
         for mask in passing.values():
             order = order[mask[order]]
-        if sort:
-            order = order[sort.order(matches.rows[order], columns)]
         grouped, runs = request.group and columns.grouped, np.ones(len(order), np.int64)
         if grouped:
-            firsts, runs = first_of_each_group(matches.rows[order], columns)
+            rows, standing = matches.rows[order], self._standings.on(date.today())
+            firsts, runs = standing_runs(rows, matches.scores[order] - self.prior[rows], columns, standing)
             order = order[firsts]
+        if sort:
+            places = sort.order(matches.rows[order], columns)
+            order, runs = order[places], runs[places]
         results = matches.take(order)
         timer.end("match")
 
@@ -211,6 +215,10 @@ class Pipeline:
     @cached_property
     def _levels(self) -> Scores:
         return estimated_levels(self.bundle)
+
+    @cached_property
+    def _standings(self) -> Standings:
+        return Standings(self.bundle.columns, self.view.roles)
 
     @cached_property
     def _quality(self) -> Quality:

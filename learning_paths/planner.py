@@ -60,6 +60,8 @@ class Planner:
         self._language = np.full(len(prior), -1)
         self._language[owners[own]] = labels[own]
         self._main = np.bincount(labels[own]).argmax() if own.any() else -1
+        # A course in several languages counts as one in the main language, if that is among them.
+        self._language[owners[labels == self._main]] = self._main
 
     def path(self, target: int, known: Collection[str], completed: Sequence[int], allowed: NDArray[np.bool_]) -> Path:
         pool = self.pool(target, known, completed, allowed)

@@ -5,19 +5,24 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from search_core.analysis import code_key, fold
-from search_core.course import AVAILABILITIES, LEVELS, Course, shared_id
-from search_core.ragged import Rows, spans, starts_of
+from search_core.course import AVAILABILITIES, LEVELS, Course, languages_of, shared_id
+from search_core.lists import cell_labels, column_labels, split_lists
+from search_core.ragged import Rows, spans, starts_of, totals
+from search_core.records import Records
+from search_core.scales import Numbers, Scale, scale_of
 
 LABEL_FIELDS = ("level", "language", "org", "subjects", "skills", "instructors", "availability")
 #: What indexing works out. A source's own column of the same name takes its place as a field.
 DERIVED_FIELDS = ("topic", "cluster", "keyphrases", "entities")
 NUMBER_FIELDS = ("price", "rating", "popularity")
+_OWN_FIELDS = (*LABEL_FIELDS, *NUMBER_FIELDS, *DERIVED_FIELDS)
 #: The facet values of number fields. `4..` is 4 and more.
 BANDS: dict[str, dict[str, tuple[float, float]]] = {
     "price": {"Free": (0.0, 0.0), "Paid": (1e-9, np.inf)},
@@ -27,8 +32,9 @@ BANDS: dict[str, dict[str, tuple[float, float]]] = {
 #: Values of these fields keep this order; all others are alphabetical.
 ORDERS = {"level": LEVELS, "availability": AVAILABILITIES, **{field: tuple(BANDS[field]) for field in BANDS}}
 
+_TITLE_PART = re.compile(r"(\d+)|[^\W\d_]+(?:\+\+|#)?")
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d])[-_](?=[^\W\d])")
-#: A source's own column can be a facet only if its values are this short and this few. Others are prose or ids.
+#: A source's own column is a field only if its values are this short, and typed or this few. Others are prose or ids.
 _MAX_LABEL = 100
 _MAX_EXTRA_VALUES = 2000
 
@@ -37,6 +43,13 @@ class _ColumnLabels(msgspec.Struct):
     labels: dict[str, list[str]]
     ids: list[str]
     codes: dict[str, list[int]]
+    #: Each course's. Earlier bundles lack them, and their lists are not split nor their titles in natural order.
+    currencies: list[str] | None = None
+
+
+class _Listing(msgspec.Struct):
+    title: str
+    currency: str = ""
 
 
 class Columns:
@@ -44,18 +57,70 @@ class Columns:
 
     def __init__(self, folder: Path) -> None:
         tables = msgspec.json.decode((folder / "columns.json").read_bytes(), type=_ColumnLabels)
+        with np.load(folder / "columns.npz") as stored:
+            arrays = dict(stored)
+        self._earlier = Records(folder, "courses", Course) if tables.currencies is None else None
+        if self._earlier and any(split_lists(own) for field, own in tables.labels.items() if field not in _OWN_FIELDS):
+            (tables, arrays), self._earlier = _tabulate(list(self._earlier)), None
         self.labels, self.ids, self.codes = tables.labels, tables.ids, tables.codes
         bounds = starts_of(map(len, self.labels.values())).tolist()
         self.ranges = {field: range(*bounds[n : n + 2]) for n, field in enumerate(self.labels)}
         self.label_count: int = bounds[-1]
         self._label_numbers: dict[str, dict[str, int]] = {}
-        with np.load(folder / "columns.npz") as arrays:
-            self._starts, self._labels = arrays["starts"], arrays["labels"]
-            self.numbers: dict[str, NDArray[np.float64]] = {field: arrays[field] for field in NUMBER_FIELDS}
-            self.title_order: Rows = arrays["title_order"]
-            #: The row of the first run of each course.
-            self.groups: Rows = arrays["groups"]
+        self._values: dict[str, tuple[Rows, Rows]] = {}
+        self._scales: dict[str, Scale | None] = {}
+        self._starts, self._labels = arrays["starts"], arrays["labels"]
+        self._currencies, self._title_order = tables.currencies or [], arrays["title_order"]
+        self.numbers: dict[str, Numbers] = {field: arrays[field] for field in NUMBER_FIELDS}
+        #: The row of the first run of each course.
+        self.groups: Rows = arrays["groups"]
         self.grouped = bool((self.groups != np.arange(len(self.groups))).any())
+
+    @cached_property
+    def title_order(self) -> Rows:
+        if self._earlier:
+            return _title_order(course.title for course in self._earlier.projected(_Listing))
+        return self._title_order
+
+    def scale(self, field: str) -> Scale | None:
+        """None for a field that holds plain labels."""
+        if field not in self._scales:
+            if field == "price":
+                signs = (
+                    [one.currency for one in self._earlier.projected(_Listing)] if self._earlier else self._currencies
+                )
+                self._scales[field] = Scale.of_money(field, self.numbers[field], self.numbers[field], signs)
+            elif field in NUMBER_FIELDS:
+                self._scales[field] = Scale(field, "number", self.numbers[field], self.numbers[field])
+            else:
+                self._scales[field] = None if field in _OWN_FIELDS else scale_of(field, self.labels[field])
+        return self._scales[field]
+
+    def values_of(self, field: str, rows: Rows) -> tuple[Rows, Rows]:
+        """The rows' values in one field, as positions in its labels or its scale, and each one's owner in `rows`."""
+        if field in NUMBER_FIELDS:
+            return rows, np.arange(len(rows))
+        if field not in self._values:
+            span = self.ranges[field]
+            own = (span.start <= self._labels) & (self._labels < span.stop)
+            self._values[field] = starts_of(totals(self._starts, own).tolist()), self._labels[own] - span.start
+        starts, values = self._values[field]
+        positions, lengths = spans(starts, rows)
+        return values[positions], np.arange(len(rows)).repeat(lengths)
+
+    def states(self, field: str, rows: Rows) -> NDArray[np.bool_]:
+        """Whether each row has any value in the field."""
+        if field in NUMBER_FIELDS:
+            return ~np.isnan(self.numbers[field][rows])
+        return np.bincount(self.values_of(field, rows)[1], minlength=len(rows)) > 0
+
+    def lowest(self, field: str) -> Numbers:
+        """Each course's lowest measure in a typed field, or NaN."""
+        found = np.full(len(self.ids), np.nan)
+        if field in self.labels and (scale := self.scale(field)):
+            values, owners = self.values_of(field, np.arange(len(found)))
+            np.fmin.at(found, owners, scale.low[values])
+        return found
 
     def labels_of(self, rows: Rows) -> tuple[Rows, Rows]:
         """Every label number that the rows carry, and for each its owner's position in `rows`."""
@@ -87,11 +152,18 @@ def label_key(label: str) -> str:
 
 
 def write_columns(courses: Sequence[Course], folder: Path) -> None:
+    tables, arrays = _tabulate(courses)
+    (folder / "columns.json").write_bytes(msgspec.json.encode(tables))
+    np.savez(folder / "columns.npz", allow_pickle=False, **arrays)
+
+
+def _tabulate(courses: Sequence[Course]) -> tuple[_ColumnLabels, dict[str, NDArray[Any]]]:
     numbers = {field: np.array([getattr(c, field) for c in courses], np.float64) for field in NUMBER_FIELDS}
     cells: dict[str, list[tuple[str, ...]]] = {
         **{field: [cell_labels(getattr(course, field)) for course in courses] for field in LABEL_FIELDS},
         **{field: [_bands(field, number) for number in numbers[field].tolist()] for field in NUMBER_FIELDS},
     }
+    cells["language"] = [tuple(languages_of(course)) for course in courses]
     cells |= {name: column for name, column in _extra_cells(courses).items() if name not in cells}
     cells |= {
         field: [cell_labels(getattr(c, field)) for c in courses] for field in DERIVED_FIELDS if field not in cells
@@ -116,22 +188,25 @@ def write_columns(courses: Sequence[Course], folder: Path) -> None:
     for row, course in enumerate(courses):
         if course.code:
             codes[code_key(course.code)].append(row)
-    tables = _ColumnLabels(labels, [course.id for course in courses], codes)
-    (folder / "columns.json").write_bytes(msgspec.json.encode(tables))
-    np.savez(
-        folder / "columns.npz",
-        allow_pickle=False,
-        starts=starts_of(map(len, carried)),
-        labels=np.array([number for row in carried for number in row], np.int32),
-        title_order=np.argsort(sorted(range(len(courses)), key=lambda row: fold(courses[row].title))),
-        groups=np.array([first_runs.setdefault(c.group, n) if c.group else n for n, c in enumerate(courses)]),
+    tables = _ColumnLabels(labels, [course.id for course in courses], dict(codes), [c.currency for c in courses])
+    return tables, {
+        "starts": starts_of(map(len, carried)),
+        "labels": np.array([number for row in carried for number in row], np.int32),
+        "title_order": _title_order(course.title for course in courses),
+        "groups": np.array([first_runs.setdefault(c.group, n) if c.group else n for n, c in enumerate(courses)]),
         **numbers,
-    )
+    }
 
 
-def cell_labels(value: object) -> tuple[str, ...]:
-    values: Iterable[object] = value if isinstance(value, list | tuple) else (value,)
-    return tuple(str(one) for one in values if isinstance(one, str | int | float) and one != "")
+def _title_order(titles: Iterable[str]) -> Rows:
+    keys = list(map(_title_key, titles))
+    return np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
+
+
+def _title_key(title: str) -> str:
+    """Its words without case or accents. A number is led by its length, so that "Unit 2" is before "Unit 10"."""
+    parts = _TITLE_PART.finditer(fold(title + " ").replace("'", ""))
+    return " ".join(f"{len(digits := part[0].lstrip('0')):03}{digits}" if part[1] else part[0] for part in parts)
 
 
 def _bands(field: str, number: float) -> tuple[str, ...]:
@@ -139,11 +214,15 @@ def _bands(field: str, number: float) -> tuple[str, ...]:
 
 
 def _extra_cells(courses: Sequence[Course]) -> dict[str, list[tuple[str, ...]]]:
-    """The source's other columns that hold a modest number of short values."""
+    """The source's other columns that hold short values, which are measures or modest in number."""
     cells = {}
     for name in dict.fromkeys(name for course in courses for name in course.extra):
-        column = [cell_labels(course.extra.get(name)) for course in courses]
-        values = {label for cell in column for label in cell}
-        if 0 < len(values) <= _MAX_EXTRA_VALUES and max(map(len, values)) <= _MAX_LABEL:
+        column = column_labels([course.extra.get(name) for course in courses])
+        values = sorted({label for cell in column for label in cell})
+        if (
+            values
+            and max(map(len, values)) <= _MAX_LABEL
+            and (len(values) <= _MAX_EXTRA_VALUES or scale_of(name, values))
+        ):
             cells[name] = column
     return cells

@@ -7,6 +7,7 @@ import msgspec
 
 LEVELS = ("Beginner", "Intermediate", "Advanced", "All levels")
 AVAILABILITIES = ("Available", "Upcoming", "Archived")
+LANGUAGE_SEPARATOR = ", "
 #: The size of the digest that ends an id which the indexer has made.
 ID_DIGEST_BYTES = 5
 _ID_SUFFIX = re.compile(rf"(?<=.)-[0-9a-f]{{{2 * ID_DIGEST_BYTES}}}$")
@@ -28,7 +29,7 @@ class Course(msgspec.Struct, frozen=True):
     instructors: tuple[str, ...] = ()
     #: One of LEVELS, or the source's own word where none fits.
     level: str = ""
-    #: The English name of the teaching language.
+    #: The English name of the teaching language. Several are joined, as in "English, French".
     language: str = ""
     #: 0 is free.
     price: float | None = None
@@ -50,6 +51,10 @@ class Course(msgspec.Struct, frozen=True):
     keyphrases: tuple[str, ...] = ()
     #: Labels of the knowledge base.
     entities: tuple[str, ...] = ()
+
+
+def languages_of(course: Course) -> list[str]:
+    return course.language.split(LANGUAGE_SEPARATOR) if course.language else []
 
 
 def course_text(course: Course) -> str:

@@ -36,8 +36,12 @@ _ADDRESSES = frozenset(("url", "link", "src", "id", "ids", "code"))
 _ADDRESSABLE = frozenset(("image", "thumbnail", "picture", "photo", "cover", "banner", "logo", "prerequisite", "term"))
 
 
+def name_words(column: str) -> list[str]:
+    return name_key(_WORD_START.sub(" ", column)).split()
+
+
 def is_catalogue_fact(column: str) -> bool:
-    words = set(name_key(_WORD_START.sub(" ", column)).split())
+    words = set(name_words(column))
     if words & _ADDRESSES and not words & _ADDRESSABLE:
         return False
     return bool(words & _FACTS) and words <= _FACTS | _QUALIFIERS

@@ -4,8 +4,9 @@ import msgspec
 
 from search_core.columns import NUMBER_FIELDS
 from search_core.errors import BadRequestError, SettingsError
-from search_core.filters import bounds, find_field, split_filter
+from search_core.filters import find_field, split_filter
 from search_core.home import Home
+from search_core.scales import check_value
 from search_core.toml_files import read_toml
 
 
@@ -33,8 +34,8 @@ def load_rules(home: Home) -> Rules:
         raise SettingsError(f"{home.rules_file}: {min(misplaced)} is under [pins]. Move it above that line.")
     try:
         for name, value in map(split_filter, rules.hidden_where):
-            if field := find_field(name, NUMBER_FIELDS):
-                bounds(field, value)
+            if field := find_field(name.removeprefix("-"), NUMBER_FIELDS):
+                check_value(field, "money" if field == "price" else "number", value)
     except BadRequestError as error:
         raise SettingsError(f"{home.rules_file}: hidden_where: {error}") from None
     return rules

@@ -14,6 +14,7 @@ from search_core.errors import NotFoundError
 from search_core.filters import Filter, parse_filters
 from search_core.knowledge.base import MINED
 from search_core.ragged import Rows
+from search_core.roles import Roles
 from search_core.visibility import Mask
 
 #: Fields whose labels are made from many courses, hidden ones too.
@@ -32,6 +33,9 @@ class CatalogueView:
             for field in bundle.columns.labels
             if field in LABEL_FIELDS or field in NUMBER_FIELDS or field not in self._private_columns
         ]
+        self.roles = Roles.of(
+            filter(None, (bundle.columns.scale(one) for one in self.fields if one not in NUMBER_FIELDS))
+        )
         self._withheld_entities = self._mined_from_hidden_courses(visible)
         self._withheld_labels = {bundle.knowledge.entities[number].label for number in self._withheld_entities}
         self.is_narrowed = False
@@ -52,12 +56,22 @@ class CatalogueView:
         if not filters:
             return self
         visible, everything = self.visible.copy(), np.arange(len(self.visible))
-        for chosen in parse_filters(filters, self.fields):
+        for chosen in self.parse_filters(filters):
             visible &= chosen.passes(everything, self.bundle.columns)
         view = copy.copy(self)
         view.is_narrowed = True
         view._show(visible)
         return view
+
+    def parse_filters(self, texts: Sequence[str]) -> list[Filter]:
+        """A typed column takes a word such as "Self-paced" only if a visible course has it, to confirm no guess."""
+        filters = parse_filters(texts, self.fields)
+        for chosen in filters if self.size < len(self.visible) else ():
+            if scale := self.bundle.columns.scale(chosen.field):
+                for value in chosen.values:
+                    if not self.has_label(chosen.field, value):
+                        scale.wanted(value)
+        return filters
 
     def find(self, course_id: str) -> int | None:
         row = self.bundle.columns.row_of.get(course_id)

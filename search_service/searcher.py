@@ -2,7 +2,8 @@
 
 import threading
 import uuid
-from functools import lru_cache
+from datetime import date
+from functools import cache, lru_cache
 
 import numpy as np
 from cachetools import LRUCache
@@ -21,6 +22,7 @@ from search_core.settings import Search
 from search_core.stages import StageTimer
 from search_core.view import CatalogueView
 from search_core.visibility import passing_any
+from search_service.bands import bands
 from search_service.facets import count_facets
 from search_service.highlights import Highlighter, shortened
 from search_service.reply import FacetValue, Highlights, Hit, Reply, RewriteSummary, Suggestion
@@ -48,7 +50,13 @@ class Searcher:
         self._suggester = lru_cache(_CACHED_VIEWS)(self._new_suggester)
         self._suggester(())
         self._facets = [field for name in settings.facets if (field := find_field(name, self.view.fields))]
-        self._cache = LRUCache[Request, Reply](settings.cache_hits, lambda reply: len(reply.hits) + _FACET_COST)
+        if settings.facets == Search().facets:
+            self._facets += self.view.roles.facets
+        self._bands = cache(self._new_bands)
+        # Which run stands for a course depends on the day.
+        self._cache = LRUCache[tuple[Request, date], Reply](
+            settings.cache_hits, lambda reply: len(reply.hits) + _FACET_COST
+        )
         self._caching = threading.Lock()
         self._restricted: dict[tuple[str, ...], Searcher] = {}
         self.syllabus, self.concepts = syllabus, concepts
@@ -66,15 +74,16 @@ class Searcher:
         return self._restricted[filters]
 
     def search(self, request: Request, *, skip_rerank: bool = False, timer: StageTimer | None = None) -> Reply:
+        key = request, date.today()
         with self._caching:
-            reply = self._cache.get(request)
+            reply = self._cache.get(key)
         if reply is None:
             timer = timer or StageTimer()
             reply = self._answer(request, skip_rerank, timer)
             timer.end("present")
             if not reply.degraded and len(reply.hits) + _FACET_COST <= self._cache.maxsize:
                 with self._caching:
-                    self._cache[request] = reply
+                    self._cache[key] = reply
         return replace(reply, query_id=str(uuid.uuid4()))
 
     def suggest(self, text: str, size: int = 8, filters: tuple[str, ...] = ()) -> list[Suggestion]:
@@ -107,12 +116,17 @@ class Searcher:
         speller = self.pipeline.rewriter.speller
         return Suggester(self.view_for(filters), speller, self.pipeline.prior)
 
+    def _new_bands(self, field: str) -> list[str] | None:
+        return bands(field, self.bundle.columns, np.flatnonzero(self.view.visible))
+
     def _answer(self, request: Request, skip_rerank: bool, timer: StageTimer) -> Reply:
         columns, view = self.bundle.columns, self.view
         fields = self._facets if request.facets is None else [field_named(name, view.fields) for name in request.facets]
         ranked = self.pipeline.rank(request, skip_rerank=skip_rerank, timer=timer)
         rewrite, size = ranked.rewrite, self._settings.facet_size
-        facets = count_facets(fields, ranked.matched, ranked.passing, columns, size=size, grouped=ranked.grouped)
+        facets = count_facets(
+            fields, ranked.matched, ranked.passing, columns, self._bands, size=size, grouped=ranked.grouped
+        )
         if view.size < len(view.visible):
             facets = {field: tuple(one for one in own if self._may_list(field, one)) for field, own in facets.items()}
         return Reply(

@@ -11,8 +11,9 @@ from indexer.sources.cells import as_text
 from indexer.sources.dates import as_date, day_first, from_number, is_date, iso
 from indexer.sources.literals import literal
 from indexer.sources.markup import tidy
-from indexer.sources.quantities import as_count, decimal_mark, number
+from indexer.sources.quantities import as_count, decimal_mark
 from indexer.sources.table import Column
+from search_core.numerals import number
 
 # A leading zero or a great length marks a code, not a quantity.
 _NUMBER = re.compile(r"-?(?!0\d)\d{1,15}([., ]\d{3}){0,4}([.,]\d+)?")

@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from indexer.sources.report import Diagnostics, Problem
-from search_core.course import ID_DIGEST_BYTES, Course
+from search_core.course import ID_DIGEST_BYTES, LANGUAGE_SEPARATOR, Course
 
 _TRACKING = re.compile(r"[?&](utm_\w+|ref|search|fbclid|gclid)=[^&#]*")
 _SECTION = re.compile(r"section|crn|term|semester|year|session|run|class|start", re.IGNORECASE)
@@ -101,7 +101,8 @@ def identify(entries: Sequence[Entry], diagnostics: Sequence[Diagnostics]) -> li
 
 def _content(entry: Entry) -> Course:
     extra = {name: value for name, value in entry.course.extra.items() if name not in entry.row_numbers}
-    return replace(entry.course, extra=extra)
+    # Ids that are being served were made from the first language alone.
+    return replace(entry.course, extra=extra, language=entry.course.language.partition(LANGUAGE_SEPARATOR)[0])
 
 
 def _suffixes(rivals: list[Course]) -> list[str]:

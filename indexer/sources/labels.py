@@ -9,7 +9,7 @@ from babel.core import get_global
 
 from indexer.sources.cells import as_line, as_list
 from indexer.sources.names import fold
-from search_core.course import AVAILABILITIES, LEVELS
+from search_core.course import AVAILABILITIES, LANGUAGE_SEPARATOR, LEVELS
 
 # Patterns over folded text, in the order of LEVELS and of AVAILABILITIES.
 _LEVELS = (
@@ -30,6 +30,9 @@ _LOCALES = "en fr es de pt it nl ru zh ja ar ko tr pl uk sv da no fi cs el he hi
 _NEGATED = re.compile(r"(?:non|not|nicht|не)[- ]|(?:no|sans|except|other than) \w", re.IGNORECASE)
 # A code may be followed by a region or a script, as in pt-BR, but the "bi" of "bi-lingual" is no code.
 _COMPOUND = re.compile(r"\w{2,3}-\w{5}")
+_AND = re.compile(r"[;/&+]| (?:and|or|et|ou|y|und|и) ")
+# A region, and languages that are not those of the teaching.
+_ASIDE = re.compile(r"\([^()]*\)|(?:>|\bwith\b|[^;]*\b(?:subtitle|caption|sous-titr)).*", re.IGNORECASE)
 
 
 def as_level(value: Any) -> str:
@@ -62,25 +65,36 @@ def as_availability(value: Any) -> str:
 
 
 def as_language(value: Any) -> str:
-    """The first language that the cell names, without its region or script."""
-    first = next(iter(as_list(value)), "")
-    if not first:
+    """The languages that the cell lists, without region or script. "English, with French subtitles" lists one."""
+    items = as_list(value)
+    if not items:
         return ""
-    if _NEGATED.match(first):
+    if _NEGATED.match(items[0]):
         raise ValueError("does not say which language it is")
+    first = items[0].replace("-", " ", 1) if _COMPOUND.match(items[0]) else items[0]
+    # A word out of a longer phrase, such as "de", is not a code.
+    found = _language(first) or next(filter(None, map(_language_named, first.split()[:2])), "")
+    if not found:
+        raise ValueError("is not a known language")
+    listed = _ASIDE.sub("", ";".join(items))
+    others = (_language(part.strip()) for part in _AND.split(listed)[1:])
+    return LANGUAGE_SEPARATOR.join(dict.fromkeys(filter(None, (found, *others))))
+
+
+def _language(text: str) -> str:
     english = Locale("en").languages
-    if _COMPOUND.match(first):
-        first = first.replace("-", " ", 1)
-    wholes = first, re.split(r"[-_(>/&]| and ", first)[0]
-    for name in *wholes, *first.split()[:2]:
+    for name in text, re.split(r"[-_(>/&]| and ", text)[0]:
         key = fold(name)
         code = key if key in english else get_global("language_aliases").get(key)
-        # A word out of a longer phrase, such as "de", is not a code.
-        if code not in english or name not in wholes:
-            code = next((_codes(each)[key] for each in _LOCALES.split() if key in _codes(each)), None)
-        if code and (found := english.get(code.split("_")[0])):
+        if found := english.get(code.split("_")[0]) if code in english else _language_named(name):
             return str(found)
-    raise ValueError("is not a known language")
+    return ""
+
+
+def _language_named(name: str) -> str:
+    key = fold(name)
+    code = next((_codes(each)[key] for each in _LOCALES.split() if key in _codes(each)), "")
+    return str(Locale("en").languages.get(code.split("_")[0], ""))
 
 
 @cache

@@ -10,9 +10,9 @@ from price_parser import Price
 
 from indexer.sources.cells import as_line
 from indexer.sources.literals import literal
+from search_core.numerals import number
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)?[eE][+-]?\d+|\d+(?:[.,]\d+|[ '’]\d{3}(?!\d))*|(?<![^\W\d])[.,]\d+")
-_GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,])\d{2,3})?(?:\1\d{3})*(?<=\d{3})")
 # Patterns for the words that multiply a number.
 _MULTIPLES = {
     r"k|thousands?|tsd|tausend|mille|mila|mil|tys|тыс(?:яч[аи]?)?|bin|ribu|rb|nghìn|千|천": 1e3,
@@ -46,22 +46,6 @@ def decimal_mark(values: Iterable[Any]) -> str:
         if isinstance(value, str) and (found := re.search(r"\d([.,])\d{1,2}(?![\d.,])", value))
     }
     return marks.pop() if len(marks) == 1 else ""
-
-
-def number(digits: str, mark: str) -> float:
-    """`mark` is the column's decimal mark, "" if unknown, or "whole" for a column with no fractions."""
-    digits = re.sub(r"[ '’]", "", digits)
-    marks = re.findall(r"[.,]", digits)
-    if len(set(marks)) == 2:
-        digits = digits.replace(marks[0], "")
-    elif marks and _GROUPED.fullmatch(digits) and (len(marks) > 1 or marks[0] != mark):
-        if marks == ["."] and not mark:
-            raise ValueError(f"is ambiguous; write {digits.replace('.', '')} or {float(digits):.2f}")
-        digits = digits.replace(marks[0], "")
-    try:
-        return float(digits.replace(",", "."))
-    except ValueError:
-        raise ValueError("is not a number") from None
 
 
 def _text(value: Any) -> str:

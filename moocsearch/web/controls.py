@@ -70,7 +70,7 @@ def page_request(asked: Request, searcher: Searcher) -> Request:
             # Mending the case of a label that only hidden courses have would confirm a guess at it.
             is_public = searcher.view.has_label(chosen.field, value)
             label = columns.label_number(chosen.field, value) if is_public else None
-            filters.append(f"{chosen.field}:{value if label is None else names[label - first]}")
+            filters.append(f"{'-' * chosen.negated}{chosen.field}:{value if label is None else names[label - first]}")
     order = parse_sort(asked.sort, searcher.view.fields)
     sort = next(
         (name for name in ("relevance", *_SORTS) if parse_sort(name, searcher.view.fields) == order), asked.sort
@@ -138,7 +138,8 @@ def chips(asked: Request) -> list[Chip]:
     for text in asked.filters:
         field, _, value = text.partition(":")
         url = search_url(asked, filters=[other for other in asked.filters if other != text])
-        found.append(Chip(field_name(field), value_name(field, value), url))
+        name = field.removeprefix("-")
+        found.append(Chip(field_name(name), "not " * (name != field) + value_name(name, value), url))
     return found
 
 
@@ -153,10 +154,13 @@ def collapsed_facets(columns: Columns) -> tuple[str, ...]:
     return tuple(field for field in ("subjects", "topic", "cluster") if columns.labels.get(field))[1:]
 
 
-def sorts(asked: Request, columns: Columns) -> dict[str, str]:
+def sorts(asked: Request, view: CatalogueView) -> dict[str, str]:
+    columns, roles = view.bundle.columns, view.roles
     lacking = {field for field, numbers in columns.numbers.items() if np.isnan(numbers).all()}
     offered = {"relevance": "Best match" if asked.text else "Recommended"}
     offered |= {name: label for name, label in _SORTS.items() if name.partition(":")[0] not in lacking}
+    typed = {roles.start or roles.term: "Earliest start", next(iter(roles.lengths), ""): "Shortest"}
+    offered |= {field: label for field, label in typed.items() if field}
     offered.setdefault(asked.sort, _SORTS.get(asked.sort) or field_name(asked.sort))
     return offered
 
@@ -174,10 +178,9 @@ def pages(asked: Request, total: int) -> dict[int, str]:
 
 def wider_searches(asked: Request, searcher: Searcher) -> list[RelaxedSearch]:
     """Values of one field are alternatives, so only dropping the whole field can find more."""
-    fields = dict.fromkeys(text.partition(":")[0] for text in asked.filters)
+    fields = dict.fromkeys(map(_field_of, asked.filters))
     choices = {
-        f"Any {field_name(field).lower()}": tuple(t for t in asked.filters if not t.startswith(f"{field}:"))
-        for field in fields
+        f"Any {field_name(field).lower()}": tuple(t for t in asked.filters if _field_of(t) != field) for field in fields
     }
     if len(fields) > 1:
         choices["No filters"] = ()
@@ -186,6 +189,10 @@ def wider_searches(asked: Request, searcher: Searcher) -> list[RelaxedSearch]:
         for label, filters in choices.items()
         if (total := searcher.search(replace(asked, filters=filters, size=0, facets=())).total)
     ]
+
+
+def _field_of(text: str) -> str:
+    return text.partition(":")[0].removeprefix("-")
 
 
 def top_topics(searcher: Searcher) -> dict[str, tuple[FacetValue, ...]]:

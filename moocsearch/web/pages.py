@@ -52,7 +52,7 @@ def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blu
             chips=controls.chips(asked),
             collapsed=controls.collapsed_facets(columns),
             unlisted=controls.unlisted_filters(asked, reply),
-            sorts=controls.sorts(asked, columns),
+            sorts=controls.sorts(asked, searcher.view),
             pages=controls.pages(asked, reply.total),
             wider=[] if reply.total else controls.wider_searches(asked, searcher),
             topics={} if reply.total else controls.top_topics(searcher),
