@@ -178,7 +178,10 @@ class _Reader:
             return ""
         field = self._roles.effort if match["weekly"] else self._length_field(unit)
         value = _amount(match, _LEEWAY if unit in ("minute", "hour") and not match["weekly"] else 0)
-        return f"{field}:{value} {unit}s" if field and value else ""
+        if not field or not value:
+            return ""
+        amount, dots = value.removesuffix(".."), ".." * value.endswith("..")
+        return f"{field}:{_with_unit(amount, unit)}{dots}"
 
     def short(self, match: re.Match[str]) -> str:
         """The shortest third of the catalogue."""
@@ -195,7 +198,7 @@ class _Reader:
             return ""
         limit = float(np.quantile(lengths, 1 / 3, method="lower"))
         unit = next((one for one in ("month", "week", "hour") if limit and not limit % MINUTES[one]), "minute")
-        return f"{field}:..{limit / MINUTES[unit]:.12g} {unit}s"
+        return f"{field}:" + _with_unit(f"..{limit / MINUTES[unit]:.12g}", unit)
 
     def _length_field(self, unit: str) -> str:
         """Hours of work say nothing of weeks on the calendar, so a column must measure the same one."""
@@ -257,6 +260,10 @@ def _month(year: int, month: int) -> str:
     """As YYYY-MM. Month 13 is the next January."""
     years, index = divmod(month - 1, 12)
     return f"{year + years}-{index + 1:02}"
+
+
+def _with_unit(amount: str, unit: str) -> str:
+    return f"{amount} {unit}" if amount.lstrip(".") == "1" else f"{amount} {unit}s"
 
 
 def _amount(match: re.Match[str], leeway: float) -> str:

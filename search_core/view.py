@@ -10,7 +10,7 @@ from search_core.analysis import fold, words
 from search_core.bundle import Bundle
 from search_core.columns import LABEL_FIELDS, NUMBER_FIELDS
 from search_core.course import Course
-from search_core.errors import NotFoundError
+from search_core.errors import BadRequestError, NotFoundError
 from search_core.filters import Filter, parse_filters
 from search_core.knowledge.base import MINED
 from search_core.ragged import Rows
@@ -69,8 +69,11 @@ class CatalogueView:
         for chosen in filters if self.size < len(self.visible) else ():
             if scale := self.bundle.columns.scale(chosen.field):
                 for value in chosen.values:
-                    if not self.has_label(chosen.field, value):
+                    try:
                         scale.wanted(value)
+                    except BadRequestError:
+                        if not self.has_label(chosen.field, value):
+                            raise
         return filters
 
     def find(self, course_id: str) -> int | None:

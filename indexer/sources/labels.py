@@ -85,7 +85,7 @@ def _language(text: str) -> str:
     english = Locale("en").languages
     for name in text, re.split(r"[-_(>/&]| and ", text)[0]:
         key = fold(name)
-        code = key if key in english else get_global("language_aliases").get(key)
+        code = key if key in english else get_global("language_aliases").get(key, "")
         if found := english.get(code.split("_")[0]) if code in english else _language_named(name):
             return str(found)
     return ""
