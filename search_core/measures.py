@@ -3,6 +3,7 @@
 import calendar
 import math
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date, datetime
@@ -72,10 +73,12 @@ class Measure:
 
 def read_measure(kind: Kind, text: str, unit: str = "") -> Measure | None:
     """One value or a stretch such as "4-6 weeks". A bare number is in `unit`."""
-    text = " ".join(text.lower().split()).removesuffix(".")
+    text = " ".join(unicodedata.normalize("NFKC", text).lower().split()).removesuffix(".")
     try:
         if kind in ("number", "money") and _PLAIN.fullmatch(text):
             return _point(float(text), unit if kind == "money" else "")
+        if kind in ("duration", "effort") and unit and _PLAIN.fullmatch(text):
+            return _point(round(float(text) * MINUTES[unit], 6), unit)
         if kind in ("date", "term"):
             return _READERS[kind](text, unit)
         if kind in ("duration", "effort"):

@@ -21,7 +21,12 @@ CREDIT_WORDS = frozenset(("credit", "unit", "ect", "ects", "ceu", "cfu"))
 _LENGTH_WORDS = frozenset(("duration", "length", "effort", "workload", "runtime", "duree", "duracion", "dauer"))
 #: Digits under these names are labels: room 101 is not less than room 230.
 _CODE_WORDS = frozenset(("id", "code", "version", "section", "room", "zip", "phone", "isbn", "crn", "prerequisite"))
-_DAY_AND_MONTH = re.compile(r"\d\d?([-/.])\d\d?\1(?:\d\d){1,2}(?:[ ,T].*)?")
+#: Other letters beside a number are more often a course's code or a month.
+_CURRENCIES = frozenset(
+    """USD EUR GBP INR RUB CAD AUD NZD CHF JPY CNY HKD SGD KRW BRL MXN ARS CLP COP ZAR NGN KES EGP AED SAR ILS SEK NOK
+    DKK PLN CZK HUF RON UAH IDR MYR THB VND PKR BDT""".split()  # noqa: SIM905
+)
+_DAY_AND_MONTH = re.compile(r"\d\d?([-/])\d\d?\1(?:\d\d){1,2}(?:[ ,T].*)?")
 _PAID = re.compile(r"paid(?: in (\S+))?", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
 #: A column's kind is judged by about this many of its values.
@@ -82,6 +87,9 @@ class Scale:
         low = self.low[values]
         high = low if self.high is self.low else self.high[values]
         passing = (low <= wanted.high) & (wanted.low <= high)
+        if self.kind == "duration" and wanted.low < wanted.high:
+            # "3-6 months" is not up to 3 months.
+            passing &= (low == high) | ((low < wanted.high) & (wanted.low < high))
         if self.kind == "money" and wanted.unit and self.currencies not in ((), (wanted.unit,)):
             is_known = wanted.unit in self.currencies
             passing &= (high == 0) | (is_known and self.currency_of[values] == self.currencies.index(wanted.unit))
@@ -137,25 +145,21 @@ def scale_of(name: str, labels: Sequence[str]) -> Scale | None:
         return None
     if 2 * sum(map(bool, map(_DAY_AND_MONTH.fullmatch, sample))) >= len(sample):
         return _scale(name, "date", "", labels)
-    counts = {
-        (kind, unit): sum(_is_of_kind(kind, label, unit) for label in sample) for kind, unit in _likely_kinds(name)
-    }
-    kind, unit = max(counts, key=counts.__getitem__)
-    # Any word may follow a number, so "3 weeks" beside "2 semesters" is still a length. Credit hours are not.
-    if kind == "number" and CREDIT_WORDS.isdisjoint(words) and 2 * counts["duration", ""] > counts[kind, unit]:
-        kind = "duration"
-    return _scale(name, kind, unit, labels) if 2 * counts[kind, unit] >= len(sample) else None
+    for kind, unit in _likely_kinds(name):
+        if 2 * sum(_is_of_kind(kind, label, unit) for label in sample) >= len(sample):
+            return _scale(name, kind, unit, labels)
+    return None
 
 
 def _likely_kinds(name: str) -> Iterator[tuple[Kind, str]]:
-    """With the unit that the column's name gives its bare numbers. The earlier of two that fit equally well wins."""
+    """The likeliest first, each with the unit that the column's name gives its bare numbers."""
     words = name_words(name)
     # "Weeks" is a length, but "Week" and "Day of week" say when.
     is_position = name.lower() in MINUTES or ("of" in words and words[0] not in ("number", "num", "no"))
     units = [] if is_position else [word for word in words if word in MINUTES and word != "year"]
     if not CREDIT_WORDS.isdisjoint(words):
         yield "number", ""
-    elif "weekly" in words or units == ["hour", "week"]:
+    elif units == ["hour", "week"] or ("weekly" in words and units == ["hour"]):
         yield "effort", "hour"
     elif units:
         yield "duration", units[0]
@@ -170,7 +174,7 @@ def _is_of_kind(kind: Kind, label: str, unit: str) -> bool:
     if (found := read_measure(kind, label, unit)) is None:
         return False
     if kind == "money":
-        return label.lower() == "free" or (bool(found.unit) and not label.islower())
+        return label.lower() == "free" or found.unit in _CURRENCIES or bool(re.search(r"\W", found.unit))
     if kind == "number":
         return not re.match(r"0\d|\d+[A-Za-z]{1,2}$", label)
     return bool(unit) or not label.replace(".", "", 1).isdecimal()
@@ -182,6 +186,7 @@ def _scale(name: str, kind: Kind, unit: str, labels: Sequence[str]) -> Scale | N
         np.array([one.low for one in measures], np.float64),
         np.array([one.high for one in measures], np.float64),
     )
+    high[np.isinf(low)] = low[np.isinf(low)] = np.nan
     if kind == "money":
         return Scale.of_money(name, low, high, [one.unit for one in measures])
     if kind == "date" and any(map(_DAY_AND_MONTH.fullmatch, labels)):

@@ -47,7 +47,7 @@ def facet(columns, field, *texts):
 
 #: Each column is in ascending order.
 COLUMNS = {
-    "hours": [8, 25, 60.5, 100, 120],
+    "hours": [8, "２５", 60.5, "1E+02", 120],
     "units": ["1 TO 4 credits.", "2 credits", "3 credits", "4 OR 8 credits", "10 credits"],
     "Credit Hours": ["1 hours.", "3 hours.", "12 hours."],
     "duration": ["Less Than 2 Hours", "10 days", "2 weeks", "1 - 3 Months", "6 weeks", "Self-paced"],
@@ -86,6 +86,7 @@ def test_words_and_gaps_sort_last_in_either_direction(column):
         ("duration:2..6 weeks", [2, 3, 4]),
         ("duration:1 day..2 weeks", [1, 2]),
         ("duration:1 - 3 months", [3]),
+        ("duration:..1 month", [0, 1, 2]),
         ("duration:self paced", [5]),
         ("runtime:75..105 minutes", [1, 2, 3]),
         ("effort:..3", [0, 1]),
@@ -129,7 +130,16 @@ def test_a_filter_that_cannot_apply_is_an_error_with_a_remedy(column, text, reme
         passing(column(name, COLUMNS[name]), text)
 
 
-@pytest.mark.parametrize(("name", "cells"), [("campus", ["North", "South"]), ("room", [101, 230]), ("x", ["01", "02"])])
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("campus", ["North", "South"]),
+        ("room", [101, 230]),
+        ("x", ["01", "02"]),
+        ("x", ["ECO 101", "Lab 2"]),
+        ("x", ["1.2.10"]),
+    ],
+)
 def test_labels_have_no_range(column, name, cells):
     with pytest.raises(BadRequestError, match="no range"):
         passing(column(name, cells), f"{name}:1..200")
