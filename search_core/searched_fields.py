@@ -9,10 +9,10 @@ from itertools import compress
 
 from search_core.analysis import fold, words
 from search_core.bundle import Bundle
-from search_core.columns import cell_labels
 from search_core.course import Course
 from search_core.errors import SettingsError
 from search_core.filters import find_field
+from search_core.lists import cell_labels
 from search_core.settings import Search
 from search_core.view import CatalogueView
 

@@ -3,7 +3,7 @@
 import re
 
 from moocsearch.commands.terminal import counted as counted
-from search_core.columns import NUMBER_FIELDS
+from search_core.columns import LABEL_FIELDS, NUMBER_FIELDS
 from search_core.course import Course
 from search_core.measures import MONTHS
 
@@ -32,7 +32,7 @@ def value_name(field: str, value: str) -> str:
     low, dots, high = value.partition("..")
     if not dots:
         return _date(value) or value
-    if "..." in value or not all(re.search(r"\d", end) for end in (low, high) if end):
+    if field in LABEL_FIELDS or "..." in value or not all(re.search(r"\d", end) for end in (low, high) if end):
         return value
     is_moment = field not in NUMBER_FIELDS and _MOMENT.search(value)
     low, high = (_date(end) or (_grouped(end) if field in NUMBER_FIELDS else end) for end in (low, high))
