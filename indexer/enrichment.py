@@ -22,7 +22,7 @@ from indexer.topics.model import TopicModel
 from indexer.vocabulary import build_vocabulary
 from learning_paths.syllabus import Syllabus
 from learning_paths.writing import build_syllabus
-from search_core.analysis import STOP_WORDS, name_key, words
+from search_core.analysis import name_key, words
 from search_core.bundle import Bundle
 from search_core.corpus import Corpus, Zone
 from search_core.course import Course, course_zones
@@ -35,7 +35,7 @@ from search_core.knowledge.entity import Entity
 from search_core.learned import Learned
 from search_core.manifest import Fit
 from search_core.settings import Settings
-from search_core.suggestions import SuggestionEntry, SuggestionIndex, SuggestionKind, suggestion_key
+from search_core.suggestions import SuggestionEntry, SuggestionIndex, SuggestionKind, from_each_word, suggestion_key
 from search_core.threads import without_spinning
 from search_core.topics import Topics
 from search_core.vectors import Floats, Vectors, centred, unit
@@ -45,8 +45,6 @@ from search_core.vocabulary import VocabularyTables
 _REFIT_SHARE = 0.2
 #: Fewer distinct courses would make topics of two or three courses each, which say no more than the courses do.
 _MIN_TOPIC_COURSES = 20
-#: A name is suggested from any of its first so many words. Each adds an entry, and few learners start later.
-_SUGGESTED_FROM_WORDS = 4
 
 
 @dataclass(frozen=True)
@@ -249,13 +247,6 @@ def _suggestions(
         yield SuggestionEntry(suggestion_key(course.title), SuggestionKind.COURSE, row, inner=False)
     for number, text in enumerate(keywords):
         if text in terms or " " not in text:
-            yield from _from_each_word(text, SuggestionKind.KEYWORD, number)
+            yield from from_each_word(text, SuggestionKind.KEYWORD, number)
     for number, entity in enumerate(entities):
-        yield from _from_each_word(entity.name, SuggestionKind.ENTITY, number)
-
-
-def _from_each_word(text: str, kind: SuggestionKind, number: int) -> Iterator[SuggestionEntry]:
-    tokens = suggestion_key(text).split()
-    for start, token in enumerate(tokens[:_SUGGESTED_FROM_WORDS]):
-        if start == 0 or (token not in STOP_WORDS and not token.isdigit()):
-            yield SuggestionEntry(" ".join(tokens[start:]), kind, number, inner=start > 0)
+        yield from from_each_word(entity.name, SuggestionKind.ENTITY, number)

@@ -1,7 +1,7 @@
 """What a learner may be starting to type: keywords, names and course titles, in the order of their keys."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple, Self
@@ -9,20 +9,26 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from search_core.analysis import fold, words
+from search_core.analysis import STOP_WORDS, fold, words
 from search_core.tables import Tables
+
+#: A name is suggested from any of its first so many words. Each adds an entry, and few learners start later.
+_SUGGESTED_FROM_WORDS = 4
 
 
 class SuggestionKind(IntEnum):
     KEYWORD = 0
     ENTITY = 1
     COURSE = 2
+    #: These two are read from the columns, and never stored.
+    PROVIDER = 3
+    PERSON = 4
 
 
 class SuggestionEntry(NamedTuple):
     key: str
     kind: SuggestionKind
-    #: Of the keyword, entity or course.
+    #: Of the keyword, entity, course or label.
     number: int
     #: Whether the key starts at a later word of the text.
     inner: bool
@@ -41,8 +47,8 @@ class SuggestionIndex(Tables):
 
     @classmethod
     def of(cls, entries: Iterable[SuggestionEntry]) -> Self:
-        keys, kinds, numbers, inner = zip(*sorted(entries), strict=True)
-        return cls(list(keys), np.array(kinds, np.int8), np.array(numbers, np.int32), np.array(inner))
+        keys, kinds, numbers, inner = list(zip(*sorted(entries), strict=True)) or [()] * 4
+        return cls(list(keys), np.array(kinds, np.int8), np.array(numbers, np.int32), np.array(inner, np.bool_))
 
     def starting(self, prefix: str) -> range:
         return range(bisect_left(self.keys, prefix), bisect_left(self.keys, prefix + "\U0010ffff"))
@@ -57,3 +63,10 @@ class SuggestionIndex(Tables):
 
 def suggestion_key(text: str) -> str:
     return " ".join(map(fold, words(text)))
+
+
+def from_each_word(text: str, kind: SuggestionKind, number: int) -> Iterator[SuggestionEntry]:
+    tokens = suggestion_key(text).split()
+    for start, token in enumerate(tokens[:_SUGGESTED_FROM_WORDS]):
+        if start == 0 or (token not in STOP_WORDS and not token.isdigit()):
+            yield SuggestionEntry(" ".join(tokens[start:]), kind, number, inner=start > 0)

@@ -45,9 +45,11 @@ class RewriteSummary(msgspec.Struct, frozen=True):
 
 class Suggestion(msgspec.Struct, frozen=True, omit_defaults=True):
     text: str
-    kind: Literal["keyword", "entity", "course", "query"]
+    kind: Literal["keyword", "entity", "course", "query", "provider", "person", "code"]
     #: Of the course, if it is one.
     id: str | None = None
+    #: A course's provider, code and term, or the title and provider that a code stands for.
+    details: tuple[str, ...] = ()
 
 
 class Reply(msgspec.Struct, frozen=True):

@@ -21,9 +21,11 @@ from search_core.settings import Search
 from search_core.stages import StageTimer
 from search_core.view import CatalogueView
 from search_core.visibility import passing_any
+from search_service.completions import Completions
 from search_service.facets import count_facets
 from search_service.highlights import Highlighter, shortened
 from search_service.reply import FacetValue, Highlights, Hit, Reply, RewriteSummary, Suggestion
+from search_service.senses import agreeing_entities
 from search_service.suggester import Suggester
 
 #: The characters of a description in a hit, which is more than a result list shows.
@@ -45,6 +47,7 @@ class Searcher:
         self._settings = settings
         self.view = pipeline.view
         self._narrowed = lru_cache(_CACHED_VIEWS)(self.view.narrowed)
+        self._completions = Completions(self.bundle)
         self._suggester = lru_cache(_CACHED_VIEWS)(self._new_suggester)
         self._suggester(())
         self._facets = [field for name in settings.facets if (field := find_field(name, self.view.fields))]
@@ -105,7 +108,7 @@ class Searcher:
 
     def _new_suggester(self, filters: tuple[str, ...]) -> Suggester:
         speller = self.pipeline.rewriter.speller
-        return Suggester(self.view_for(filters), speller, self.pipeline.prior)
+        return Suggester(self.view_for(filters), self._completions, speller, self.pipeline.prior)
 
     def _answer(self, request: Request, skip_rerank: bool, timer: StageTimer) -> Reply:
         columns, view = self.bundle.columns, self.view
@@ -124,7 +127,7 @@ class Searcher:
                 text=rewrite.text,
                 corrected=rewrite.corrected,
                 preferences=rewrite.preferences,
-                entities=rewrite.entities,
+                entities=agreeing_entities(ranked, view),
                 expansions=rewrite.expansions,
                 clauses=rewrite.clauses if request.explain else None,
             ),

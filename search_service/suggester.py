@@ -1,8 +1,11 @@
 """Autocomplete. It offers only what a visible course has, and forgives a typing error or two."""
 
+import heapq
 from bisect import bisect_left
-from functools import lru_cache
-from itertools import pairwise
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -11,30 +14,43 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from query_rewriter.spelling.speller import Speller
-from search_core.analysis import fold, name_key, singular, words
+from search_core.analysis import code_key, fold, name_key, words
 from search_core.learned import Popular
+from search_core.offering import providers, term
 from search_core.ragged import Scores
-from search_core.suggestions import SuggestionKind, suggestion_key
+from search_core.suggestions import SuggestionIndex, SuggestionKind, suggestion_key
 from search_core.view import CatalogueView
+from search_service.completions import Completions, phrase_from
 from search_service.reply import Suggestion
 
 #: A longer text is no start of a keyword or a title.
 _MAX_TYPED = 100
 #: Many learners type the same first letters, so a small cache answers most keystrokes.
 _CACHED = 4096
-#: Texts that finish only the last word are guesses, so they take a small part of the list.
-_ENDINGS = 3
+#: Phrases from within titles take a small part of the list. They are chosen from so many titles, and add so many words.
+_PHRASES = 3
+_PHRASE_TITLES = 30
+_PHRASE_WORDS = 3
+#: So many courses of one title are offered, out of so many looked at, until the whole title has been typed.
+_NAMESAKES = 2
+_NAMESAKES_READ = 8
 #: Merits are the logarithm of a count of courses. A match at a later word needs 4 times the courses to rank alike,
 #: and one that takes an edit 50 times.
 _INNER = -1.5
 _PER_EDIT = -4.0
 #: A title of average quality ranks between keywords of one course and of two.
 _TITLE = 0.5
+#: Far fewer learners look for a person than for a subject of as many courses.
+_PERSON = -1.5
+
+#: Suggestions in their order, by all that a learner could tell them apart by.
+_Found = dict[tuple[str, ...], Suggestion]
 
 
 class Suggester:
-    def __init__(self, view: CatalogueView, speller: Speller, prior: Scores) -> None:
+    def __init__(self, view: CatalogueView, completions: Completions, speller: Speller, prior: Scores) -> None:
         self._view = view
+        self._completions = completions
         self._speller = speller
         self._table = table = view.bundle.suggestions
         counts: dict[SuggestionKind, NDArray[Any]] = {
@@ -61,16 +77,18 @@ class Suggester:
         key = suggestion_key(text)
         if not key or not size:
             return []
-        found = {name_key(one): Suggestion(one, "query") for one in self._typed_by_others(key)[: (size + 2) // 3]}
-        self._add(found, {key + " " * text[-1].isspace(): 0}, size)
+        found: _Found = {}
+        _fill(found, (Suggestion(one, "query") for one in self._typed_by_others(key)), (size + 2) // 3)
+        if any(map(str.isdigit, key)):
+            _fill(found, self._codes(key), size)
+        typed = key + " " * text[-1].isspace()
+        self._add(found, {typed: 0}, size)
+        _fill(found, self._phrases(typed), min(size, len(found) + _PHRASES))
+        _fill(found, self._codes(key), size)
         if not found and not self._reads_well(key) and (corrected := self._speller.correct(text)):
-            self._add(found, {suggestion_key(corrected): 0}, size)
-            # The speller knows the words of courses that a filter leaves out, and those must not be repeated.
-            if self._has_keywords(words(corrected)[:-1], besides=words(text)):
-                text, key = corrected, suggestion_key(corrected)
-        if len(found) < size and not text[-1].isspace():
-            for ending in self._endings(words(text), size - len(found)):
-                found.setdefault(name_key(ending.text), ending)
+            key = suggestion_key(corrected)
+            self._add(found, {key: 0}, size)
+            _fill(found, self._phrases(key), min(size, len(found) + _PHRASES))
         if not found:
             near = self._near_prefixes(key)
             # An error in an earlier word is likelier than that the last is both unfinished and wrong.
@@ -80,13 +98,15 @@ class Suggester:
                 self._add(found, near, size)
         return list(found.values())
 
-    def _has_keywords(self, lead: list[str], besides: list[str]) -> bool:
-        """Whether each word that was not typed is part of a keyword of some course in the view."""
-        if not self._view.is_narrowed:
-            return True
-        keys = [singular(word) for word in lead]
-        covered = {at for start, end, _ in self._view.keywords_in(keys) for at in range(start, end)}
-        return all(at in covered or word in besides for at, word in enumerate(lead))
+    @cached_property
+    def _name_merits(self) -> NDArray[np.float64]:
+        view, columns, table = self._view, self._view.bundle.columns, self._completions.name_index
+        counts = np.bincount(columns.labels_of(np.flatnonzero(view.visible))[0], minlength=columns.label_count)
+        if (platform := self._completions.platform) and platform not in view.fields:
+            counts[columns.ranges[platform]] = 0
+        counts = counts[table.numbers]
+        merits = np.log(counts, out=np.full(len(counts), -np.inf), where=counts > 0)
+        return merits + _INNER * table.inner + _PERSON * (table.kinds == SuggestionKind.PERSON)
 
     def _typed_by_others(self, key: str) -> list[str]:
         start, end = (bisect_left(self._popular, (bound,)) for bound in (key, key + "\U0010ffff"))
@@ -115,45 +135,102 @@ class Suggester:
     def _are_common(self, typed: list[str]) -> bool:
         return all(self._view.vocabulary.count(fold(word)) >= 2 for word in typed)
 
-    def _endings(self, typed: list[str], size: int) -> list[Suggestion]:
-        """The text with its last word finished as a keyword, if the catalogue uses the words before it."""
-        lead, start = typed[:-1], fold(typed[-1])
-        if not lead or len(start) < 2 or not self._are_common(lead):
-            return []
-        found: dict[str, Suggestion] = {}
-        self._add(found, {start: 0}, 2 * _ENDINGS)
-        texts = [one.text for one in found.values() if one.id is None and suggestion_key(one.text).startswith(start)]
-        return [Suggestion(" ".join([*lead, text]), "keyword") for text in texts[: min(size, _ENDINGS)]]
+    def _codes(self, key: str) -> Iterator[Suggestion]:
+        """Spaces count until a digit is typed, or "the a" would be the start of THEA 101."""
+        view, has_digit = self._view, any(map(str.isdigit, key))
+        for rows in self._completions.codes(code_key(key)):
+            course = next((view.course(row) for row in rows if view.visible[row]), None)
+            if course and (has_digit or suggestion_key(course.code).startswith(key)):
+                yield Suggestion(course.code, "code", details=(course.title, *providers(course)))
+
+    def _phrases(self, key: str) -> Iterator[Suggestion]:
+        """Several words, finished as titles finish them. To join a keyword to them would make up fragments."""
+        view, typed = self._view, len(key.split())
+        if " " not in key:
+            return
+        rows = islice((row for row in self._completions.titles_with(key) if view.visible[row]), _PHRASE_TITLES)
+        phrases = Counter(filter(None, (phrase_from(view.bundle.courses[row].title, key) for row in rows)))
+        for phrase in sorted(phrases, key=lambda phrase: (-phrases[phrase], len(phrase))):
+            if len(words(phrase)) <= typed + _PHRASE_WORDS and suggestion_key(phrase) != key.strip():
+                yield Suggestion(phrase, "keyword")
 
     def _near_prefixes(self, key: str) -> dict[str, int]:
         """The starts of keys that lie within an edit or two, and how many. The first letter is right or swapped."""
         if len(key) < 4:
             return {}
-        keys, edits = self._table.keys, 1 if len(key) < 8 else 2
-        spans = [self._table.starting(start) for start in (key[0], key[1] + key[0])]
-        starts = {whole[: len(key) + 1] for span in spans for whole in keys[span.start : span.stop]}
+        edits = 1 if len(key) < 8 else 2
+        tables = (self._table, self._completions.name_index)
+        spans = [(table.keys, table.starting(start)) for table in tables for start in (key[0], key[1] + key[0])]
+        starts = {whole[: len(key) + 1] for keys, span in spans for whole in keys[span.start : span.stop]}
         starts |= {start[:length] for start in starts for length in (len(key) - 1, len(key))}
         near = process.extract(key, sorted(starts), scorer=OSA.distance, score_cutoff=edits, limit=20)
         return {start: int(distance) for start, distance, _ in near}
 
-    def _add(self, found: dict[str, Suggestion], prefixes: dict[str, int], size: int) -> None:
-        ranked: list[tuple[float, int]] = []
-        for prefix, edits in prefixes.items():
-            span = self._table.starting(prefix)
-            merits = self._merits[span.start : span.stop]
-            best = np.argpartition(-merits, 8 * size)[: 8 * size].tolist() if len(span) > 8 * size else range(len(span))
-            ranked += [(-merits.item(at) - _PER_EDIT * edits, span[at]) for at in best]
-        for demerit, at in sorted(ranked):
-            if len(found) == size or demerit == np.inf:
-                break
-            suggestion = self._suggestion(at)
-            found.setdefault(name_key(suggestion.text), suggestion)
+    def _add(self, found: _Found, prefixes: dict[str, int], size: int) -> None:
+        """Names take at most half of the list, unless nothing else starts so."""
+        named = self._completions.name_index, self._name_merits
+        names = [(rank, self._name(at)) for rank, at in islice(_best_first(*named, prefixes), 2 * size)]
+        # A provider that is also a keyword, or a name found in the text, is offered as the provider.
+        known = {_identity(name): name for _, name in reversed(names)}
+        ranked = heapq.merge(names[: (size + 1) // 2], self._texts(prefixes, size), key=lambda pair: pair[0])
+        _fill(found, (known.get(_identity(one), one) for _, one in ranked), size)
+        _fill(found, (name for _, name in names), size)
 
-    def _suggestion(self, at: int) -> Suggestion:
-        bundle, kind, number = self._view.bundle, self._table.kinds.item(at), self._table.numbers.item(at)
-        if kind == SuggestionKind.COURSE:
-            course = bundle.courses[number]
-            return Suggestion(course.title, "course", course.id)
-        if kind == SuggestionKind.ENTITY:
-            return Suggestion(bundle.knowledge.entities[number].name, "entity")
-        return Suggestion(bundle.keywords.texts[number], "keyword")
+    def _name(self, at: int) -> Suggestion:
+        table = self._completions.name_index
+        name = self._completions.names[table.numbers.item(at)]
+        return Suggestion(name, "person" if table.kinds.item(at) == SuggestionKind.PERSON else "provider")
+
+    def _texts(self, prefixes: dict[str, int], size: int) -> Iterator[tuple[float, Suggestion]]:
+        """Keywords, entities and courses, each with its rank."""
+        bundle, table = self._view.bundle, self._table
+        read, namesakes, offered = Counter[str](), Counter[str](), set[tuple[str, ...]]()
+        for rank, at in _best_first(table, self._merits, prefixes):
+            key, kind, number = table.keys[at], table.kinds.item(at), table.numbers.item(at)
+            if kind == SuggestionKind.KEYWORD:
+                yield rank, Suggestion(bundle.keywords.texts[number], "keyword")
+            elif kind == SuggestionKind.ENTITY:
+                yield rank, Suggestion(bundle.knowledge.entities[number].name, "entity")
+            elif namesakes[key] < (most := size if key in prefixes else _NAMESAKES):
+                read[key] += 1
+                if read[key] <= _NAMESAKES_READ * most and _identity(course := self._course(number)) not in offered:
+                    offered.add(_identity(course))
+                    namesakes[key] += 1
+                    yield rank, course
+
+    def _course(self, row: int) -> Suggestion:
+        course = self._view.course(row)
+        details = (*providers(course), course.code, term(course))
+        return Suggestion(course.title, "course", course.id, tuple(filter(None, details)))
+
+
+def _best_first(
+    table: SuggestionIndex, merits: NDArray[np.float64], prefixes: dict[str, int]
+) -> Iterator[tuple[float, int]]:
+    """The rank and place of each entry that may be offered and has one of the prefixes, which cost so many edits."""
+
+    def starting(prefix: str, edits: int) -> Iterator[tuple[float, int]]:
+        span = table.starting(prefix)
+        ranks = -merits[span.start : span.stop] - _PER_EDIT * edits
+        order = np.argsort(ranks, kind="stable")[: np.isfinite(ranks).sum()]
+        return ((ranks.item(at), span[at]) for at in order)
+
+    return heapq.merge(*(starting(prefix, edits) for prefix, edits in prefixes.items()))
+
+
+def _identity(suggestion: Suggestion) -> tuple[str, ...]:
+    """All that searches for the same text is one suggestion."""
+    text = name_key(suggestion.text)
+    return (text,) if suggestion.id is None else (text, "course", *suggestion.details)
+
+
+def _fill(found: _Found, suggestions: Iterable[Suggestion], size: int) -> None:
+    """Reads no more of the suggestions than it needs. A keyword that repeats a title above it adds nothing."""
+    if len(found) >= size:
+        return
+    for suggestion in suggestions:
+        identity = _identity(suggestion)
+        if suggestion.kind != "keyword" or all(other[0] != identity[0] for other in found):
+            found.setdefault(identity, suggestion)
+        if len(found) == size:
+            return

@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
+from urllib.parse import quote
 
-from flask import url_for
+from flask import request, url_for
 
 from course_ranking.request import Request
 from search_core.course import Course
@@ -42,6 +43,20 @@ def course_url(course: Course | Teacher) -> str:
     if {"", ".", ".."}.isdisjoint(course.id.split("/")):
         return url_for("pages.course", course_id=course.id)
     return url_for("pages.course", id=course.id)
+
+
+def card_anchor(course: Course) -> str:
+    return f"course-{quote(course.id, safe='')}"
+
+
+def results_url(course: Course) -> str | None:
+    """The course's card on the search page that linked to it, if one did. Only the query is taken from the browser."""
+    search = url_for("pages.search")
+    found = re.fullmatch(rf"https?://([^/]+){re.escape(search)}(\?[^#]*)?", request.referrer or "")
+    # A reverse proxy may rewrite the host.
+    if found and (found[1] == request.host or request.headers.get("Sec-Fetch-Site") == "same-origin"):
+        return f"{search}{found[2] or ''}#{card_anchor(course)}"
+    return None
 
 
 def path_url(target: Course | None = None) -> str:

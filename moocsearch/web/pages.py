@@ -7,8 +7,10 @@ from course_ranking.request import MAX_TEXT
 from feedback_loop.events.recorder import Recorder
 from http_serving.flask_apps import Fault
 from moocsearch.web import controls, labels, links
+from moocsearch.web.details import course_details
 from moocsearch.web.parameters import search_request
 from moocsearch.web.searching import answer
+from search_core.offering import providers
 from search_core.settings import Server
 from search_service.concepts import explore
 from search_service.live import LiveSearcher
@@ -26,6 +28,7 @@ def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blu
         "max_text": MAX_TEXT,
         "labels": labels,
         "links": links,
+        "providers": providers,
         "takes_events": recorder.enabled,
     }
     routes.record_once(lambda state: state.app.jinja_env.globals.update(shared))
@@ -69,6 +72,8 @@ def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blu
         return render_template(
             "course.html",
             course=found,
+            results=links.results_url(found),
+            details=course_details(found),
             derived=controls.course_labels(found, searcher.view),
             runs=searcher.runs(course_id),
             similar=list(map(searcher.view.course, nearest[:_SIMILAR].tolist())),

@@ -212,7 +212,11 @@
     return resultOf(result instanceof Element ? result : resultLinks().find((link) => courseOf(link) === `${result}`));
   }
 
-  const keyOf = ({ queryId, text, course, ordinal }) => JSON.stringify([queryId ?? text, course ?? ordinal]);
+  // A reload gives the same text a new query id. A bare position means nothing beyond its own search.
+  function keyOf({ queryId, text, course, ordinal }) {
+    const search = ordinal && !course ? (queryId ?? text) : (text ?? queryId);
+    return JSON.stringify([search, course ?? ordinal]);
+  }
 
   function rating(result) {
     const subject = subjectOf(result);

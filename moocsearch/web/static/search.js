@@ -1,13 +1,14 @@
 // Search as you type, and filters, sorts and pages without a reload.
 import { abort, formUrl, load, onHistory, record, refill, swap } from "./swap.js";
+import { recall, remember } from "./tab.js";
 
 const PAUSE_MS = 150;
 const REST_MS = 1200;
 const [form, box, results, filters] = ["search", "q", "results", "filters"].map((id) => document.getElementById(id));
 const finder = results.parentElement;
 let timer, resting;
-// The last search that was chosen rather than typed through.
-let settled = location.href;
+// The text of the current history entry, while that is only typed and so may be typed over, and whether the keys rested.
+let draft;
 
 function searchUrl() {
   const fields = new FormData(form);
@@ -23,6 +24,22 @@ function cancel() {
   abort();
 }
 
+// A draft that the learner has rested on is a search of its own, unless they go on to finish its last word.
+function replacesDraft(text) {
+  if (!draft) return false;
+  const finishesWord = text.startsWith(draft.text) && /^\S\S/.test(text.slice(draft.text.length - 1));
+  return !draft.rested || !draft.text.trim() || finishesWord;
+}
+
+function addToHistory(url, cause) {
+  const text = new URL(url).searchParams.get("q") ?? "";
+  const stays = url === location.href;
+  const replaces = cause === "history" || (["typing", "submit"].includes(cause) && replacesDraft(text));
+  record(url, !replaces);
+  if (cause !== "typing") draft = undefined;
+  else if (!stays) draft = { text, rested: false };
+}
+
 // `cause` is "typing", "submit", "control", "link" or "history".
 async function show(url, cause) {
   cancel();
@@ -31,17 +48,27 @@ async function show(url, cause) {
   const loaded = await load(url, () => show(url, cause), cause === "typing" || named ? { "X-Typing": "1" } : {});
   if (!loaded) return;
   const { page } = loaded;
-  // Typing overwrote the entry of the search before it, which Back should find after Enter.
-  if (cause === "submit") record(settled, false);
-  record(loaded.url, cause !== "typing" && cause !== "history");
-  if (cause !== "typing") settled = loaded.url;
+  addToHistory(loaded.url, cause);
   if (named) page.getElementById("query-id")?.replaceWith(named);
   update(page, cause === "typing");
   if (cause === "link" || cause === "history") box.value = page.getElementById("q").value;
-  if (cause === "link") {
-    results.focus({ preventScroll: true });
-    document.getElementById("status").scrollIntoView({ block: "nearest" });
-  }
+  if (cause === "link") goToResults();
+}
+
+function goToResults() {
+  results.focus({ preventScroll: true });
+  document.getElementById("status").scrollIntoView({ block: "nearest" });
+}
+
+// The link back from a course names its card, which returns to the height at which it was clicked.
+function returnToCard() {
+  const card = document.getElementById(location.hash.slice(1));
+  if (!card?.matches(".card")) return;
+  history.replaceState(null, "", location.pathname + location.search);
+  const left = recall("card");
+  card.querySelector("[data-result]").focus({ preventScroll: true });
+  if (left?.id === card.id) scrollBy(0, card.getBoundingClientRect().top - left.top);
+  else card.scrollIntoView();
 }
 
 function reveal(part) {
@@ -61,7 +88,10 @@ function update(page, typing) {
       waiting.push(part);
     } else reveal(part);
   });
-  resting = setTimeout(() => waiting.forEach(reveal), REST_MS);
+  resting = setTimeout(() => {
+    waiting.forEach(reveal);
+    if (draft) draft.rested = true;
+  }, REST_MS);
   interpretation.style.minHeight = typing ? `${interpretationHeight}px` : "";
   interpretation.classList.toggle("brief", typing);
 }
@@ -82,6 +112,16 @@ form.addEventListener("submit", (event) => {
 document.addEventListener("change", ({ target }) => {
   if (target.form === form && target !== box) show(searchUrl(), "control");
 });
+results.addEventListener("click", ({ target }) => {
+  draft = undefined;
+  const card = target.closest(".card");
+  if (card) remember("card", { id: card.id, top: card.getBoundingClientRect().top });
+});
+filters.addEventListener("click", ({ target }) => {
+  if (!target.closest("#show-results")) return;
+  filters.open = false;
+  goToResults();
+});
 finder.addEventListener("click", (event) => {
   const link = event.target.closest("a");
   if (link?.pathname !== location.pathname) return;
@@ -94,5 +134,6 @@ onHistory((url) => show(url, "history"));
 const wide = matchMedia("(min-width: 52rem)");
 wide.addEventListener("change", () => (filters.open = wide.matches));
 filters.open = wide.matches;
+returnToCard();
 // Text may have been typed before this script arrived.
 if (box.value !== box.defaultValue) typed({});

@@ -3,6 +3,7 @@ const PAUSE_MS = 80;
 const SIZE = 6;
 const box = document.getElementById("q");
 const list = document.getElementById("suggestions");
+const badges = [...document.getElementById("suggestion-kinds").content.children];
 let offered = [];
 // -1 is the typed text.
 let active = -1;
@@ -22,7 +23,7 @@ function span(className, ...content) {
   return element;
 }
 
-function option({ text, id }, index) {
+function option({ text, kind, details }, index) {
   const typed = box.value.trim();
   const shared = text.slice(0, typed.length).toLowerCase() === typed.toLowerCase() ? typed.length : 0;
   const words = span("words", span("typed", text.slice(0, shared)), text.slice(shared));
@@ -30,7 +31,10 @@ function option({ text, id }, index) {
   const item = document.createElement("li");
   item.id = `suggestion-${index}`;
   item.setAttribute("role", "option");
-  item.append(words, ...(id ? [" ", span("badge", "Course")] : []));
+  const lines = span("lines", words);
+  if (details) lines.append(" ", span("details", ...details.map((detail) => span("", detail, " "))));
+  const badge = badges.find((one) => one.dataset.kind === kind);
+  item.append(lines, ...(badge ? [" ", badge.cloneNode(true)] : []));
   item.addEventListener("click", () => choose(index));
   return item;
 }

@@ -1,0 +1,31 @@
+"""Who offers a course, and when. A source has these in columns of its own, which may be private."""
+
+from collections.abc import Collection
+
+from search_core.columns import cell_labels
+from search_core.course import Course
+from search_core.filters import find_field
+
+#: The most telling first.
+_TERM_COLUMNS = ("year term", "yearterm", "term", "semester", "quarter", "trimester", "start date", "start", "year")
+
+
+def platform_field(fields: Collection[str]) -> str | None:
+    return find_field("platform", fields)
+
+
+def platform_name(label: str) -> str:
+    """Exports often give a platform as a slug, such as open_learn."""
+    return label.replace("_", " ").title() if label.islower() and "." not in label else label
+
+
+def providers(course: Course) -> tuple[str, ...]:
+    """Its organisations, or else its platform."""
+    if course.org or not (field := platform_field(course.extra)):
+        return course.org
+    return tuple(map(platform_name, cell_labels(course.extra[field])))
+
+
+def term(course: Course) -> str:
+    fields = filter(None, (find_field(name, course.extra) for name in _TERM_COLUMNS))
+    return next((", ".join(labels) for field in fields if (labels := cell_labels(course.extra[field]))), "")
