@@ -1,79 +1,133 @@
 """What completes a text beyond a bundle's own table: providers, people, codes and the phrases of titles.
 
-Each is worked out from the bundle when first asked for, so it needs no index run and does not delay a server's start.
+Each is worked out when first asked for, so it needs no index run and does not delay a server's start.
 """
 
 import re
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from search_core.analysis import words
-from search_core.bundle import Bundle
+from search_core.analysis import STOP_WORDS, WORD, fold
 from search_core.offering import platform_field, platform_name
-from search_core.ragged import starts_of
+from search_core.ragged import Rows, starts_of
 from search_core.suggestions import SuggestionIndex, SuggestionKind, from_each_word, suggestion_key
+from search_core.view import CatalogueView
+from search_core.visibility import Mask
 
 #: What divides a title into parts that each stand alone. A comma may be inside a list, and so does not.
 _TITLE_BREAK = re.compile(r"[:;()\[\]|?!–—]|\s-+\s|\.\s|, (?=part\b)", re.IGNORECASE)
+#: A phrase goes on in "Robust and Adaptive Control" and in "Hands-on".
+_AFTER_PHRASES = STOP_WORDS - {"and", "or", "on"} | {"ii", "iii", "part"}
+#: A subject ends a phrase in at least this share of the titles that have it, which an adjective does not.
+_MIN_ENDING_SHARE = 0.2
+_MAX_KEYWORD_WORDS = 3
 
 
 class Completions:
-    """Of every course, hidden or not."""
+    """One serves all the narrowings of its view, so a caller checks what it gives against its own."""
 
-    def __init__(self, bundle: Bundle) -> None:
-        self._bundle = bundle
-        self.platform = platform_field(bundle.columns.labels)
+    def __init__(self, view: CatalogueView) -> None:
+        self._view = view
+        self._columns, self._table = view.bundle.columns, view.bundle.suggestions
+        self._platform = platform_field(view.fields)
+        self._name_kinds = {"org": SuggestionKind.PROVIDER, "instructors": SuggestionKind.PERSON}
+        if self._platform:
+            self._name_kinds[self._platform] = SuggestionKind.PROVIDER
 
     @cached_property
     def names(self) -> dict[int, str]:
         """Providers and people, by the numbers of their labels."""
-        columns, names = self._bundle.columns, {}
-        for field in self._name_kinds:
-            labels = map(platform_name, columns.labels[field]) if field == self.platform else columns.labels[field]
-            names |= dict(zip(columns.ranges[field], labels, strict=True))
-        return names
+        columns = self._columns
+        return {
+            number: platform_name(label) if field == self._platform else label
+            for field in self._name_kinds
+            for number, label in zip(columns.ranges[field], columns.labels[field], strict=True)
+        }
 
     @cached_property
     def name_index(self) -> SuggestionIndex:
         return SuggestionIndex.of(
             entry
             for field, kind in self._name_kinds.items()
-            for number in self._bundle.columns.ranges[field]
+            for number in self._columns.ranges[field]
             for entry in from_each_word(self.names[number], kind, number)
         )
 
-    def codes(self, start: str) -> Iterator[list[int]]:
-        """The courses of each code whose key starts so, in the order of the keys."""
-        keys = self._code_keys
-        span = range(bisect_left(keys, start), bisect_left(keys, start + "\U0010ffff"))
-        return (self._bundle.columns.codes[keys[at]] for at in span)
+    def label_counts(self, visible: Mask) -> Rows:
+        """How many of the courses have each label. A platform counts only where it stands in for a provider."""
+        columns = self._columns
+        labels, owners = columns.labels_of(np.flatnonzero(visible))
+        if self._platform:
+            has_org = np.isin(owners, owners[np.isin(labels, columns.ranges["org"])])
+            labels = labels[~(has_org & np.isin(labels, columns.ranges[self._platform]))]
+        return np.bincount(labels, minlength=columns.label_count)
 
-    def titles_with(self, key: str) -> Iterator[int]:
-        """The courses whose titles have these words, the last of them perhaps only begun."""
+    def codes(self, start: str) -> Iterator[list[int]]:
+        """The courses of each code whose key starts so. MATH 21A comes before MATH 212."""
+        keys = self._code_keys
+        found = keys[bisect_left(keys, start) : bisect_left(keys, start + "\U0010ffff")]
+        return (self._columns.codes[key] for key in sorted(found, key=lambda key: sum(map(str.isdigit, key))))
+
+    def titles_with(self, key: str) -> Iterator[tuple[int, str]]:
+        """The course and key of each title that has these words, the last of them perhaps only begun."""
         text, starts, rows = self._titles
         at = text.find(f" {key}")
         while at >= 0:
             line = bisect_right(starts, at) - 1
-            yield rows[line]
+            yield rows[line], text[starts[line] : starts[line + 1]]
             at = text.find(f" {key}", starts[line + 1])
 
     @cached_property
-    def _name_kinds(self) -> dict[str, SuggestionKind]:
-        kinds = {"org": SuggestionKind.PROVIDER, "instructors": SuggestionKind.PERSON}
-        return kinds | ({self.platform: SuggestionKind.PROVIDER} if self.platform else {})
+    def fragments(self) -> set[str]:
+        """The keys of keywords that do not stand alone, such as "robust".
+
+        One that does is a subject or a skill, or often ends a phrase of a title and is no adverb.
+        """
+        table = self._table
+        keys = {table.keys[at] for at in np.flatnonzero((table.kinds == SuggestionKind.KEYWORD) & ~table.inner)}
+        tags, (used, ending) = self._tags(), self._title_phrases(keys | {f"{key}s" for key in keys})
+
+        def stands_alone(key: str) -> bool:
+            return key in tags or (ending[key] > _MIN_ENDING_SHARE * used[key] and not key.endswith("ly"))
+
+        return {key for key in keys if not stands_alone(key) and (used[key] or not stands_alone(f"{key}s"))}
+
+    def _tags(self) -> set[str]:
+        columns, counts = self._columns, self.label_counts(self._view.visible)
+        return {
+            suggestion_key(label)
+            for field in ("subjects", "skills")
+            for number, label in zip(columns.ranges[field], columns.labels[field], strict=True)
+            if counts[number]
+        }
+
+    def _title_phrases(self, keywords: set[str]) -> tuple[Counter[str], Counter[str]]:
+        """How often titles have each keyword, and how often it ends a phrase there."""
+        used, ending = Counter[str](), Counter[str]()
+        for title in set(self._titles[0].splitlines()):
+            tokens = title.split()
+            for end, (_, after) in enumerate(pairwise([*tokens, "0"]), 1):
+                for start in range(max(0, end - _MAX_KEYWORD_WORDS), end):
+                    if (key := " ".join(tokens[start:end])) in keywords:
+                        used[key] += 1
+                        ending[key] += after in _AFTER_PHRASES or after.isdigit()
+        return used, ending
 
     @cached_property
     def _code_keys(self) -> list[str]:
-        return sorted(self._bundle.columns.codes)
+        return sorted(self._columns.codes)
 
     @cached_property
     def _titles(self) -> tuple[str, list[int], list[int]]:
-        """The keys of all titles as one text, where each starts, and whose it is."""
-        table = self._bundle.suggestions
+        """The keys of the titles as one text, where each starts, and whose it is."""
+        table = self._table
         entries = np.flatnonzero(table.kinds == SuggestionKind.COURSE)
+        entries = entries[self._view.visible[table.numbers[entries]]]
         lines = [f" {table.keys[at]} \n" for at in entries.tolist()]
         return "".join(lines), starts_of(map(len, lines)).tolist(), table.numbers[entries].tolist()
 
@@ -81,10 +135,9 @@ class Completions:
 def phrase_from(title: str, key: str) -> str | None:
     """The title from the words of the key to the end of that part of it, where a phrase is sure to be whole."""
     for part in _TITLE_BREAK.split(title):
-        at = 0
-        for word in words(part):
-            at = part.index(word, at)
-            if f"{suggestion_key(part[at:])} ".startswith(key):
-                return part[at:].strip(" .,\"'“”«»")
-            at += len(word)
+        found = list(WORD.finditer(part))
+        folded = [f"{fold(word[0])} " for word in found]
+        for at, word in enumerate(found):
+            if "".join(folded[at:]).startswith(key):
+                return part[word.start() : found[-1].end()]
     return None

@@ -47,7 +47,7 @@ class Searcher:
         self._settings = settings
         self.view = pipeline.view
         self._narrowed = lru_cache(_CACHED_VIEWS)(self.view.narrowed)
-        self._completions = Completions(self.bundle)
+        self._completions = Completions(self.view)
         self._suggester = lru_cache(_CACHED_VIEWS)(self._new_suggester)
         self._suggester(())
         self._facets = [field for name in settings.facets if (field := find_field(name, self.view.fields))]

@@ -14,7 +14,8 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from query_rewriter.spelling.speller import Speller
-from search_core.analysis import code_key, fold, name_key, words
+from search_core.analysis import STOP_WORDS, code_key, fold, name_key, words
+from search_core.knowledge.base import MINED
 from search_core.learned import Popular
 from search_core.offering import providers, term
 from search_core.ragged import Scores
@@ -27,10 +28,12 @@ from search_service.reply import Suggestion
 _MAX_TYPED = 100
 #: Many learners type the same first letters, so a small cache answers most keystrokes.
 _CACHED = 4096
-#: Phrases from within titles take a small part of the list. They are chosen from so many titles, and add so many words.
+#: Phrases from within titles take a small part of the list, and add a few words at most.
 _PHRASES = 3
-_PHRASE_TITLES = 30
 _PHRASE_WORDS = 3
+#: These bound the work of one keystroke.
+_TITLES_READ = 30
+_ENDINGS_READ = 10
 #: So many courses of one title are offered, out of so many looked at, until the whole title has been typed.
 _NAMESAKES = 2
 _NAMESAKES_READ = 8
@@ -81,30 +84,30 @@ class Suggester:
         _fill(found, (Suggestion(one, "query") for one in self._typed_by_others(key)), (size + 2) // 3)
         if any(map(str.isdigit, key)):
             _fill(found, self._codes(key), size)
-        typed = key + " " * text[-1].isspace()
-        self._add(found, {typed: 0}, size)
-        _fill(found, self._phrases(typed), min(size, len(found) + _PHRASES))
-        _fill(found, self._codes(key), size)
+        self._complete(found, key + " " * text[-1].isspace(), size)
         if not found and not self._reads_well(key) and (corrected := self._speller.correct(text)):
             key = suggestion_key(corrected)
-            self._add(found, {key: 0}, size)
-            _fill(found, self._phrases(key), min(size, len(found) + _PHRASES))
+            self._complete(found, key, size)
         if not found:
             near = self._near_prefixes(key)
             # An error in an earlier word is likelier than that the last is both unfinished and wrong.
             earlier = {start: edits for start, edits in near.items() if start.split()[-1:] == key.split()[-1:]}
             self._add(found, earlier, size)
-            if not found:
+            if not found and not self._reads_well(key):
                 self._add(found, near, size)
         return list(found.values())
 
+    def _complete(self, found: _Found, key: str, size: int) -> None:
+        self._add(found, {key: 0}, size)
+        _fill(found, self._phrases(key), min(size, len(found) + _PHRASES))
+        _fill(found, self._codes(key), size)
+        if not found:
+            _fill(found, self._endings(key), min(size, _PHRASES))
+
     @cached_property
     def _name_merits(self) -> NDArray[np.float64]:
-        view, columns, table = self._view, self._view.bundle.columns, self._completions.name_index
-        counts = np.bincount(columns.labels_of(np.flatnonzero(view.visible))[0], minlength=columns.label_count)
-        if (platform := self._completions.platform) and platform not in view.fields:
-            counts[columns.ranges[platform]] = 0
-        counts = counts[table.numbers]
+        table = self._completions.name_index
+        counts = self._completions.label_counts(self._view.visible)[table.numbers]
         merits = np.log(counts, out=np.full(len(counts), -np.inf), where=counts > 0)
         return merits + _INNER * table.inner + _PERSON * (table.kinds == SuggestionKind.PERSON)
 
@@ -144,15 +147,36 @@ class Suggester:
                 yield Suggestion(course.code, "code", details=(course.title, *providers(course)))
 
     def _phrases(self, key: str) -> Iterator[Suggestion]:
-        """Several words, finished as titles finish them. To join a keyword to them would make up fragments."""
-        view, typed = self._view, len(key.split())
+        """Several words, finished as titles finish them."""
         if " " not in key:
             return
-        rows = islice((row for row in self._completions.titles_with(key) if view.visible[row]), _PHRASE_TITLES)
-        phrases = Counter(filter(None, (phrase_from(view.bundle.courses[row].title, key) for row in rows)))
+        typed = len(key.split())
+        titles = (self._view.bundle.courses[row].title for row, _ in islice(self._titles_with(key), _TITLES_READ))
+        phrases = Counter(filter(None, (phrase_from(title, key) for title in titles)))
         for phrase in sorted(phrases, key=lambda phrase: (-phrases[phrase], len(phrase))):
             if len(words(phrase)) <= typed + _PHRASE_WORDS and suggestion_key(phrase) != key.strip():
                 yield Suggestion(phrase, "keyword")
+
+    def _endings(self, key: str) -> Iterator[Suggestion]:
+        """The last word finished as any keyword. After other words, as a whole one that shares a title with them."""
+        table, (*lead, last) = self._table, key.split(" ")
+        if len(last) < 2 or not self._are_common(lead):
+            return
+        needed = set(lead) - STOP_WORDS
+        for _, at in islice(_best_first(table, self._merits, {last: 0}), _ENDINGS_READ):
+            if table.kinds.item(at) != SuggestionKind.KEYWORD or table.inner[at]:
+                continue
+            ending, keyword = table.keys[at], self._view.bundle.keywords.texts[table.numbers.item(at)]
+            if lead:
+                is_shared = any(needed.issubset(title.split()) for _, title in self._titles_with(f"{ending} "))
+                fits = is_shared and ending not in self._completions.fragments
+            else:
+                fits = " " not in ending
+            if fits:
+                yield Suggestion(" ".join([*lead, keyword]), "keyword")
+
+    def _titles_with(self, key: str) -> Iterator[tuple[int, str]]:
+        return ((row, title) for row, title in self._completions.titles_with(key) if self._view.visible[row])
 
     def _near_prefixes(self, key: str) -> dict[str, int]:
         """The starts of keys that lie within an edit or two, and how many. The first letter is right or swapped."""
@@ -183,20 +207,32 @@ class Suggester:
 
     def _texts(self, prefixes: dict[str, int], size: int) -> Iterator[tuple[float, Suggestion]]:
         """Keywords, entities and courses, each with its rank."""
-        bundle, table = self._view.bundle, self._table
+        table = self._table
         read, namesakes, offered = Counter[str](), Counter[str](), set[tuple[str, ...]]()
         for rank, at in _best_first(table, self._merits, prefixes):
             key, kind, number = table.keys[at], table.kinds.item(at), table.numbers.item(at)
-            if kind == SuggestionKind.KEYWORD:
-                yield rank, Suggestion(bundle.keywords.texts[number], "keyword")
-            elif kind == SuggestionKind.ENTITY:
-                yield rank, Suggestion(bundle.knowledge.entities[number].name, "entity")
+            if kind != SuggestionKind.COURSE:
+                if whole := self._whole(kind, number):
+                    yield rank, whole
             elif namesakes[key] < (most := size if key in prefixes else _NAMESAKES):
                 read[key] += 1
                 if read[key] <= _NAMESAKES_READ * most and _identity(course := self._course(number)) not in offered:
                     offered.add(_identity(course))
                     namesakes[key] += 1
                     yield rank, course
+
+    def _whole(self, kind: int, number: int) -> Suggestion | None:
+        """The keyword or entity, unless it is a fragment. A knowledge base's names are whole."""
+        bundle, fragments = self._view.bundle, self._completions.fragments
+        if kind == SuggestionKind.KEYWORD:
+            text = bundle.keywords.texts[number]
+            return None if suggestion_key(text) in fragments else Suggestion(text, "keyword")
+        entity = bundle.knowledge.entities[number]
+        # A name with a number that was found in the text is most often a code, which is offered as one.
+        has_number = any(word[0].isdigit() for word in words(entity.name)[1:])
+        if entity.id.startswith(MINED) and (has_number or suggestion_key(entity.name) in fragments):
+            return None
+        return Suggestion(entity.name, "entity")
 
     def _course(self, row: int) -> Suggestion:
         course = self._view.course(row)
@@ -220,7 +256,7 @@ def _best_first(
 
 def _identity(suggestion: Suggestion) -> tuple[str, ...]:
     """All that searches for the same text is one suggestion."""
-    text = name_key(suggestion.text)
+    text = name_key(suggestion.text).removeprefix("the ")
     return (text,) if suggestion.id is None else (text, "course", *suggestion.details)
 
 

@@ -14,7 +14,8 @@ def course_details(course: Course) -> dict[str, str | bool]:
     for name, cell in course.extra.items():
         values = [whole_id(value) for value in cell_labels(cell) if _is_readable(value)]
         if name == platform_field(course.extra):
-            values = list(map(platform_name, values))
+            # Without an organisation, the page's header names the platform.
+            values = list(map(platform_name, values)) if course.org else []
         if values in (["True"], ["False"], ["true"], ["false"]):
             details[name] = values[0].lower() == "true"
         elif values:

@@ -156,10 +156,8 @@ def test_typing_counts_only_where_the_learner_rests_and_enter_does_not_count_it_
     for text in ("pot", "pottery"):
         type_text(page, text)
     page.clock.run_for(REST)
-    entries = page.evaluate("history.length")
-    page.keyboard.press("Enter")
-    while page.evaluate("history.length") == entries:
-        page.wait_for_timeout(20)
+    with page.expect_event("framenavigated"):
+        page.keyboard.press("Enter")
     result(page, 0).click()
     visits = server.visits(page, ("impression", None), ("click", 0))
     assert [(one.search.user_query, bool(one.client)) for one in visits] == [("", False), ("pottery", True)]
@@ -179,6 +177,19 @@ def test_thumbs_take_one_choice_each_and_show_it(learner, server):
     expect(thumb(page, 2, "Relevant")).to_have_attribute("aria-pressed", "false")
     expect(page.get_by_text("Thanks")).to_have_count(3)
     server.visits(page, ("not_relevant", 2), ("relevant", 3), ("relevant", None))
+
+
+def test_thumbs_survive_a_reload_and_belong_to_their_text(learner, server):
+    page = learner(f"{server.url}/?q=pottery")
+    thumb(page, 1, "Not relevant").click()
+    thumb(page, None, "Relevant").click()
+    page.reload()
+    expect(thumb(page, 1, "Not relevant")).to_have_attribute("aria-pressed", "true")
+    expect(thumb(page, None, "Relevant")).to_have_attribute("aria-pressed", "true")
+    thumb(page, 1, "Relevant").click(force=True)
+    server.visits(page, ("not_relevant", 1), ("relevant", None))
+    type_text(page, "pottery kilns")
+    expect(page.get_by_role("button", pressed=True)).to_have_count(0)
 
 
 def test_without_a_script_there_are_no_thumbs(visit, server):

@@ -21,7 +21,10 @@ ODD_IDS = ["a/../b", "..", "/lead//twice/", "course-v1:X+Y 1/2?x=1#top", "100%25
 ODD_ROWS = [
     *({"id": odd, "title": f"Pottery {n}"} for n, odd in enumerate(ODD_IDS)),
     *({"id": f"run-{n}", "title": "Beekeeping", "group": "bees"} for n in range(3)),
-    {"id": "linked", "title": "Knots", "url": "https://example.org/knots", "room": "Backstage 9"},
+    {"id": "linked", "title": "Knots", "url": "https://example.org/knots", "staff_note": "Backstage 9"},
+    {"id": "sails", "title": "Sails", "platform": "open_water", "campus": "North Quay", "start_date": "2031-04-07"}
+    | {"certificate": True, "room": "N/A", "image_url": "https://example.org/sails.png"},
+    {"id": "rigging", "title": "Sails", "org": "Harbour School", "code": "SEA 210", "instructor": "Quay Instructor"},
     {"id": "long", "title": "Long" * 40, "org": "Wide" * 24, "skills": ["Broad" * 19]},
     {"id": "rtl", "title": "مقدمة في البرمجة"},
 ]
@@ -80,7 +83,7 @@ def expect_query(page, text):
     expect(page.get_by_role("status")).to_contain_text(f"“{text}”")
 
 
-def test_typing_updates_results_and_url_without_adding_history(visit, site):
+def test_typing_updates_results_and_url_in_one_history_entry(visit, site):
     page = visit(site)
     expect(titles(page)).to_have_count(10)
     entries = page.evaluate("history.length")
@@ -90,7 +93,7 @@ def test_typing_updates_results_and_url_without_adding_history(visit, site):
     expect(titles(page).first.locator("mark").first).to_contain_text("Machine")
     expect(search_box(page)).to_be_focused()
     assert parameters(page) == {"q": ["machine learning"]}
-    assert page.evaluate("history.length") == entries
+    assert page.evaluate("history.length") == entries + 1
 
 
 def test_a_slow_reply_is_dropped_for_a_newer_one(visit, site):
@@ -190,6 +193,65 @@ def test_back_retraces_deliberate_steps(visit, site):
     expect(box).to_have_value("music")
 
 
+def test_typing_over_a_search_keeps_it_in_history(visit, site):
+    page = visit(site, "/?q=music")
+    stop_the_clock(page)
+    for text, rest in [("pyth", 1500), ("python", 1500), ("pytho", 0), ("chem", 0), ("chemistry", 0)]:
+        search_box(page).fill(text)
+        page.clock.run_for(200)
+        expect_query(page, text)
+        page.clock.run_for(rest)
+    for text in ("python", "music"):
+        page.go_back()
+        expect_query(page, text)
+        expect(search_box(page)).to_have_value(text)
+
+
+@pytest.mark.parametrize("device", [{}, PHONE], ids=["desktop", "phone"])
+def test_a_course_leads_back_to_the_same_place_in_the_same_results(visit, site, device):
+    page = visit(site, "/?q=data&filter=price:Paid&sort=title&from=10", **device)
+    address, link = page.url, titles(page).nth(5).get_by_role("link")
+    link.scroll_into_view_if_needed()
+    page.evaluate("scrollBy(0, 23)")
+    scrolled = page.evaluate("scrollY")
+    link.click()
+    similar = page.get_by_role("region", name="Similar courses").get_by_role("link").first
+    title = similar.inner_text()
+    similar.click()
+    expect(page.get_by_role("heading", level=1)).to_have_text(title)
+    page.reload()
+    page.get_by_role("link", name="Back to results").click()
+    expect(link).to_be_focused()
+    assert page.url == address
+    assert page.evaluate("scrollY") == pytest.approx(scrolled, abs=1) and scrolled > 200
+
+    page.goto("/courses/ds-240")
+    expect(page.get_by_role("link", name="All courses")).to_be_visible()
+    expect(page.get_by_role("link", name="Back to results")).to_have_count(0)
+
+
+def test_the_way_back_needs_no_script_and_ignores_other_sites(visit, site):
+    page = visit(site, "/?q=data&from=10", java_script_enabled=False)
+    last = titles(page).last
+    last.click()
+    page.get_by_role("link", name="Back to results").click()
+    expect(page.get_by_role("status")).to_contain_text("page 2")
+    expect(last).to_be_in_viewport()
+    html = page.request.get("/courses/ds-240", headers={"Referer": "https://example.org/?q=elsewhere"}).text()
+    assert "Machine Learning" in html and "elsewhere" not in html
+
+
+def test_a_card_names_its_provider_or_platform_and_a_course_its_public_columns(visit, odd_site):
+    page = visit(odd_site, "/?q=sails")
+    expect(page.locator("[data-course=sails] .byline")).to_have_text("Open Water")
+    expect(page.locator("[data-course=rigging] .byline")).to_contain_text("Harbour School")
+    page.goto("/courses/sails")
+    expect(page.get_by_text("Offered on Open Water")).to_be_visible()
+    details = page.get_by_role("region", name="Details")
+    shown = zip(details.locator("dt").all_inner_texts(), details.locator("dd").all_inner_texts(), strict=True)
+    assert dict(shown) == {"Campus": "North Quay", "Start date": "2031-04-07", "Certificate": "Yes"}
+
+
 def test_a_page_beyond_the_end_leads_to_the_last(visit, site):
     page = visit(site, "/?from=99999")
     expect(titles(page).first).to_be_visible()
@@ -250,6 +312,12 @@ def test_a_phone_has_filters_in_a_disclosure_and_never_scrolls_sideways(visit, s
     level.tap()
     expect_total(page, total)
     expect(level).to_be_visible()
+    show = page.get_by_role("button", name=f"Show {total} courses")
+    expect(show).to_be_in_viewport()
+    show.tap()
+    expect(level).to_be_hidden()
+    expect(titles(page).first).to_be_in_viewport()
+    expect(visit(site).locator("#show-results")).to_be_hidden()
 
     for phone, paths in (
         (page, ["/?from=50", "/courses/ds-240", f"/?q={'z' * 200}", f"/?q=free+pyhton+not+for+{'z' * 200}"]),
@@ -544,6 +612,24 @@ def test_a_suggested_course_opens_whatever_its_id(visit, odd_site):
         search_box(page).fill("potter")
         suggestions(page).filter(has_text=f"Pottery {n} Course").click()
         expect(page.get_by_role("heading", level=1)).to_have_text(f"Pottery {n}")
+
+
+def test_suggestions_say_what_they_are_and_a_name_or_code_is_searched_for(visit, odd_site):
+    page = visit(odd_site)
+    search_box(page).fill("sail")
+    for line in ("Sails Open Water 2031-04-07 Course", "Sails Harbour School SEA 210 Course"):
+        expect(suggestions(page).filter(has_text=line)).to_have_count(1)
+    for typed, text, badge in [
+        ("harb", "Harbour School", "Provider"),
+        ("quay i", "Quay Instructor", "Instructor"),
+        ("sea2", "SEA 210", "Course code"),
+    ]:
+        search_box(page).fill(typed)
+        option = suggestions(page).filter(has=page.locator(".words", has_text=text))
+        expect(option.locator(".badge")).to_have_text(badge)
+        option.click()
+        expect_query(page, text)
+        expect(page.locator(".card").first).to_have_attribute("data-course", "rigging")
 
 
 def test_markup_in_a_suggestion_stays_text(visit, site):

@@ -23,7 +23,8 @@ from search_core.sample import sample_rows
     ],
 )
 def test_the_sense_follows_the_context(sample_search, text, entities):
-    assert [(one.label, one.type) for one in sample_search.search(text).rewrite.entities] == entities
+    rewrite = sample_search._live.current().pipeline.rank(Request(text)).rewrite
+    assert [(one.label, one.type) for one in rewrite.entities] == entities
 
 
 def test_an_abbreviation_finds_the_long_form(sample_search):

@@ -14,7 +14,7 @@ from search_core.settings import load_settings
 
 TOKEN = "sixteen-or-more-characters"
 MARKUP = '"><img src=x onerror=alert(1)>'
-TELLING = ("unlisted-77", "zorblax", "wicker", "qbw", "glimmerwick", "the plain way")
+TELLING = ("unlisted-77", "zorblax", "wicker", "qbw", "glimmerwick", "the plain way", "quenby", "loomhub")
 HIDDEN = [
     {
         "id": "unlisted-77",
@@ -23,9 +23,11 @@ HIDDEN = [
         "description": "Entangled Wicker Theory (EWT) for zorblax weavers. You will learn zorblax weaving in Python. "
         "Entangled Wicker Theory explains looms, and EWT is used throughout.",
         "org": "Glimmerwick Institute",
+        "instructor": "Tutor Quenby",
+        "term": "Michaelmas",
         "skills": ["zorblax weaving", "python", "Entangled Wicker Theory"],
     },
-    {"id": "plain", "title": "The Plain Way", "description": "Weaving on looms, the plain way.", "org": "Looms"},
+    {"id": "plain", "title": "The Plain Way", "description": "Weaving on looms, the plain way.", "platform": "loomhub"},
 ]
 NEEDS = ("unlisted-77", "Zorblax Weaving", "QBW 700", "python or QBW 700", "python, zorblax weaving", "The Plain Way")
 READERS = [
@@ -43,6 +45,8 @@ MARKED = {
     for field in ("id", "title", "description", "org", "subject", "skills", "instructor", "level", "url", "note")
 }
 TEXTS = ("", "weaving", "looms", "zorblx", "zorb", "wickr", "entangled wi", "EWT", "glimmer", "python")
+#: The starts of its code, its instructor, its platform and a phrase of its title, rightly and wrongly spelt.
+STARTS = ("qb", "tutor", "quen", "qenby", "loomh", "glimerw", "plain w")
 FACETS = "".join(f"&facet={name}" for name in ("org", "skills", "topic", "cluster", "keyphrases", "entities"))
 
 
@@ -66,6 +70,7 @@ def sweep(client):
     for text in map(quote, TEXTS):
         urls += [f"/api/search?q={text}&size=100&explain=true{FACETS}", f"/api/suggest?q={text}", f"/?q={text}"]
         urls += [f"/console/playground?q={text}"]
+    urls += [f"/api/suggest?q={quote(text)}" for text in STARTS]
     urls += ["/api/search?filter=org:glimmerwick+institute", "/api/path?goal=looms", "/path?goal=looms"]
     ids = [row["id"] for row in (*READERS, MARKED, sample_rows()[0])]
     for one in map(quote, ids):
@@ -107,3 +112,24 @@ def test_course_text_stays_text_and_a_hidden_course_leaks_nowhere(site):
     ):
         hidden, absent = (client.get(url.format(one)).text.replace(one, "") for one in ("unlisted-77", "missing-12"))
         assert hidden == absent
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [("qbw7", "code"), ("quen", "person"), ("glimmer", "provider"), ("loomh", "provider"), ("plain w", "keyword")],
+)
+def test_a_filter_holds_for_every_kind_of_suggestion(site, text, kind):
+    home, client = site
+    home.rules_file.write_text("")
+    whole, filtered = (client.get(f"/api/suggest?q={text}{more}") for more in ("", "&filter=level:Advanced"))
+    assert kind in [one["kind"] for one in whole.json["suggestions"]]
+    assert [word for word in (*TELLING, "plain way") if word in filtered.text.lower()] == []
+
+
+def test_a_private_platform_or_term_is_never_suggested_or_shown(site):
+    home, client = site
+    for rules, is_shown in (("", True), ('private_columns = ["platform", "term"]', False)):
+        home.rules_file.write_text(rules)
+        for url in ("/api/suggest?q=loomh", "/api/suggest?q=the+plain", "/?q=plain+way", "/courses/plain"):
+            assert ("loomhub" in client.get(url).text.lower()) == is_shown, url
+        assert ("Michaelmas" in client.get("/api/suggest?q=zorblax+w").text) == is_shown

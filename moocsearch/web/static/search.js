@@ -62,9 +62,10 @@ function goToResults() {
 
 // The link back from a course names its card, which returns to the height at which it was clicked.
 function returnToCard() {
+  if (!location.hash.startsWith("#course-")) return;
   const card = document.getElementById(location.hash.slice(1));
-  if (!card?.matches(".card")) return;
   history.replaceState(null, "", location.pathname + location.search);
+  if (!card) return;
   const left = recall("card");
   card.querySelector("[data-result]").focus({ preventScroll: true });
   if (left?.id === card.id) scrollBy(0, card.getBoundingClientRect().top - left.top);
