@@ -13,6 +13,7 @@ from search_core.analysis import STOP_WORDS, code_key, name_key
 from search_core.columns import Columns, label_key
 from search_core.course import Course
 from search_core.filters import parse_filters
+from search_core.offering import platform_field, platform_name
 from search_core.rewrite import LinkedEntity
 from search_core.view import CatalogueView
 from search_service.reply import FacetValue, Reply, RewriteSummary
@@ -44,12 +45,13 @@ class Chip:
 
 @dataclass(frozen=True)
 class PreferenceChip:
-    """A preference, the search without it, and the search that insists on it, if there is one."""
+    """A preference, the search without it, and the search that has it as a filter, if there is one."""
 
-    verb: str
-    value: str
+    label: str
+    is_exclusion: bool
+    is_strict: bool
     url: str
-    strict_url: str | None
+    filter_url: str | None
 
 
 @dataclass(frozen=True)
@@ -96,15 +98,17 @@ def senses(rewrite: RewriteSummary) -> list[LinkedEntity]:
 def preference_chips(asked: Request, rewrite: RewriteSummary) -> list[PreferenceChip]:
     found = []
     for preference in rewrite.preferences:
-        without = replace(asked, text=preference.without)
-        if not preference.filter:
-            found.append(PreferenceChip("Less about", preference.avoid or preference.text, search_url(without), None))
-            continue
-        field, _, value = preference.filter.partition(":")
-        # Values of one field are alternatives, so any other would loosen the filter.
-        strict = [*(text for text in asked.filters if not text.startswith(f"{field}:")), preference.filter]
-        strict_url = None if set(strict) == set(asked.filters) else search_url(without, filters=strict)
-        found.append(PreferenceChip("Prefer", value_name(field, value), search_url(without), strict_url))
+        without, label, filter_url = replace(asked, text=preference.without), preference.label, None
+        if preference.filter:
+            field = preference.filter.partition(":")[0]
+            # Values of one field are alternatives, so any other would loosen the filter. Every field must hold, so
+            # the same name in a second field would tighten it.
+            kept = [text for text in asked.filters if not text.startswith(f"{field}:")]
+            own = [text for text in preference.filters if text.startswith(f"{field}:")]
+            filter_url = None if {*kept, *own} == set(asked.filters) else search_url(without, filters=[*kept, *own])
+            label = platform_name(label) if platform_field([field]) else label
+        is_exclusion = preference.kind == "exclusion"
+        found.append(PreferenceChip(label, is_exclusion, preference.strict, search_url(without), filter_url))
     return found
 
 

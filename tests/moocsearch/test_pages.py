@@ -196,7 +196,7 @@ def test_back_retraces_deliberate_steps(visit, site):
 def test_typing_over_a_search_keeps_it_in_history(visit, site):
     page = visit(site, "/?q=music")
     stop_the_clock(page)
-    for text, rest in [("pyth", 1500), ("python", 1500), ("pytho", 0), ("chem", 0), ("chemistry", 0)]:
+    for text, rest in [("pyth", 1500), ("python", 1500), ("data", 0), ("chem", 0), ("chemistry", 0)]:
         search_box(page).fill(text)
         page.clock.run_for(200)
         expect_query(page, text)
@@ -517,6 +517,41 @@ def test_no_strict_filter_is_offered_where_there_is_none_to_add(visit, site, pat
     expect(visit(site, path).get_by_role("list", name="Preferences")).to_have_text(chip)
 
 
+@pytest.mark.parametrize(
+    ("text", "chip", "link", "rest"),
+    [("tinkerfen python", "Prefer", "Only these", {"q": ["python"]}), ("tinkerfen", "Only", "Keep as a filter", {})],
+)
+def test_a_provider_is_a_chip_that_can_become_a_filter_or_be_removed(visit, site, text, chip, link, rest):
+    name, page = "Tinkerfen Institute of Technology", visit(site, f"/?q={text}")
+    expect(page.get_by_role("list", name="Preferences")).to_contain_text(f"{chip} {name}")
+    expect(page.get_by_text("hide nothing")).to_have_count(len(rest))
+    page.get_by_role("link", name=f"{link}: {name}").click()
+    expect(page.get_by_role("link", name=f"Remove filter Organisation: {name}")).to_be_visible()
+    assert parameters(page) == rest | {"filter": [f"org:{name}"]}
+    page.go_back()
+    page.get_by_role("link", name=f"Remove preference: {chip} {name}").click()
+    expect(page.get_by_role("list", name="Preferences")).to_have_count(0)
+    assert parameters(page) == rest
+
+
+def test_a_name_becomes_a_filter_in_all_its_spellings_of_one_field(app_of, sample_home):
+    filters = ("org:North U", "platform:north", "org:North University")
+    named = Preference("north", filters[0], None, "art", "provider", "North U", filters)
+    with app_of(sample_home)[0].test_request_context():
+        (chip,) = controls.preference_chips(Request("north art"), RewriteSummary("art", preferences=(named,)))
+    assert parse_qs(urlsplit(chip.filter_url).query) == {"q": ["art"], "filter": [filters[0], filters[2]]}
+
+
+def test_the_nearest_courses_are_not_passed_off_as_matches(visit, site):
+    page = visit(site, "/?q=trombone")
+    expect(page.get_by_role("status")).to_have_text("No course matches “trombone”.")
+    expect(page.get_by_role("heading", name="Nearest courses")).to_be_visible()
+    expect(titles(page).first).to_be_visible()
+    search_box(page).fill("violin")
+    expect(page.get_by_role("status")).to_contain_text("for “violin”")
+    expect(page.get_by_role("heading", name="Nearest courses")).to_have_count(0)
+
+
 def test_markup_in_corrections_and_preferences_stays_text(visit, site):
     page = visit(site, "/?q=pyhton+not+for+<i>data</i>")
     expect(page.get_by_role("link", name="Search instead for pyhton not for <i>data</i>")).to_be_visible()
@@ -538,7 +573,8 @@ def test_related_searches_are_few_and_differ(app_of, sample_home):
     dropped = ["historians", "using history", "WorldHistory", "world histories", "история", "art history"]
     kept = ["world history", "Rome", "Greece", "Egypt", "Persia", "archives"]
     expansions = tuple(Expansion(text, "words", 0.2) for text in [kept[0], *dropped, *kept[1:], "empires"])
-    rewrite = RewriteSummary("history", None, (Preference("not art", None, "art", "history"),), (), expansions)
+    avoided = Preference("not art", None, "art", "history", "exclusion", "art")
+    rewrite = RewriteSummary("history", None, (avoided,), (), expansions)
     with app_of(sample_home)[0].test_request_context():
         assert list(controls.related_searches(Request("history not art"), rewrite)) == kept
 
