@@ -543,8 +543,8 @@ def test_a_name_becomes_a_filter_in_all_its_spellings_of_one_field(app_of, sampl
 
 
 def test_the_nearest_courses_are_not_passed_off_as_matches(visit, site):
-    page = visit(site, "/?q=trombone")
-    expect(page.get_by_role("status")).to_have_text("No course matches “trombone”.")
+    page = visit(site, "/?q=haskell")
+    expect(page.get_by_role("status")).to_have_text("No course matches “haskell”.")
     expect(page.get_by_role("heading", name="Nearest courses")).to_be_visible()
     expect(titles(page).first).to_be_visible()
     search_box(page).fill("violin")
