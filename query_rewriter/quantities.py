@@ -6,9 +6,11 @@ from datetime import date, timedelta
 
 import numpy as np
 
+from query_rewriter.spans import Span
 from search_core.analysis import STOP_WORDS, code_key, name_key
 from search_core.filters import Filter
 from search_core.measures import MINUTES, MONTHS, SEASONS, month_named, season_named, term_days, unit_named
+from search_core.rewrite import PreferenceKind
 from search_core.scales import Numbers
 from search_core.view import CatalogueView
 
@@ -66,8 +68,8 @@ _SOON = timedelta(days=30)
 _LEEWAY = 0.2
 
 
-def quantity_spans(text: str, view: CatalogueView) -> Iterator[tuple[int, int, str]]:
-    """The span of each, in order, and its FIELD:VALUE filter. Only what a public column can answer is found."""
+def quantity_spans(text: str, view: CatalogueView) -> Iterator[Span]:
+    """In order. Only what a public column can answer is found."""
     roles = view.roles
     if not roles.facets or not any(
         word in _CUES or word[:-1] in _CUES or word.isdigit() or word in ("minutes", "ects")
@@ -91,7 +93,10 @@ def quantity_spans(text: str, view: CatalogueView) -> Iterator[tuple[int, int, s
             is_free = all(match.end() <= start or end <= match.start() for start, end, _ in taken)
             if is_free and (wanted := read(match)):
                 taken.append((*match.span(), wanted))
-    yield from sorted(taken)
+    for start, end, wanted in sorted(taken):
+        field = wanted.partition(":")[0]
+        kind: PreferenceKind = "date" if field in (roles.start, roles.term) else "length"
+        yield Span(start, end, "credits" if field == roles.credits else kind, text[start:end], (wanted,))
 
 
 class _Reader:

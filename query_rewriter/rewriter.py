@@ -11,6 +11,7 @@ from query_rewriter.everyday import everyday_spans
 from query_rewriter.filler import without_filler
 from query_rewriter.naming import person_spans, provider_spans
 from query_rewriter.preferences import PreferenceSplit, split_preferences
+from query_rewriter.quantities import quantity_spans
 from query_rewriter.query_rules import QueryRules
 from query_rewriter.spans import Span
 from query_rewriter.spelling.speller import Speller
@@ -85,6 +86,7 @@ class Rewriter:
         length = len(words(text))
         if ranking.preferences and length <= _MAX_PREFERENCE_WORDS:
             yield from everyday_spans(text, self._view.bundle.columns, self._is_term, is_title=is_title)
+            yield from () if is_title else quantity_spans(text, self._view)
         if ranking.preferences and length <= _MAX_NAMING_WORDS and not is_title:
             codes = self.directory.codes_in(text)
             names = (*person_spans(text, self.directory), *provider_spans(text, self.directory))

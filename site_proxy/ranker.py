@@ -79,6 +79,8 @@ class Ranker:
             return None
         skip_rerank = 0 <= left < self._settings.deadline / 2
         ranked = self.searcher.pipeline.rank(Request(text, group=False), skip_rerank=skip_rerank)
+        if ranked.approximate:  # a site has no way to show them as only the nearest courses
+            return Answer(Matches(text), (), ranked.degraded)
         results, rewrite, ids = ranked.results, ranked.rewrite, self.searcher.bundle.columns.ids
 
         pinned = results.rows[results.matrix.column(PINNED.name) > 0].tolist()

@@ -44,8 +44,12 @@ def search(
     if reply.rewrite.corrected:
         show(f"Showing results for: {reply.rewrite.corrected} (--no-spell searches as typed)")
     for preference in reply.rewrite.preferences:
-        show(f"Preferring {preference.filter}" if preference.filter else f"Avoiding {preference.avoid}")
-    show(counted(reply.total, "course") if reply.total else "No course matches. Try other words or fewer filters.")
+        verb = "Avoiding" if preference.avoid else "Only" if preference.strict else "Preferring"
+        show(f"{verb} {preference.avoid or preference.filter}")
+    if reply.approximate and reply.total:
+        show(f"No course really fits. The nearest: {counted(reply.total, 'course')}")
+    else:
+        show(counted(reply.total, "course") if reply.total else "No course matches. Try other words or fewer filters.")
     if explain:
         _explain(reply.rewrite)
     for position, hit in enumerate(reply.hits, start + 1):

@@ -121,16 +121,29 @@ def test_expansion_credit(context, clause):
     assert signals.expansion_credit(context(clause(), [0, 0, 0, 0])) is None
 
 
-def test_preference_fit(bundle):
-    def fit(preferences):
-        return signals.preference_fit(QueryContext(ROWS, "violin", preferences, bundle))
+def query(bundle, text="violin", preferences=None, **named):
+    levels = np.float32([0, 1, 0, 1])
+    return QueryContext(ROWS, text, preferences or {}, bundle, ROWS == 0, lambda: levels, **named)
 
-    assert fit({Preference("for beginners", "level:Beginner", None, "violin"): ROWS[:0]}) == about(1, 0, 0.5, 0.5)
-    assert fit({Preference("without cello", None, "cello", "violin"): np.array([1])}) == about(0, -2, 0, 0)
-    assert fit({}) is None
+
+def test_preference_fit(bundle):
+    def fit(kind, label, filters=(), avoid=None, having=()):
+        preference = Preference(label, None, avoid, "violin", kind, label, filters)
+        return signals.preference_fit(query(bundle, preferences={preference: np.array(having, int)}))
+
+    assert fit("level", "Beginner", ("level:Beginner",)) == about(1.5, 0, 1.35, 0.15)
+    assert fit("price", "Free", ("price:Free",)) == about(1.5, 0, 0, 0.75)
+    assert fit("provider", "Any", ("price:..10",)) == about(7.5, 0, 3, 0)
+    assert fit("exclusion", "cello", avoid="cello", having=[1, 3]) == about(0, -6, 0, -3)
+    assert signals.preference_fit(query(bundle)) is None
+
+
+def test_title_match(bundle):
+    assert signals.title_match(query(bundle, titled=(0, 2), likely_titled=(1, 2))) == about(1, 0.4, 1, 0)
+    assert signals.title_match(query(bundle)) is None
 
 
 def test_learned_boost(bundle):
     bundle.learned = Learned(boosts={query_key("violin"): {"a": -0.5, "c": 1.5, "removed": 9}})
-    assert signals.learned_boost(QueryContext(ROWS, "Violin", {}, bundle)) == about(-0.5, 0, 1.5, 0)
-    assert signals.learned_boost(QueryContext(ROWS, "cello", {}, bundle)) is None
+    assert signals.learned_boost(query(bundle, "Violin")) == about(-0.5, 0, 1.5, 0)
+    assert signals.learned_boost(query(bundle, "cello")) is None

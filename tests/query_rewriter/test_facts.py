@@ -1,0 +1,92 @@
+"""Queries that name a fact, on an invented catalogue."""
+
+import pytest
+
+import moocsearch
+
+TECH, MAIZE = "Norland Institute of Technology", "Maize University"
+
+
+def course(key, title, description, **more):
+    return {"id": key, "title": title, "description": description, **more}
+
+
+COURSES = [
+    course("geo", "Geometry", "Points, lines and proofs in geometry.", org="Halden College"),
+    course("shapes", "Thinking in Shapes", "Drawing, with some geometry.", org=TECH, instructors=["Ada Quill"]),
+    course("notes", "Notes on Quill", "Ada Quill and the Quill method, as Ada Quill taught it."),
+    course("corn", "Growing Maize", "Maize farming from seed to harvest."),
+    course("bread", "Corn Bread", "Baking with maize flour."),
+    course("law", "Contract Law", "Offers and breach.", org=MAIZE, instructors=["Rosa Potter"]),
+    course("law2", "Law of Contracts", "Contract law in depth.", org="Halden College"),
+    course("clay", "Clay at the Wheel", "Become a potter: a potter throws and glazes, as every potter must."),
+    *(course(f"trig{n}", f"Trigonometry {part}", "Angles.") for n, part in enumerate(["I", "II", "III: Waves"], 1)),
+    course("loud", "Rest OR Do NOT Rest -A Guide", "Sleep and naps."),
+    course("web", "Web Scripts", "JavaScript for pages."),
+    course("vue", "JavaScript with Vue", "JavaScript apps in Vue."),
+    course("eggs", "Baking with Eggs", "Baking cakes that need eggs."),
+    course("vegan", "Baking Without Eggs", "Baking vegan cakes, with no eggs."),
+    *(course(f"opt{n}", "Optics", "Light and lenses.", code=f"PHY {n}01", hours=10 * n) for n in range(1, 7)),
+    course("secret", "Hidden Geometry", "Geometry.", org="Umbra University", instructors=["Zed Umbral"], code="Z 900"),
+]
+
+
+@pytest.fixture(scope="module")
+def search(index_rows):
+    home = index_rows(COURSES)
+    (home / "rules.toml").write_text('hidden = ["secret"]')
+    return moocsearch.Search(home).search
+
+
+def ids(reply):
+    return [hit.id for hit in reply.hits]
+
+
+@pytest.mark.parametrize(
+    ("typed", "first"),
+    [
+        *((typed, "shapes") for typed in ("NIT geometry", "geometry from norland tech", "geometry taught by quill")),
+        *((typed, "shapes") for typed in ("Ada Quill", "courses by ada quill")),
+        ("maize contract law", "law"),
+        ("maize farming", "corn"),
+        ("rosa potter", "law"),
+        ("potter", "clay"),
+        *(("trigonometry 1", "trig1"), ("trig two", "trig2"), ("TRIGONOMETRY 3", "trig3")),
+        *((typed, "loud") for typed in ("Rest OR Do NOT Rest -A Guide", "rest or do not rest a guide")),
+        ("javascript other than vue", "web"),
+        ("javascript -vue", "web"),
+        ("cakes without eggs", "vegan"),
+        ("graduate level optics", "opt6"),
+        ("optics under 15 hours", "opt1"),
+    ],
+)
+def test_the_right_course_is_first(search, typed, first):
+    assert ids(search(typed, group=False))[0] == first
+
+
+def test_a_name_alone_finds_only_its_courses_and_can_be_removed(search):
+    reply = search("halden college")
+    assert sorted(ids(reply)) == ["geo", "law2"] and reply.rewrite.preferences[0].strict
+    (preference,) = search("geometry at Halden").rewrite.preferences
+    assert (preference.kind, preference.label, preference.without) == ("provider", "Halden College", "geometry")
+    assert not preference.strict
+
+
+def test_a_minus_is_no_part_of_a_title_that_lacks_it(search):
+    assert "bread" not in ids(search("corn -bread"))
+
+
+@pytest.mark.parametrize("typed", ["Baking", "BAKING", "baking course", "online classes on baking"])
+def test_case_and_filler_change_nothing(search, typed):
+    assert [(hit.id, hit.score) for hit in search(typed).hits] == [(hit.id, hit.score) for hit in search("baking").hits]
+
+
+def test_the_reply_says_when_nothing_really_fits(search):
+    assert search("baking from Halden College").approximate
+    assert not any(search(text).approximate for text in ("baking", "NIT geometry", "PHY 101", ""))
+
+
+@pytest.mark.parametrize("typed", ["umbra university geometry", "Zed Umbral", "Z 900", "hidden geometry"])
+def test_a_hidden_courses_names_are_not_recognised(search, typed):
+    reply = search(typed)
+    assert reply.rewrite.preferences == () and "secret" not in ids(reply)
