@@ -57,7 +57,7 @@ def meeting_all(preferences: Iterable[Preference], rows: Rows, columns: Columns)
 def fit(
     preference: Preference, rows: Rows, complete: Mask, avoided: Rows, bundle: Bundle, levels: Callable[[], Scores]
 ) -> Scores:
-    """`complete` tells which rows have all the typed words. `avoided` are the courses that have the words which an exclusion avoids."""
+    """`complete` tells which rows have all the typed words. `avoided` have those that an exclusion avoids."""
     if preference.avoid:
         values = _having(preference.avoid, rows, avoided, bundle)
     else:

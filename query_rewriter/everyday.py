@@ -36,7 +36,8 @@ _FREE_IDIOMS = _pattern(
     r"|(?:gluten|sugar|dairy|meat|debt|stress|pain|carbon|context|duty|tax|smoke|drug|risk|hands|break|set|be) free"
 )
 _LANGUAGE = _pattern(
-    r"(?:taught )?in ([^\W\d]+)(?: language)?|([^\W\d]+)[ -](?:language|taught)(?= (?:course|class)\w* (?:on|about|in) |\))"
+    r"(?:taught )?in ([^\W\d]+)(?: language)?"
+    r"|([^\W\d]+)[ -](?:language|taught)(?= (?:course|class)\w* (?:on|about|in) |\))"
 )
 _AVOID = re.compile(
     r"(?<=\w),? (?:but )?(?:not|no|without|except|excluding|other than|apart from|besides|instead of|rather than) "

@@ -108,12 +108,6 @@ class Columns:
         positions, lengths = spans(starts, rows)
         return values[positions], np.arange(len(rows)).repeat(lengths)
 
-    def states(self, field: str, rows: Rows) -> NDArray[np.bool_]:
-        """Whether each row has any value in the field."""
-        if field in NUMBER_FIELDS:
-            return ~np.isnan(self.numbers[field][rows])
-        return np.bincount(self.values_of(field, rows)[1], minlength=len(rows)) > 0
-
     def lowest(self, field: str) -> Numbers:
         """Each course's lowest measure in a typed field, or NaN."""
         found = np.full(len(self.ids), np.nan)

@@ -121,7 +121,7 @@ def read(bundle, monkeypatch):
 
     def spans(text, private=()):
         view = CatalogueView(bundle, ~hidden_courses(bundle, Rules()), private)
-        return [(text[start:end], wanted) for start, end, wanted in quantities.quantity_spans(text, view)]
+        return [(text[span.start : span.end], *span.filters) for span in quantities.quantity_spans(text, view)]
 
     return spans
 
