@@ -20,6 +20,7 @@ from indexer.documents import analyse
 from indexer.embedding import embed_courses
 from indexer.enrichment import enrich
 from indexer.guards import check_hiding, check_loss
+from indexer.multilingual import write_multilingual
 from indexer.progress import Progress
 from indexer.site_source import read_site
 from indexer.sources import LoadedSources, read_sources
@@ -193,6 +194,7 @@ def _write_bundle(
     embedder = Embedder(bulk_runner(install(models.embedder, "embedder"), choose_device(models.device)))
     cross_encoder = Network.load(install(models.cross_encoder, "cross-encoder")) if models.cross_encoder else None
     learned = previous.learned if previous else Learned()
+    multilingual = write_multilingual(courses, models, previous, folder, progress) if models.multilingual else None
     if previous and previous.manifest.embedder.identity != embedder.card.identity:
         previous = None
     with ThreadPoolExecutor(1) as pool:  # embedding leaves the interpreter free
@@ -219,6 +221,7 @@ def _write_bundle(
         stemmer=models.stemmer,
         embedder=embedder.card,
         cross_encoder=cross_encoder.card if cross_encoder else None,
+        multilingual=multilingual,
         calibration=calibrate(vectors, embedder, cross_encoder),
         fit=enrichment.fit,
         cluster=placement,

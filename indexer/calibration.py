@@ -2,16 +2,18 @@
 
 import random
 import string
+from collections.abc import Callable
 
 import numpy as np
 
 from rerank_server import relevance
+from search_core.inference.card import ModelCard
 from search_core.inference.embedder import Embedder
 from search_core.inference.runner import Runner
 from search_core.inference.store import derived
 from search_core.manifest import MIN_DEVIATIONS, Calibration
 from search_core.sample import sample_rows
-from search_core.vectors import Vectors, cosines
+from search_core.vectors import Floats, Vector, Vectors, cosines
 
 #: Of real queries, and again of nonsense. The sample catalogue has a course, and so a query, for each.
 _QUERIES = 200
@@ -22,8 +24,7 @@ _NONSENSE_PERCENTILE = 75
 
 
 def calibrate(vectors: Vectors, embedder: Embedder, cross_encoder: Runner | None) -> Calibration:
-    embedded = derived(lambda: embedder.queries(_calibration_queries()), embedder.card.identity, "calibration queries")
-    queries, nonsense = embedded.reshape(2, _QUERIES, -1)
+    queries, nonsense = _embedded_queries(embedder.card, lambda: embedder)
     count = len(vectors.titles)
     openings = vectors.openings(np.linspace(0, count - 1, min(count, _SAMPLED_COURSES), dtype=np.int64))
     background = np.array([cosines(query, openings) for query in queries])
@@ -38,6 +39,19 @@ def calibrate(vectors: Vectors, embedder: Embedder, cross_encoder: Runner | None
         nonsense_threshold=max(floor, max(best_of_nonsense) + float(np.std(best_of_nonsense))),
         rerank_spread=rerank_spread(cross_encoder) if cross_encoder else 1,
     )
+
+
+def chance_similarity(vectors: Vector, card: ModelCard, embedder: Callable[[], Embedder]) -> Floats:
+    """The mean and standard deviation of the cosine between a query and one of the vectors."""
+    sample = vectors[:: 1 + len(vectors) // _SAMPLED_COURSES]
+    background = np.array([cosines(query, sample) for query in _embedded_queries(card, embedder)[0]])
+    return np.array([background.mean(), background.std()], np.float32)
+
+
+def _embedded_queries(card: ModelCard, embedder: Callable[[], Embedder]) -> Vector:
+    """The real ones, and then the nonsense."""
+    embedded = derived(lambda: embedder().queries(_calibration_queries()), card.identity, "calibration queries")
+    return embedded.reshape(2, _QUERIES, -1)
 
 
 def _calibration_queries() -> list[str]:

@@ -16,6 +16,7 @@ from search_core.keywords import Keywords, KeywordTables
 from search_core.knowledge.base import KnowledgeBase
 from search_core.learned import Learned
 from search_core.manifest import read_manifest, verify
+from search_core.multilingual import MultilingualVectors
 from search_core.records import Records
 from search_core.suggestions import SuggestionIndex
 from search_core.topics import Topics
@@ -38,6 +39,7 @@ class Bundle:
         self.courses = Records(folder, "courses", Course)
         self.columns = Columns(folder)
         self.vectors = Vectors(folder)
+        self.multilingual = MultilingualVectors.read(folder) if self.manifest.multilingual else None
         self.vocabulary = Vocabulary(VocabularyTables.read(folder))
         self.learned = Learned.read(folder)
         self.keywords = Keywords(KeywordTables.read(folder), self.learned)
@@ -66,3 +68,7 @@ class Bundle:
 
 def model_folder(bundle_folder: Path, kind: Kind) -> Path:
     return bundle_folder / "models" / kind
+
+
+def multilingual_folder(bundle_folder: Path) -> Path:
+    return bundle_folder / "models" / "multilingual"

@@ -117,6 +117,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     stemmer: str
     embedder: ModelCard
     cross_encoder: ModelCard | None
+    multilingual: ModelCard | None = None
     calibration: Calibration
     fit: Fit
     #: None is the embedded engine.

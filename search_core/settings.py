@@ -92,6 +92,7 @@ class Knowledge(_Section, frozen=True):
 
 class Models(_Section, frozen=True):
     embedder: Annotated[str, Meta(min_length=1)] = "ibm-granite/granite-embedding-small-english-r2"
+    multilingual: str = "ibm-granite/granite-embedding-97m-multilingual-r2"
     cross_encoder: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     precision: Literal["auto", "f32", "bf16", "int8"] = "auto"
     device: Literal["auto", "cpu", "cuda"] = "auto"
@@ -109,6 +110,7 @@ class Ranking(_Section, frozen=True):
     title_words: Weight = 0.25
     meaning: Weight = 0.72
     title_meaning: Weight = 0.12
+    multilingual: Weight = 0.8
     neighbours: Weight = 0.4
     phrases: Weight = 0.05
     keywords: Weight = 0.4

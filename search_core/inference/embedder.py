@@ -32,9 +32,11 @@ class Embedder:
     def queries(self, texts: Sequence[str]) -> Vector:
         return quantize(self.network.run_bulk([self.card.query_prompt + text for text in texts], _QUERY_TOKENS))
 
-    def documents(self, texts: Sequence[str], advance: Callable[[int], None] = lambda _: None) -> Vector:
+    def documents(
+        self, texts: Sequence[str], advance: Callable[[int], None] = lambda _: None, tokens: int = PASSAGE_TOKENS
+    ) -> Vector:
         prompted = [self.card.document_prompt + text for text in texts]
-        return quantize(self.network.run_bulk(prompted, PASSAGE_TOKENS, advance))
+        return quantize(self.network.run_bulk(prompted, tokens, advance))
 
     def passages(self, course: Course) -> list[str]:
         """The whole text in pieces that the model reads in full, each led by the title."""

@@ -1,0 +1,57 @@
+"""The multilingual vector of every course. Only text that the previous bundle lacks goes through the model."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from indexer.calibration import chance_similarity
+from indexer.progress import Progress
+from search_core.bundle import Bundle, multilingual_folder
+from search_core.course import Course, course_text
+from search_core.inference.card import ModelCard, read_card
+from search_core.inference.device import bulk_runner, choose_device
+from search_core.inference.embedder import Embedder
+from search_core.inference.store import exported
+from search_core.multilingual import COURSE_TOKENS, MultilingualVectors
+from search_core.settings import Models
+
+#: More than the model's tokens can cover, so that a change further on costs no new vector.
+_CHARACTERS = 10 * COURSE_TOKENS
+
+
+def write_multilingual(
+    courses: Sequence[Course], models: Models, previous: Bundle | None, folder: Path, progress: Progress
+) -> ModelCard:
+    """Puts the model and the vectors into the bundle."""
+    source = exported(models.multilingual, "embedder", models.precision, progress.say)
+    card, known = read_card(source), {}
+    if previous and previous.multilingual and previous.manifest.multilingual == card:
+        known = dict(zip(previous.multilingual.keys.tolist(), previous.multilingual.vectors, strict=True))
+        # It is the largest part of a bundle and never changes, so the kept bundles share one copy.
+        shutil.copytree(multilingual_folder(previous.folder), multilingual_folder(folder), copy_function=_share)
+    else:
+        shutil.copytree(source, multilingual_folder(folder))
+    embedder = cache(lambda: Embedder(bulk_runner(multilingual_folder(folder), choose_device(models.device))))
+
+    texts = [course_text(course)[:_CHARACTERS] for course in courses]
+    keys = [hashlib.blake2b(text.encode(), digest_size=16).digest() for text in texts]
+    if fresh := {key: text for key, text in zip(keys, texts, strict=True) if key not in known}:
+        with progress.counting("Embedding for other languages", len(fresh)) as advance:
+            known |= zip(fresh, embedder().documents(list(fresh.values()), advance, COURSE_TOKENS), strict=True)
+    vectors = np.stack([known[key] for key in keys])
+    languages = np.unique([course.language for course in courses], return_inverse=True)[1].astype(np.int16)
+    chance = chance_similarity(vectors, card, embedder)
+    MultilingualVectors(vectors, np.frombuffer(b"".join(keys), "V16"), languages, chance).write(folder)
+    return card
+
+
+def _share(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:  # some file systems have no hard links
+        shutil.copy(source, target)

@@ -1,0 +1,41 @@
+"""A second vector for each course, from a model that reads many languages."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from search_core.ragged import Scores
+from search_core.tables import Tables
+from search_core.vectors import Vector, cosines
+
+#: The title and the first sentences, which say what a course is about. The whole text would double the index time.
+COURSE_TOKENS = 48
+#: A language with this many courses has its own level of chance half trusted, and half taken from the catalogue's.
+_SHRINKAGE = 30
+
+
+@dataclass(frozen=True, eq=False)
+class MultilingualVectors(Tables):
+    FOLDER = "multilingual"
+
+    vectors: Vector
+    #: A digest of each course's embedded text, by which the next index run reuses its vector.
+    keys: NDArray[np.void]
+    #: A number for each course's language.
+    languages: NDArray[np.int16]
+    #: The mean and standard deviation of the cosine between a query and a course picked at random.
+    chance: NDArray[np.float32]
+
+    def deviations(self, query: Vector) -> Scores:
+        """How far above chance each course is.
+
+        A model finds any two texts in one language somewhat alike, so chance is measured for each language, on this
+        very query. A small catalogue cannot show it, and leans on what the index run measured.
+        """
+        similarity, (usual_mean, usual_spread) = cosines(query, self.vectors), self.chance
+        mean = (similarity.sum() + _SHRINKAGE * usual_mean) / (len(similarity) + _SHRINKAGE)
+        sums, sizes = np.bincount(self.languages, similarity), np.bincount(self.languages)
+        lead = similarity - ((sums + _SHRINKAGE * mean) / (sizes + _SHRINKAGE)).astype(np.float32)[self.languages]
+        variance = (np.square(lead).sum() + _SHRINKAGE * usual_spread**2) / (len(lead) + _SHRINKAGE)
+        return lead / np.float32(np.sqrt(variance))
