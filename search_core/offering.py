@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from search_core.columns import cell_labels
 from search_core.course import Course
 from search_core.filters import find_field
+from search_core.lists import cell_labels
 
 #: The most telling first.
 _TERM_COLUMNS = ("year term", "yearterm", "term", "semester", "quarter", "trimester", "start date", "start", "year")

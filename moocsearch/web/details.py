@@ -1,7 +1,7 @@
 """A source's own public columns, as a course's page lists them."""
 
-from search_core.columns import cell_labels
 from search_core.course import Course, whole_id
+from search_core.lists import cell_labels
 from search_core.offering import platform_field, platform_name
 
 #: What exports write in a cell that they have no value for.

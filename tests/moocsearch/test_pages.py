@@ -388,7 +388,7 @@ def test_every_id_links_to_its_course(visit, odd_site):
 
 def test_a_sparse_catalogue_shows_only_what_it_has(visit, odd_site):
     page = visit(odd_site, "/?q=beekeeping")
-    expect(page.get_by_role("option")).to_have_text(["Best match", "Title, A to Z"])
+    expect(page.get_by_role("option")).to_have_text(["Best match", "Title, A to Z", "Earliest start"])
     expect(page.locator(".card").first).to_contain_text("3 runs")
     titles(page).first.click()
     expect(page.get_by_role("region", name="Other runs").get_by_role("link")).to_have_count(2)
