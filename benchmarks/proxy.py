@@ -1,4 +1,4 @@
-"""The proxy's relevance and added time, with a real catalogue in indices shaped as Open edX's and Richie's."""
+"""The proxy's added time, with a real catalogue in indices shaped as Open edX's and Richie's."""
 
 import argparse
 import http.client
@@ -16,9 +16,6 @@ from benchmarks.served import indexed, learner_queries, milliseconds, served, su
 from es_plugin.cluster.bulk import apply_all
 from es_plugin.cluster.connection import Connection
 from es_plugin.local.node import Node
-from feedback_loop.evaluation import compare
-from feedback_loop.judgements import read_judgements
-from indexer.progress import Progress
 from search_core.bundle import Bundle
 from search_core.course import Course
 from search_core.home import Home
@@ -61,18 +58,9 @@ def asker(connection: http.client.HTTPConnection, request: dict, path: str, *, r
     return ask
 
 
-def relevance(data: Path, systems: dict[str, Callable[[str], list[str]]], ids: list[str]) -> None:
-    rows = {key: row for row, key in enumerate(ids)}
-    ranked = {name: lambda text, find=find: [rows[key] for key in find(text)] for name, find in systems.items()}
-    for field in ("text", "misspelt"):
-        judgements = read_judgements(data / "courses/queries.jsonl", data / "courses/qrels/test.tsv", field)
-        results = compare(ranked, judgements, ids, Progress())
-        print(f"nDCG@10, {field}: " + ", ".join(f"{one.name} {one.ndcg:.3f}" for one in results), flush=True)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder that holds courses/ and queries/")
+    parser.add_argument("data", type=Path, help="a folder that holds queries/")
     parser.add_argument(
         "sites", type=Path, help="a folder that holds edx-search/ and richie/, with mappings and requests"
     )
@@ -109,10 +97,7 @@ def main() -> None:
             server.connection.close()  # a server drops a connection that has long been idle
 
         page = "/course_info/_search?size=20"
-        small = {"body": {"query": {"match": {"content.display_name": "x"}}}, "typed_text": "x"}
         turns = {
-            "small, direct": asker(direct, small, "/course_info/_search"),
-            "small, passed through": asker(proxies["openedx"].connection, small, "/course_info/_search"),
             "our API": api.search,
             "Open edX, direct": asker(direct, edx, page),
             "Open edX, rewritten": asker(proxies["openedx"].connection, edx, page, rewritten=True),
@@ -131,13 +116,6 @@ def main() -> None:
                 times[name] += milliseconds(ask, texts[start : start + BLOCK][: 10 if "Richie" in name else BLOCK])
         for name, taken in times.items():
             print(f"{name:<23}{summary(taken)}, {np.median(taken) / np.median(times['our API']):.2f} x our API")
-
-        def found(ask: Callable) -> Callable[[str], list[str]]:
-            return lambda text: [hit["_id"] for hit in json.loads(ask(text)).get("hits", {}).get("hits", ())]
-
-        systems = {name: found(ask) for name, ask in turns.items() if name.startswith("Open edX")}
-        systems["our API"] = lambda text: [hit["id"] for hit in api.get("/api/search", q=text, group="false")["hits"]]
-        relevance(arguments.data, systems, [course.id for course in courses])
 
 
 if __name__ == "__main__":

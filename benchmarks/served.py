@@ -52,9 +52,13 @@ class Served:
 
 
 @contextmanager
-def served(home: Path, command: str = "serve", program: Sequence[str] = COMMAND) -> Iterator[Served]:
+def served(
+    home: Path, command: str = "serve", program: Sequence[str] = COMMAND, options: Sequence[str] = ()
+) -> Iterator[Served]:
     started = time.perf_counter()
-    with subprocess.Popen([*program, command, "--port", "0", "--home", home], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [*program, command, "--port", "0", "--home", home, *options], stdout=subprocess.PIPE
+    ) as process:
         try:
             address = process.stdout.readline().split()[2].decode().removeprefix("http://")
             connection = http.client.HTTPConnection(address)
