@@ -12,6 +12,8 @@ _CLOSE = 3.0
 #: The same where no course has one of the words. The model then goes partly by its letters, and finds "archaeology"
 #: close to "archery".
 _CLOSE_WITHOUT_WORD = 4.0
+#: A foreign query's words are seldom in the catalogue, so their absence says nothing.
+_CLOSE_ACROSS_LANGUAGES = 3.5
 _CERTAIN = (PINNED.name, "code_match", "title_match", "learned_boost")
 _NAMES = ("provider", "person")
 
@@ -22,6 +24,7 @@ def is_approximate(rewrite: Rewrite, matrix: FeatureMatrix, view: CatalogueView)
     slots = [slot for clause in rewrite.clauses for slot in clause.slots if not slot.optional]
     bar = _CLOSE if all(_is_in_catalogue(slot, view) for slot in slots) else _CLOSE_WITHOUT_WORD
     fits = (matrix.column(ALL_WORDS.name) > 0) | (matrix.column("passage_similarity") >= bar)
+    fits |= matrix.column("multilingual_similarity") >= _CLOSE_ACROSS_LANGUAGES
     names = [one for one in rewrite.preferences if one.kind in _NAMES]
     return not meeting_all(names, matrix.rows[fits], view.bundle.columns).any()
 

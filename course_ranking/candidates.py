@@ -9,6 +9,7 @@ from course_ranking.retrieval import similarity_threshold
 from es_plugin.engine import DEPTH, NO_ROWS, Retrieval
 from query_rewriter.enrichment import EnrichedClause
 from search_core.bundle import Bundle
+from search_core.manifest import MIN_DEVIATIONS
 from search_core.ragged import Rows, Scores, among, distinct
 from search_core.settings import Ranking
 from search_core.visibility import Mask
@@ -20,6 +21,8 @@ _FEW = 40
 _PARTIAL_BM25 = 0.5
 #: A course that words or expansion already speak for may be this many deviations short of the similarity threshold.
 _PARTIAL_DEVIATIONS = 1.0
+#: By chance alone, about one course in a thousand is this many deviations near.
+_CLOSE_ACROSS_LANGUAGES = 3.0
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ def find_candidates(
     """
     codes = (*clause.clause.codes, *clause.clause.longer_codes)
     certain = distinct(found.complete, found.near, rows_with_codes(codes, bundle), named)
+    certain = distinct(certain, _across_languages(clause, allowed, ranking))
     certain = certain[allowed[certain]]
     if len(certain) < _FEW:
         certain = distinct(certain, _nearest(clause, allowed, bundle, ranking))
@@ -86,6 +90,16 @@ def _nearest(clause: EnrichedClause, allowed: Mask, bundle: Bundle, ranking: Ran
     rows = rows[allowed[rows]]
     closest = bundle.vectors.passage_similarity(clause.vector, rows)[1]
     return rows[np.argsort(-closest, kind="stable")[:_FEW]]
+
+
+def _across_languages(clause: EnrichedClause, allowed: Mask, ranking: Ranking) -> Rows:
+    """Those that the multilingual model finds close, and if they are few, the next few that are well above chance."""
+    if clause.multilingual is None or _is_strict(clause):
+        return NO_ROWS
+    deviations = clause.multilingual - ranking.strictness
+    rows = np.flatnonzero(allowed & (deviations >= MIN_DEVIATIONS))
+    rows = rows[np.argsort(-deviations[rows], kind="stable")]
+    return rows[: max(int((deviations[rows] >= _CLOSE_ACROSS_LANGUAGES).sum()), _FEW)]
 
 
 def _from_expansion(clause: EnrichedClause, allowed: Mask) -> Rows:

@@ -32,6 +32,7 @@ from course_ranking.signals import (
 )
 from es_plugin.engine import NO_ROWS, Engine, Retrieval
 from query_rewriter.clauses import quoted_slot
+from query_rewriter.cross_language import WORTH_LOADING, crosses_languages, foreign_share, with_multilingual
 from query_rewriter.enrichment import EnrichedClause, enrich, enriched_rewrite
 from query_rewriter.query_rules import QueryRules
 from query_rewriter.rewriter import Rewriter
@@ -39,6 +40,7 @@ from rerank_server.relevance import Relevance
 from search_core.bundle import Bundle
 from search_core.filters import Filter
 from search_core.inference.embedder import Embedder
+from search_core.inference.lazy import LazyEmbedder
 from search_core.learned import Learned
 from search_core.ragged import Rows, Scores
 from search_core.rewrite import Clause, Rewrite
@@ -77,6 +79,7 @@ class Pipeline:
     ranking: Ranking
     #: The weights of the fields and columns that are searched apart from the rest.
     separate: dict[str, float]
+    multilingual: LazyEmbedder | None = None
 
     @classmethod
     def open(
@@ -88,6 +91,7 @@ class Pipeline:
         embedder: Embedder | None = None,
         relevance: Relevance | None = None,
         *,
+        multilingual: LazyEmbedder | None = None,
         for_site: bool = False,
     ) -> "Pipeline":
         """`for_site` also ranks a site's private courses, since its own engine will decide who may see them."""
@@ -99,7 +103,8 @@ class Pipeline:
         separate = separate_weights(bundle, settings.search, private)
         # The speller offers no word of an added column, and must not take one for a mistake either.
         rules = msgspec.structs.replace(rules, protected=(*rules.protected, *added_words(view, separate)))
-        return cls(view, Rewriter(view, QueryRules(rules)), engine, embedder, relevance, settings.ranking, separate)
+        rewriter = Rewriter(view, QueryRules(rules))
+        return cls(view, rewriter, engine, embedder, relevance, settings.ranking, separate, multilingual)
 
     def with_ranking(self, ranking: Ranking) -> "Pipeline":
         return replace(self, ranking=ranking)
@@ -130,7 +135,7 @@ class Pipeline:
         """`skip_rerank` sheds the cross-encoder under overload, and reports that in `degraded`."""
         columns, timer, degraded = self.bundle.columns, timer or StageTimer(), list[str]()
         filters, sort = self.view.parse_filters(request.filters), parse_sort(request.sort, self.view.fields)
-        rewrite, matrix = self.match(request.text, degraded, spell=request.spell, timer=timer)
+        rewrite, matrix = self.match(request.text, degraded, spell=request.spell, lang=request.lang, timer=timer)
         matches, approximate = self.scorer.score(matrix), is_approximate(rewrite, matrix, self.view)
         passing = {chosen: chosen.passes(matches.rows, columns) for chosen in filters}
         order = np.argsort(-matches.scores, kind="stable")
@@ -148,31 +153,32 @@ class Pipeline:
         timer.end("match")
 
         # The window is the same for every page, so a page that starts beyond it can skip the model.
-        if rewrite.text and not sort and request.size and request.start < self.ranking.rerank_window:
+        is_read = rewrite.text and not (rewrite.is_foreign and self._multilingual_for(rewrite))  # it reads English alone
+        if is_read and not sort and request.size and request.start < self.ranking.rerank_window:
             results, order = self._reranked(rewrite.text, results, skip_rerank, degraded)
             results, runs = results.take(order), runs[order]
             timer.end("rerank")
         return Ranked(rewrite, matches.rows, passing, results, runs, grouped, tuple(degraded), approximate)
 
     def match(
-        self, typed: str, degraded: list[str], *, spell: bool = True, timer: StageTimer | None = None
+        self, typed: str, degraded: list[str], *, spell: bool = True, lang: str = "", timer: StageTimer | None = None
     ) -> tuple[Rewrite, FeatureMatrix]:
         """A name that is also a word is read as the word if no course of its bearer has the query's other words."""
-        rewrite = self.rewriter.rewrite(typed, self.ranking, degraded, spell=spell)
+        rewrite = self.rewriter.rewrite(typed, self.ranking, degraded, spell=spell, lang=lang)
         if timer:
             timer.end("rewrite")
         rewrite, matrix = self.features(typed, rewrite, degraded)
         if rewrite.tentative:
             complete = matrix.rows[matrix.column(ALL_WORDS.name) > 0]
             if not meeting_all(rewrite.tentative, complete, self.bundle.columns).any():
-                as_words = self.rewriter.rewrite(typed, self.ranking, degraded, spell=spell, tentative=False)
+                as_words = self.rewriter.rewrite(typed, self.ranking, degraded, spell=spell, tentative=False, lang=lang)
                 return self.features(typed, as_words, degraded)
         return rewrite, matrix
 
     def features(self, typed: str, rewrite: Rewrite, degraded: list[str]) -> tuple[Rewrite, FeatureMatrix]:
         """The match set with its raw features, and the rewrite with what the query's vectors added to it."""
         bundle, text = self.bundle, rewrite.corrected or typed
-        clauses = [enrich(clause, self.view, self.embedder, self.ranking, degraded) for clause in rewrite.clauses]
+        clauses = self._enriched(rewrite, degraded)
         avoided = {
             one: Clause(one.avoid, (quoted_slot(one.avoid, bundle.analyzer),))
             for one in rewrite.preferences
@@ -207,10 +213,26 @@ class Pipeline:
             matrix = with_pins(matrix, self.view.only_visible(rows_of(bundle, self.rewriter.rules.pinned(text))))
         return enriched_rewrite(rewrite, clauses), matrix
 
+    def _enriched(self, rewrite: Rewrite, degraded: list[str]) -> list[EnrichedClause]:
+        multilingual = self._multilingual_for(rewrite)
+        embedder = None if multilingual and rewrite.is_foreign and DROP(rewrite) else self.embedder
+        clauses = [enrich(clause, self.view, embedder, self.ranking, degraded) for clause in rewrite.clauses]
+        return [with_multilingual(one, multilingual, self.bundle, degraded) for one in clauses] if multilingual else clauses
+
+    def _multilingual_for(self, rewrite: Rewrite) -> LazyEmbedder | None:
+        is_wanted = self.multilingual and self.ranking.multilingual and crosses_languages(rewrite, self._foreign_share)
+        return self.multilingual if is_wanted else None
+
+    @cached_property
+    def _foreign_share(self) -> float:
+        return foreign_share(self.bundle.columns)
+
     def warm(self) -> None:
         """Makes the tables that only some queries need, so that no learner waits for one."""
         self.rewriter.directory.warm()
         _ = self._levels
+        if self.multilingual and self.ranking.multilingual and self._foreign_share >= WORTH_LOADING:
+            self.multilingual.query("a")
 
     @cached_property
     def _levels(self) -> Scores:
@@ -254,3 +276,6 @@ class Pipeline:
             return unchanged
         reranked = optional("rerank", degraded, rerank, text, results, self.relevance, self.scorer, self.bundle.courses)
         return reranked or unchanged
+
+
+DROP = lambda r: True

@@ -131,6 +131,12 @@ def title_similarity(context: ClauseContext) -> Scores | None:
     return _above_chance(context.bundle.vectors.title_similarity(vector, context.candidates.rows), context.bundle)
 
 
+@CLAUSE_SIGNALS.add("multilingual")
+def multilingual_similarity(context: ClauseContext) -> Scores | None:
+    deviations = context.clause.multilingual
+    return None if deviations is None else deviations[context.candidates.rows]
+
+
 @CLAUSE_SIGNALS.add("keywords")
 def keyword_credit(context: ClauseContext) -> Scores | None:
     if not (keywords := context.clause.keywords):
@@ -176,7 +182,7 @@ def similarity_to_best(context: SecondPassContext) -> Scores | None:
     They are weighted by a softmax of their scores, so that runners-up cannot push each other past a clear winner.
     """
     candidates = context.candidates
-    if context.clause.vector is None:
+    if context.clause.vector is None and context.clause.multilingual is None:
         return None
     eligible = np.flatnonzero(~candidates.only_expanded)
     if not len(eligible):

@@ -2,20 +2,33 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from query_rewriter.enrichment import EnrichedClause
 from search_core.bundle import Bundle
+from search_core.columns import Columns
+from search_core.filters import Filter
 from search_core.inference.lazy import LazyEmbedder
 from search_core.rewrite import Rewrite
 from search_core.stages import optional
 
 _ENGLISH = "English"
-#: With a smaller share of English courses, even an English query is mostly after courses in other languages.
-_MOSTLY_ENGLISH = 0.5
+#: With a greater share of courses in other languages, even an English query is mostly after those.
+_MOSTLY_FOREIGN = 0.5
+#: With this share, learners will soon type in those languages, and a server loads the model as it starts.
+WORTH_LOADING = 0.02
 
 
-def crosses_languages(rewrite: Rewrite, english_share: float) -> bool:
+def foreign_share(columns: Columns) -> float:
+    """Of the courses, those that are taught in other languages and not in English."""
+    rows = np.arange(len(columns.ids))
+    stated = np.unique(columns.values_of("language", rows)[1])
+    return float((~Filter("language", (_ENGLISH,)).passes(stated, columns)).sum() / len(rows))
+
+
+def crosses_languages(rewrite: Rewrite, share_of_foreign: float) -> bool:
     wanted = [one.label for one in rewrite.preferences if one.kind == "language"]
-    return rewrite.is_foreign or english_share < _MOSTLY_ENGLISH or any(label != _ENGLISH for label in wanted)
+    return rewrite.is_foreign or share_of_foreign > _MOSTLY_FOREIGN or any(label != _ENGLISH for label in wanted)
 
 
 def with_multilingual(

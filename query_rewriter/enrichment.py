@@ -7,6 +7,7 @@ from query_rewriter.expansion import ExpandedCourses, expand, typed_keywords
 from query_rewriter.linking import LinkedClause, link_entities
 from search_core.analysis import fold, words
 from search_core.inference.embedder import Embedder
+from search_core.ragged import Scores
 from search_core.rewrite import Clause, LinkedEntity, Rewrite
 from search_core.settings import Ranking
 from search_core.stages import optional
@@ -29,6 +30,8 @@ class EnrichedClause:
     other_senses: tuple[int, ...] = ()
     keywords: list[int] = field(default_factory=list)
     expanded: ExpandedCourses | None = None
+    #: For every course, its deviations above chance by the multilingual model, if that was asked.
+    multilingual: Scores | None = None
 
 
 def enrich(

@@ -4,7 +4,6 @@ import gc
 import logging
 import threading
 import time
-from collections.abc import Mapping
 
 from msgspec.structs import replace
 
@@ -12,7 +11,6 @@ from search_core.disk import stamp_of
 from search_core.errors import EngineError, SettingsError
 from search_core.following import Follower
 from search_core.home import Home
-from search_core.inference.network import Network
 from search_core.rules import Rules, load_rules
 from search_core.settings import Settings, load_settings
 from search_core.visibility import hidden_ids, idle_rules
@@ -45,7 +43,7 @@ class LiveSearcher:
             home.state_file, self._take_up_bundle, "Still serving the earlier bundle", (EngineError, SettingsError)
         )
         rules = load_rules(home)
-        self._serve(self._load(settings, {}), rules)
+        self._serve(self._load(settings, None), rules)
 
     def current(self) -> Searcher:
         """Hold the result for a whole request. One caller opens a new bundle while the others use the old.
@@ -103,11 +101,11 @@ class LiveSearcher:
     def _take_up_bundle(self) -> None:
         """The way to the engine is read again, since the new bundle may be on another cluster."""
         settings = replace(self.settings, engine=load_settings(self.home).engine)
-        self._serve(self._load(settings, self._loaded.networks), self._rules)
+        self._serve(self._load(settings, self._loaded), self._rules)
         log.info("Now serving bundle %s", self._searcher.bundle.manifest.version)
 
-    def _load(self, settings: Settings, networks: Mapping[str, Network]) -> LoadedBundle:
-        loaded = load_bundle(self.home.bundle_folder(self.home.state().current), settings, networks)
+    def _load(self, settings: Settings, earlier: LoadedBundle | None) -> LoadedBundle:
+        loaded = load_bundle(self.home.bundle_folder(self.home.state().current), settings, earlier)
         if self._warm:
             loaded.warm()
         return loaded

@@ -1,6 +1,5 @@
 """Opens all of a bundle that a search reads, with its engine and its models."""
 
-from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +11,11 @@ from es_plugin.opening import open_engine
 from learning_paths.syllabus import Syllabus
 from rerank_server.client import RemoteRelevance
 from rerank_server.relevance import Relevance, RelevanceModel
-from search_core.bundle import Bundle, model_folder
+from search_core.bundle import Bundle, model_folder, multilingual_folder
 from search_core.inference.batching import Shape
 from search_core.inference.card import ModelCard
 from search_core.inference.embedder import USUAL_QUERY, Embedder
+from search_core.inference.lazy import LazyEmbedder
 from search_core.inference.network import Network
 from search_core.manifest import read_manifest
 from search_core.rules import Rules
@@ -34,11 +34,12 @@ class LoadedBundle:
     #: None for a bundle that was built without them.
     syllabus: Syllabus | None
     concepts: Concepts | None
+    multilingual: LazyEmbedder | None
 
     def searcher(self, rules: Rules, settings: Settings, *, for_site: bool) -> Searcher:
         embedder = Embedder(self.networks[self.bundle.manifest.embedder.identity])
         relevance = self._relevance(settings)
-        pipeline = Pipeline.open(self.bundle, rules, settings, self.engine, embedder, relevance, for_site=for_site)
+        pipeline = Pipeline.open(self.bundle, rules, settings, self.engine, embedder, relevance, multilingual=self.multilingual, for_site=for_site)
         return Searcher(pipeline, self.syllabus, self.concepts, settings.search)
 
     def warm(self) -> None:
@@ -54,8 +55,9 @@ class LoadedBundle:
         return RelevanceModel(self.networks[card.identity], spread) if card and settings.ranking.rerank else None
 
 
-def load_bundle(folder: Path, settings: Settings, loaded_networks: Mapping[str, Network]) -> LoadedBundle:
-    """A model that is among the `loaded_networks` is not compiled again."""
+def load_bundle(folder: Path, settings: Settings, earlier: LoadedBundle | None = None) -> LoadedBundle:
+    """A model that the `earlier` bundle has too is not compiled again."""
+    loaded_networks = earlier.networks if earlier else {}
 
     def network(card: ModelCard, usual: Shape) -> Network:
         found = loaded_networks.get(card.identity) or Network.load(model_folder(folder, card.kind), usual=usual)
@@ -72,4 +74,13 @@ def load_bundle(folder: Path, settings: Settings, loaded_networks: Mapping[str, 
         paths = Syllabus.read(folder) if Syllabus.exists(folder) else None
         expansions = Concepts.read(folder) if Concepts.exists(folder) else None
     networks = {future.result().card.identity: future.result() for future in loading}
-    return LoadedBundle(bundle, engine, networks, paths, expansions)
+    return LoadedBundle(bundle, engine, networks, paths, expansions, _multilingual(bundle, earlier))
+
+
+def _multilingual(bundle: Bundle, earlier: LoadedBundle | None) -> LazyEmbedder | None:
+    if (card := bundle.manifest.multilingual) is None:
+        return None
+    if earlier and earlier.multilingual and earlier.bundle.manifest.multilingual == card:
+        earlier.multilingual.folder = multilingual_folder(bundle.folder)
+        return earlier.multilingual
+    return LazyEmbedder(multilingual_folder(bundle.folder))

@@ -9,10 +9,9 @@ from search_core.vectors import Vector
 
 
 class LazyEmbedder:
-    def __init__(self, folder: Path, identity: str) -> None:
+    def __init__(self, folder: Path) -> None:
         #: Any folder that holds the model. A newer bundle's replaces it, since an older one may be deleted.
         self.folder = folder
-        self.identity = identity
         self._embedder: Embedder | None = None
         self._loading = threading.Lock()
 
