@@ -92,7 +92,7 @@ class Knowledge(_Section, frozen=True):
 
 class Models(_Section, frozen=True):
     embedder: Annotated[str, Meta(min_length=1)] = "ibm-granite/granite-embedding-small-english-r2"
-    multilingual: str = "ibm-granite/granite-embedding-97m-multilingual-r2"
+    multilingual: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     cross_encoder: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     precision: Literal["auto", "f32", "bf16", "int8"] = "auto"
     device: Literal["auto", "cpu", "cuda"] = "auto"

@@ -35,6 +35,8 @@ from search_core.sample import sample_rows
 MIN_AGREEMENT = 0.97
 #: Texts are cut short, so that checking each precision adds little to the first run.
 _CHECK_TOKENS = 64
+#: In numbers. A multilingual model's table would take 400 MB as floats, so it is kept in bytes in every precision.
+_LARGE_WORD_TABLE = 50_000_000
 
 
 def export(name: str, kind: Kind, precision: str, folder: Path, tuned: Path | None = None, revision: str = "") -> None:
@@ -72,13 +74,16 @@ def export(name: str, kind: Kind, precision: str, folder: Path, tuned: Path | No
 
 def _variants(original: Original, precision: str, calibration: "_SampleTexts") -> Iterator[tuple[str, openvino.Model]]:
     original = original.trimmed()
+    if is_packed := original.word_table_size > _LARGE_WORD_TABLE:
+        original.pack_word_table()
     graph = _converted(original) if precision != "int8" else None
     if precision in ("auto", "f32"):
         yield "f32", graph
     if precision == "bf16" or (precision == "auto" and supports_bf16()):
         yield "bf16", graph
     if precision in ("auto", "int8"):
-        original.pack_word_table()
+        if not is_packed:
+            original.pack_word_table()
         graph = _converted(original)
         feeds = [feed for text in calibration.texts[::2] for _, feed in original.batcher.batches([text], 128)]
         with _silenced():

@@ -106,6 +106,10 @@ class Original(Runner):
             )
         return self
 
+    @property
+    def word_table_size(self) -> int:
+        return self._model[0].auto_model.get_input_embeddings().weight.numel()
+
     def pack_word_table(self) -> None:
         """OpenVINO would widen a quantized table to floats as it loads, at four times the memory."""
         transformer = self._model[0].auto_model
