@@ -32,7 +32,7 @@ from course_ranking.signals import (
 )
 from es_plugin.engine import NO_ROWS, Engine, Retrieval
 from query_rewriter.clauses import quoted_slot
-from query_rewriter.cross_language import WORTH_LOADING, crosses_languages, foreign_share, with_multilingual
+from query_rewriter.cross_language import CatalogueLanguages, with_multilingual
 from query_rewriter.enrichment import EnrichedClause, enrich, enriched_rewrite
 from query_rewriter.query_rules import QueryRules
 from query_rewriter.rewriter import Rewriter
@@ -153,7 +153,8 @@ class Pipeline:
         timer.end("match")
 
         # The window is the same for every page, so a page that starts beyond it can skip the model.
-        is_read = rewrite.text and not (rewrite.is_foreign and self._multilingual_for(rewrite))  # it reads English alone
+        # The default relevance model reads English alone.
+        is_read = rewrite.text and not (rewrite.is_foreign and self._multilingual_for(rewrite))
         if is_read and not sort and request.size and request.start < self.ranking.rerank_window:
             results, order = self._reranked(rewrite.text, results, skip_rerank, degraded)
             results, runs = results.take(order), runs[order]
@@ -215,23 +216,28 @@ class Pipeline:
 
     def _enriched(self, rewrite: Rewrite, degraded: list[str]) -> list[EnrichedClause]:
         multilingual = self._multilingual_for(rewrite)
-        embedder = None if multilingual and rewrite.is_foreign and DROP(rewrite) else self.embedder
+        embedder = self.embedder
+        # The English model can still match a foreign text to courses in the same language, and otherwise only misleads.
+        if multilingual and rewrite.is_foreign and not self._languages.is_main(rewrite.language):
+            embedder = None
         clauses = [enrich(clause, self.view, embedder, self.ranking, degraded) for clause in rewrite.clauses]
-        return [with_multilingual(one, multilingual, self.bundle, degraded) for one in clauses] if multilingual else clauses
+        if multilingual is None:
+            return clauses
+        return [with_multilingual(one, rewrite.is_foreign, multilingual, self.bundle, degraded) for one in clauses]
 
     def _multilingual_for(self, rewrite: Rewrite) -> LazyEmbedder | None:
-        is_wanted = self.multilingual and self.ranking.multilingual and crosses_languages(rewrite, self._foreign_share)
+        is_wanted = self.multilingual and self.ranking.multilingual and self._languages.are_crossed_by(rewrite)
         return self.multilingual if is_wanted else None
 
     @cached_property
-    def _foreign_share(self) -> float:
-        return foreign_share(self.bundle.columns)
+    def _languages(self) -> CatalogueLanguages:
+        return CatalogueLanguages(self.bundle.columns)
 
     def warm(self) -> None:
         """Makes the tables that only some queries need, so that no learner waits for one."""
         self.rewriter.directory.warm()
         _ = self._levels
-        if self.multilingual and self.ranking.multilingual and self._foreign_share >= WORTH_LOADING:
+        if self.multilingual and self.ranking.multilingual and self._languages.are_several:
             self.multilingual.query("a")
 
     @cached_property
@@ -276,6 +282,3 @@ class Pipeline:
             return unchanged
         reranked = optional("rerank", degraded, rerank, text, results, self.relevance, self.scorer, self.bundle.courses)
         return reranked or unchanged
-
-
-DROP = lambda r: True

@@ -20,6 +20,8 @@ from search_core.visibility import Mask
 
 #: A course's opening says what it is about, where its closest passage may be an aside.
 _OPENING_SHARE = 0.4
+#: The English model half understands a foreign query, and the multilingual one then has its say.
+_FOREIGN_TRUST = 0.5
 #: More than all that words and meaning can add up to, so the course whose code was typed comes first.
 _CODE_WEIGHT = 20.0
 #: A query with more words than this says enough by itself, and gains less from what is inferred.
@@ -121,14 +123,15 @@ def passage_similarity(context: ClauseContext) -> Scores | None:
     opening, best = context.candidates.opening_similarity, context.candidates.best_similarity
     if opening is None or best is None:
         return None
-    return _above_chance(best + _OPENING_SHARE * (opening - best), context.bundle)
+    return _trust(context.clause) * _above_chance(best + _OPENING_SHARE * (opening - best), context.bundle)
 
 
 @CLAUSE_SIGNALS.add("title_meaning")
 def title_similarity(context: ClauseContext) -> Scores | None:
     if (vector := context.clause.vector) is None:
         return None
-    return _above_chance(context.bundle.vectors.title_similarity(vector, context.candidates.rows), context.bundle)
+    similarity = context.bundle.vectors.title_similarity(vector, context.candidates.rows)
+    return _trust(context.clause) * _above_chance(similarity, context.bundle)
 
 
 @CLAUSE_SIGNALS.add("multilingual")
@@ -236,6 +239,10 @@ def _above_chance(similarity: Scores, bundle: Bundle) -> Scores:
     """In standard deviations of the cosine between a query and a random course, so that one weight suits any model."""
     calibration = bundle.manifest.calibration
     return (similarity - calibration.cosine_mean) / calibration.cosine_spread
+
+
+def _trust(clause: EnrichedClause) -> float:
+    return _FOREIGN_TRUST if clause.is_foreign else 1
 
 
 def _brevity(clause: EnrichedClause) -> float:

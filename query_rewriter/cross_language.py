@@ -1,4 +1,4 @@
-"""Adds meaning in and across languages to a clause, where the English model alone would not do."""
+"""Meaning in and across languages, for the queries that the English model alone would not serve."""
 
 from dataclasses import replace
 
@@ -7,7 +7,6 @@ import numpy as np
 from query_rewriter.enrichment import EnrichedClause
 from search_core.bundle import Bundle
 from search_core.columns import Columns
-from search_core.filters import Filter
 from search_core.inference.lazy import LazyEmbedder
 from search_core.rewrite import Rewrite
 from search_core.stages import optional
@@ -15,26 +14,35 @@ from search_core.stages import optional
 _ENGLISH = "English"
 #: With a greater share of courses in other languages, even an English query is mostly after those.
 _MOSTLY_FOREIGN = 0.5
-#: With this share, learners will soon type in those languages, and a server loads the model as it starts.
-WORTH_LOADING = 0.02
+#: A language with this share of the courses is one of the catalogue's own, which its learners will soon type in.
+_MAIN_LANGUAGE = 0.01
 
 
-def foreign_share(columns: Columns) -> float:
-    """Of the courses, those that are taught in other languages and not in English."""
-    rows = np.arange(len(columns.ids))
-    stated = np.unique(columns.values_of("language", rows)[1])
-    return float((~Filter("language", (_ENGLISH,)).passes(stated, columns)).sum() / len(rows))
+class CatalogueLanguages:
+    def __init__(self, columns: Columns) -> None:
+        labels, courses = columns.labels["language"], len(columns.ids)
+        counts = np.bincount(columns.values_of("language", np.arange(courses))[0], minlength=len(labels))
+        self._shares = {label: count / courses for label, count in zip(labels, counts.tolist(), strict=True)}
+        self._shares.pop(_ENGLISH, None)
 
+    @property
+    def are_several(self) -> bool:
+        return any(map(self.is_main, self._shares))
 
-def crosses_languages(rewrite: Rewrite, share_of_foreign: float) -> bool:
-    wanted = [one.label for one in rewrite.preferences if one.kind == "language"]
-    return rewrite.is_foreign or share_of_foreign > _MOSTLY_FOREIGN or any(label != _ENGLISH for label in wanted)
+    def is_main(self, language: str) -> bool:
+        """Other than English."""
+        return self._shares.get(language, 0) >= _MAIN_LANGUAGE
+
+    def are_crossed_by(self, rewrite: Rewrite) -> bool:
+        wants_another = any(one.kind == "language" and one.label != _ENGLISH for one in rewrite.preferences)
+        return rewrite.is_foreign or wants_another or sum(self._shares.values()) > _MOSTLY_FOREIGN
 
 
 def with_multilingual(
-    clause: EnrichedClause, embedder: LazyEmbedder, bundle: Bundle, degraded: list[str]
+    clause: EnrichedClause, is_foreign: bool, embedder: LazyEmbedder, bundle: Bundle, degraded: list[str]
 ) -> EnrichedClause:
     if bundle.multilingual is None or not clause.clause.slots:
         return clause
-    vector = optional("multilingual", degraded, embedder.query, clause.clause.text)
-    return clause if vector is None else replace(clause, multilingual=bundle.multilingual.deviations(vector))
+    if (vector := optional("multilingual", degraded, embedder.query, clause.clause.text)) is None:
+        return clause
+    return replace(clause, multilingual=bundle.multilingual.deviations(vector), is_foreign=is_foreign)

@@ -32,6 +32,8 @@ class EnrichedClause:
     expanded: ExpandedCourses | None = None
     #: For every course, its deviations above chance by the multilingual model, if that was asked.
     multilingual: Scores | None = None
+    #: Whether it has those because it is not English.
+    is_foreign: bool = False
 
 
 def enrich(

@@ -26,4 +26,5 @@ def without_filler(text: str) -> str:
             return match[0]
         return " " if match.end() >= len(text.rstrip()) else ""
 
-    return _LEADING.sub("", _LATER.sub(dropped, text))
+    text = _LEADING.sub("", text)
+    return _LATER.sub(dropped, text)

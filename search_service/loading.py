@@ -39,7 +39,16 @@ class LoadedBundle:
     def searcher(self, rules: Rules, settings: Settings, *, for_site: bool) -> Searcher:
         embedder = Embedder(self.networks[self.bundle.manifest.embedder.identity])
         relevance = self._relevance(settings)
-        pipeline = Pipeline.open(self.bundle, rules, settings, self.engine, embedder, relevance, multilingual=self.multilingual, for_site=for_site)
+        pipeline = Pipeline.open(
+            self.bundle,
+            rules,
+            settings,
+            self.engine,
+            embedder,
+            relevance,
+            multilingual=self.multilingual,
+            for_site=for_site,
+        )
         return Searcher(pipeline, self.syllabus, self.concepts, settings.search)
 
     def warm(self) -> None:

@@ -22,6 +22,7 @@ from feedback_loop.events.recorder import Recorder
 from moocsearch.web.app import create_app
 from search_core.errors import EngineError
 from search_core.home import Home
+from search_core.inference.card import read_card
 from search_core.inference.network import Network
 from search_core.inference.store import exported
 from search_core.sample import SAMPLE_FILE
@@ -57,7 +58,7 @@ def _no_ambient_home(monkeypatch):
 
 @pytest.fixture(scope="session", autouse=True)
 def _compiling_once():
-    """Hundreds of bundles hold the two default models, which take a second each to compile.
+    """Hundreds of bundles hold the default models, which take a second each to compile.
 
     In this process they share the compilations of the cache's copy, whose files no test damages.
     """
@@ -67,7 +68,13 @@ def _compiling_once():
     def stock(kind, bulk):
         return load(exported(getattr(Models(), kind.replace("-", "_")), kind), bulk=bulk)
 
+    @cache
+    def stock_multilingual(bulk):
+        return load(exported(Models().multilingual, "embedder"), bulk=bulk)
+
     def sharing(folder, *, bulk=False, usual=None):
+        if folder.name == "multilingual" and read_card(folder) == stock_multilingual(bulk).card:
+            return stock_multilingual(bulk)  # whose tokenizer alone takes half a second
         network = load(folder, bulk=bulk, usual=usual)
         if (same := stock(network.card.kind, bulk)).card == network.card:
             network._graph, network._compiled = same._graph, same._compiled

@@ -102,7 +102,11 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
 
         open_engine(Bundle(folder), settings.engine)
         facts |= {"index": manifest.cluster.index, "alias": manifest.cluster.alias}
-    models = {"embedder": manifest.embedder, "cross_encoder": manifest.cross_encoder}
+    models = {
+        "embedder": manifest.embedder,
+        "cross_encoder": manifest.cross_encoder,
+        "multilingual": manifest.multilingual,
+    }
     earlier = kept_manifests(located)[1:]
     if as_json:
         history = [{"bundle": one.version, "courses": one.courses, "sources": one.sources} for one in earlier]

@@ -28,6 +28,7 @@ def check_models(bundle: Bundle, wanted: Models) -> Verdict:
     built = {
         "embedder": manifest.embedder.name,
         "cross_encoder": manifest.cross_encoder.name if manifest.cross_encoder else "",
+        "multilingual": manifest.multilingual.name if manifest.multilingual else "",
         "stemmer": manifest.stemmer,
     }
     changed = [name for name, value in built.items() if getattr(wanted, name) != value]

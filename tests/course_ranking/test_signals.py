@@ -82,6 +82,13 @@ def test_title_similarity(context, clause):
     assert signals.title_similarity(context(clause(vector=None))) is None
 
 
+def test_multilingual_similarity(context, clause):
+    foreign = context(clause(multilingual=np.float32([3, 2, 1, 0]), is_foreign=True))
+    assert signals.multilingual_similarity(foreign) == about(3, 2, 1, 0)
+    assert signals.title_similarity(foreign) == about(3, 4, -1, -1)
+    assert signals.multilingual_similarity(context(clause())) is None
+
+
 def test_keyword_credit(bundle, context, clause):
     postings = np.array([0, 2, 0]), np.float32([1, 0.5, 0.6]), np.array([2, 1])
     bundle.keywords = SimpleNamespace(courses=lambda _: postings)

@@ -13,7 +13,7 @@ from search_core.home import Home
 @pytest.fixture(scope="module")
 def tiny_home(index_rows, new_folder):
     home = new_folder()
-    (home / "moocsearch.toml").write_text("[models]\ncross_encoder = ''\n")
+    (home / "moocsearch.toml").write_text("[models]\ncross_encoder = ''\nmultilingual = ''\n")
     return index_rows([{"id": "bees", "title": "Beekeeping"}, {"id": "clay", "title": "Pottery"}], home)
 
 

@@ -50,7 +50,7 @@ assert not attempts, attempts
 
 @pytest.mark.slow
 def test_with_the_models_on_the_disk_nothing_connects_out_or_leaks_at_exit(tmp_path):
-    for name in (Models().embedder, reference.EMBEDDER):
+    for name in (Models().embedder, Models().multilingual, reference.EMBEDDER):
         exported(name, "embedder")
     for name in (Models().cross_encoder, reference.CROSS_ENCODER):
         exported(name, "cross-encoder")
