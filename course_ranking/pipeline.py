@@ -130,7 +130,7 @@ class Pipeline:
         """`skip_rerank` sheds the cross-encoder under overload, and reports that in `degraded`."""
         columns, timer, degraded = self.bundle.columns, timer or StageTimer(), list[str]()
         filters, sort = self.view.parse_filters(request.filters), parse_sort(request.sort, self.view.fields)
-        rewrite, matrix = self.match(request.text, degraded, spell=request.spell, timer=timer)
+        rewrite, matrix = self.match(request.text, degraded, spell=request.spell, lang=request.lang, timer=timer)
         matches, approximate = self.scorer.score(matrix), is_approximate(rewrite, matrix, self.view)
         passing = {chosen: chosen.passes(matches.rows, columns) for chosen in filters}
         order = np.argsort(-matches.scores, kind="stable")
@@ -155,17 +155,17 @@ class Pipeline:
         return Ranked(rewrite, matches.rows, passing, results, runs, grouped, tuple(degraded), approximate)
 
     def match(
-        self, typed: str, degraded: list[str], *, spell: bool = True, timer: StageTimer | None = None
+        self, typed: str, degraded: list[str], *, spell: bool = True, lang: str = "", timer: StageTimer | None = None
     ) -> tuple[Rewrite, FeatureMatrix]:
         """A name that is also a word is read as the word if no course of its bearer has the query's other words."""
-        rewrite = self.rewriter.rewrite(typed, self.ranking, degraded, spell=spell)
+        rewrite = self.rewriter.rewrite(typed, self.ranking, degraded, spell=spell, lang=lang)
         if timer:
             timer.end("rewrite")
         rewrite, matrix = self.features(typed, rewrite, degraded)
         if rewrite.tentative:
             complete = matrix.rows[matrix.column(ALL_WORDS.name) > 0]
             if not meeting_all(rewrite.tentative, complete, self.bundle.columns).any():
-                as_words = self.rewriter.rewrite(typed, self.ranking, degraded, spell=spell, tentative=False)
+                as_words = self.rewriter.rewrite(typed, self.ranking, degraded, spell=spell, tentative=False, lang=lang)
                 return self.features(typed, as_words, degraded)
         return rewrite, matrix
 

@@ -1,5 +1,6 @@
 """What a caller asks of a search, and the limits on it."""
 
+import re
 from dataclasses import dataclass
 
 from search_core.errors import BadRequestError
@@ -8,6 +9,7 @@ from search_core.errors import BadRequestError
 MAX_TEXT = 1000
 MAX_SIZE = 100
 MAX_FILTERS = 100
+LANGUAGE_TAG = re.compile(r"([A-Za-z]{2,3})(?:[-_][A-Za-z0-9]{1,8}){0,8}")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Request:
     explain: bool = False
     #: False searches for the text as it is spelt.
     spell: bool = True
+    #: The learner's language, such as "fr" or "pt-BR". It settles a text that could be in several languages.
+    lang: str = ""
 
     def __post_init__(self) -> None:
         if len(self.text) > MAX_TEXT:
@@ -34,8 +38,17 @@ class Request:
             raise BadRequestError("from must be 0 or more.")
         check_filters(self.filters)
         check_filters(self.facets or ())
+        object.__setattr__(self, "lang", _language_code(self.lang))
         # A command line can carry bytes that are not text, and no tokenizer takes those.
         object.__setattr__(self, "text", self.text.encode(errors="replace").decode())
+
+
+def _language_code(tag: str) -> str:
+    """Without the region, so that learners of one language share cached replies."""
+    match = LANGUAGE_TAG.fullmatch(tag)
+    if tag and not match:
+        raise BadRequestError("lang must be a language tag, such as fr or pt-BR.")
+    return match[1].lower() if match else ""
 
 
 def check_size(size: int) -> None:

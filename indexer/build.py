@@ -16,10 +16,12 @@ from es_plugin.embedded import write_embedded
 from es_plugin.engine import Document
 from es_plugin.site.index import is_url
 from indexer.calibration import calibrate
+from indexer.detection import language_use, with_languages, written_languages
 from indexer.documents import analyse
 from indexer.embedding import embed_courses
 from indexer.enrichment import enrich
 from indexer.guards import check_hiding, check_loss
+from indexer.languages import language_code
 from indexer.progress import Progress
 from indexer.site_source import read_site
 from indexer.sources import LoadedSources, read_sources
@@ -97,6 +99,8 @@ def _build(
     sources, site = _read(settings)
     for report in sources.reports:
         progress.source_read(report)
+    written = written_languages(sources.courses)
+    sources = LoadedSources(with_languages(sources.courses, written), sources.reports)
     kept = list(dict.fromkeys(name for course in sources.courses for name in course.extra))
     private = private_columns(kept, rules, settings.search.added_facets)
     progress.columns_kept(kept, private, home.rules_file)
@@ -111,7 +115,7 @@ def _build(
         cluster = Generations(engine.urls, engine, home.owner()) if engine.urls else None
         placement = cluster.plan(folder.name) if cluster else None
         embedded, courses, documents = _write_bundle(
-            sources.courses, separate, home, settings, previous, placement, site, refit, folder, progress
+            sources.courses, written, separate, home, settings, previous, placement, site, refit, folder, progress
         )
         if cluster and placement:
             vectors = Vectors(folder)
@@ -160,6 +164,7 @@ def _last_good_bundle(home: Home) -> tuple[Bundle | None, list[str]]:
 
 def _write_bundle(
     courses: Sequence[Course],
+    written: Sequence[str],
     separate: tuple[str, ...],
     home: Home,
     settings: Settings,
@@ -203,6 +208,7 @@ def _write_bundle(
     vectors = Vectors(folder)
     enrichment = enrich(courses, corpus.result(), vectors, embedder, previous, learned, settings, refit, home, progress)
     enrichment.write(folder)
+    language_use(corpus.result(), written, language_code(models.stemmer)).write(folder)
     courses = enrichment.courses
 
     progress.say("Indexing words and calibrating scores")

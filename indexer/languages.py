@@ -8,10 +8,12 @@ from itertools import islice
 import numpy as np
 import wordfreq
 from babel import Locale
+from numpy.typing import NDArray
 
 from search_core.analysis import STOP_WORDS, fold
 from search_core.dictionary import Entries, dictionary_entries, english_words
 from search_core.inference.store import derived
+from search_core.language_use import TRIGRAMS, trigram_codes
 
 #: The commonest words that a typo may be corrected to. Further down, a frequency list is mostly names and typos.
 _COMMON_WORDS = 70_000
@@ -20,6 +22,8 @@ _FOREIGN_WORDS = 40_000
 _FOREIGN = ("en", "es", "fr", "de", "pt", "it", "nl", "pl", "ro", "tr", "id", "sv", "cs", "vi", "fil", "ru")
 #: A word that makes up this share of a language's text only holds its sentences together.
 _FUNCTION_SHARE = 9e-4
+#: Additive smoothing, so that a trigram which a language lacks is unlikely and not impossible.
+_PSEUDOCOUNT = 0.2
 
 
 def language_code(stemmer: str) -> str:
@@ -27,12 +31,31 @@ def language_code(stemmer: str) -> str:
     return next((code for code in wordfreq.available_languages() if stemmer in names.get(code, "").lower()), "en")
 
 
+def dictionary_languages(code: str) -> list[str]:
+    """The codes of the rows of `dictionary`."""
+    return [code, *(other for other in _FOREIGN if other != code)]
+
+
 def dictionary(code: str) -> Entries:
     def make() -> Entries:
-        foreign = (_frequencies(other, _FOREIGN_WORDS) for other in _FOREIGN if other != code)
+        foreign = (_frequencies(other, _FOREIGN_WORDS) for other in dictionary_languages(code)[1:])
         return dictionary_entries([_frequencies(code, None), *foreign])
 
     return derived(make, "dictionary", code, _FOREIGN, version("wordfreq"))
+
+
+def letter_models(codes: list[str]) -> NDArray[np.float16]:
+    """See `LanguageUse.letters`."""
+
+    def model(code: str) -> NDArray[np.float64]:
+        text = "  " + "  ".join(_frequencies(code, _FOREIGN_WORDS)) + " "
+        counts = np.bincount(trigram_codes(text), minlength=TRIGRAMS).reshape(-1, 32) + _PSEUDOCOUNT
+        return np.log10(counts / counts.sum(axis=1, keepdims=True)).ravel()
+
+    def make() -> NDArray[np.float16]:
+        return np.stack(list(map(model, codes)), axis=1).astype(np.float16)
+
+    return derived(make, "letters", codes, version("wordfreq"))
 
 
 @cache

@@ -120,9 +120,10 @@ class Search:
         group: bool = True,
         explain: bool = False,
         spell: bool = True,
+        lang: str = "",
     ) -> Reply:
         named = None if facets is None else _many(facets)
-        request = Request(text, size, start, _many(filters), sort, named, group, explain, spell)
+        request = Request(text, size, start, _many(filters), sort, named, group, explain, spell, lang)
         return self._live.current().search(request)
 
     def suggest(self, text: str, size: int = 8, *, filters: Sequence[str] = ()) -> list[Suggestion]:

@@ -9,6 +9,7 @@ from query_rewriter.clauses import GENERIC_WORDS, ClauseBuilder, content_words
 from query_rewriter.directory import Directory
 from query_rewriter.everyday import everyday_spans
 from query_rewriter.filler import without_filler
+from query_rewriter.language import LanguageDetector
 from query_rewriter.naming import person_spans, provider_spans
 from query_rewriter.preferences import PreferenceSplit, split_preferences
 from query_rewriter.quantities import quantity_spans
@@ -41,16 +42,30 @@ class Rewriter:
         self.rules = rules
         self.directory = Directory(view)
         self.speller = Speller(view.bundle, view.vocabulary, rules.protected)
+        self.detector = LanguageDetector(view.bundle.language_use, view.vocabulary.dictionary, self.speller.near)
 
     def rewrite(
-        self, text: str, ranking: Ranking, degraded: list[str], *, spell: bool = True, tentative: bool = True
+        self,
+        text: str,
+        ranking: Ranking,
+        degraded: list[str],
+        *,
+        spell: bool = True,
+        tentative: bool = True,
+        lang: str = "",
     ) -> Rewrite:
-        """Without `tentative`, a name that is also a word is read as the word."""
+        """Without `tentative`, a name that is also a word is read as the word. `lang` is as in a `Request`."""
         if not text.strip():
             return Rewrite((_EVERY_COURSE,))
         text = unicodedata.normalize("NFC", text)
         parse(text, self._phrase_length)  # refuses a costly query before any time goes on its spelling
+        language = self.detector.detect(text, lang)
+        rewrite = self._rewrite(text, language.name, ranking, degraded, spell=spell, tentative=tentative)
+        return replace(rewrite, language=language.name, is_foreign=language.is_foreign)
 
+    def _rewrite(
+        self, text: str, language: str, ranking: Ranking, degraded: list[str], *, spell: bool, tentative: bool
+    ) -> Rewrite:
         titles, corrected = self._titles_named(text), None
         spans = list(self._spans(text, ranking, is_title=bool(titles.exact)))
         if spell and ranking.spelling and titles == NamedTitles():

@@ -14,6 +14,7 @@ from search_core.home import Home
 from search_core.inference.card import Kind
 from search_core.keywords import Keywords, KeywordTables
 from search_core.knowledge.base import KnowledgeBase
+from search_core.language_use import LanguageUse
 from search_core.learned import Learned
 from search_core.manifest import read_manifest, verify
 from search_core.records import Records
@@ -39,6 +40,8 @@ class Bundle:
         self.columns = Columns(folder)
         self.vectors = Vectors(folder)
         self.vocabulary = Vocabulary(VocabularyTables.read(folder))
+        #: Earlier bundles lack it, and state only the languages that their source did.
+        self.language_use = LanguageUse.read(folder) if LanguageUse.exists(folder) else None
         self.learned = Learned.read(folder)
         self.keywords = Keywords(KeywordTables.read(folder), self.learned)
         self.topics = Topics.read(folder)

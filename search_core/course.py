@@ -29,7 +29,8 @@ class Course(msgspec.Struct, frozen=True):
     instructors: tuple[str, ...] = ()
     #: One of LEVELS, or the source's own word where none fits.
     level: str = ""
-    #: The English name of the teaching language. Several are joined, as in "English, French".
+    #: The English name of the teaching language. Several are joined, as in "English, French". Where the source
+    #: states none, indexing fills in the language that the course is described in.
     language: str = ""
     #: 0 is free.
     price: float | None = None

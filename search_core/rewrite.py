@@ -93,6 +93,10 @@ class Rewrite:
     likely_titled: tuple[int, ...] = ()
     #: The preferences that may be ordinary words after all.
     tentative: tuple[Preference, ...] = ()
+    #: The English name of the text's language, as in the language column. Empty is unknown.
+    language: str = ""
+    #: The text is confidently not English, whether or not its language is known.
+    is_foreign: bool = False
 
     @property
     def text(self) -> str:

@@ -41,6 +41,8 @@ class RewriteSummary(msgspec.Struct, frozen=True):
     entities: tuple[LinkedEntity, ...] = ()
     expansions: tuple[Expansion, ...] = ()
     clauses: tuple[Clause, ...] | None = None
+    #: The English name of the language that the text was taken to be in. Empty is unknown.
+    language: str = ""
 
 
 class Suggestion(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -144,6 +144,7 @@ class Searcher:
                 entities=agreeing_entities(ranked, view),
                 expansions=rewrite.expansions,
                 clauses=rewrite.clauses if request.explain else None,
+                language=rewrite.language,
             ),
             degraded=ranked.degraded,
             bundle=self.bundle.manifest.version,

@@ -20,6 +20,7 @@ def search(
     start: Annotated[int, Option("--from", help="Hits to skip.")] = 0,
     group: Annotated[bool, Option(help="Show the runs of a course as one hit.")] = True,
     spell: Annotated[bool, Option(help="Correct the spelling.")] = True,
+    lang: Annotated[str, Option(metavar="TAG", help="The learner's language, such as fr.", show_default=False)] = "",
     explain: Annotated[bool, Option("--explain", help="Show how the text was read, and each score's parts.")] = False,
     as_json: JsonOption = False,
     rerank_url: RerankOption = None,
@@ -35,6 +36,7 @@ def search(
         group=group,
         explain=explain,
         spell=spell,
+        lang=lang,
     )
     if as_json:
         show_json(reply)
@@ -63,6 +65,8 @@ def search(
 
 
 def _explain(rewrite: "RewriteSummary") -> None:
+    if rewrite.language:
+        show(f"  language: {rewrite.language}")
     for number, clause in enumerate(rewrite.clauses or ()):
         if number:
             show("  or")

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from course_ranking.request import MAX_FILTERS, MAX_SIZE, MAX_TEXT
+from course_ranking.request import LANGUAGE_TAG, MAX_FILTERS, MAX_SIZE, MAX_TEXT
 from feedback_loop.events.intake import Events
 from feedback_loop.game import Answer, Player, Result, Round
 from http_serving.flask_apps import Failure
@@ -45,6 +45,12 @@ _SEARCH = [
     _query("explain", "Add the parts of each score and how the query was interpreted.", type="boolean", default=False),
     _query("client_id", "Who is searching, as in their events. It is stored hashed.", type="string"),
     _query("spell", "Correct the spelling of the text.", type="boolean", default=True),
+    _query(
+        "lang",
+        "The learner's language, such as fr or pt-BR. It settles a text that could be in several languages.",
+        type="string",
+        pattern=f"^({LANGUAGE_TAG.pattern})?$",
+    ),
 ]
 _ROUTES: dict[str, tuple[str, type | None, list[dict[str, Any]]]] = {
     "/api/search": ("Search the catalogue", Reply, _SEARCH),

@@ -1,5 +1,7 @@
 """The learners' pages. The server renders all of them; the script only swaps in parts of the same HTML."""
 
+from dataclasses import replace
+
 from flask import Blueprint, Response, redirect, render_template, request
 from werkzeug.wrappers import Response as AnyResponse
 
@@ -8,7 +10,7 @@ from feedback_loop.events.recorder import Recorder
 from http_serving.flask_apps import Fault
 from moocsearch.web import controls, labels, links
 from moocsearch.web.details import course_details
-from moocsearch.web.parameters import search_request
+from moocsearch.web.parameters import browser_language, search_request
 from moocsearch.web.searching import answer
 from search_core.offering import providers
 from search_core.settings import Server
@@ -38,6 +40,7 @@ def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blu
         searcher = live.current()
         columns = searcher.bundle.columns
         asked = controls.page_request(search_request(request.args), searcher)
+        asked = replace(asked, lang=asked.lang or browser_language(request.accept_languages))
         # Without a script, the form sends spell=false with a new text too, and so names the text that it was for.
         if not asked.spell and request.args.get("spell_for", asked.text).split() != asked.text.split():
             return redirect(links.spelling_url(asked, spell=True))

@@ -1,8 +1,8 @@
 """A URL's parameters, shared by the API and the pages."""
 
-from werkzeug.datastructures import MultiDict
+from werkzeug.datastructures import LanguageAccept, MultiDict
 
-from course_ranking.request import Request
+from course_ranking.request import LANGUAGE_TAG, Request
 from search_core.errors import BadRequestError
 from search_service.path_request import PathRequest
 
@@ -21,7 +21,13 @@ def search_request(arguments: MultiDict[str, str]) -> Request:
         group=_switch(arguments, "group", True),
         explain=_switch(arguments, "explain", False),
         spell=_switch(arguments, "spell", True),
+        lang=arguments.get("lang", ""),
     )
+
+
+def browser_language(accepted: LanguageAccept) -> str:
+    """The first in an Accept-Language header. What is no language tag is passed over, since no learner typed it."""
+    return next((tag for tag, quality in accepted if quality and LANGUAGE_TAG.fullmatch(tag)), "")
 
 
 def path_request(arguments: MultiDict[str, str]) -> PathRequest:

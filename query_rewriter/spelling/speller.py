@@ -103,6 +103,10 @@ class Speller:
         self._english = bundle.manifest.stemmer in ("english", "porter", "none")
         self._stop_words = STOP_WORDS | vocabulary.domain_stop_words
 
+    def near(self, word: str) -> list[str]:
+        """The commonest words that are one slip away from a folded word."""
+        return [self._model.vocabulary.words[number] for number in self._model.near(word, 1, 3)]
+
     def correct(self, text: str, codes: Collection[str] = ()) -> str | None:
         """The whole corrected text, or None. The words of the course `codes` that it names are left alone."""
         words = self._words(text, codes)

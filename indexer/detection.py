@@ -1,0 +1,92 @@
+"""Tells which language each course is written in, and tabulates what a query's language is told by."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from math import log
+
+import numpy as np
+from babel import Locale
+from msgspec.structs import replace
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+from indexer.languages import dictionary_languages, letter_models
+from search_core.analysis import fold
+from search_core.corpus import Corpus, Zone
+from search_core.course import Course, course_text
+from search_core.dictionary import dictionary_entries
+from search_core.language_use import LanguageUse
+
+#: Characters. Enough that the description outweighs a title in the language which a course teaches.
+_OPENING = 600
+#: A language that is this likely is taken whatever the other courses are in.
+_SURE = 0.9
+#: A language in which no course is surely written counts as this share of the catalogue.
+_UNSEEN_SHARE = 0.01
+#: So that one of a few courses does not make its words seem very common in their language.
+_MIN_WORDS = 100_000
+
+
+def written_languages(courses: Sequence[Course]) -> list[str]:
+    """A short or mixed text leans to the languages of the catalogue's other courses."""
+    identifier, names = _identifier(), _names()
+    texts = [course_text(course)[:_OPENING].lower() for course in courses]
+    guesses = [identifier.classify(text) for text in texts]
+    sure = Counter(code for code, probability in guesses if probability >= _SURE)
+    seen = sure or Counter(code for code, _ in guesses)
+
+    def likeliest(text: str) -> str:
+        def with_prior(guess: tuple[str, float]) -> float:
+            return log(guess[1] or 1e-30) + log(seen[guess[0]] / seen.total() + _UNSEEN_SHARE)
+
+        return str(max(identifier.rank(text), key=with_prior)[0])
+
+    return [
+        names[code if probability >= _SURE else likeliest(text)]
+        for text, (code, probability) in zip(texts, guesses, strict=True)
+    ]
+
+
+def with_languages(courses: Sequence[Course], written: Sequence[str]) -> list[Course]:
+    """A stated language stays, since a course may be described in one language and taught in another."""
+    return [
+        course if course.language else replace(course, language=language)
+        for course, language in zip(courses, written, strict=True)
+    ]
+
+
+def language_use(corpus: Corpus, written: Sequence[str], catalogue_code: str) -> LanguageUse:
+    names, codes = _names(), dictionary_languages(catalogue_code)
+    listed = [names[code] for code in codes]
+    folded = [fold(spelling) for spelling in corpus.spellings]
+    is_prose = (corpus.stream > 0) & (corpus.zones <= Zone.DESCRIPTION)
+
+    def word_shares(language: str) -> dict[str, float]:
+        own = is_prose & np.array([one == language for one in written])[corpus.rows]
+        counts, totals = np.bincount(corpus.stream[own]), Counter[str]()
+        for number in np.flatnonzero(counts).tolist():
+            totals[folded[number]] += int(counts[number])
+        size = max(totals.total(), _MIN_WORDS)
+        return {word: count / size for word, count in totals.items()}
+
+    return LanguageUse(
+        names=names,
+        listed=listed,
+        shares={language: count / len(written) for language, count in Counter(written).items()},
+        # The empty word gives every language its row.
+        words=dictionary_entries([word_shares(language) | {"": 1.0} for language in listed]),
+        letters=letter_models(codes),
+    )
+
+
+@cache
+def _names() -> dict[str, str]:
+    return {code: str(name) for code, name in Locale("en").languages.items() if "_" not in code}
+
+
+@cache
+def _identifier() -> LanguageIdentifier:
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    # Those with longer codes are mostly dialects and creoles, for which terse text in a large language is mistaken.
+    identifier.set_languages([code for code in identifier.labels if len(code) == 2 and code in _names()])
+    return identifier
