@@ -201,6 +201,7 @@ class Pipeline:
             lambda: self._levels,
             rewrite.titled,
             rewrite.likely_titled,
+            rewrite.language,
         )
         matrix = matrix.having(QUERY_SIGNALS.compute(context, self.ranking))
         if not any(clause.excluded for clause in rewrite.clauses):

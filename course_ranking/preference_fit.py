@@ -82,7 +82,10 @@ def _having(words: str, rows: Rows, avoided: Rows, bundle: Bundle) -> Scores:
     """A title such as "Baking Without Eggs" has the words, and is just what was asked for."""
     values = np.isin(rows, avoided).astype(np.float32)
     key = re.escape(name_key(words))
-    about, lacking = re.compile(rf"(?<!\S){key}"), re.compile(rf"\b(?:without|no|non) {key}|{key} free\b")
+    about, lacking = (
+        re.compile(rf"(?<!\S){key}"),
+        re.compile(rf"\b(?:without|no|non|sans|sin|sem|ohne|без) {key}|{key} free\b"),
+    )
     for at in np.flatnonzero(values)[:_MAX_TITLES].tolist():
         title = name_key(bundle.courses[rows[at]].title)
         values[at] = -1 if lacking.search(title) else _IN_TITLE if about.search(title) else 1

@@ -67,6 +67,7 @@ class QueryContext:
     #: As in a `Rewrite`.
     titled: tuple[int, ...] = ()
     likely_titled: tuple[int, ...] = ()
+    language: str = ""
 
 
 #: Of a course, whatever the query.
@@ -211,6 +212,24 @@ def preference_fit(context: QueryContext) -> Scores | None:
         for preference, avoided in context.preferences.items()
     ]
     return np.sum(fits, axis=0)
+
+
+@QUERY_SIGNALS.add("language", learnable=False)
+def own_language(context: QueryContext) -> Scores | None:
+    """A course in another language than the query's loses, unless the query asks for a language.
+
+    One that has none, as in an earlier bundle, does not. Nor does any if the catalogue lacks the query's language.
+    """
+    columns = context.bundle.columns
+    if len(columns.labels["language"]) < 2 or any(one.kind == "language" for one in context.preferences):
+        return None
+    if (own := columns.label_number("language", context.language)) is None:
+        return None
+    languages, owners = columns.values_of("language", context.rows)
+    values = np.zeros(len(context.rows), np.float32)
+    values[owners] = -1
+    values[owners[languages == own - columns.ranges["language"].start]] = 0
+    return values
 
 
 @QUERY_SIGNALS.add(_TITLE_WEIGHT, part="title", learnable=False)

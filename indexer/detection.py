@@ -25,6 +25,8 @@ _SURE = 0.9
 _UNSEEN_SHARE = 0.01
 #: So that one of a few courses does not make its words seem very common in their language.
 _MIN_WORDS = 100_000
+#: A word that English courses use this often, against another language's courses, is not that language's own.
+_SHARED_TERM = 0.2
 
 
 def written_languages(courses: Sequence[Course]) -> list[str]:
@@ -57,24 +59,30 @@ def with_languages(courses: Sequence[Course], written: Sequence[str]) -> list[Co
 
 def language_use(corpus: Corpus, written: Sequence[str], catalogue_code: str) -> LanguageUse:
     names, codes = _names(), dictionary_languages(catalogue_code)
-    listed = [names[code] for code in codes]
     folded = [fold(spelling) for spelling in corpus.spellings]
     is_prose = (corpus.stream > 0) & (corpus.zones <= Zone.DESCRIPTION)
 
-    def word_shares(language: str) -> dict[str, float]:
+    def word_counts(language: str) -> Counter[str]:
         own = is_prose & np.array([one == language for one in written])[corpus.rows]
         counts, totals = np.bincount(corpus.stream[own]), Counter[str]()
         for number in np.flatnonzero(counts).tolist():
             totals[folded[number]] += int(counts[number])
-        size = max(totals.total(), _MIN_WORDS)
-        return {word: count / size for word, count in totals.items()}
+        return totals
+
+    english = word_counts(names["en"])
+
+    def word_shares(code: str) -> dict[str, float]:
+        """Without the terms that English courses use too, which would seem commoner in a language with few courses."""
+        counts = english if code == "en" else word_counts(names[code])
+        size = max(counts.total(), _MIN_WORDS)
+        return {word: n / size for word, n in counts.items() if code == "en" or english[word] < _SHARED_TERM * n}
 
     return LanguageUse(
         names=names,
-        listed=listed,
+        listed=[names[code] for code in codes],
         shares={language: count / len(written) for language, count in Counter(written).items()},
         # The empty word gives every language its row.
-        words=dictionary_entries([word_shares(language) | {"": 1.0} for language in listed]),
+        words=dictionary_entries([word_shares(code) | {"": 1.0} for code in codes]),
         letters=letter_models(codes),
     )
 

@@ -44,4 +44,5 @@ def _shared_texts(course: Course, separate: Sequence[str]) -> tuple[str, str, st
     """The title, the body, which has the title too, and the tags."""
     title, description = ("" if field in separate else field_text(course, field) for field in ("title", "description"))
     tags = " ".join(field_text(course, field) for field in TAG_FIELDS if field not in separate)
-    return title, course_text(course) if title and description else title or description, tags
+    body = course_text(course) if title and description else title or description
+    return " ".join((title, *course.other_titles)) if title else "", body, tags

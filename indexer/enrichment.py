@@ -25,7 +25,7 @@ from learning_paths.writing import build_syllabus
 from search_core.analysis import name_key, words
 from search_core.bundle import Bundle
 from search_core.corpus import Corpus, Zone
-from search_core.course import Course, course_zones
+from search_core.course import Course, course_zones, titles_of
 from search_core.dictionary import Dictionary
 from search_core.home import Home
 from search_core.inference.device import choose_device
@@ -244,7 +244,8 @@ def _suggestions(
 ) -> Iterator[SuggestionEntry]:
     """A keyword of several words is suggested only if it is among the `terms`."""
     for row, course in enumerate(courses):
-        yield SuggestionEntry(suggestion_key(course.title), SuggestionKind.COURSE, row, inner=False)
+        for key in dict.fromkeys(map(suggestion_key, titles_of(course))):
+            yield SuggestionEntry(key, SuggestionKind.COURSE, row, inner=False)
     for number, text in enumerate(keywords):
         if text in terms or " " not in text:
             yield from from_each_word(text, SuggestionKind.KEYWORD, number)

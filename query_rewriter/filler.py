@@ -1,29 +1,51 @@
-"""Drops the words that could describe any course, so that "python courses" searches as "python" does."""
+"""Drops the words that could describe any course, so that "python courses" and "cours de python" search as "python"."""
 
 import re
+from dataclasses import dataclass
 
-_NOUN = r"(?:(?:an?|the|some|all) )?(?:online )?(?:courses?|class(?:es)?|lessons?|tutorials?|moocs?)(?: online)?"
-_LEADING = re.compile(rf"^\s*{_NOUN} +(?:on|about|in|for|to learn|covering) +", re.IGNORECASE)
-#: A noun that another follows is a part of the subject, as in "lesson planning" and "class actions".
-_LATER = re.compile(
-    rf"(?<=\S) +(?:{_NOUN}(?: +(?:on|about)(?= )|(?= *$| +(?:for|with|in|to|that|OR|NOT)\b| +[-)]))|online *$)",
-    re.IGNORECASE,
-)
-#: Here the course is the subject.
-_IDIOMS = re.compile(
-    r"(?:golf|crash|life|main|race|obstacle) course|(?:social|middle|working|upper|world|asset|abstract) class"
-    r"|(?:and|of|(?:teach|creat|design|sell|build|learn|study)(?:e|ing)?) ",
-    re.IGNORECASE,
-)
+from query_rewriter.language import ENGLISH, QueryLanguage
+from query_rewriter.wording import WORDINGS, Wording, any_of, plain, spoken
 
 
-def without_filler(text: str) -> str:
+@dataclass(frozen=True)
+class _Filler:
+    alone: re.Pattern[str]
+    leading: re.Pattern[str]
+    later: re.Pattern[str]
+    #: Here the course is the subject.
+    idioms: re.Pattern[str]
+
+
+def _filler(language: str, wording: Wording) -> _Filler:
+    noun, about = any_of(wording.course), any_of(wording.about)
+    # In English, a noun that another follows is a part of the subject, as in "lesson planning" and "class actions".
+    if language == ENGLISH:
+        joint, ending = about, r" +(?:on|about)(?= )|(?= *$| +(?:for|with|in|to|that|or|not)\b| +[-)])"
+    else:
+        joint, ending = rf"{about}?(?=\S)", "(?= *$)"
+    return _Filler(
+        alone=re.compile(rf"\s*{noun}\s*"),
+        leading=re.compile(rf"^\s*{noun} +{joint}"),
+        later=re.compile(rf"(?<=\S) +(?:{noun}(?:{ending})|{any_of(wording.online)} *$)"),
+        idioms=re.compile(any_of(wording.not_course)),
+    )
+
+
+_FILLERS = {language: _filler(language, wording) for language, wording in WORDINGS.items()}
+
+
+def without_filler(text: str, language: QueryLanguage) -> str:
     """The end of the text stays as it is unless a word goes there, since it tells whether that word is finished."""
+    for filler in map(_FILLERS.__getitem__, spoken(language)):
+        bare = plain(text)
+        for match in reversed(list(filler.later.finditer(bare))):
+            start = bare.rfind(" ", 0, match.start()) + 1
+            if not filler.idioms.match(bare, start) and not bare.count('"', 0, match.start()) % 2:
+                text = text[: match.start()] + (" " if match.end() >= len(bare.rstrip()) else "") + text[match.end() :]
+        if (leading := filler.leading.match(bare := plain(text))) and not filler.idioms.match(bare.lstrip()):
+            text = text[leading.end() :]
+    return text
 
-    def dropped(match: re.Match[str]) -> str:
-        start = text.rfind(" ", 0, match.start()) + 1
-        if _IDIOMS.match(text, start) or text.count('"', 0, match.start()) % 2:
-            return match[0]
-        return " " if match.end() >= len(text.rstrip()) else ""
 
-    return _LEADING.sub("", _LATER.sub(dropped, text))
+def is_only_filler(text: str, language: QueryLanguage) -> bool:
+    return any(_FILLERS[name].alone.fullmatch(plain(text)) for name in spoken(language))

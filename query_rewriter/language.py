@@ -12,6 +12,8 @@ from search_core.dictionary import Dictionary
 from search_core.language_use import LanguageUse, trigram_codes
 
 ENGLISH = "English"
+#: A row for each language, with each word's share of its text.
+Shares = NDArray[np.float64]
 #: Letters, and the languages that write with them, the likeliest first. The first entry that a text has counts.
 #: A lone Greek letter is a symbol.
 _SCRIPTS = {
@@ -35,23 +37,25 @@ _SCRIPT_PATTERNS = [(regex.compile(letters, regex.V1 | regex.I), own) for letter
 #: Later words and letters are not read, which bounds what a pasted text can cost.
 _MAX_WORDS = 24
 _MAX_LETTERS = 30
-#: How much a word's use in the catalogue counts beside its general use.
-_CATALOGUE_WEIGHT = 0.3
 #: The share of a language's typed words that its list lacks, and how common one of those can be.
 _UNLISTED = 0.02
-_COMMONEST_UNLISTED = 3e-7
+_COMMONEST_UNLISTED = 1e-6
+#: Any word of so few letters may be a name or initials in English.
+_SHORT_NAME = 4
+#: A word that is rarer than this in English is a term or a name, which other languages have too.
+_RARE_TERM = 2e-7
 #: Every language borrows English terms, and English borrows names, at these shares of their use at home.
 _FROM_ENGLISH = 0.02
 _INTO_ENGLISH = 1e-4
-#: How often English is typed with an accent, and with a slip that makes one given other word.
+#: How often English is typed with an accent, and how often a slip makes one given other word.
 _ACCENTED = 0.01
-_SLIP = 1e-3
+_SLIP = 0.01
 #: A language that no course is written in counts as this share of the catalogue.
 _UNSEEN_SHARE = 0.03
-#: In powers of ten. By so much another language must explain a text better for it to be foreign, and by so much a
-#: language may explain it worse and still be what the hint settles on.
-_CONFIDENT = 1.2
-_CONFIDENT_WITH_HINT = 0.3
+#: In powers of ten, by how much another language must explain a text better for it to be foreign.
+_CONFIDENT = 1.3
+_CONFIDENT_WITH_HINT = 0.5
+#: In powers of ten, by how much a language may explain a text worse and still be what the hint settles on.
 _EITHER = 1.0
 
 
@@ -72,6 +76,7 @@ class LanguageDetector:
         if use:
             self._catalogue = Dictionary(use.words)
             self._english = use.listed.index(ENGLISH)
+            self._other_scripts = np.isin(use.listed, [name for own in _SCRIPTS.values() for name in own])
             self._prior = np.log10([use.shares.get(name, 0) + _UNSEEN_SHARE for name in use.listed])
 
     def detect(self, text: str, hint: str = "") -> QueryLanguage:
@@ -87,52 +92,66 @@ class LanguageDetector:
             return QueryLanguage(hinted)
 
         folded = [fold(word)[:_MAX_LETTERS] for word in typed]
-        general = self._general_use(folded, use)
-        shares = general + _CATALOGUE_WEIGHT * self._catalogue.frequencies(folded)
-        if not text.isascii():
-            shares[self._english] *= [1 if word.isascii() else _ACCENTED for word in typed]
-        scores = self._scores(shares)
-        if scores.argmax() != self._english:  # which keeps the search for slips from most English queries
-            self._allow_for_slips(typed, folded, shares)
-            scores = self._scores(shares)
-        lead = scores - scores[self._english]
+        general = self._general.frequencies(folded)
+        known, spelt = self._with_catalogue(general, folded), _by_spelling(folded, use)
+        spelt[self._english, [len(word) <= _SHORT_NAME for word in folded]] = _COMMONEST_UNLISTED
+        accents = np.array([1 if word.isascii() else _ACCENTED for word in typed])
+        lead = self._lead(np.maximum(known, spelt), accents)
+        slips = np.zeros_like(known)
+        if lead.max() > 0 or hinted not in ("", ENGLISH):  # which spares most English queries the search for slips
+            slips = self._as_slips(folded, known)
+            known = known + slips
+            lead = self._lead(np.maximum(known, spelt), accents)
 
-        if hinted and self._could_be(hinted, scores, general, use):
-            return QueryLanguage(
-                hinted, hinted in use.listed and bool(lead[use.listed.index(hinted)] > _CONFIDENT_WITH_HINT)
-            )
-        likelihoods = scores + self._prior
-        if is_foreign := bool(lead.max() > _CONFIDENT):
+        own = use.listed.index(hinted) if hinted in use.listed else None
+        is_foreign = bool(lead.max() > _CONFIDENT)
+        if own is not None and lead[own] > max(_CONFIDENT_WITH_HINT, lead.max() - _EITHER):
+            return QueryLanguage(hinted, True)
+        if hinted and not is_foreign and self._is_shared(general, slips, own):
+            return QueryLanguage(hinted)
+        likelihoods = lead + self._prior
+        if is_foreign:
             likelihoods[self._english] = -np.inf
-        return QueryLanguage(use.listed[likelihoods.argmax()], is_foreign)
+        best = int(likelihoods.argmax())
+        if is_foreign and (known[best] > spelt[best]).mean() < 0.5:  # letters alone name no language
+            return QueryLanguage(hinted if own is None else "", True)
+        return QueryLanguage(use.listed[best], is_foreign)
 
-    def _general_use(self, folded: list[str], use: LanguageUse) -> NDArray[np.float64]:
-        """Each word's share of each language's text. One that is not listed gets a share by how it is spelt."""
-        starts = np.cumsum([0, *(len(word) + 2 for word in folded[:-1])])
-        letters = use.letters[trigram_codes("  " + "  ".join(folded) + " ")]
-        spelt = 10.0 ** np.add.reduceat(letters, starts, dtype=np.float64).T
-        return np.maximum(self._general.frequencies(folded), np.minimum(_UNLISTED * spelt, _COMMONEST_UNLISTED))
+    def _with_catalogue(self, general: Shares, folded: list[str]) -> Shares:
+        """A word that English courses use much is a subject, and as much likelier in every language that has it."""
+        used = self._catalogue.frequencies(folded)
+        shared = np.minimum(general / np.maximum(general[self._english], _COMMONEST_UNLISTED), 1)
+        known: Shares = general + np.maximum(used, shared * used[self._english])
+        return known
 
-    def _scores(self, shares: NDArray[np.float64]) -> NDArray[np.float64]:
-        borrowing = np.maximum(shares, _FROM_ENGLISH * shares[self._english])
-        borrowing[self._english] += _INTO_ENGLISH * shares.max(axis=0)
-        scores: NDArray[np.float64] = np.log10(borrowing).sum(axis=1)
-        return scores
+    def _lead(self, shares: Shares, accents: Shares) -> Shares:
+        """By how many powers of ten each language explains the words better than English."""
+        english = shares[self._english] * accents
+        ratios = np.maximum(shares, _FROM_ENGLISH * english) / (english + _INTO_ENGLISH * shares.max(axis=0))
+        lead: Shares = np.log10(ratios).sum(axis=1)
+        lead[self._english], lead[self._other_scripts] = 0, -np.inf
+        return lead
 
-    def _allow_for_slips(self, typed: list[str], folded: list[str], shares: NDArray[np.float64]) -> None:
-        english = shares[self._english]
+    def _as_slips(self, folded: list[str], known: Shares) -> Shares:
+        shares = np.zeros_like(known)
         for at, word in enumerate(folded):
-            if typed[at].isascii() and english[at] < _COMMONEST_UNLISTED and (near := self._near(word)):
-                meant = self._general.frequencies(near) + _CATALOGUE_WEIGHT * self._catalogue.frequencies(near)
-                shares[:, at] += _SLIP * meant.max(axis=1)
+            if known[self._english, at] < _COMMONEST_UNLISTED and (near := self._near(word)):
+                shares[:, at] = _SLIP * (self._general.frequencies(near) + self._catalogue.frequencies(near)).max(1)
+        return shares
 
-    def _could_be(
-        self, language: str, scores: NDArray[np.float64], general: NDArray[np.float64], use: LanguageUse
-    ) -> bool:
-        """General use counts by itself too, since a catalogue has "python" only in the languages of its courses."""
-        for own in scores, self._scores(general):
-            # With no list of the language's words, it could be a text that most languages share.
-            score = own[use.listed.index(language)] if language in use.listed else np.median(own)
-            if own.max() - score < _EITHER:
-                return True
-        return False
+    def _is_shared(self, general: Shares, slips: Shares, language: int | None) -> bool:
+        """Whether the language uses the words about as often as English. One with no list does as most others do."""
+        own, own_slips = (np.median(one, axis=0) if language is None else one[language] for one in (general, slips))
+        english = general[self._english]
+        if (slips[self._english] > english + own + own_slips).any():  # misspelt English
+            return False
+        ratios = np.maximum(own, _RARE_TERM) / np.maximum(english, _RARE_TERM)
+        return bool(np.log10(np.minimum(ratios, 1)).sum() > -_EITHER)
+
+
+def _by_spelling(folded: list[str], use: LanguageUse) -> Shares:
+    """What each word's share would be if a language's list only happened to lack it."""
+    starts = np.cumsum([0, *(len(word) + 2 for word in folded[:-1])])
+    letters = use.letters[trigram_codes("  " + "  ".join(folded) + " ")]
+    spelt: Shares = 10.0 ** np.add.reduceat(letters, starts, dtype=np.float64).T
+    return np.minimum(_UNLISTED * spelt, _COMMONEST_UNLISTED)

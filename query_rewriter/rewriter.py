@@ -8,8 +8,8 @@ from dataclasses import replace
 from query_rewriter.clauses import GENERIC_WORDS, ClauseBuilder, content_words
 from query_rewriter.directory import Directory
 from query_rewriter.everyday import everyday_spans
-from query_rewriter.filler import without_filler
-from query_rewriter.language import LanguageDetector
+from query_rewriter.filler import is_only_filler, without_filler
+from query_rewriter.language import LanguageDetector, QueryLanguage
 from query_rewriter.naming import person_spans, provider_spans
 from query_rewriter.preferences import PreferenceSplit, split_preferences
 from query_rewriter.quantities import quantity_spans
@@ -60,26 +60,26 @@ class Rewriter:
         text = unicodedata.normalize("NFC", text)
         parse(text, self._phrase_length)  # refuses a costly query before any time goes on its spelling
         language = self.detector.detect(text, lang)
-        rewrite = self._rewrite(text, language.name, ranking, degraded, spell=spell, tentative=tentative)
+        rewrite = self._rewrite(text, language, ranking, degraded, spell=spell, tentative=tentative)
         return replace(rewrite, language=language.name, is_foreign=language.is_foreign)
 
     def _rewrite(
-        self, text: str, language: str, ranking: Ranking, degraded: list[str], *, spell: bool, tentative: bool
+        self, text: str, language: QueryLanguage, ranking: Ranking, degraded: list[str], *, spell: bool, tentative: bool
     ) -> Rewrite:
         titles, corrected = self._titles_named(text), None
-        spans = list(self._spans(text, ranking, is_title=bool(titles.exact)))
+        spans = list(self._spans(text, language, ranking, is_title=bool(titles.exact)))
         if spell and ranking.spelling and titles == NamedTitles():
             corrected = optional("spelling", degraded, self.speller.correct, text, self._names_in(text, spans))
         if corrected:
             text, titles = corrected, self._titles_named(corrected)
-            spans = list(self._spans(text, ranking, is_title=bool(titles.exact)))
+            spans = list(self._spans(text, language, ranking, is_title=bool(titles.exact)))
 
         split = split_preferences(text, [span for span in spans if tentative or not span.is_tentative])
-        if split.preferences and not titles.exact and not _names_a_subject(split):
+        if split.preferences and not titles.exact and not _names_a_subject(split, language):
             preferences = tuple(replace(one, strict=one.kind in _STRICT_ALONE) for one in split.preferences)
             return Rewrite((_EVERY_COURSE,), corrected, preferences)
 
-        subject = without_filler(split.text)
+        subject = without_filler(split.text, language)
         if titles.exact and not QUOTED.search(text):  # a title's AND, NOT and dashes are no operators
             searches = [Conjunction(tuple(Operand(token) for token in subject.split() if words(token)))]
         else:
@@ -97,10 +97,10 @@ class Rewriter:
             tentative=split.tentative,
         )
 
-    def _spans(self, text: str, ranking: Ranking, *, is_title: bool) -> Iterator[Span]:
+    def _spans(self, text: str, language: QueryLanguage, ranking: Ranking, *, is_title: bool) -> Iterator[Span]:
         length = len(words(text))
         if ranking.preferences and length <= _MAX_PREFERENCE_WORDS:
-            yield from everyday_spans(text, self._view.bundle.columns, self._is_term, is_title=is_title)
+            yield from everyday_spans(text, language, self._view.bundle.columns, self._is_term, is_title=is_title)
             yield from () if is_title else quantity_spans(text, self._view)
         if ranking.preferences and length <= _MAX_NAMING_WORDS and not is_title:
             codes = self.directory.codes_in(text)
@@ -136,10 +136,10 @@ class Rewriter:
         return 1
 
 
-def _names_a_subject(split: PreferenceSplit) -> bool:
+def _names_a_subject(split: PreferenceSplit, language: QueryLanguage) -> bool:
     """One who types "free online courses" is browsing."""
     others = set(map(fold, content_words(words(split.text), may_be_empty=True))) - split.kept_words
-    return not GENERIC_WORDS.issuperset(map(singular, others))
+    return not GENERIC_WORDS.issuperset(singular(word) for word in others if not is_only_filler(word, language))
 
 
 def _with_or_as_operator(text: str) -> str:

@@ -44,6 +44,8 @@ class Course(msgspec.Struct, frozen=True):
     availability: str = ""
     #: The source's other columns, under their own names.
     extra: dict[str, Any] = {}
+    #: The title in the course's other languages.
+    other_titles: tuple[str, ...] = ()
 
     # Indexing fills in the rest.
     topic: str = ""
@@ -56,6 +58,10 @@ class Course(msgspec.Struct, frozen=True):
 
 def languages_of(course: Course) -> list[str]:
     return course.language.split(LANGUAGE_SEPARATOR) if course.language else []
+
+
+def titles_of(course: Course) -> tuple[str, ...]:
+    return course.title, *course.other_titles
 
 
 def course_text(course: Course) -> str:

@@ -118,6 +118,7 @@ class Ranking(_Section, frozen=True):
     graph_expansion: Weight = 0.2
     word_expansion: Weight = 0.3
     preferences: Weight = 0.8
+    language: Weight = 0.5
     rerank: Weight = 0.25
     feedback: Weight = 1.0
     popularity: Weight = 0.3

@@ -216,7 +216,10 @@ class Suggester:
                     yield rank, whole
             elif namesakes[key] < (most := size if key in prefixes else _NAMESAKES):
                 read[key] += 1
-                if read[key] <= _NAMESAKES_READ * most and _identity(course := self._course(number)) not in offered:
+                if (
+                    read[key] <= _NAMESAKES_READ * most
+                    and _identity(course := self._course(number, key)) not in offered
+                ):
                     offered.add(_identity(course))
                     namesakes[key] += 1
                     yield rank, course
@@ -234,10 +237,12 @@ class Suggester:
             return None
         return Suggestion(entity.name, "entity")
 
-    def _course(self, row: int) -> Suggestion:
+    def _course(self, row: int, key: str = "") -> Suggestion:
+        """Under the title that has the key, if it has titles in several languages."""
         course = self._view.course(row)
+        title = next((other for other in course.other_titles if suggestion_key(other) == key), course.title)
         details = (*providers(course), course.code, term(course))
-        return Suggestion(course.title, "course", course.id, tuple(filter(None, details)))
+        return Suggestion(title, "course", course.id, tuple(filter(None, details)))
 
 
 def _best_first(

@@ -13,6 +13,7 @@ from course_ranking.constraints import ALL_WORDS, PINNED
 from course_ranking.request import Request
 from course_ranking.reranking import CROSS_ENCODER
 from es_plugin.site.matches import Matches
+from search_core.course import titles_of
 from search_core.errors import OverloadedError
 from search_core.settings import Proxy
 from search_service.searcher import Searcher
@@ -52,7 +53,7 @@ class Ranker:
         self._settings = settings
         self._running: dict[str, asyncio.Future[Answer | None]] = {}
         self._cache = LRUCache[str, Answer](CACHED_IDS, cache_cost)
-        self.titles = cache(lambda: Titles(course.title for course in searcher.bundle.courses))
+        self.titles = cache(lambda: Titles(map(titles_of, searcher.bundle.courses)))
 
     async def answer(self, text: str, deadline: float) -> Answer:
         """Raises TimeoutError at the `time.monotonic` deadline. The work goes on, so the next request finds it."""

@@ -13,7 +13,7 @@ from search_core.manifest import SiteCopy
 
 Row = dict[str, Any]
 
-_LISTS = ("org", "subjects", "skills", "instructors")
+_LISTS = ("other_titles", "org", "subjects", "skills", "instructors")
 
 
 def copy_courses(index: SiteIndex, profile: Profile | None, take: Callable[[str, Row], object]) -> SiteCopy:
@@ -57,5 +57,7 @@ def _row(source: dict[str, Any], profile: Profile) -> Row:
             texts = [str(value) for value in values if value != row.get("title")]
             row[field] = "\n\n".join(text for text in texts if not any(text in other != text for other in texts))
         elif values:
-            row[field] = values if field in _LISTS else values[0]
+            row[field] = values if field in _LISTS or (field == "language" and len(values) > 1) else values[0]
+    if others := [title for title in row.pop("other_titles", ()) if title != row.get("title")]:
+        row["other_titles"] = others
     return row

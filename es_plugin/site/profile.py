@@ -14,7 +14,7 @@ from search_core.toml_files import read_toml
 
 Kind = Literal["match", "match_phrase", "multi_match", "query_string", "simple_query_string"]
 Field = Literal[
-    "title", "description", "url", "code", "org", "subjects", "skills", "instructors",
+    "title", "other_titles", "description", "url", "code", "org", "subjects", "skills", "instructors",
     "level", "language", "price", "rating", "popularity", "availability",
 ]  # fmt: skip
 _BUILT_IN = files("mappings") / "sites"

@@ -79,7 +79,9 @@ def page_request(asked: Request, searcher: Searcher) -> Request:
     )
     text = asked.text.strip()
     spell = asked.spell or not text
-    return Request(text, start=asked.start, filters=tuple(dict.fromkeys(filters)), sort=sort, spell=spell, lang=asked.lang)
+    return Request(
+        text, start=asked.start, filters=tuple(dict.fromkeys(filters)), sort=sort, spell=spell, lang=asked.lang
+    )
 
 
 def declined_correction(asked: Request, searcher: Searcher) -> str | None:

@@ -35,6 +35,11 @@ def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blu
     }
     routes.record_once(lambda state: state.app.jinja_env.globals.update(shared))
 
+    @routes.after_request
+    def vary(response: Response) -> Response:
+        response.vary.add("Accept-Language")
+        return response
+
     @routes.get("/")
     def search() -> str | AnyResponse:
         searcher = live.current()

@@ -4,6 +4,7 @@ import pytest
 
 from query_rewriter.codes import Codes
 from query_rewriter.filler import without_filler
+from query_rewriter.language import QueryLanguage
 from query_rewriter.people import People
 from query_rewriter.providers import Providers
 from search_core.analysis import code_key
@@ -87,4 +88,4 @@ def test_a_code_has_many_spellings(typed, exact, longer):
     ],
 )
 def test_filler_goes_unless_it_is_the_subject(typed, searched):
-    assert without_filler(typed).strip() == searched
+    assert without_filler(typed, QueryLanguage("English")).strip() == searched

@@ -2,8 +2,9 @@
 
 import pytest
 
+import moocsearch
 from es_plugin.site.profile import profile_names
-from tests.site_proxy.harness import call
+from tests.site_proxy.harness import call, fill, proxying
 from tests.site_proxy.platforms import (
     ORGS,
     PLATFORMS,
@@ -79,3 +80,26 @@ def test_moodles_wildcards_are_read_as_words_and_the_corrected_ones_are_highligh
 def test_the_query_that_defines_a_catalogue_is_never_widened(site_of, cluster, query, fields):
     body = discovery_boosted({"query_string": {"query": query, "analyze_wildcard": True, **fields}})
     assert assert_untouched(site_of(cluster, "course-discovery"), body).ids
+
+
+def test_a_richie_course_is_first_for_its_title_in_each_language(cluster, tmp_path):
+    titles = {"en": "Bread at Home", "fr": "Le pain maison", "es": "Pan casero"}
+    documents = {
+        "bread": {"title": titles, "course_runs": [{"languages": ["fr"]}, {"languages": ["en", "fr"]}]},
+        **{
+            code: {"title": {code: f"{title} 2"}, "description": {code: f"{title}. {title}."}}
+            for code, title in titles.items()
+        },
+    }
+    lines = [line for key, one in documents.items() for line in ({"index": {"_id": key}}, one | {"is_listed": True})]
+    fill(cluster, "translated", "richie")
+    assert not call(cluster, "/translated/_bulk?refresh=true", lines).json["errors"]
+    moocsearch.index(f"{cluster}/translated", home=tmp_path, site="richie")
+    search = moocsearch.Search(tmp_path)
+    with proxying(tmp_path, cluster, profile="richie") as (proxy, _):
+        for title in titles.values():
+            reply = call(proxy, "/translated/_search", richie_search(title))
+            assert reply.rewritten
+            assert reply.ids[0] == search.search(title).hits[0].id == "bread"
+            assert title in [one.text for one in search.suggest(title[:-2]) if one.id == "bread"]
+    assert search.search("pan casero").hits[0].language == "French, English"

@@ -81,7 +81,7 @@ def test_weights_keep_our_order_and_fit_a_float_with_room_for_the_sites_score(se
 
 
 def test_titles_are_found_by_whole_words_whatever_their_case_or_punctuation():
-    titles = Titles(["Art", "Smart Cities", "The Art of War", "ART!", "Art, Art and Art", "", "Économie"])
+    titles = Titles(zip(["Art", "Smart Cities", "The Art of War", "ART!", "Art, Art and Art", "", "Économie"]))
     assert titles.find("art") == ([0, 3], [0, 2, 3, 4])
     assert titles.find("economie") == ([6], [6])
     assert titles.find("war art") == titles.find("?") == ([], [])
