@@ -99,7 +99,7 @@ def _build(
     sources, site = _read(settings)
     for report in sources.reports:
         progress.source_read(report)
-    written = written_languages(sources.courses)
+    written = written_languages(sources.courses, language_code(settings.models.stemmer))
     sources = LoadedSources(with_languages(sources.courses, written), sources.reports)
     kept = list(dict.fromkeys(name for course in sources.courses for name in course.extra))
     private = private_columns(kept, rules, settings.search.added_facets)

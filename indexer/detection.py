@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
-from math import log
 
 import numpy as np
 from babel import Locale
@@ -22,26 +21,23 @@ _OPENING = 600
 #: A language that is this likely is taken whatever the other courses are in.
 _SURE = 0.9
 #: A language in which no course is surely written counts as this share of the catalogue.
-_UNSEEN_SHARE = 0.01
+_UNSEEN_SHARE = 0.002
 #: So that one of a few courses does not make its words seem very common in their language.
 _MIN_WORDS = 100_000
 #: A word that English courses use this often, against another language's courses, is not that language's own.
 _SHARED_TERM = 0.2
 
 
-def written_languages(courses: Sequence[Course]) -> list[str]:
-    """A short or mixed text leans to the languages of the catalogue's other courses."""
+def written_languages(courses: Sequence[Course], catalogue_code: str) -> list[str]:
+    """A short or mixed text leans to the languages of the catalogue's other courses, and to that of its settings."""
     identifier, names = _identifier(), _names()
     texts = [course_text(course)[:_OPENING].lower() for course in courses]
     guesses = [identifier.classify(text) for text in texts]
-    sure = Counter(code for code, probability in guesses if probability >= _SURE)
-    seen = sure or Counter(code for code, _ in guesses)
+    seen = Counter([catalogue_code, *(code for code, probability in guesses if probability >= _SURE)])
+    priors = {code: seen[code] / seen.total() + _UNSEEN_SHARE for code in identifier.labels}
 
     def likeliest(text: str) -> str:
-        def with_prior(guess: tuple[str, float]) -> float:
-            return log(guess[1] or 1e-30) + log(seen[guess[0]] / seen.total() + _UNSEEN_SHARE)
-
-        return str(max(identifier.rank(text), key=with_prior)[0])
+        return str(max(identifier.rank(text), key=lambda guess: guess[1] * priors[guess[0]])[0])
 
     return [
         names[code if probability >= _SURE else likeliest(text)]

@@ -74,6 +74,9 @@ def _exclusion_spans(text: str, bare: str, language: QueryLanguage) -> Iterator[
     for name in spoken(language):
         if _NOT_AVOIDING[name].search(bare) or not (match := _AVOID[name].search(bare.rstrip())):
             continue
+        wish = match[0].lstrip(", ")
+        if _NO_EXPERIENCE.match(wish) or _FREE.match(wish):
+            continue
         if not STOP_WORDS.issuperset(map(fold, words(text[: match.start()])[-1:])):
             avoided = text[match.start(1) : match.end(1)]
             yield Span(*match.span(), "exclusion", avoided, avoid=avoided)

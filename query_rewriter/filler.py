@@ -37,13 +37,12 @@ _FILLERS = {language: _filler(language, wording) for language, wording in WORDIN
 def without_filler(text: str, language: QueryLanguage) -> str:
     """The end of the text stays as it is unless a word goes there, since it tells whether that word is finished."""
     for filler in map(_FILLERS.__getitem__, spoken(language)):
-        bare = plain(text)
+        if (leading := filler.leading.match(bare := plain(text))) and not filler.idioms.match(bare.lstrip()):
+            text, bare = text[leading.end() :], bare[leading.end() :]
         for match in reversed(list(filler.later.finditer(bare))):
             start = bare.rfind(" ", 0, match.start()) + 1
             if not filler.idioms.match(bare, start) and not bare.count('"', 0, match.start()) % 2:
                 text = text[: match.start()] + (" " if match.end() >= len(bare.rstrip()) else "") + text[match.end() :]
-        if (leading := filler.leading.match(bare := plain(text))) and not filler.idioms.match(bare.lstrip()):
-            text = text[leading.end() :]
     return text
 
 

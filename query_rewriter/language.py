@@ -40,8 +40,9 @@ _MAX_LETTERS = 30
 #: The share of a language's typed words that its list lacks, and how common one of those can be.
 _UNLISTED = 0.02
 _COMMONEST_UNLISTED = 1e-6
-#: Any word of so few letters may be a name or initials in English.
+#: Any word of so few letters may be a name or initials in English, at this share of its use elsewhere.
 _SHORT_NAME = 4
+_SHORT_INTO_ENGLISH = 0.02
 #: A word that is rarer than this in English is a term or a name, which other languages have too.
 _RARE_TERM = 2e-7
 #: Every language borrows English terms, and English borrows names, at these shares of their use at home.
@@ -94,7 +95,9 @@ class LanguageDetector:
         folded = [fold(word)[:_MAX_LETTERS] for word in typed]
         general = self._general.frequencies(folded)
         known, spelt = self._with_catalogue(general, folded), _by_spelling(folded, use)
-        spelt[self._english, [len(word) <= _SHORT_NAME for word in folded]] = _COMMONEST_UNLISTED
+        is_short = [len(word) <= _SHORT_NAME and word.isascii() for word in typed]
+        names = np.maximum(_SHORT_INTO_ENGLISH * general.max(axis=0), _COMMONEST_UNLISTED)
+        spelt[self._english, is_short] = names[is_short]
         accents = np.array([1 if word.isascii() else _ACCENTED for word in typed])
         lead = self._lead(np.maximum(known, spelt), accents)
         slips = np.zeros_like(known)

@@ -11,6 +11,8 @@ from course_ranking.quality import Quality
 from course_ranking.signals import CourseContext, QueryContext
 from query_rewriter.expansion import ExpandedCourses
 from search_core.analysis import code_key
+from search_core.columns import Columns, write_columns
+from search_core.course import Course
 from search_core.events import query_key
 from search_core.learned import Learned
 from search_core.rewrite import Preference
@@ -136,6 +138,18 @@ def test_preference_fit(bundle):
     assert fit("provider", "Any", ("price:..10",)) == about(7.5, 0, 3, 0)
     assert fit("exclusion", "cello", avoid="cello", having=[1, 3]) == about(0, -6, 0, -3)
     assert signals.preference_fit(query(bundle)) is None
+
+
+def test_own_language(bundle, tmp_path):
+    languages = ["French", "English, French", "English", ""]
+    write_columns([Course(str(row), "Violin", language=one) for row, one in enumerate(languages)], tmp_path)
+    bundle.columns = Columns(tmp_path)
+    assert signals.own_language(query(bundle, language="French")) == about(0, 0, -1, 0)
+    assert signals.own_language(query(bundle, language="English")) == about(-1, 0, 0, 0)
+    asked = {Preference("in English", None, None, "violin", "language", "English"): ROWS[:0]}
+    assert signals.own_language(query(bundle, preferences=asked, language="French")) is None
+    assert signals.own_language(query(bundle, language="Thai")) is None
+    assert signals.own_language(query(bundle)) is None
 
 
 def test_title_match(bundle):

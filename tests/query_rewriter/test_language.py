@@ -56,7 +56,7 @@ def test_the_facet_and_the_filter_cover_every_course_and_a_stated_language_stays
 )
 def test_a_short_or_mixed_text_among_english_courses(title, description, language):
     courses = [Course("a", title, description), Course("b", "Python", DESCRIBED["English"])]
-    assert with_languages(courses, written_languages(courses))[0].language == language
+    assert with_languages(courses, written_languages(courses, "en"))[0].language == language
 
 
 @pytest.mark.parametrize(
