@@ -9,7 +9,8 @@ from indexer.languages import common_words, dictionary
 from search_core.analysis import fold, is_unspaced
 from search_core.corpus import Corpus, Zone
 from search_core.dictionary import Dictionary
-from search_core.vocabulary import VocabularyTables, letter_codes, letter_set
+from search_core.language_use import TRIGRAMS, trigram_codes
+from search_core.vocabulary import VocabularyTables, letter_set
 
 #: A misspelling is seldom repeated in this many courses.
 _SOUND_COURSES = 5
@@ -58,7 +59,7 @@ def build_vocabulary(
 
 
 def _trigrams(words: list[str]) -> NDArray[np.float64]:
-    letters = letter_codes("  " + "  ".join(filter(str.isalpha, words)) + " ").astype(np.int64)
-    counts = np.bincount(letters[:-2] << 10 | letters[1:-1] << 5 | letters[2:], minlength=1 << 15).reshape(32, 32, 32)
+    codes = trigram_codes("  " + "  ".join(filter(str.isalpha, words)) + " ")
+    counts = np.bincount(codes, minlength=TRIGRAMS).reshape(32, 32, 32)
     smoothed = counts + _PSEUDOCOUNT
     return smoothed / smoothed.sum(axis=2, keepdims=True)

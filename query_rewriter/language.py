@@ -84,10 +84,12 @@ class LanguageDetector:
         """`hint` is an ISO 639 code. It only settles a text that could be in several languages."""
         use = self._use
         hinted = use.names.get(hint, "") if use else ""
-        for pattern, own in () if text.isascii() else _SCRIPT_PATTERNS:
+        for pattern, names in () if text.isascii() else _SCRIPT_PATTERNS:
             if pattern.search(text):
                 shares = use.shares if use else {}
-                return QueryLanguage(hinted if hinted in own else max(own, key=lambda one: shares.get(one, 0)), True)
+                return QueryLanguage(
+                    hinted if hinted in names else max(names, key=lambda one: shares.get(one, 0)), True
+                )
         typed = [word for word in words(text)[:_MAX_WORDS] if word.isalpha()]
         if not use or not typed:
             return QueryLanguage(hinted)

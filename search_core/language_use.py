@@ -29,7 +29,7 @@ class LanguageUse(Tables):
     letters: NDArray[np.float16]
 
 
-def trigram_codes(text: str) -> NDArray[np.uint32]:
+def trigram_codes(text: str) -> NDArray[np.int64]:
     """Of folded words that have two spaces before each and one after the last."""
-    letters = letter_codes(text)
+    letters = letter_codes(text).astype(np.int64)
     return letters[:-2] << 10 | letters[1:-1] << 5 | letters[2:]
