@@ -33,6 +33,7 @@ from course_ranking.signals import (
 from es_plugin.engine import NO_ROWS, Engine, Retrieval
 from query_rewriter.clauses import quoted_slot
 from query_rewriter.enrichment import EnrichedClause, enrich, enriched_rewrite
+from query_rewriter.forms import QueryForms
 from query_rewriter.query_rules import QueryRules
 from query_rewriter.rewriter import Rewriter
 from rerank_server.relevance import Relevance
@@ -173,8 +174,9 @@ class Pipeline:
         """The match set with its raw features, and the rewrite with what the query's vectors added to it."""
         bundle, text = self.bundle, rewrite.corrected or typed
         clauses = [enrich(clause, self.view, self.embedder, self.ranking, degraded) for clause in rewrite.clauses]
+        forms = QueryForms.of(self.view, rewrite.language)
         avoided = {
-            one: Clause(one.avoid, (quoted_slot(one.avoid, bundle.analyzer),))
+            one: Clause(one.avoid, (quoted_slot(one.avoid, bundle.analyzer, forms),))
             for one in rewrite.preferences
             if one.avoid
         }

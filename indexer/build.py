@@ -25,10 +25,11 @@ from indexer.languages import language_code
 from indexer.progress import Progress
 from indexer.site_source import read_site
 from indexer.sources import LoadedSources, read_sources
+from indexer.word_forms import build_word_forms, stemming_languages
 from promotion.drafting import drafting
 from promotion.history import served_versions
 from promotion.switching import promote
-from search_core.analysis import Analyzer
+from search_core.analyzer import Analyzer
 from search_core.bundle import Bundle, model_folder
 from search_core.columns import write_columns
 from search_core.corpus import Corpus
@@ -202,7 +203,7 @@ def _write_bundle(
         previous = None
     with ThreadPoolExecutor(1) as pool:  # embedding leaves the interpreter free
         corpus = pool.submit(Corpus, courses)
-        analysed = pool.submit(analyse, courses, Analyzer(models.stemmer), separate)
+        analysed = pool.submit(_analysed, courses, written, separate, models.stemmer, folder)
         import_keybert = partial(pool.submit, import_module, "keybert")  # which takes seconds
         embedded = embed_courses(courses, embedder, previous, folder, progress, import_keybert)
     vectors = Vectors(folder)
@@ -234,6 +235,16 @@ def _write_bundle(
     )
     seal(manifest, folder)
     return embedded, courses, documents
+
+
+def _analysed(
+    courses: Sequence[Course], written: Sequence[str], separate: Sequence[str], stemmer: str, folder: Path
+) -> list[Document]:
+    """Also writes the forms of the courses' words."""
+    languages = stemming_languages(written, stemmer)
+    forms = build_word_forms(courses, languages, separate, stemmer)
+    forms.write(folder)
+    return analyse(courses, languages, Analyzer(stemmer, forms.simplified), separate)
 
 
 def _tuned(previous: Bundle | None, name: str, kind: Kind) -> Path | None:

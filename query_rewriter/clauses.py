@@ -1,4 +1,4 @@
-"""One parsed search to a Clause, with a slot for each word and alternatives from completion and synonyms."""
+"""One parsed search to a Clause, with a slot for each word and alternatives from its forms, completion and synonyms."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,10 +8,12 @@ import regex
 from query_rewriter.codes import NamedCodes
 from query_rewriter.completion import completions
 from query_rewriter.directory import Directory
+from query_rewriter.forms import QueryForms
 from query_rewriter.query_rules import QueryRules
 from query_rewriter.syntax import Conjunction
 from query_rewriter.titles import SAME_NUMBER
-from search_core.analysis import STOP_WORDS, WORD, Analyzer, fold, singular, words
+from search_core.analysis import STOP_WORDS, WORD, fold, singular, words
+from search_core.analyzer import Analyzer
 from search_core.rewrite import Alternative, Clause, Origin, Slot
 from search_core.view import CatalogueView
 
@@ -32,12 +34,13 @@ class ClauseBuilder:
     directory: Directory
     #: The weight of finding the words of a known phrase side by side. With 0 no phrase is looked for.
     phrase_weight: float
+    forms: QueryForms | None
 
     def build(self, search: Conjunction, query: str = "", preference_words: frozenset[str] = frozenset()) -> Clause:
         """`query` is the whole text, whose last word may be unfinished. `preference_words` need not match."""
         analyzer, written = self.view.bundle.analyzer, " ".join(operand.text for operand in search.operands)
         search, query = self._in_lower_case(search, written), query.lower()
-        quoted = [quoted_slot(operand.text, analyzer) for operand in search.operands if operand.quoted]
+        quoted = [quoted_slot(operand.text, analyzer, self.forms) for operand in search.operands if operand.quoted]
         loose = [
             (word, operand.required)
             for operand in search.operands
@@ -45,7 +48,7 @@ class ClauseBuilder:
             for word in words(operand.text)
         ]
         typed = [word for word, _ in loose]
-        slots = self._word_slots(loose, bool(quoted), preference_words)
+        slots = self._word_slots(loose, written.lower(), bool(quoted), preference_words)
         text = " ".join(" ".join(operand.text for operand in search.operands).replace("*", " ").split())
 
         starred = query.endswith("*")
@@ -59,13 +62,25 @@ class ClauseBuilder:
             if not starred or not self.view.vocabulary.count(fold(last)):
                 text = text.removesuffix(last) + longer[0].text
 
-        every_slot = (*quoted, *slots.values(), *self._phrase_slots(typed))
+        of_words = self.forms.with_stems(list(slots.values())) if self.forms else slots.values()
+        every_slot = (*quoted, *of_words, *self._phrase_slots(typed))
         kept = tuple(slot for at, slot in enumerate(every_slot) if slot.required or at < _MAX_SLOTS)
         is_strict = quoted or any(required for _, required in loose)
         codes = NamedCodes() if is_strict else self.directory.codes_in(written)
-        excluded = tuple(by_exact_forms(self.build(other), analyzer) for other in search.excluded)
+        excluded = tuple(self._by_exact_forms(self.build(other)) for other in search.excluded)
         clause = Clause(text, kept, codes.exact, excluded, codes.longer)
         return self._with_synonyms(self._with_numerals(clause, typed), typed)
+
+    def _by_exact_forms(self, clause: Clause) -> Clause:
+        """For an exclusion in brackets, whose words are not quoted."""
+        exact_terms = self.view.bundle.analyzer.exact_terms
+
+        def exact(slot: Slot) -> Slot:
+            choices = (replace(one, exact=exact_terms(one.text)) for one in slot.alternatives if one.origin != "form")
+            slot = replace(slot, alternatives=tuple(choices))
+            return self.forms.with_plurals(slot) if self.forms else slot
+
+        return replace(clause, slots=tuple(map(exact, clause.slots)))
 
     def _in_lower_case(self, search: Conjunction, written: str) -> Conjunction:
         """So that case changes no result. Capitals stay where they make another word, as in "IT" among lower case."""
@@ -90,10 +105,13 @@ class ClauseBuilder:
         return clause
 
     def _word_slots(
-        self, loose: list[tuple[str, bool]], has_quote: bool, preference_words: frozenset[str]
+        self, loose: list[tuple[str, bool]], text: str, has_quote: bool, preference_words: frozenset[str]
     ) -> dict[str, Slot]:
         """By term, so that a repeated word counts once. `loose` has each word, and whether it is required."""
-        content = content_words([word for word, _ in loose], may_be_empty=has_quote)
+        typed = [word for word, _ in loose]
+        content = content_words(typed, may_be_empty=has_quote)
+        if self.forms:
+            content = content - self.forms.stop_words(typed, text) or content
         generic = GENERIC_WORDS & self.view.vocabulary.domain_stop_words
         weak = {word for word in content if fold(word) in preference_words or singular(word) in generic}
         if weak == content:  # they are all that there is to search for
@@ -114,7 +132,8 @@ class ClauseBuilder:
         """A name that the catalogue does not use, such as "cpp", is for the linker and not for completion."""
         bundle = self.view.bundle
         is_name = len(word) > 2 and bundle.knowledge.linker.count(word) > 0 and not bundle.vocabulary.count(fold(word))
-        return is_name or singular(word) in self.rules.protected
+        is_part = self.forms is not None and self.forms.is_compound_part(word)
+        return is_name or is_part or singular(word) in self.rules.protected
 
     def _phrase_slots(self, typed: list[str]) -> list[Slot]:
         if not self.phrase_weight:
@@ -137,19 +156,10 @@ class ClauseBuilder:
         return replace(clause, text=", ".join([clause.text, *embedded]))
 
 
-def quoted_slot(text: str, analyzer: Analyzer) -> Slot:
+def quoted_slot(text: str, analyzer: Analyzer, forms: QueryForms | None) -> Slot:
     quoted = Alternative(text, tuple(analyzer.terms(text)), "quoted", exact=analyzer.exact_terms(text))
-    return Slot((quoted,), required=True)
-
-
-def by_exact_forms(clause: Clause, analyzer: Analyzer) -> Clause:
-    """For an exclusion in brackets, whose words are not quoted."""
-
-    def exact(slot: Slot) -> Slot:
-        choices = (replace(one, exact=analyzer.exact_terms(one.text)) for one in slot.alternatives)
-        return replace(slot, alternatives=tuple(choices))
-
-    return replace(clause, slots=tuple(map(exact, clause.slots)))
+    slot = Slot((quoted,), required=True)
+    return forms.with_plurals(slot) if forms else slot
 
 
 def with_alternative(

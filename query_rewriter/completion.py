@@ -1,6 +1,7 @@
 """What the last word may become, if the learner seems to be still typing it."""
 
-from search_core.analysis import STOP_WORDS, Analyzer, fold, is_unspaced
+from search_core.analysis import STOP_WORDS, fold, is_unspaced
+from search_core.analyzer import Analyzer
 from search_core.rewrite import Alternative
 from search_core.vocabulary import Vocabulary
 

@@ -9,6 +9,7 @@ from query_rewriter.clauses import GENERIC_WORDS, ClauseBuilder, content_words
 from query_rewriter.directory import Directory
 from query_rewriter.everyday import everyday_spans
 from query_rewriter.filler import is_only_filler, without_filler
+from query_rewriter.forms import QueryForms
 from query_rewriter.language import LanguageDetector, QueryLanguage
 from query_rewriter.naming import person_spans, provider_spans
 from query_rewriter.preferences import PreferenceSplit, split_preferences
@@ -86,7 +87,8 @@ class Rewriter:
             searches = parse(subject := _with_or_as_operator(subject), self._phrase_length)
             if subject != text and titles == NamedTitles() and not split.preferences:
                 titles = self._titles_named(subject)
-        builder = ClauseBuilder(self._view, self.rules, self.directory, ranking.phrases)
+        forms = QueryForms.of(self._view, language.name)
+        builder = ClauseBuilder(self._view, self.rules, self.directory, ranking.phrases, forms)
         clauses = [builder.build(search, subject, split.kept_words) for search in searches]
         return Rewrite(
             tuple(one for one in clauses if one.slots or one.excluded),

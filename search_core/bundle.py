@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from search_core.analysis import Analyzer
+from search_core.analyzer import Analyzer
 from search_core.columns import Columns
 from search_core.course import Course
 from search_core.home import Home
@@ -22,6 +22,7 @@ from search_core.suggestions import SuggestionIndex
 from search_core.topics import Topics
 from search_core.vectors import Vectors
 from search_core.vocabulary import Vocabulary, VocabularyTables
+from search_core.word_forms import WordForms
 
 
 class _Extra(msgspec.Struct):
@@ -35,7 +36,10 @@ class Bundle:
         self.folder = folder
         self.manifest = read_manifest(folder)
         verify(self.manifest, folder)
-        self.analyzer = Analyzer(self.manifest.stemmer, exact_forms=self.manifest.exact_forms)
+        #: Earlier bundles lack them, and keep the analysis that they were built with.
+        self.word_forms = WordForms.read(folder) if WordForms.exists(folder) else None
+        simplified = self.word_forms.simplified if self.word_forms else None
+        self.analyzer = Analyzer(self.manifest.stemmer, simplified, exact_forms=self.manifest.exact_forms)
         self.courses = Records(folder, "courses", Course)
         self.columns = Columns(folder)
         self.vectors = Vectors(folder)

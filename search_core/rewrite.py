@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Origin = Literal["typed", "quoted", "completion", "phrase", "synonym", "entity"]
+Origin = Literal["typed", "quoted", "form", "completion", "phrase", "synonym", "entity"]
 PreferenceKind = Literal["provider", "person", "level", "language", "price", "date", "length", "credits", "exclusion"]
 
 

@@ -9,9 +9,9 @@ import msgspec
 from msgspec import Meta, field
 from msgspec.structs import asdict, force_setattr, replace
 
-from search_core.analysis import STEMMERS
 from search_core.errors import SettingsError
 from search_core.home import Home, write_atomically
+from search_core.morphology import STEMMERS
 from search_core.toml_files import read_toml
 
 Weight = Annotated[float, Meta(ge=0, le=100)]

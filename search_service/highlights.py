@@ -5,13 +5,17 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from search_core.analysis import WORD, Analyzer, fold, is_unspaced, words
+from search_core.analysis import WORD, fold, is_unspaced, words
+from search_core.analyzer import Analyzer
 from search_core.rewrite import Rewrite
+from search_core.word_forms import WordForms
 
 #: In characters: two lines of a result, and the context before its first match.
 _SNIPPET = 220
 _LEAD = 70
 _NOT_ASCII = re.compile(r"[^\0-\x7f][^!-~]*")
+#: A word in Hebrew or Arabic letters. Marks and variant letters may hide its start, so each one is analysed.
+_POINTED = re.compile(r"[\u05d0-\u06ff][\u0591-\u06ff]*")
 Span = tuple[int, int]
 
 
@@ -27,7 +31,7 @@ _FOLDING = _Folding()
 
 
 class Highlighter:
-    def __init__(self, rewrite: Rewrite, analyzer: Analyzer) -> None:
+    def __init__(self, rewrite: Rewrite, analyzer: Analyzer, forms: WordForms | None = None) -> None:
         alternatives = rewrite.alternatives
         self._stems = {term for one in alternatives if not one.exact for term in one.terms}
         self._exact = {
@@ -37,6 +41,9 @@ class Highlighter:
         # Stemming changes only a word's ending, so a search for its start finds the few words worth analysing.
         terms = self._stems | self._exact
         self._starts = {term[:2] if is_unspaced(term) else term[: max(1, min(4, len(term) - 2))] for term in terms}
+        self._seeks_pointed = any(map(_POINTED.match, terms))
+        self._simplified = analyzer.simplified if any(map(is_unspaced, terms)) else None
+        self._compounds = forms if rewrite.is_foreign else None
 
     def whole(self, text: str) -> str:
         text = unicodedata.normalize("NFC", text)
@@ -61,8 +68,13 @@ class Highlighter:
 
     def _spans(self, text: str) -> Iterator[Span]:
         folded = (text if text.isascii() else _NOT_ASCII.sub(lambda run: run[0].translate(_FOLDING), text)).lower()
+        if self._simplified:
+            folded = folded.translate(self._simplified)
+        places = [(found, part) for part in self._starts for found in _occurrences(part, folded)]
+        if self._seeks_pointed:
+            places += [(word.start(), word[0]) for word in _POINTED.finditer(text)]
         reached = 0
-        for at, start in sorted((found, part) for part in self._starts for found in _occurrences(part, folded)):
+        for at, start in sorted(places):
             end = at
             if is_unspaced(start):
                 end += len(start)
@@ -70,9 +82,20 @@ class Highlighter:
                 word = WORD.match(text, at)
                 if word and self._is_sought(word[0]):
                     end = word.end()
+            if end == at and self._compounds:
+                at, end = self._compound_around(text, at, self._compounds)
             if end > max(at, reached):
                 yield max(at, reached), end
                 reached = end
+
+    def _compound_around(self, text: str, at: int, forms: WordForms) -> Span:
+        """The span is empty unless the word there is a compound with a part that is sought."""
+        while at and text[at - 1].isalpha():
+            at -= 1
+        word = WORD.match(text, at)
+        if word and not self._stems.isdisjoint(self._analyzer.terms(" ".join(forms.parts(word[0])))):
+            return at, word.end()
+        return at, at
 
     def _is_sought(self, word: str) -> bool:
         if not self._stems.isdisjoint(self._analyzer.word_terms(word)):

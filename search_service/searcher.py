@@ -158,7 +158,7 @@ class Searcher:
     def _hits(self, ranked: Ranked, request: Request) -> tuple[Hit, ...]:
         positions = np.arange(len(ranked.runs))[request.start : request.start + request.size]
         page = ranked.results.take(positions)
-        highlighter = Highlighter(ranked.rewrite, self.bundle.analyzer)
+        highlighter = Highlighter(ranked.rewrite, self.bundle.analyzer, self.bundle.word_forms)
         parts, hits = page.parts() if request.explain else None, []
         for at, (row, score) in enumerate(zip(page.rows.tolist(), page.scores.tolist(), strict=True)):
             course = self.view.course(row)

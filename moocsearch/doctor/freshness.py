@@ -70,6 +70,8 @@ def check_fields(bundle: Bundle, search: Search, rules: Rules) -> Verdict:
         return "warn", f"The bundle was built with other settings for searching {', '.join(changed)}. {_REINDEX}"
     if not bundle.manifest.exact_forms:
         return "warn", f"An earlier moocsearch built the bundle, so quotes and exclusions go by stems. {_REINDEX}"
+    if bundle.word_forms is None:
+        return "warn", f"An earlier moocsearch built the bundle, so all words are stemmed in one language. {_REINDEX}"
     return "ok", "The bundle's words are indexed as the settings ask."
 
 

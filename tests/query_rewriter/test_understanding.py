@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 import query_rewriter.enrichment
 from course_ranking.request import Request
-from search_core.analysis import Analyzer
+from search_core.analyzer import Analyzer
 from search_core.course import course_zones
 from search_core.sample import sample_rows
 

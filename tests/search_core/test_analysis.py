@@ -2,7 +2,8 @@ import unicodedata
 
 import pytest
 
-from search_core.analysis import Analyzer, code_key
+from search_core.analysis import code_key
+from search_core.analyzer import Analyzer
 
 terms = Analyzer().terms
 

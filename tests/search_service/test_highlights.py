@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from search_core.analysis import Analyzer
+from search_core.analyzer import Analyzer
 from search_core.rewrite import Alternative, Clause, Rewrite, Slot
 from search_service.highlights import Highlighter
 
