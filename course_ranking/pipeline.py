@@ -34,6 +34,7 @@ from es_plugin.engine import NO_ROWS, Engine, Retrieval
 from query_rewriter.clauses import quoted_slot
 from query_rewriter.cross_language import CatalogueLanguages, with_multilingual
 from query_rewriter.enrichment import EnrichedClause, enrich, enriched_rewrite
+from query_rewriter.forms import QueryForms
 from query_rewriter.query_rules import QueryRules
 from query_rewriter.rewriter import Rewriter
 from rerank_server.relevance import Relevance
@@ -180,8 +181,9 @@ class Pipeline:
         """The match set with its raw features, and the rewrite with what the query's vectors added to it."""
         bundle, text = self.bundle, rewrite.corrected or typed
         clauses = self._enriched(rewrite, degraded)
+        forms = QueryForms.of(self.view, rewrite.language)
         avoided = {
-            one: Clause(one.avoid, (quoted_slot(one.avoid, bundle.analyzer),))
+            one: Clause(one.avoid, (quoted_slot(one.avoid, bundle.analyzer, forms),))
             for one in rewrite.preferences
             if one.avoid
         }
@@ -208,6 +210,7 @@ class Pipeline:
             lambda: self._levels,
             rewrite.titled,
             rewrite.likely_titled,
+            rewrite.language,
         )
         matrix = matrix.having(QUERY_SIGNALS.compute(context, self.ranking))
         if not any(clause.excluded for clause in rewrite.clauses):

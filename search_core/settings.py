@@ -9,9 +9,9 @@ import msgspec
 from msgspec import Meta, field
 from msgspec.structs import asdict, force_setattr, replace
 
-from search_core.analysis import STEMMERS
 from search_core.errors import SettingsError
 from search_core.home import Home, write_atomically
+from search_core.morphology import STEMMERS
 from search_core.toml_files import read_toml
 
 Weight = Annotated[float, Meta(ge=0, le=100)]
@@ -120,6 +120,7 @@ class Ranking(_Section, frozen=True):
     graph_expansion: Weight = 0.2
     word_expansion: Weight = 0.3
     preferences: Weight = 0.8
+    language: Weight = 0.5
     rerank: Weight = 0.25
     feedback: Weight = 1.0
     popularity: Weight = 0.3
