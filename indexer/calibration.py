@@ -12,8 +12,9 @@ from search_core.inference.embedder import Embedder
 from search_core.inference.runner import Runner
 from search_core.inference.store import derived
 from search_core.manifest import MIN_DEVIATIONS, Calibration
+from search_core.multilingual import Chance
 from search_core.sample import sample_rows
-from search_core.vectors import Floats, Vector, Vectors, cosines
+from search_core.vectors import Vector, Vectors, cosines
 
 #: Of real queries, and again of nonsense. The sample catalogue has a course, and so a query, for each.
 _QUERIES = 200
@@ -35,17 +36,22 @@ def calibrate(vectors: Vectors, embedder: Embedder, cross_encoder: Runner | None
         cosine_mean=mean,
         cosine_spread=spread,
         threshold=max(floor, float(np.percentile(best_of_nonsense, _NONSENSE_PERCENTILE))),
-        # The best of a sample is beaten by one text in each 200, so it needs a margin.
-        nonsense_threshold=max(floor, max(best_of_nonsense) + float(np.std(best_of_nonsense))),
+        nonsense_threshold=max(floor, _above_all(best_of_nonsense)),
         rerank_spread=rerank_spread(cross_encoder) if cross_encoder else 1,
     )
 
 
-def chance_similarity(vectors: Vector, card: ModelCard, embedder: Callable[[], Embedder]) -> Floats:
-    """The mean and standard deviation of the cosine between a query and one of the vectors."""
-    sample = vectors[:: 1 + len(vectors) // _SAMPLED_COURSES]
-    background = np.array([cosines(query, sample) for query in _embedded_queries(card, embedder)[0]])
-    return np.array([background.mean(), background.std()], np.float32)
+def chance_similarity(vectors: Vector, card: ModelCard, embedder: Callable[[], Embedder]) -> Chance:
+    queries, nonsense = _embedded_queries(card, embedder)
+    background = np.array([cosines(query, vectors[:: 1 + len(vectors) // _SAMPLED_COURSES]) for query in queries])
+    mean, spread = float(background.mean()), float(background.std())
+    best_of_nonsense = [float(cosines(query, vectors).max()) for query in nonsense]
+    return Chance(mean, spread, max(mean + MIN_DEVIATIONS * spread, _above_all(best_of_nonsense)))
+
+
+def _above_all(sample: list[float]) -> float:
+    """The best of a sample is beaten by one text in each 200, so it needs a margin."""
+    return max(sample) + float(np.std(sample))
 
 
 def _embedded_queries(card: ModelCard, embedder: Callable[[], Embedder]) -> Vector:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from query_rewriter.enrichment import EnrichedClause
+from search_core.analysis import fold, words
 from search_core.bundle import Bundle
 from search_core.columns import Columns
 from search_core.inference.lazy import LazyEmbedder
@@ -45,4 +46,13 @@ def with_multilingual(
         return clause
     if (vector := optional("multilingual", degraded, embedder.query, clause.clause.text)) is None:
         return clause
-    return replace(clause, multilingual=bundle.multilingual.deviations(vector), is_foreign=is_foreign)
+    deviations = bundle.multilingual.deviations(vector, may_be_nonsense=_has_no_word(clause.clause.text, bundle))
+    return replace(clause, multilingual=deviations, is_foreign=is_foreign)
+
+
+def _has_no_word(text: str, bundle: Bundle) -> bool:
+    """Plain letters that no word list has. Other letters show a language, though we may have no list for it."""
+    typed, vocabulary = [fold(word) for word in words(text)], bundle.vocabulary
+    return (
+        text.isascii() and not any(map(vocabulary.count, typed)) and not vocabulary.dictionary.frequencies(typed).any()
+    )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,6 +16,14 @@ COURSE_TOKENS = 48
 _SHRINKAGE = 30
 
 
+class Chance(msgspec.Struct, frozen=True):
+    #: Of the cosine between a query and a course picked at random.
+    mean: float
+    spread: float
+    #: A cosine that nonsense does not reach.
+    nonsense_threshold: float
+
+
 @dataclass(frozen=True, eq=False)
 class MultilingualVectors(Tables):
     FOLDER = "multilingual"
@@ -24,18 +33,19 @@ class MultilingualVectors(Tables):
     keys: NDArray[np.void]
     #: A number for each course's language.
     languages: NDArray[np.int16]
-    #: The mean and standard deviation of the cosine between a query and a course picked at random.
-    chance: NDArray[np.float32]
+    chance: Chance
 
-    def deviations(self, query: Vector) -> Scores:
+    def deviations(self, query: Vector, *, may_be_nonsense: bool) -> Scores:
         """How far above chance each course is.
 
         A model finds any two texts in one language somewhat alike, so chance is measured for each language, on this
         very query. A small catalogue cannot show it, and leans on what the index run measured.
         """
-        similarity, (usual_mean, usual_spread) = cosines(query, self.vectors), self.chance
-        mean = (similarity.sum() + _SHRINKAGE * usual_mean) / (len(similarity) + _SHRINKAGE)
+        similarity, usual = cosines(query, self.vectors), self.chance
+        mean = (similarity.sum() + _SHRINKAGE * usual.mean) / (len(similarity) + _SHRINKAGE)
         sums, sizes = np.bincount(self.languages, similarity), np.bincount(self.languages)
         lead = similarity - ((sums + _SHRINKAGE * mean) / (sizes + _SHRINKAGE)).astype(np.float32)[self.languages]
-        variance = (np.square(lead).sum() + _SHRINKAGE * usual_spread**2) / (len(lead) + _SHRINKAGE)
+        variance = (np.square(lead).sum() + _SHRINKAGE * usual.spread**2) / (len(lead) + _SHRINKAGE)
+        if may_be_nonsense:  # which is nearer to some courses than to others, too
+            lead[similarity < usual.nonsense_threshold] = 0
         return lead / np.float32(np.sqrt(variance))
