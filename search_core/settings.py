@@ -180,6 +180,8 @@ class Server(Listener, frozen=True):
     threads: Threads = 8
     overload_seconds: Annotated[float, Meta(gt=0)] = 0.5
     title: str = "Course search"
+    #: Of the learners' pages. With none, each learner's URL or browser chooses.
+    language: str = ""
     url_prefix: str = ""
     allow_origins: tuple[str, ...] = ()
 

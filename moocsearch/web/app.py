@@ -13,6 +13,7 @@ from moocsearch.web.openapi import check_parameters
 from moocsearch.web.pages import error_page, page_routes
 from moocsearch.web.path_page import path_routes
 from moocsearch.web.rate import EventRate
+from moocsearch.web.rendering import add_editions
 from moocsearch.web.shapes import Health
 from search_service.live import LiveSearcher
 from search_service.public import PublicSearcher
@@ -50,6 +51,7 @@ def create_app(live: LiveSearcher, recorder: Recorder, *, public: bool = True) -
         app.register_blueprint(page_routes(shown, settings, recorder))
         app.register_blueprint(path_routes(shown))
         app.register_blueprint(game_routes(shown, recorder))
+        add_editions(app, live.home, settings)
 
     @app.get("/healthz")
     def health() -> Response:

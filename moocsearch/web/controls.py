@@ -7,24 +7,25 @@ import numpy as np
 
 from course_ranking.ordering import parse_sort
 from course_ranking.request import Request
-from moocsearch.web.labels import field_name, value_name
+from moocsearch.web.labels import Labels
+from moocsearch.web.language import N_
 from moocsearch.web.links import search_url
 from search_core.analysis import STOP_WORDS, code_key, name_key
 from search_core.columns import Columns, label_key
 from search_core.course import Course
 from search_core.filters import parse_filters
 from search_core.offering import platform_field, platform_name
-from search_core.rewrite import LinkedEntity
+from search_core.rewrite import LinkedEntity, Preference
 from search_core.view import CatalogueView
 from search_service.reply import FacetValue, Reply, RewriteSummary
 from search_service.searcher import Searcher
 
 _SORTS = {
-    "popularity": "Most popular",
-    "rating": "Highest rated",
-    "price": "Lowest price",
-    "price:desc": "Highest price",
-    "title": "Title, A to Z",
+    "popularity": N_("Most popular"),
+    "rating": N_("Highest rated"),
+    "price": N_("Lowest price"),
+    "price:desc": N_("Highest price"),
+    "title": N_("Title, A to Z"),
 }
 _TOPICS = 12
 _RELATED = 6
@@ -97,10 +98,10 @@ def senses(rewrite: RewriteSummary) -> list[LinkedEntity]:
     return list(telling.values())[:_SENSES]
 
 
-def preference_chips(asked: Request, rewrite: RewriteSummary) -> list[PreferenceChip]:
+def preference_chips(asked: Request, rewrite: RewriteSummary, labels: Labels) -> list[PreferenceChip]:
     found = []
     for preference in rewrite.preferences:
-        without, label, filter_url = replace(asked, text=preference.without), preference.label, None
+        without, label, filter_url = replace(asked, text=preference.without), _preference_name(preference, labels), None
         if preference.filter:
             field = preference.filter.partition(":")[0]
             # Values of one field are alternatives, so any other would loosen the filter. Every field must hold, so
@@ -112,6 +113,14 @@ def preference_chips(asked: Request, rewrite: RewriteSummary) -> list[Preference
         is_exclusion = preference.kind == "exclusion"
         found.append(PreferenceChip(label, is_exclusion, preference.strict, search_url(without), filter_url))
     return found
+
+
+def _preference_name(preference: Preference, labels: Labels) -> str:
+    """The rewriter describes a date or an amount in English, so other pages quote the learner instead."""
+    if labels.language.is_english or preference.kind in ("provider", "person", "exclusion"):
+        return preference.label
+    name = labels.value_name(preference.kind, preference.label)
+    return name if name != preference.label or preference.kind in ("level", "language") else preference.text
 
 
 def related_searches(asked: Request, rewrite: RewriteSummary) -> dict[str, str]:
@@ -139,13 +148,16 @@ def _scripts(text: str) -> set[str]:
     return {unicodedata.name(letter, "").partition(" ")[0] for letter in text if letter.isalpha()}
 
 
-def chips(asked: Request) -> list[Chip]:
+def chips(asked: Request, labels: Labels) -> list[Chip]:
     found = []
     for text in asked.filters:
         field, _, value = text.partition(":")
         url = search_url(asked, filters=[other for other in asked.filters if other != text])
         name = field.removeprefix("-")
-        found.append(Chip(field_name(name), "not " * (name != field) + value_name(name, value), url))
+        shown = labels.value_name(name, value)
+        if name != field:
+            shown = labels.language.gettext("not {value}", value=shown)
+        found.append(Chip(labels.field_name(name), shown, url))
     return found
 
 
@@ -160,15 +172,18 @@ def collapsed_facets(columns: Columns) -> tuple[str, ...]:
     return tuple(field for field in ("subjects", "topic", "cluster") if columns.labels.get(field))[1:]
 
 
-def sorts(asked: Request, view: CatalogueView) -> dict[str, str]:
+def sorts(asked: Request, view: CatalogueView, labels: Labels) -> dict[str, str]:
     columns, roles = view.bundle.columns, view.roles
     lacking = {field for field, numbers in columns.numbers.items() if np.isnan(numbers).all()}
-    offered = {"relevance": "Best match" if asked.text else "Recommended"}
+    offered = {"relevance": N_("Best match") if asked.text else N_("Recommended")}
     offered |= {name: label for name, label in _SORTS.items() if name.partition(":")[0] not in lacking}
-    typed = {roles.start or roles.term: "Earliest start", next(iter(roles.lengths), ""): "Shortest"}
+    typed = {roles.start or roles.term: N_("Earliest start"), next(iter(roles.lengths), ""): N_("Shortest")}
     offered |= {field: label for field, label in typed.items() if field}
-    offered.setdefault(asked.sort, _SORTS.get(asked.sort) or field_name(asked.sort))
-    return offered
+    if asked.sort in _SORTS:
+        offered.setdefault(asked.sort, _SORTS[asked.sort])
+    named = {name: labels.language.gettext(label) for name, label in offered.items()}
+    named.setdefault(asked.sort, labels.field_name(asked.sort))
+    return named
 
 
 def last_start(asked: Request, total: int) -> int:
@@ -182,14 +197,16 @@ def pages(asked: Request, total: int) -> dict[int, str]:
     return {page + 1: search_url(asked, start=page * asked.size) for page in shown}
 
 
-def wider_searches(asked: Request, searcher: Searcher) -> list[RelaxedSearch]:
+def wider_searches(asked: Request, searcher: Searcher, labels: Labels) -> list[RelaxedSearch]:
     """Values of one field are alternatives, so only dropping the whole field can find more."""
     fields = dict.fromkeys(map(_field_of, asked.filters))
-    choices = {
-        f"Any {field_name(field).lower()}": tuple(t for t in asked.filters if _field_of(t) != field) for field in fields
-    }
+    choices = {}
+    for field in fields:
+        # Translators: a link to the same search without this filter.
+        label = labels.language.gettext("Any {field}", field=labels.field_in_sentence(field))
+        choices[label] = tuple(text for text in asked.filters if _field_of(text) != field)
     if len(fields) > 1:
-        choices["No filters"] = ()
+        choices[labels.language.gettext("No filters")] = ()
     return [
         RelaxedSearch(label, search_url(asked, filters=filters), total)
         for label, filters in choices.items()

@@ -3,15 +3,31 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
 from flask import request, url_for
 
 from course_ranking.request import Request
+from moocsearch.web.parameters import asked_language
 from search_core.course import Course
 from search_service.concepts import Teacher
 from search_service.path_request import PathRequest
+
+
+def static_url(filename: str) -> str:
+    return _cached_url(request.script_root, "static", filename=filename)
+
+
+def page_url(endpoint: str, **values: str | None) -> str:
+    """Only for values from the catalogue, since the URL is kept."""
+    return _cached_url(request.script_root, endpoint, lang=asked_language() or None, **values)
+
+
+@lru_cache(4096)
+def _cached_url(_prefix: str, endpoint: str, **values: Any) -> str:
+    return url_for(endpoint, **values)
 
 
 def search_url(asked: Request, *, filters: Sequence[str] | None = None, start: int = 0) -> str:
@@ -22,6 +38,7 @@ def search_url(asked: Request, *, filters: Sequence[str] | None = None, start: i
         "sort": None if asked.sort == "relevance" else asked.sort,
         "spell": None if asked.spell else "false",
         "from": start or None,
+        "lang": asked_language() or None,
     }
     return url_for("pages.search", **parameters)
 
@@ -41,8 +58,8 @@ def text_url(text: str) -> str:
 def course_url(course: Course | Teacher) -> str:
     # Browsers resolve dot segments even when they are escaped, and proxies merge slashes.
     if {"", ".", ".."}.isdisjoint(course.id.split("/")):
-        return url_for("pages.course", course_id=course.id)
-    return url_for("pages.course", id=course.id)
+        return page_url("pages.course", course_id=course.id)
+    return page_url("pages.course", id=course.id)
 
 
 def card_anchor(course: Course) -> str:
@@ -60,11 +77,11 @@ def results_url(course: Course) -> str | None:
 
 
 def path_url(target: Course | None = None) -> str:
-    return url_for("paths.path", target=target.id if target else None)
+    return page_url("paths.path", target=target.id if target else None)
 
 
 def game_url(course: Course) -> str:
-    return url_for("game.game", course=course.id)
+    return page_url("game.game", course=course.id)
 
 
 def goal_url(asked: PathRequest) -> str:

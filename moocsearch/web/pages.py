@@ -2,15 +2,17 @@
 
 from dataclasses import replace
 
-from flask import Blueprint, Response, redirect, render_template, request
+from flask import Blueprint, Response, redirect, request
 from werkzeug.wrappers import Response as AnyResponse
 
 from course_ranking.request import MAX_TEXT
 from feedback_loop.events.recorder import Recorder
 from http_serving.flask_apps import Fault
-from moocsearch.web import controls, labels, links
+from moocsearch.web import controls, links
 from moocsearch.web.details import course_details
+from moocsearch.web.language import N_
 from moocsearch.web.parameters import browser_language, search_request
+from moocsearch.web.rendering import edition
 from moocsearch.web.searching import answer
 from search_core.offering import providers
 from search_core.settings import Server
@@ -19,29 +21,28 @@ from search_service.live import LiveSearcher
 from search_service.paths import first_and_next
 
 _SIMILAR = 6
-_HEADINGS = {400: "That search did not work", 404: "That page is not here"}
+_HEADINGS = {400: N_("That search did not work"), 404: N_("That page is not here")}
+#: A fault's own message is the API's, in English. A page in another language puts one of these before it.
+_REASONS = {
+    400: N_("Part of the request cannot be used. Change the search or its filters."),
+    404: N_("It may have been removed, or the address may be wrong."),
+    503: N_("The site cannot answer just now. Try again in a moment."),
+}
 
 
 def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blueprint:
     routes = Blueprint("pages", __name__)
     # Globals reach imported macros and the error page, which a context processor would not both do.
     shared = {
-        "site_title": settings.title,
         "max_text": MAX_TEXT,
-        "labels": labels,
         "links": links,
         "providers": providers,
         "takes_events": recorder.enabled,
     }
     routes.record_once(lambda state: state.app.jinja_env.globals.update(shared))
 
-    @routes.after_request
-    def vary(response: Response) -> Response:
-        response.vary.add("Accept-Language")
-        return response
-
     @routes.get("/")
-    def search() -> str | AnyResponse:
+    def search() -> AnyResponse:
         searcher = live.current()
         columns = searcher.bundle.columns
         asked = controls.page_request(search_request(request.args), searcher)
@@ -52,32 +53,33 @@ def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blu
         reply = answer(searcher, asked, "typing" if "X-Typing" in request.headers else "page", settings, recorder)
         if asked.start and not reply.hits:  # a shared link can outlive the courses that filled its page
             return redirect(links.search_url(asked, start=controls.last_start(asked, reply.total)))
-        return render_template(
+        page = edition()
+        return page.render(
             "search.html",
             asked=asked,
             reply=reply,
             declined=controls.declined_correction(asked, searcher),
             senses=controls.senses(reply.rewrite),
-            preferences=controls.preference_chips(asked, reply.rewrite),
+            preferences=controls.preference_chips(asked, reply.rewrite, page.labels),
             related=controls.related_searches(asked, reply.rewrite) if reply.total else {},
-            chips=controls.chips(asked),
+            chips=controls.chips(asked, page.labels),
             collapsed=controls.collapsed_facets(columns),
             unlisted=controls.unlisted_filters(asked, reply),
-            sorts=controls.sorts(asked, searcher.view),
+            sorts=controls.sorts(asked, searcher.view, page.labels),
             pages=controls.pages(asked, reply.total),
-            wider=[] if reply.total else controls.wider_searches(asked, searcher),
+            wider=[] if reply.total else controls.wider_searches(asked, searcher, page.labels),
             topics={} if reply.total else controls.top_topics(searcher),
             has_paths=searcher.planner is not None,
         )
 
     @routes.get("/courses/")
     @routes.get("/courses/<id:course_id>")
-    def course(course_id: str = "") -> str:
+    def course(course_id: str = "") -> Response:
         searcher, course_id = live.current(), course_id or request.args.get("id", "")
         row = searcher.view.row(course_id)
         found, nearest = searcher.course(course_id), searcher.nearest(row)
         first, then = first_and_next(searcher, row, nearest)
-        return render_template(
+        return edition().render(
             "course.html",
             course=found,
             results=links.results_url(found),
@@ -95,5 +97,6 @@ def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blu
 
 
 def error_page(status: int, fault: Fault) -> Response:
-    heading = _HEADINGS.get(status, "Something went wrong")
-    return Response(render_template("error.html", heading=heading, message=fault.message), status)
+    heading = _HEADINGS.get(status, N_("Something went wrong"))
+    reason = _REASONS.get(status, N_("The site could not do that. Try again later."))
+    return edition().render("error.html", status, heading=heading, reason=reason, message=fault.message)

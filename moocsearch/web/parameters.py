@@ -1,5 +1,6 @@
 """A URL's parameters, shared by the API and the pages."""
 
+from flask import request
 from werkzeug.datastructures import LanguageAccept, MultiDict
 
 from course_ranking.request import LANGUAGE_TAG, Request
@@ -33,6 +34,12 @@ def browser_language(accepted: LanguageAccept) -> str:
 def path_request(arguments: MultiDict[str, str]) -> PathRequest:
     known, completed, filters = (repeated(arguments, name) for name in ("known", "completed", "filter"))
     return PathRequest(arguments.get("target", ""), arguments.get("goal", ""), known, completed, filters)
+
+
+def asked_language() -> str:
+    """The URL's `lang`, which links and forms pass on. It is a hint to the search too, so it needs no translation."""
+    arguments = request.args
+    return arguments["lang"] if "lang" in arguments and LANGUAGE_TAG.fullmatch(arguments["lang"]) else ""
 
 
 def repeated(arguments: MultiDict[str, str], name: str) -> tuple[str, ...]:

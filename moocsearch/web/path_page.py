@@ -1,10 +1,11 @@
 """The page of a learning path."""
 
-from flask import Blueprint, render_template, request
+from flask import Blueprint, Response, request
 
 from moocsearch.web import path_view
 from moocsearch.web.parameters import path_request
 from moocsearch.web.path_graph import lay_out
+from moocsearch.web.rendering import edition
 from search_core.errors import BundleError, NotFoundError
 from search_service.live import LiveSearcher
 from search_service.paths import plan
@@ -14,12 +15,12 @@ def path_routes(live: LiveSearcher) -> Blueprint:
     routes = Blueprint("paths", __name__)
 
     @routes.get("/path")
-    def path() -> str | tuple[str, int]:
+    def path() -> Response:
         searcher = live.current()
         if searcher.planner is None:
-            return render_template("path_unavailable.html"), BundleError.status
+            return edition().render("path_unavailable.html", BundleError.status)
         if not request.args.get("target") and not request.args.get("goal", "").strip():
-            return render_template("path_start.html")
+            return edition().render("path_start.html")
         asked = path_view.tidied(path_request(request.args), searcher)
         choices = {
             "asked": asked,
@@ -31,7 +32,7 @@ def path_routes(live: LiveSearcher) -> Blueprint:
         except NotFoundError:
             if asked.target:
                 raise
-            return render_template("path_plan.html", **choices)
+            return edition().render("path_plan.html", **choices)
         stops, grid = path_view.stops(found, searcher), path_view.coverage(found)
         readers = {number: stop.readers for number, stop in stops.items()}
         # Text in one drawing scaled down to a phone would be too small, so the style sheet picks one of two.
@@ -39,7 +40,7 @@ def path_routes(live: LiveSearcher) -> Blueprint:
             "wide": lay_out(readers, abreast=4, box_width=164),
             "narrow": lay_out(readers, abreast=2, box_width=144),
         }
-        return render_template(
+        return edition().render(
             "path_plan.html",
             path=found,
             stops=stops,

@@ -4,12 +4,20 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import sync_playwright
 
+from moocsearch.web.labels import Labels
+from moocsearch.web.po_files import load_languages
+
 #: The first opens a page in a fraction of the time.
 PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser")
 QUIET = [
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
     *("--disable-quic", "--no-first-run"),
 ]
+
+
+@pytest.fixture
+def english(tmp_path):
+    return Labels(load_languages(tmp_path)[0])
 
 
 @pytest.fixture(scope="module")

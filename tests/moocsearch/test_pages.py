@@ -9,7 +9,6 @@ from playwright.sync_api import expect
 
 from course_ranking.request import Request
 from moocsearch.web import controls
-from moocsearch.web.labels import price, value_name
 from search_core.course import Course
 from search_core.rewrite import Expansion, LinkedEntity, Preference
 from search_core.sample import SAMPLE_FILE
@@ -249,7 +248,7 @@ def test_a_card_names_its_provider_or_platform_and_a_course_its_public_columns(v
     expect(page.get_by_text("Offered on Open Water")).to_be_visible()
     details = page.get_by_role("region", name="Details")
     shown = zip(details.locator("dt").all_inner_texts(), details.locator("dd").all_inner_texts(), strict=True)
-    assert dict(shown) == {"Campus": "North Quay", "Start date": "2031-04-07", "Certificate": "Yes"}
+    assert dict(shown) == {"Campus": "North Quay", "Start date": "7 April 2031", "Certificate": "Yes"}
 
 
 def test_a_page_beyond_the_end_leads_to_the_last(visit, site):
@@ -410,13 +409,13 @@ def test_links_keep_a_path_prefix_and_the_heading_is_the_title(app_of, copy_of_s
         assert ">Quillhaven &amp; Co</a>" in html
 
 
-def test_values_and_prices_read_as_words():
+def test_values_and_prices_read_as_words(english):
     ranges = ["4.5..", "100000..", "..20", "10..50", "Free"]
     words = ["4.5 and up", "100,000 and up", "Up to 20", "10 to 50", "Free"]
-    assert [value_name("price", value) for value in ranges] == words
-    assert value_name("org", "1..2") == "1..2"
+    assert [english.value_name("price", value) for value in ranges] == words
+    assert english.value_name("org", "1..2") == "1..2"
     prices = [(None, ""), (0, "USD"), (49, "USD"), (1200.5, "CHF"), (5, "¥"), (5, "")]
-    shown = [price(Course("id", "title", price=amount, currency=unit)) for amount, unit in prices]
+    shown = [english.price(Course("id", "title", price=amount, currency=unit)) for amount, unit in prices]
     assert shown == ["", "Free", "$49", "1,200.50\xa0CHF", "¥5", "5"]
 
 
@@ -534,11 +533,11 @@ def test_a_provider_is_a_chip_that_can_become_a_filter_or_be_removed(visit, site
     assert parameters(page) == rest
 
 
-def test_a_name_becomes_a_filter_in_all_its_spellings_of_one_field(app_of, sample_home):
+def test_a_name_becomes_a_filter_in_all_its_spellings_of_one_field(app_of, sample_home, english):
     filters = ("org:North U", "platform:north", "org:North University")
     named = Preference("north", filters[0], None, "art", "provider", "North U", filters)
     with app_of(sample_home)[0].test_request_context():
-        (chip,) = controls.preference_chips(Request("north art"), RewriteSummary("art", preferences=(named,)))
+        (chip,) = controls.preference_chips(Request("north art"), RewriteSummary("art", preferences=(named,)), english)
     assert parse_qs(urlsplit(chip.filter_url).query) == {"q": ["art"], "filter": [filters[0], filters[2]]}
 
 

@@ -93,6 +93,7 @@ def test_it_serves_every_page_with_the_same_results(start, sample_search, monkey
     pages = [
         *(
             "/?q=violin",
+            "/?q=violin&lang=fr",
             f"/courses/{course}",
             f"/path?target={course}",
             f"/game?course={course}",

@@ -6,8 +6,6 @@ from urllib.request import urlopen
 
 import pytest
 
-from moocsearch.web.labels import value_name
-
 
 @pytest.mark.parametrize(
     ("field", "value", "name"),
@@ -20,8 +18,8 @@ from moocsearch.web.labels import value_name
         ("org", "Ready...", "Ready..."),
     ],
 )
-def test_ranges_and_dates_are_put_in_words(field, value, name):
-    assert value_name(field, value) == name
+def test_ranges_and_dates_are_put_in_words(english, field, value, name):
+    assert english.value_name(field, value) == name
 
 
 def test_the_page_offers_ranges_and_sorts_and_keeps_an_exclusion(serving, index_rows):

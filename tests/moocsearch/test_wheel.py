@@ -23,7 +23,10 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path, monkeypatch, 
             assert "Violin" in json.load(response)["hits"][0]["title"]
         with urlopen(f"{url}/?q=violin") as response:
             assert b"<mark>Violin</mark>" in response.read()
+        with urlopen(f"{url}/?lang=fr") as response:
+            assert b"Rechercher des cours" in response.read()
     assert str(site) in (tmp_path / "home/moocsearch.toml").read_text()
     assets = [path.relative_to(ROOT) for path in (ROOT / "moocsearch/web/static").iterdir()]
+    assets += [path.relative_to(ROOT) for path in (ROOT / "moocsearch/web/locales").rglob("*.po*")]
     assert assets
     assert all((site / path).exists() for path in assets)

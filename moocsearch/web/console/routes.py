@@ -16,9 +16,9 @@ from feedback_loop.analytics.topics import Topic, topic_table, topics_of
 from feedback_loop.events.recorder import Recorder
 from feedback_loop.reports import read_reports
 from http_serving.flask_apps import Fault, check_uncompressed, failure_response, wants_page
+from moocsearch.commands.terminal import counted
 from moocsearch.web.console import figures
 from moocsearch.web.console.access import Access, console_token, root
-from moocsearch.web.labels import counted
 from promotion.history import kept_manifests
 from promotion.switching import roll_back
 from search_core.errors import BadRequestError, NotFoundError

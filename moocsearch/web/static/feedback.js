@@ -6,7 +6,8 @@ function mark(group) {
   const chosen = moocsearch.rating(resultOf(group));
   group.hidden = false;
   if (!chosen) return;
-  group.querySelector(".thanks").textContent = "Thanks";
+  const thanks = group.querySelector(".thanks");
+  thanks.textContent = thanks.dataset.text;
   for (const button of group.querySelectorAll("button")) {
     button.setAttribute("aria-pressed", button.value === chosen);
     // A button that is really disabled would lose the focus.

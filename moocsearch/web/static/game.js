@@ -4,6 +4,8 @@ const TOTAL_KEY = "moocsearch.points";
 const part = (id) => document.getElementById(id);
 const [cards, hand, submit, trouble] = ["cards", "hand", "submit", "trouble"].map(part);
 const routes = part("game").dataset;
+const messages = JSON.parse(routes.messages);
+const { lang } = document.documentElement;
 
 // There is no lasting id where the learner has opted out or storage is blocked, and then nothing is stored.
 const lastingId = window.moocsearch?.clientId();
@@ -14,8 +16,13 @@ const player = {
 let round, retry, busy;
 let total = 0;
 
-const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const flagged = () => round.cards.filter((_, at) => cards.children[at].firstChild.ariaPressed === "true");
+
+function counted(count, forms) {
+  const form = forms[new Intl.PluralRules(lang).select(count)] ?? forms.other;
+  // In the digits that the server writes.
+  return form.replaceAll("{count}", count.toLocaleString(lang, { numberingSystem: "latn" }));
+}
 
 function addToTotal(points) {
   total += points;
@@ -28,7 +35,7 @@ function addToTotal(points) {
   } catch {
     // The total then lasts as long as the page.
   }
-  part("total").textContent = `Total: ${counted(total, "point")}`;
+  part("total").textContent = counted(total, messages.total);
   part("total").hidden = false;
 }
 
@@ -41,9 +48,12 @@ async function post(url, fields) {
       body: JSON.stringify({ ...player, ...fields }),
       signal: AbortSignal.timeout(PATIENCE_MS),
     });
-    return await response.json();
+    const reply = await response.json();
+    // The API's messages are in English.
+    if (reply.error && new Intl.Locale(lang).language !== "en") reply.error.message = messages.failed;
+    return reply;
   } catch {
-    return { error: { message: "The site cannot be reached. Check your connection." } };
+    return { error: { message: trouble.dataset.offline } };
   } finally {
     busy = false;
   }
@@ -58,7 +68,7 @@ function report(error, again) {
 
 function labelSubmit() {
   const count = flagged().length;
-  submit.textContent = count ? `Submit ${counted(count, "flag")}` : "Submit with no flags";
+  submit.textContent = count ? counted(count, messages.submit) : messages.submitNone;
 }
 
 function card(label) {
@@ -84,25 +94,22 @@ async function deal(note = "") {
 }
 
 function explanation(result) {
-  if (!result.counted) return "You have played these cards before, or reached the limit of rounds.";
-  const basis = result.others
-    ? `Points are for agreeing with ${counted(result.others, "other player")}`
-    : "With no other player to agree with yet, cards earn half marks";
-  return `${basis}. A few planted cards check for care, and missing them costs points.`;
+  if (!result.counted) return messages.notCounted;
+  return `${result.others ? counted(result.others, messages.agreeing) : messages.alone} ${messages.planted}`;
 }
 
 async function answer() {
   if (busy) return;
   hand.disabled = true;
   const result = await post(routes.answers, { ...round, flagged: flagged() });
-  if (result.error?.code === "bad_request") return deal("That round was out of date, so it has been dealt again.");
+  if (result.error?.code === "bad_request") return deal(messages.dealtAgain);
   if (result.error) {
     hand.disabled = false;
     return report(result.error, answer);
   }
   addToTotal(result.points);
   part("note").textContent = "";
-  part("points").textContent = counted(result.points, "point");
+  part("points").textContent = counted(result.points, messages.points);
   part("why").textContent = explanation(result);
   submit.hidden = true;
   part("score").hidden = false;
@@ -124,5 +131,5 @@ onPress(submit, answer);
 onPress(part("next"), deal);
 onPress(trouble.lastElementChild, () => retry());
 addToTotal(0);
-part("note").textContent = "Dealing the cards…";
+part("note").textContent = messages.dealing;
 deal();

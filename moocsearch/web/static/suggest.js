@@ -23,6 +23,8 @@ function span(className, ...content) {
   return element;
 }
 
+const isolated = (textContent) => Object.assign(document.createElement("bdi"), { textContent });
+
 function option({ text, kind, details }, index) {
   const typed = box.value.trim();
   const shared = text.slice(0, typed.length).toLowerCase() === typed.toLowerCase() ? typed.length : 0;
@@ -32,7 +34,7 @@ function option({ text, kind, details }, index) {
   item.id = `suggestion-${index}`;
   item.setAttribute("role", "option");
   const lines = span("lines", words);
-  if (details) lines.append(" ", span("details", ...details.map((detail) => span("", detail, " "))));
+  if (details) lines.append(" ", span("details", ...details.map((detail) => span("", isolated(detail), " "))));
   const badge = badges.find((one) => one.dataset.kind === kind);
   item.append(lines, ...(badge ? [" ", badge.cloneNode(true)] : []));
   item.addEventListener("click", () => choose(index));
@@ -80,7 +82,10 @@ async function ask() {
 function courseUrl(id) {
   const parts = id.split("/");
   const rewritten = parts.some((part) => ["", ".", ".."].includes(part));
-  return list.dataset.courses + (rewritten ? `?id=${encodeURIComponent(id)}` : parts.map(encodeURIComponent).join("/"));
+  const url = new URL(list.dataset.courses + (rewritten ? "" : parts.map(encodeURIComponent).join("/")), location);
+  if (rewritten) url.searchParams.set("id", id);
+  if (box.form.elements.lang) url.searchParams.set("lang", box.form.elements.lang.value);
+  return url;
 }
 
 function choose(index) {

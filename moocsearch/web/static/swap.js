@@ -33,8 +33,7 @@ export async function load(url, again, headers = {}) {
   results.ariaBusy = null;
   trouble.hidden = Boolean(page?.getElementById("results"));
   if (trouble.hidden) return { page, url: response.url };
-  trouble.firstElementChild.textContent =
-    page?.getElementById("reason")?.textContent ?? "The site cannot be reached. Check your connection.";
+  trouble.firstElementChild.textContent = page?.getElementById("reason")?.textContent ?? trouble.dataset.offline;
   retry = again;
 }
 
