@@ -7,6 +7,7 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from symspellpy import SymSpell, Verbosity
 from benchmarks.served import learner_queries
 from query_rewriter.query_rules import QueryRules
 from query_rewriter.rewriter import Rewriter
-from search_core.analysis import WORD
+from search_core.analysis import WORD, fold
 from search_core.bundle import Bundle
 from search_core.home import Home
 from search_core.rules import Rules
@@ -26,14 +27,25 @@ from search_core.view import CatalogueView
 from search_core.vocabulary import Vocabulary
 
 ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
+KEYBOARDS = {
+    "French": ("azertyuiop", "qsdfghjklm", "wxcvbn"),
+    "Spanish": ("qwertyuiop", "asdfghjklñ", "zxcvbnm"),
+    "Russian": ("йцукенгшщзхъ", "фывапролджэ", "ячсмитьбю"),
+}
+#: Correctly spelt queries that a model wrote without sight of the catalogue: a language, a tab, and queries.
+CLEAN = Path(__file__).with_name("foreign_queries.tsv")
+PHRASES = 600
 #: Real names of products and people, and rare subjects, listed by a model and shuffled.
 UNFAMILIAR = Path(__file__).with_name("unfamiliar_words.txt")
 
 
-def mistyped(word: str, chance: random.Random) -> str:
+def mistyped(word: str, chance: random.Random, rows: tuple[str, ...] = ROWS) -> str | None:
+    """A letter is dropped, doubled, swapped with the next, or replaced by the key beside it or beside its bare form."""
     at = chance.randrange(1, len(word) - 1)
-    row = next(row for row in ROWS if word[at] in row)
-    beside = chance.choice([key for key in row if abs(row.index(key) - row.index(word[at])) == 1])
+    letter = fold(word[at])[0]
+    if (row := next((row for row in rows if letter in row), None)) is None:
+        return None
+    beside = chance.choice([key for key in row if abs(row.index(key) - row.index(letter)) == 1])
     middle = chance.choice(["", word[at] * 2, beside, None])
     if middle is None:
         return word[:at] + word[at + 1] + word[at] + word[at + 2 :]
@@ -45,7 +57,7 @@ def misspelt(texts: list[str], spoil: Callable[[str, random.Random], str | None]
     chance, pairs = random.Random(seed), []
     for text in map(str.lower, texts):
         words = text.split()
-        choices = [(at, spoil(w, chance)) for at, w in enumerate(words) if len(w) > 3 and w.isascii() and w.isalpha()]
+        choices = [(at, spoil(w, chance)) for at, w in enumerate(words) if len(w) > 3 and w.isalpha()]
         if choices := [(at, wrong) for at, wrong in choices if wrong and wrong != words[at]]:
             at, wrong = chance.choice(choices)
             pairs.append((" ".join([*words[:at], wrong, *words[at + 1 :]]), text))
@@ -67,6 +79,22 @@ def unfamiliar(vocabulary: Vocabulary) -> list[str]:
     words = UNFAMILIAR.read_text("utf-8").split()
     lacked = [word for word in words[len(words) // 2 :] if not vocabulary.count(word)]
     return [text for word in lacked for text in (word, f"learn {word}", f"{word} for beginners")]
+
+
+def title_phrases(bundle: Bundle, language: str, seed: int) -> list[str]:
+    """Runs of one to four words of titles in the language. The first and last have four letters or more."""
+    chance, phrases = random.Random(seed), set()
+    for title in sorted({course.title.lower() for course in bundle.courses if course.language == language}):
+        parts = [part.split() for part in re.split(r"[^\w\s'’-]|\d|\s-\s", title)]
+        runs = [part[at : at + size] for part in parts for size in range(1, 5) for at in range(len(part) - size + 1)]
+        whole = [run for run in runs if min(len(run[0]), len(run[-1])) > 3]
+        phrases.update(" ".join(run) for run in chance.sample(whole, min(3, len(whole))))
+    return chance.sample(sorted(phrases), min(PHRASES, len(phrases)))
+
+
+def clean_queries() -> dict[str, list[str]]:
+    lines = (line.split("\t") for line in CLEAN.read_text("utf-8").splitlines())
+    return {language: queries for language, *queries in lines}
 
 
 def human(path: Path) -> Callable[[str, random.Random], str | None]:
@@ -121,9 +149,15 @@ def main() -> None:
             clean, human(arguments.data / "queries/misspellings_birkbeck.tsv"), arguments.seed
         ),
     }
+    phrases = {language: title_phrases(bundle, language, arguments.seed) for language in KEYBOARDS}
+    for language, texts in phrases.items():
+        spoil = partial(mistyped, rows=KEYBOARDS[language])
+        sets[f"simulated slips in {language}"] = misspelt(texts, spoil, arguments.seed)
     as_typed = {
         "learner queries, some of which are misspelt": learners,
         "queries for unfamiliar words": unfamiliar(bundle.vocabulary),
+        **{f"phrases of titles in {language}": texts for language, texts in phrases.items()},
+        **{f"clean queries in {language}": texts for language, texts in clean_queries().items()},
     }
     for name, correct in spellers.items():
         for label, pairs in sets.items():

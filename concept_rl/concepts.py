@@ -1,7 +1,7 @@
 """Each course's concepts and their precomputed expansions, as a bundle holds them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from search_core.ragged import Rows, Scores
 from search_core.tables import Tables
+from search_core.text_languages import TextLanguages
 from search_core.view import CatalogueView
 
 
@@ -29,6 +30,20 @@ class Concepts(Tables):
     own_concepts: NDArray[np.int32]
     expansions: NDArray[np.int32]
     scores: Scores
+    #: The two parts of `languages`, which earlier bundles lack.
+    course_languages: NDArray[np.int8] = field(default_factory=lambda: np.empty(0, np.int8))
+    label_languages: NDArray[np.bool_] = field(default_factory=lambda: np.empty(0, np.bool_))
+
+    @property
+    def languages(self) -> TextLanguages:
+        if len(self.course_languages):
+            return TextLanguages(self.course_languages, self.label_languages)
+        return TextLanguages(np.zeros(len(self.own_concepts), np.int8), np.ones((1, len(self.labels)), np.bool_))
+
+    def shown(self, row: int, view: CatalogueView) -> list[int]:
+        """Those of a course's own concepts that may be shown, in its language if any are."""
+        visible = [concept for concept in self.own(row).tolist() if self.is_visible(concept, view)]
+        return self.languages.of_most(np.array([row]), visible)
 
     def own(self, row: int) -> Rows:
         return self.own_concepts[row][self.own_concepts[row] >= 0].astype(np.int64)

@@ -19,6 +19,7 @@ from search_core.knowledge.entity import Entity
 from search_core.learned import Learned
 from search_core.names import NameFinder
 from search_core.ragged import Rows, distinct
+from search_core.text_languages import TextLanguages
 from search_core.vectors import Floats
 
 #: A course's own concepts, and the expansions stored for it: more than a page shows, as filters may remove some.
@@ -42,19 +43,30 @@ class Expander:
     """`vectors` are the courses', in the space of the concept graph's."""
 
     def __init__(
-        self, concept_graph: ConceptGraph, own: Sequence[Rows], offerable: NDArray[np.bool_], vectors: Floats
+        self,
+        concept_graph: ConceptGraph,
+        own: Sequence[Rows],
+        offerable: NDArray[np.bool_],
+        languages: TextLanguages,
+        vectors: Floats,
     ) -> None:
         self.concept_graph = concept_graph
         self.own = own
         self._offerable = offerable
+        self.languages = languages
         self._vectors = vectors
         self._words = [frozenset(key.split()) for key in concept_graph.numbers]
 
     @classmethod
     def new(
-        cls, concept_graph: ConceptGraph, courses: Sequence[Course], taught: Collection[str], vectors: Floats
+        cls,
+        concept_graph: ConceptGraph,
+        courses: Sequence[Course],
+        taught: Collection[str],
+        languages: TextLanguages,
+        vectors: Floats,
     ) -> "Expander":
-        """A concept of the catalogue is offered only if its key is among those `taught`."""
+        """A concept of the catalogue is offered only if its key is among those `taught`, and in its language."""
         offerable = concept_graph.related | (
             np.array([key in taught for key in concept_graph.numbers], np.bool_) & ~concept_graph.named
         )
@@ -64,19 +76,20 @@ class Expander:
             _concepts_of(course, vector, concept_graph, finder, key_of)
             for course, vector in zip(courses, mapped, strict=True)
         ]
-        return cls(concept_graph, own, offerable, mapped)
+        return cls(concept_graph, own, offerable, languages, mapped)
 
     @classmethod
     def stored(cls, bundle: Bundle) -> "Expander":
         concepts, rows = Concepts.read(bundle.folder), np.arange(len(bundle.courses))
         concept_graph = ConceptGraph(bundle.keywords.tables, bundle.knowledge, len(rows))
         vectors = concept_graph.mapped(bundle.vectors.whole(rows, bundle.knowledge.centre))
-        return cls(concept_graph, list(map(concepts.own, rows.tolist())), concepts.offerable, vectors)
+        own = list(map(concepts.own, rows.tolist()))
+        return cls(concept_graph, own, concepts.offerable, concepts.languages, vectors)
 
     def task(self, row: int, votes: Mapping[str, float]) -> Task | None:
         """`votes` are by the concepts' keys."""
         graph, own = self.concept_graph.vector_graph, self.own[row]
-        usable = self._offerable.copy()
+        usable = self._offerable & self.languages.of_course(row)
         usable[own] = usable[self.concept_graph.mentioned(row)] = False
         candidates = distinct(graph.around(own)[0])
         candidates = candidates[usable[candidates]]
@@ -134,6 +147,8 @@ class Expander:
             own_concepts=own,
             expansions=expanded,
             scores=scores,
+            course_languages=self.languages.courses,
+            label_languages=self.languages.texts,
         )
 
 

@@ -80,11 +80,7 @@ class Game:
             labels = [concepts.labels[one] for one in concepts.candidates(row, view)]
             fresh = [one for one in labels if client not in votes.get((player.course, name_key(one)), ())]
         chance = Random(self._seal(searcher, player, tuple(fresh)))
-        own = [
-            concepts.labels[one]
-            for one in concepts.own(row)[: 2 * _PLANTED].tolist()
-            if concepts.is_visible(one, searcher.view)
-        ]
+        own = [concepts.labels[one] for one in concepts.shown(row, searcher.view)[: 2 * _PLANTED]]
         cards = chance.sample(fresh, min(_CANDIDATES, len(fresh)))
         if cards:
             cards += chance.sample(own, min(_PLANTED, len(own))) + _far_away(searcher, view, row, chance)
@@ -156,15 +152,15 @@ class Game:
 
 
 def _far_away(searcher: Searcher, view: CatalogueView, row: int, chance: Random) -> list[str]:
-    """A concept of the least like of some other courses. It exposes a player who flags nothing."""
+    """A concept of the least like of some other courses. It exposes a player who flags nothing.
+
+    It is in the course's language, or it would stand out for that alone.
+    """
     concepts, vectors = concepts_of(searcher), searcher.bundle.vectors
-    if not len(visible := np.flatnonzero(view.visible)):
+    languages = concepts.languages
+    if not len(visible := np.flatnonzero(view.visible & (languages.courses == languages.courses[row]))):
         return []
     others = visible[[chance.randrange(len(visible)) for _ in range(30)]]
     far = others[cosines(vectors.openings(np.array([row]))[0], vectors.openings(others)).argmin()]
     taken = {*concepts.own(row).tolist(), *concepts.expanded(row)}
-    return [
-        concepts.labels[one]
-        for one in concepts.own(far)[:1].tolist()
-        if one not in taken and concepts.is_visible(one, view)
-    ]
+    return [concepts.labels[one] for one in concepts.shown(far, view)[:1] if one not in taken]

@@ -209,7 +209,9 @@ def _write_bundle(
         import_keybert = partial(pool.submit, import_module, "keybert")  # which takes seconds
         embedded = embed_courses(courses, embedder, previous, folder, progress, import_keybert)
     vectors = Vectors(folder)
-    enrichment = enrich(courses, corpus.result(), vectors, embedder, previous, learned, settings, refit, home, progress)
+    enrichment = enrich(
+        courses, written, corpus.result(), vectors, embedder, previous, learned, settings, refit, home, progress
+    )
     enrichment.write(folder)
     language_use(corpus.result(), written, language_code(models.stemmer)).write(folder)
     courses = enrichment.courses

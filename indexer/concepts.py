@@ -1,6 +1,6 @@
 """Finds a new bundle's concepts. Only a course that is new or changed is expanded, unless the models were refitted."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 import numpy as np
@@ -17,6 +17,7 @@ from search_core.course import Course
 from search_core.keywords import KeywordTables
 from search_core.knowledge.base import KnowledgeBase
 from search_core.learned import Learned
+from search_core.text_languages import TextLanguages
 from search_core.vectors import Floats
 
 
@@ -26,13 +27,15 @@ def build_concepts(
     keywords: KeywordTables,
     knowledge: KnowledgeBase,
     syllabus: Syllabus,
+    languages_of: Callable[[Sequence[str]], TextLanguages],
     learned: Learned,
     previous: Bundle | None,
     unchanged: Collection[int],
     progress: Progress,
 ) -> Concepts:
     """`courses` have their keyphrases and entities. The `unchanged` rows may keep their `previous` expansions."""
-    expander = Expander.new(ConceptGraph(keywords, knowledge, len(courses)), courses, syllabus.taught(), vectors)
+    graph = ConceptGraph(keywords, knowledge, len(courses))
+    expander = Expander.new(graph, courses, syllabus.taught(), languages_of(graph.labels), vectors)
     reusable = _reusable(expander, courses, previous, unchanged) if previous else {}
     track = partial(progress.over, "Expanding concepts")
     return expander.expand_all([course.id for course in courses], learned, reusable.get, track)
@@ -46,6 +49,8 @@ def _reusable(
     if len(courses) < LARGE or not Concepts.exists(previous.folder):
         return {}
     old, graph = Concepts.read(previous.folder), expander.concept_graph
+    if len(old.languages.texts) != len(expander.languages.texts):
+        return {}
     # Another knowledge base brings other neighbours for every course.
     if _outside(old.labels, old.outside) != _outside(graph.labels, graph.outside):
         return {}

@@ -15,6 +15,7 @@ from indexer.keywords import KeywordModel, build_keywords
 from indexer.knowledge.assembly import assemble, model_centre
 from indexer.knowledge.supply import supplied_entities
 from indexer.languages import language_code
+from indexer.main_languages import course_positions, main_languages
 from indexer.phrases import Phrases, find_phrases
 from indexer.progress import Progress
 from indexer.text_vectors import TextVectors, TextVectorTables
@@ -36,10 +37,11 @@ from search_core.learned import Learned
 from search_core.manifest import Fit
 from search_core.settings import Settings
 from search_core.suggestions import SuggestionEntry, SuggestionIndex, SuggestionKind, from_each_word, suggestion_key
+from search_core.text_languages import TextLanguages
 from search_core.threads import without_spinning
 from search_core.topics import Topics
 from search_core.vectors import Floats, Vectors, centred, unit
-from search_core.vocabulary import VocabularyTables
+from search_core.vocabulary import Vocabulary, VocabularyTables
 
 #: Models are trained again once this share of the courses has changed since they last were.
 _REFIT_SHARE = 0.2
@@ -83,6 +85,7 @@ class Enrichment:
 @without_spinning()
 def enrich(
     courses: Sequence[Course],
+    written: Sequence[str],
     corpus: Corpus,
     course_vectors: Vectors,
     embedder: Embedder,
@@ -96,8 +99,10 @@ def enrich(
     """Each step takes what it needs as arguments and returns its result. None touches the new bundle's folder.
 
     `previous` lends what it worked out, and so must have the same embedder. `home` caches Wikidata's answers.
+    `written` names the language that each course is written in.
     """
     language = language_code(settings.models.stemmer)
+    languages = main_languages(written, language)
     device = choose_device(settings.models.device)
     unchanged, fit = _unchanged(courses, previous)
     # The bundle whose trained models are kept, or None if they are trained again.
@@ -109,13 +114,24 @@ def enrich(
     texts = TextVectors(embedder, TextVectorTables.read(previous.folder) if previous else None)
     centre = model_centre(texts)
     vectors = course_vectors.whole(np.arange(len(courses)), centre)
-    phrases = find_phrases(corpus, unit(vectors - vectors.mean(axis=0)), language)
+    phrases = find_phrases(corpus, unit(vectors - vectors.mean(axis=0)), languages)
     phrase_vectors = centred(texts.of(phrases.texts, as_queries=True), centre)
     keyphrases = _keyphrases(phrases, unchanged if kept else {}, vectors, phrase_vectors)
 
+    progress.say("Linking entities")
+    terms = _heading_keyphrases(phrases, keyphrases)
+    supplied = supplied_entities(settings, language, corpus, terms, home.path, progress)
+    unlinked = assemble(supplied, courses, vectors, corpus, terms, texts, centre)
+    knowledge, entities = unlinked.link_courses(corpus, vectors)
+
+    vocabulary = build_vocabulary(corpus, languages, _name_words(unlinked.entities), phrases.domain_stop_words)
+
+    def languages_of(texts: Sequence[str]) -> TextLanguages:
+        return TextLanguages(course_positions(languages), Vocabulary(vocabulary).languages_of(texts))
+
     topic_model = TopicModel.read(previous.folder) if previous else TopicModel.empty(len(centre), 0)
     if not kept:
-        topic_model = _fit_topics(vectors, keyphrases, phrases, topic_model, progress)
+        topic_model = _fit_topics(vectors, keyphrases, phrases, languages_of(phrases.texts), topic_model, progress)
     topics = topic_model.assign(vectors)
 
     if kept and fit:
@@ -135,13 +151,6 @@ def enrich(
         phrases, phrase_vectors, keyphrases, lengths, matcher, kept_keywords, changed, device, progress
     )
 
-    progress.say("Linking entities")
-    terms = _heading_keyphrases(phrases, keyphrases)
-    supplied = supplied_entities(settings, language, corpus, terms, home.path, progress)
-    unlinked = assemble(supplied, courses, vectors, corpus, terms, texts, centre)
-    knowledge, entities = unlinked.link_courses(corpus, vectors)
-
-    vocabulary = build_vocabulary(corpus, language, _name_words(unlinked.entities), phrases.domain_stop_words)
     suggestions = SuggestionIndex.of(_suggestions(courses, keywords.tables.texts, terms, unlinked.entities))
 
     progress.say("Finding what each course explains and assumes")
@@ -157,7 +166,7 @@ def enrich(
         for row, course in enumerate(courses)
     ]
     concepts = build_concepts(
-        enriched, vectors, keywords.tables, knowledge, syllabus, learned, kept, unchanged, progress
+        enriched, vectors, keywords.tables, knowledge, syllabus, languages_of, learned, kept, unchanged, progress
     )
     return Enrichment(
         courses=enriched,
@@ -204,14 +213,19 @@ def _keyphrases(
 
 
 def _fit_topics(
-    vectors: Floats, keyphrases: list[list[int]], phrases: Phrases, before: TopicModel, progress: Progress
+    vectors: Floats,
+    keyphrases: list[list[int]],
+    phrases: Phrases,
+    languages: TextLanguages,
+    before: TopicModel,
+    progress: Progress,
 ) -> TopicModel:
     if len({tuple(own) for own in keyphrases}) < _MIN_TOPIC_COURSES:
         return TopicModel.empty(vectors.shape[1], before.next_id)
     progress.say("Fitting topics and clusters")
     from indexer.topics.fitting import fit_topics  # BERTopic takes many seconds to import
 
-    return fit_topics(vectors, keyphrases, phrases, before, progress)
+    return fit_topics(vectors, keyphrases, phrases, languages, before, progress)
 
 
 def _with_topic(course: Course, model: TopicModel, topic: int, cluster: int) -> Course:

@@ -1,6 +1,7 @@
 """What general word lists know. Working it out takes seconds, so it is kept in the user's cache."""
 
 from collections import Counter
+from collections.abc import Collection
 from functools import cache
 from importlib.metadata import version
 from itertools import islice
@@ -11,7 +12,7 @@ from babel import Locale
 from numpy.typing import NDArray
 
 from search_core.analysis import STOP_WORDS, fold
-from search_core.dictionary import Entries, dictionary_entries, english_words
+from search_core.dictionary import Entries, dictionary_entries, english_words, joined
 from search_core.inference.store import derived
 from search_core.language_use import TRIGRAMS, trigram_codes
 
@@ -19,7 +20,15 @@ from search_core.language_use import TRIGRAMS, trigram_codes
 _COMMON_WORDS = 70_000
 #: Of each other language: enough to tell a foreign word from a typo, at eight bytes a word in every bundle.
 _FOREIGN_WORDS = 40_000
-_FOREIGN = ("en", "es", "fr", "de", "pt", "it", "nl", "pl", "ro", "tr", "id", "sv", "cs", "vi", "fil", "ru")
+#: Of a main language: enough for the inflected forms that its courses happen to lack.
+_MAIN_WORDS = 200_000
+_FOREIGN = (
+    *("en", "es", "fr", "de", "pt", "it", "nl", "pl", "ro", "tr", "id", "sv", "cs", "vi", "fil", "ru"),
+    # Close relatives of large languages, whose words would otherwise pass for misspellings.
+    *("uk", "bg", "ca"),
+)
+#: A language's letters are those that several of its commonest words have. Fewer may be borrowed words.
+_ALPHABET_WORDS, _WORDS_WITH_LETTER = 40_000, 5
 #: A word that makes up this share of a language's text only holds its sentences together.
 _FUNCTION_SHARE = 9e-4
 #: Additive smoothing, so that a trigram which a language lacks is unlikely and not impossible.
@@ -36,12 +45,25 @@ def dictionary_languages(code: str) -> list[str]:
     return [code, *(other for other in _FOREIGN if other != code)]
 
 
-def dictionary(code: str) -> Entries:
-    def make() -> Entries:
-        foreign = (_frequencies(other, _FOREIGN_WORDS) for other in dictionary_languages(code)[1:])
-        return dictionary_entries([_frequencies(code, None), *foreign])
+def dictionary(code: str, main: Collection[str] = ()) -> Entries:
+    """It has more words of the `main` languages than of the others."""
 
-    return derived(make, "dictionary", code, _FOREIGN, version("wordfreq"))
+    def entries(own: str, limit: int | None) -> Entries:
+        return derived(lambda: dictionary_entries([_frequencies(own, limit)]), "words", own, limit, version("wordfreq"))
+
+    limits = dict.fromkeys(main, _MAIN_WORDS) | {code: None}
+    return joined([entries(own, limits.get(own, _FOREIGN_WORDS)) for own in dictionary_languages(code)])
+
+
+def own_letters(code: str) -> str:
+    """Its lower-case letters beyond ASCII."""
+
+    def make() -> NDArray[np.str_]:
+        counts = Counter(letter for word in wordfreq.top_n_list(code, _ALPHABET_WORDS) for letter in set(word))
+        usual = (letter for letter, count in counts.items() if count >= _WORDS_WITH_LETTER)
+        return np.array(sorted(letter for letter in usual if letter.isalpha() and not letter.isascii()), np.str_)
+
+    return "".join(derived(make, "alphabet", code, version("wordfreq")).tolist())
 
 
 def letter_models(codes: list[str]) -> NDArray[np.float16]:

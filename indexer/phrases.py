@@ -1,14 +1,17 @@
 """The words and short phrases that could be keywords, and the words that are empty in this catalogue."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 from scipy import sparse
 
 from indexer.languages import dictionary, function_words
-from search_core.analysis import is_unspaced, singular
+from indexer.main_languages import WrittenLanguage
+from search_core.analysis import fold, is_unspaced, singular
 from search_core.corpus import LARGE, Corpus, Zone
 from search_core.dictionary import Dictionary
 from search_core.ragged import Rows
@@ -16,10 +19,17 @@ from search_core.vectors import Floats
 
 #: By `Zone`. A title says most about a course, and the names of its teachers and provider say nothing.
 _ZONE_WEIGHTS = np.array([3, 1, 1, 0], np.float32)
+_CYRILLIC = regex.compile(r"\p{Cyrillic}")
 _CONTRACTIONS = ("ll", "re", "ve", "don", "doesn", "isn", "won")
-_JOINERS = ("of", "and", "de")
+_JOINERS = ("of", "and", "de", "des", "du", "del")
 #: A word that these often follow is a verb, and seldom starts a term.
 _AFTER_VERBS = ("the", "a", "an", "your", "you", "their", "them", "how")
+_ARTICLES = ("le", "la", "les", "un", "une", "el", "los", "las", "una")
+_CONTRACTED_ARTICLES = ("l", "du", "des", "au", "aux", "del", "al")
+#: A noun follows an article in at least this share of its occurrences.
+_NOUN_SHARE = 0.15
+#: A phrase belongs to the languages after the first if this share of its occurrences are in their courses.
+_OTHERS_SHARE = 0.9
 #: "Often" is this share of its occurrences. Nouns are followed by those words now and then too.
 _VERB_SHARE = 0.12
 #: A phrase's words must keep together far more than by chance: its normalised pointwise mutual information.
@@ -28,6 +38,12 @@ _MIN_ASSOCIATION = 0.3
 _MIN_WHOLENESS = 0.2
 #: The courses that share a real subject word resemble each other: the mean cosine of two of them.
 _MIN_FOCUS = 0.04
+#: A word that fewer courses have is not common, however small the catalogue.
+_MIN_COMMON = 8
+#: In the languages after the first, a word is empty if this share of their courses has it, and few of those in a title.
+_ORDINARY_SHARE, _TITLE_SHARE = 0.02, 0.02
+#: So is one that this share has, such as "cours", unless a large share of those are named for it.
+_UBIQUITOUS_SHARE, _SUBJECT_SHARE = 0.25, 0.25
 #: Each phrase is embedded, so this bounds the time of an index run.
 _MAX_PHRASES = 40_000
 
@@ -73,7 +89,7 @@ class _NGrams:
         return sparse.csr_array(cells, shape=(corpus.size, self.size))
 
 
-def find_phrases(corpus: Corpus, vectors: Floats, language: str) -> Phrases:
+def find_phrases(corpus: Corpus, vectors: Floats, languages: Sequence[WrittenLanguage]) -> Phrases:
     """`vectors` are the courses', less their own mean."""
     spelled = [singular(spelling) for spelling in corpus.spellings]
     keys = sorted(set(spelled))
@@ -81,9 +97,15 @@ def find_phrases(corpus: Corpus, vectors: Floats, language: str) -> Phrases:
     stream = np.array([numbers[key] for key in spelled], np.int32)[corpus.stream]
 
     lowered = [spelling.lower() for spelling in corpus.spellings]
-    function = function_words(lowered, Dictionary(dictionary(language)).frequencies(lowered))
+    general = Dictionary(dictionary(languages[0].code))
+    function = function_words(lowered, general.frequencies(lowered))
     content = np.array([_is_content(spelling, function) for spelling in corpus.spellings])[corpus.stream]
     content &= corpus.zones != Zone.NAMES
+    in_others = [language.courses[corpus.rows] for language in languages[1:]]
+    folded = list(map(fold, corpus.spellings)) if in_others else []
+    for language, own in zip(languages[1:], in_others, strict=True):
+        function = function_words(folded, general.led_by(language.listed).frequencies(folded))
+        content &= ~(own & np.array([word in function for word in folded])[corpus.stream])
     singles = _NGrams.of(stream, np.flatnonzero(content), 1)
     empty = np.zeros(len(keys), np.bool_)
     empty[stream[singles.at[_is_empty(singles.weights(corpus), vectors)[singles.items]]]] = True
@@ -97,9 +119,20 @@ def find_phrases(corpus: Corpus, vectors: Floats, language: str) -> Phrases:
         _NGrams.of(stream, np.flatnonzero(informative[:-2] & (content | joining)[1:-1] & ends[2:]), 3),
     ]
     shares = np.bincount(stream[content], minlength=len(keys)) / max(content.sum(), 1)
-    objects = np.isin(stream[1:], [numbers[word] for word in _AFTER_VERBS if word in numbers])
+    objects = np.isin(stream[1:], [numbers[word] for word in (*_AFTER_VERBS, *_ARTICLES) if word in numbers])
     verbs = np.bincount(stream[:-1], objects, len(keys)) > _VERB_SHARE * np.bincount(stream)
     grams = [gram.only(_is_term(gram, corpus, stream, informative, shares, verbs)) for gram in grams]
+    if in_others:
+        ordinary = np.any([_is_ordinary(corpus, stream, content & own) for own in in_others], axis=0)
+        articles = [numbers[word] for word in (*_ARTICLES, *_CONTRACTED_ARTICLES) if word in numbers]
+        after_article, is_other = np.roll(np.isin(stream, articles), 1), np.any(in_others, axis=0)
+        grams = [
+            gram.only(
+                (gram.sums(is_other[gram.at]) < _OTHERS_SHARE * gram.sums())
+                | _reads_as_term(gram, corpus, content, ordinary, after_article)
+            )
+            for gram in grams
+        ]
 
     weights = sparse.hstack([gram.weights(corpus) for gram in grams], format="csc")
     counts, focus = np.diff(weights.indptr), _focus(weights, vectors)
@@ -129,10 +162,43 @@ def _is_empty(weights: sparse.csr_array, vectors: Floats) -> NDArray[np.bool_]:
     weights = weights.tocsc()
     counts = np.diff(weights.indptr)
     tf_idf = weights.sum(axis=0) / np.maximum(counts, 1) * np.log(weights.shape[0] / np.maximum(counts, 1))
-    common = np.flatnonzero((counts >= max(8, 0.01 * weights.shape[0])) & (tf_idf < 10))
+    common = np.flatnonzero((counts >= max(_MIN_COMMON, 0.01 * weights.shape[0])) & (tf_idf < 10))
     empty = np.zeros(len(counts), np.bool_)
     empty[common] = _focus(weights[:, common], vectors) < 0.75 * _MIN_FOCUS
     return empty
+
+
+def _is_ordinary(corpus: Corpus, stream: NDArray[np.int32], own: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Which of the `own` positions, which are one language's, have one of its domain stop words.
+
+    Vectors cannot find these, since to an English model all courses in another language resemble each other.
+    """
+    at, in_title = np.flatnonzero(own), np.flatnonzero(own & (corpus.zones == Zone.TITLE))
+    counts, titles = (corpus.course_counts(places, stream[places], stream.max() + 1) for places in (at, in_title))
+    shares = counts * (counts >= _MIN_COMMON) / max(len(np.unique(corpus.rows[at])), 1)
+    is_ordinary = (shares >= _ORDINARY_SHARE) & (titles < _TITLE_SHARE * counts)
+    is_ordinary |= (shares >= _UBIQUITOUS_SHARE) & (titles < _SUBJECT_SHARE * counts)
+    return np.asarray(own & is_ordinary[stream])
+
+
+def _reads_as_term(
+    grams: _NGrams,
+    corpus: Corpus,
+    content: NDArray[np.bool_],
+    ordinary: NDArray[np.bool_],
+    after_article: NDArray[np.bool_],
+) -> NDArray[np.bool_]:
+    """The further tests of a phrase in a language after the first, where the model cannot tell good from bad."""
+    at, end = grams.at, grams.at + grams.length
+    in_heading = ~content[at - 1] & (corpus.zones[at] != Zone.DESCRIPTION)
+    is_whole_heading = grams.sums(in_heading & ~content[end]) > 0
+    is_term = (grams.sums(ordinary[at] | ordinary[end - 1]) == 0) | (is_whole_heading & (grams.length > 1))
+    if grams.length == 1:  # a noun, and not a verb or an adjective
+        is_term &= (grams.sums(in_heading) > 0) | (grams.sums(after_article[at]) >= _NOUN_SHARE * grams.sums())
+    # A Russian phrase that never opens a sentence or a title is in a case that cannot stand alone.
+    is_cyrillic = np.array([_CYRILLIC.match(spelling) is not None for spelling in corpus.spellings])[corpus.stream[at]]
+    opens = (corpus.stream[at - 1] == 0) & (~content[end] | (grams.length > 1))
+    return np.asarray(is_term & ((grams.sums(is_cyrillic) == 0) | (grams.sums(opens) > 0)))
 
 
 def _focus(weights: sparse.csc_array, vectors: Floats) -> Floats:

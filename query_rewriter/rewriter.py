@@ -10,7 +10,7 @@ from query_rewriter.directory import Directory
 from query_rewriter.everyday import everyday_spans
 from query_rewriter.filler import is_only_filler, without_filler
 from query_rewriter.forms import QueryForms
-from query_rewriter.language import LanguageDetector, QueryLanguage
+from query_rewriter.language import QueryLanguage
 from query_rewriter.naming import person_spans, provider_spans
 from query_rewriter.preferences import PreferenceSplit, split_preferences
 from query_rewriter.quantities import quantity_spans
@@ -43,7 +43,7 @@ class Rewriter:
         self.rules = rules
         self.directory = Directory(view)
         self.speller = Speller(view.bundle, view.vocabulary, rules.protected)
-        self.detector = LanguageDetector(view.bundle.language_use, view.vocabulary.dictionary, self.speller.near)
+        self.detector = self.speller.detector
 
     def rewrite(
         self,
@@ -70,7 +70,9 @@ class Rewriter:
         titles, corrected = self._titles_named(text), None
         spans = list(self._spans(text, language, ranking, is_title=bool(titles.exact)))
         if spell and ranking.spelling and titles == NamedTitles():
-            corrected = optional("spelling", degraded, self.speller.correct, text, self._names_in(text, spans))
+            corrected = optional(
+                "spelling", degraded, self.speller.correct, text, self._names_in(text, spans), language
+            )
         if corrected:
             text, titles = corrected, self._titles_named(corrected)
             spans = list(self._spans(text, language, ranking, is_title=bool(titles.exact)))

@@ -1,5 +1,6 @@
 """How common a word is in general use, in the catalogue's language and in others that a learner may type."""
 
+import copy
 import gzip
 import zlib
 from collections.abc import Sequence
@@ -20,9 +21,15 @@ class Dictionary:
         self._entries = entries
         self._languages = np.arange((entries[-1] >> 40) + 1)[:, None] << 40
 
-    def frequencies(self, words: Sequence[str]) -> NDArray[np.float64]:
-        """A row for each language, with 0 for a folded word that it lacks."""
-        wanted = self._languages | _hashes(words)
+    def led_by(self, language: int) -> "Dictionary":
+        """With this language as language 0, and the others after it in their order."""
+        other = copy.copy(self)
+        other._languages = np.concatenate([self._languages[[language]], np.delete(self._languages, language, axis=0)])
+        return other
+
+    def frequencies(self, words: Sequence[str], languages: list[int] | None = None) -> NDArray[np.float64]:
+        """A row for each language, or each of these, with 0 for a folded word that it lacks."""
+        wanted = (self._languages if languages is None else self._languages[languages]) | _hashes(words)
         found = self._entries.take(self._entries.searchsorted(wanted), mode="clip")
         return np.where(found >> 8 == wanted >> 8, 10.0 ** (-(found & 255) / _STEPS), 0)
 
@@ -33,6 +40,11 @@ def dictionary_entries(languages: Sequence[dict[str, float]]) -> Entries:
         for number, words in enumerate(languages)
     ]
     return np.sort(np.concatenate(parts))
+
+
+def joined(dictionaries: Sequence[Entries]) -> Entries:
+    """One dictionary from several that have a language each."""
+    return np.concatenate([number << 40 | entries for number, entries in enumerate(dictionaries)])
 
 
 def english_words() -> list[str]:

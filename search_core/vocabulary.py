@@ -3,18 +3,42 @@
 import copy
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from search_core.analysis import fold, words_and_breaks
+from search_core.analysis import fold, words, words_and_breaks
 from search_core.course import Course, course_zones
 from search_core.dictionary import Dictionary, Entries
 from search_core.ragged import Rows
 from search_core.tables import Tables
+
+#: A word that is this common in a language without a spelling dictionary is taken to be spelt right.
+SOUND_SHARE = 2e-7
+#: In a small catalogue one course would otherwise make a word or a pair seem very common.
+_MIN_TOTAL = 100_000
+#: A language's learners also type words that only courses in other languages have, such as the names of tools.
+_BORROWED = 0.02
+#: Names and technical terms are about as common in every language, and a foreign word far commoner in its own.
+FOREIGN_RATIO = 20
+#: A word also belongs to a language in which this share of the courses that have it are written.
+_OWN_COURSES = 0.2
+
+
+class MainLanguage(msgspec.Struct, frozen=True):
+    code: str
+    #: In English, as in the language column.
+    name: str
+    #: Its row in the dictionary.
+    listed: int
+    #: Those beyond ASCII, in lower case.
+    letters: str
+    #: Where its courses spell a word otherwise than the catalogue mostly does.
+    spellings: dict[str, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +65,12 @@ class VocabularyTables(Tables):
     #: Sorted bigrams, each with its first word's number in the upper 32 bits, and how many courses have each.
     pairs: Rows
     pair_counts: NDArray[np.int32]
+    #: Each has a row in the next three, which hold for it what their namesakes above do for the whole catalogue.
+    #: The first is the dictionary's first. Earlier bundles have none.
+    languages: list[MainLanguage] = field(default_factory=list)
+    language_counts: NDArray[np.int32] = field(default_factory=lambda: np.empty(0, np.int32))
+    language_general: NDArray[np.float32] = field(default_factory=lambda: np.empty(0, np.float32))
+    language_trigrams: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
 
 
 class Vocabulary:
@@ -53,7 +83,53 @@ class Vocabulary:
         self.domain_stop_words = frozenset(tables.domain_stop_words)
         self.dictionary = Dictionary(tables.dictionary)
         self.withheld: frozenset[int] = frozenset()
+        self.languages = tables.languages
+        #: Of the one among the `languages` whose general use and spellings this has.
+        self.position = 0
+        self._tables = tables
         self._pairs, self._pair_counts = tables.pairs, tables.pair_counts
+
+    def position_of(self, language: str) -> int:
+        """Among the `languages`, by its English name. The first stands in for one that is not among them."""
+        return next((at for at, one in enumerate(self.languages) if one.name == language), 0)
+
+    def in_language(self, position: int) -> "Vocabulary":
+        """As a language after the first uses it. Every course still counts."""
+        tables, language, other = self._tables, self.languages[position], copy.copy(self)
+        other.position = position
+        other.general, other.trigrams = tables.language_general[position], tables.language_trigrams[position]
+        other.sound = (self.sound & (tables.counts > 0)) | (other.general >= SOUND_SHARE)
+        other.spellings = self.spellings | language.spellings
+        other.dictionary = self.dictionary.led_by(language.listed)
+        return other
+
+    def shares(self) -> NDArray[np.float64]:
+        """Each word's share of the catalogue's text, or, in a later language, of that language's."""
+        shares: NDArray[np.float64] = self.counts / max(self.counts.sum(), _MIN_TOTAL)
+        if not self.position:
+            return shares
+        own = np.minimum(self._tables.language_counts[self.position], self.counts)
+        return np.asarray((1 - _BORROWED) * own / max(own.sum(), _MIN_TOTAL) + _BORROWED * shares)
+
+    def languages_of(self, texts: Sequence[str]) -> NDArray[np.bool_]:
+        """For each of the `languages`, whether each short text could be in it. A name such as "Python" is in all."""
+        tables, fitting = self._tables, np.ones((max(len(self.languages), 1), len(texts)), np.bool_)
+        found = [(at, word) for at, text in enumerate(texts) for word in words(text)]
+        if not self.languages or not found:
+            return fitting
+        folded = [fold(word) for _, word in found]
+        general = self.dictionary.frequencies(folded)
+        own = general[[language.listed for language in self.languages]]
+        numbers = np.array([-1 if (number := self.number(word)) is None else number for word in folded])
+        counts = tables.counts[numbers] * (numbers >= 0)
+        is_used = (counts > 0) & (tables.language_counts[:, numbers] >= _OWN_COURSES * counts)
+        is_general = (own > 0) & (FOREIGN_RATIO * own >= general.max(axis=0))
+        fits = is_used | is_general | ((counts == 0) & ~general.any(axis=0))
+        # Folding makes "révolution" an English word.
+        is_english = np.array([[language.code == "en"] for language in self.languages])
+        fits &= ~is_english | (is_used & ~is_general) | [word.isascii() for _, word in found]
+        np.logical_and.at(fitting.T, [at for at, _ in found], fits.T)
+        return fitting
 
     def without(self, courses: Iterable[Course]) -> "Vocabulary":
         """As if these courses were not in the catalogue. The words that only they use become `withheld`."""

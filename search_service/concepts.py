@@ -44,7 +44,7 @@ def explore(searcher: Searcher, course_id: str, filters: tuple[str, ...] = ()) -
         entity = concepts.entities[concept]
         return concepts.labels[concept], searcher.bundle.knowledge.entities[entity].id if entity >= 0 else None
 
-    own = [one for one in concepts.own(row).tolist() if concepts.is_visible(one, searcher.view)]
+    own = concepts.shown(row, searcher.view)
     best = [pair for pair in concepts.candidates(row, view).items() if pair[1] >= _MIN_SCORE][:_SHOWN]
     return CourseConcepts(
         tuple(Concept(*described(one)) for one in own),

@@ -17,6 +17,9 @@ from indexer.phrases import Phrases
 from indexer.progress import Progress
 from indexer.topics.clusters import find_clusters
 from indexer.topics.model import TopicModel
+from search_core.analysis import name_key
+from search_core.ragged import Rows
+from search_core.text_languages import TextLanguages
 from search_core.topics import distributions
 from search_core.vectors import Floats, unit
 
@@ -35,7 +38,12 @@ _LABEL_LENGTH = 42
 
 
 def fit_topics(
-    vectors: Floats, keyphrases: Sequence[list[int]], phrases: Phrases, before: TopicModel, progress: Progress
+    vectors: Floats,
+    keyphrases: Sequence[list[int]],
+    phrases: Phrases,
+    languages: TextLanguages,
+    before: TopicModel,
+    progress: Progress,
 ) -> TopicModel:
     rows = np.sort(np.random.default_rng(0).permutation(len(vectors))[:_SAMPLE])
     mean = vectors.mean(axis=0)
@@ -57,14 +65,19 @@ def fit_topics(
     continued = _continued_topics(centroids, before.centroids)
     fresh = iter(range(before.next_id, before.next_id + len(centroids)))
     ids = [before.ids[continued[topic]] if topic in continued else next(fresh) for topic in range(len(centroids))]
-    kept = {topic: before.labels[old] for topic, old in continued.items()}
-    labels = _labels(_top_phrases(model), phrases, kept)
+    labels = _topic_labels(
+        model, rows, {topic: before.labels[old] for topic, old in continued.items()}, phrases, languages
+    )
 
     progress.say("Finding clusters")
     mixtures = distributions(sample, centroids)
     clusters, cores, radius = find_clusters(mixtures)
     members = [np.flatnonzero(clusters == cluster) for cluster in range(clusters.max() + 1)]
     commonest = [Counter(n for row in rows[own].tolist() for n in keyphrases[row]).most_common(30) for own in members]
+    cluster_phrases = [
+        languages.of_most(rows[own], [number for number, _ in best])
+        for own, best in zip(members, commonest, strict=True)
+    ]
     profiles = np.array([np.sqrt(mixtures[own].mean(axis=0)) for own in members], np.float32)
     return TopicModel(
         mean=mean,
@@ -76,7 +89,7 @@ def fit_topics(
         core_clusters=clusters[cores],
         radius=radius,
         cluster_profiles=profiles.reshape(len(members), len(centroids)),
-        cluster_labels=_labels([[number for number, _ in best] for best in commonest], phrases, {}),
+        cluster_labels=_labels(cluster_phrases, phrases, {}),
     )
 
 
@@ -127,6 +140,21 @@ def _continued_topics(centroids: Floats, earlier: Floats) -> dict[int, int]:
     similarity = centroids @ earlier.T
     pairs = zip(*linear_sum_assignment(similarity * (similarity >= _SAME_SUBJECT), maximize=True), strict=True)
     return {int(new): int(old) for new, old in pairs if similarity[new, old] >= _SAME_SUBJECT}
+
+
+def _topic_labels(
+    model: BERTopic, rows: Rows, earlier: dict[int, str], phrases: Phrases, languages: TextLanguages
+) -> list[str]:
+    """Each is in the language of most of its topic's courses. An `earlier` one stays while its phrases are too."""
+    topics, numbers = np.array(model.topics_), {key: number for number, key in enumerate(phrases.keys)}
+    leading, kept = [], {}
+    for topic, best in enumerate(_top_phrases(model)):
+        leading.append(languages.of_most(rows[topics == topic], best))
+        if topic in earlier:
+            parts = [numbers.get(name_key(part), -1) for part in earlier[topic].partition(" (")[0].split(", ")]
+            if -1 not in parts and languages.of_most(rows[topics == topic], parts) == parts:
+                kept[topic] = earlier[topic]
+    return _labels(leading, phrases, kept)
 
 
 def _labels(groups: list[list[int]], phrases: Phrases, kept: dict[int, str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from search_core.filters import parse_filters
 from search_core.offering import platform_field, platform_name
 from search_core.rewrite import LinkedEntity, Preference
 from search_core.view import CatalogueView
+from search_core.vocabulary import Vocabulary
 from search_service.reply import FacetValue, Reply, RewriteSummary
 from search_service.searcher import Searcher
 
@@ -123,13 +125,14 @@ def _preference_name(preference: Preference, labels: Labels) -> str:
     return name if name != preference.label or preference.kind in ("level", "language") else preference.text
 
 
-def related_searches(asked: Request, rewrite: RewriteSummary) -> dict[str, str]:
-    """URLs by text. Each has a word that neither the query nor an earlier one has, in a script that was typed."""
+def related_searches(asked: Request, rewrite: RewriteSummary, vocabulary: Vocabulary) -> dict[str, str]:
+    """URLs by text. Each has a word that neither the query nor an earlier one has, in its language and script."""
     text = rewrite.corrected or asked.text
     seen, scripts, spellings = _roots(text), _scripts(text) | {"LATIN"}, {code_key(text)}
     avoided = [_roots(one.avoid) for one in rewrite.preferences if one.avoid]
     found = {}
-    for expansion in rewrite.expansions:
+    languages = vocabulary.languages_of([expansion.text for expansion in rewrite.expansions])
+    for expansion in compress(rewrite.expansions, languages[vocabulary.position_of(rewrite.language)]):
         roots, spelling = _roots(expansion.text), code_key(expansion.text)
         repeats = roots <= seen or spelling in spellings
         if repeats or _scripts(expansion.text) - scripts or any(one and one <= roots for one in avoided):

@@ -61,7 +61,7 @@ def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blu
             declined=controls.declined_correction(asked, searcher),
             senses=controls.senses(reply.rewrite),
             preferences=controls.preference_chips(asked, reply.rewrite, page.labels),
-            related=controls.related_searches(asked, reply.rewrite) if reply.total else {},
+            related=controls.related_searches(asked, reply.rewrite, searcher.view.vocabulary) if reply.total else {},
             chips=controls.chips(asked, page.labels),
             collapsed=controls.collapsed_facets(columns),
             unlisted=controls.unlisted_filters(asked, reply),

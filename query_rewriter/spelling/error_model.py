@@ -2,16 +2,21 @@
 
 import math
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
-_KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
-_PLACES = {key: (row, column + row * 0.4) for row, keys in enumerate(_KEYBOARD) for column, key in enumerate(keys)}
-_BESIDE = {
-    a + b for a, (y, x) in _PLACES.items() for b, (v, u) in _PLACES.items() if abs(y - v) <= 1 and abs(x - u) <= 1.01
+_QWERTY = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
+_CYRILLIC = ("йцукенгшщзхъ", "фывапролджэ", "ячсмитьбю")
+#: The keyboards that a language is also typed on. Their letters are folded, as the words' are.
+_NATIONAL = {
+    "fr": ("azertyuiop", "qsdfghjklm", "wxcvbn"),
+    "de": ("qwertzuiop", "asdfghjkl", "yxcvbnm"),
+    "es": ("qwertyuiop", "asdfghjkln", "zxcvbnm"),
 }
-_VOWELS = "aeiouy"
+_VOWELS = "aeiouyаеиоуыэюя"
 _SYLLABLE = re.compile(f"[{_VOWELS}]+")
-_ALIKE = {a + b for group in ("csz", "ckq", "gj", "mn", "dt", "fv", "bp") for a in group for b in group}
+_SOUNDS = ("csz", "ckq", "gj", "mn", "dt", "fv", "bp", "зс", "дт", "вф", "бп", "гк", "жшщ", "ьъ", "ий")
+#: Letters that sound alike in one language only.
+_NATIONAL_SOUNDS = {"es": ("bv",)}
 
 #: Base-10 log probabilities of each kind of typing error, likeliest first.
 _DOUBLING = -2.3
@@ -32,8 +37,9 @@ EXTRA_SPACE = -2.4
 
 
 @lru_cache(maxsize=1 << 14)
-def log_probability(typed: str, meant: str) -> float:
+def log_probability(typed: str, meant: str, language: str = "en") -> float:
     """That of the likeliest run of edits: deletions, insertions, transpositions and substitutions."""
+    beside, alike = _beside(language), _alike(language)
     shuffled = _SHUFFLE if sorted(typed) == sorted(meant) else -math.inf
     # Unstressed vowels sound alike. The vowel of a word with one syllable is stressed, so it is seldom mistaken.
     alike_vowels = _VOWELS if len(_SYLLABLE.findall(meant.removesuffix("e"))) > 1 else ""
@@ -44,13 +50,13 @@ def log_probability(typed: str, meant: str) -> float:
     first = _FIRST_LETTER * (head == 0)
     typed, meant = (word[max(0, head - 1) : len(word) - max(0, tail - 1)] for word in (typed, meant))
 
-    inserted = [_insertion(typed, at) + _UNSURE for at in range(len(typed))]
+    inserted = [_insertion(typed, at, beside) + _UNSURE for at in range(len(typed))]
     deleted = [(_DOUBLING if letter in _around(meant, at) else _DELETION) + _UNSURE for at, letter in enumerate(meant)]
     table = [[sum(deleted[:end]) for end in range(len(meant) + 1)]]
     for i, letter in enumerate(typed):
         row = [table[i][0] + inserted[i]]
         for j, wanted in enumerate(meant):
-            near = letter + wanted in _BESIDE or letter + wanted in _ALIKE
+            near = letter + wanted in beside or letter + wanted in alike
             near = near or (letter in alike_vowels and wanted in alike_vowels)
             wrong = 0 if letter == wanted else (_NEAR_LETTER if near else _ANY_LETTER) + _UNSURE
             best = max(table[i][j] + wrong, table[i][j + 1] + inserted[i], row[j] + deleted[j])
@@ -66,11 +72,26 @@ def surprise(log_probability: float) -> float:
     return max(0.0, _TRANSPOSITION - log_probability)
 
 
-def _insertion(typed: str, at: int) -> float:
+@cache
+def _beside(language: str) -> frozenset[str]:
+    """Each two letters whose keys touch."""
+    pairs = set()
+    for keyboard in (_QWERTY, _CYRILLIC, _NATIONAL.get(language, ())):
+        keys = [(key, row, column + row * 0.4) for row, line in enumerate(keyboard) for column, key in enumerate(line)]
+        pairs |= {a + b for a, y, x in keys for b, v, u in keys if abs(y - v) <= 1 and abs(x - u) <= 1.01}
+    return frozenset(pairs)
+
+
+@cache
+def _alike(language: str) -> frozenset[str]:
+    return frozenset(a + b for group in (*_SOUNDS, *_NATIONAL_SOUNDS.get(language, ())) for a in group for b in group)
+
+
+def _insertion(typed: str, at: int, beside: frozenset[str]) -> float:
     letter, around = typed[at], _around(typed, at)
     if letter in around:
         return _DOUBLING
-    return _NEAR_LETTER if letter in _VOWELS or any(letter + other in _BESIDE for other in around) else _ANY_LETTER
+    return _NEAR_LETTER if letter in _VOWELS or any(letter + other in beside for other in around) else _ANY_LETTER
 
 
 def _around(word: str, at: int) -> str:

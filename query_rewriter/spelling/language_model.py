@@ -6,7 +6,7 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from search_core.vocabulary import Vocabulary, letter_codes, letter_set
+from search_core.vocabulary import FOREIGN_RATIO, Vocabulary, letter_codes, letter_set
 
 #: Learners' words are more like the catalogue's than like general text, though the catalogue lacks many of them.
 _CATALOGUE_SHARE = 0.6
@@ -14,8 +14,6 @@ _CATALOGUE_SHARE = 0.6
 _UNSOUND = 0.1
 #: No word that is rarer than this in general use is a candidate, unless the catalogue has it.
 _RAREST_CANDIDATE = 2e-7
-#: In a small catalogue one course would otherwise make a word or a pair seem very common.
-_MIN_TOTAL = 100_000
 #: The share of typed words that are right but in no list.
 _NOVEL = 0.004
 #: Names are short, so each letter after the sixth makes one less likely than its spelling alone does.
@@ -31,8 +29,6 @@ _PAIR_DISCOUNT = 0.6
 _PAIR_SMOOTHING = 5
 #: A word this common in general use belongs to the language, wherever it came from.
 _NATURALISED = 1e-6
-#: Names and technical terms are about as common in every language, and a foreign word far commoner in its own.
-_FOREIGN_RATIO = 20
 #: The other languages' lists end at about this frequency, so rarer words tell no language from another.
 _UNLISTED = 1e-6
 #: The language's function words are taken from among this many of its commonest.
@@ -45,9 +41,7 @@ class LanguageModel:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
         counts = vocabulary.counts
-        self._shares = (
-            _CATALOGUE_SHARE * counts / max(counts.sum(), _MIN_TOTAL) + (1 - _CATALOGUE_SHARE) * vocabulary.general
-        )
+        self._shares = _CATALOGUE_SHARE * vocabulary.shares() + (1 - _CATALOGUE_SHARE) * vocabulary.general
 
         candidates = (counts > 0) | (vocabulary.sound & (vocabulary.general >= _RAREST_CANDIDATE))
         # In order of length, so that the words near one length lie together.
@@ -63,7 +57,9 @@ class LanguageModel:
         """The word's share of queries. Any string might be an unlisted name, the more so if it looks like one."""
         if number is not None and self.vocabulary.sound[number]:
             return float(self._shares[number]) or self._novel(word)
-        own, other = self.vocabulary.dictionary.frequencies([word, word[:-1] if word[-1] == "s" else word + "s"])[0]
+        own, other = self.vocabulary.dictionary.frequencies([word, word[:-1] if word[-1] == "s" else word + "s"], [0])[
+            0
+        ]
         listed = (1 - _CATALOGUE_SHARE) * own if number is None else self._shares[number]
         # A misspelling is seldom listed in both the singular and the plural.
         return max(float(listed) * (1 if other else _UNSOUND), self._novel(word))
@@ -119,7 +115,7 @@ class LanguageModel:
             return False
         vocabulary = self.vocabulary
         frequencies = vocabulary.dictionary.frequencies([vocabulary.words[number]])[:, 0]
-        if frequencies[1:].max() <= _FOREIGN_RATIO * frequencies[0]:
+        if frequencies[1:].max() <= FOREIGN_RATIO * frequencies[0]:
             return False
         beside = sum(
             vocabulary.pair_count(other, number) + vocabulary.pair_count(number, other)

@@ -1,267 +1,52 @@
-"""A noisy-channel speller for whole queries. It weighs each candidate's edits against how well it fits the rest.
+"""Corrects a query in the language that it seems to be in, if that is one of the catalogue's main languages."""
 
-Scores are base-10 log probabilities. Only words that a visible course has are ever written into a query.
-"""
+from collections.abc import Collection
 
-import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
-
-import numpy as np
-
-from query_rewriter.spelling import error_model
-from query_rewriter.spelling.language_model import LanguageModel
-from query_rewriter.syntax import OPERATORS, QUOTED
-from search_core.analysis import STOP_WORDS, WORD, fold, singular
+from query_rewriter.language import LanguageDetector, QueryLanguage
+from query_rewriter.spelling.channel import MAX_WORDS, Channel
+from search_core.analysis import fold, words
 from search_core.bundle import Bundle
-from search_core.vectors import cosines
 from search_core.vocabulary import Vocabulary
 
-#: Codes, addresses, file names and stems to complete.
-_LITERAL = re.compile(r"(?<!\S)\S*?(?:[\d@_*\\]|\w[.:'’]\w|://)\S*")
-_PREFIXES = frozenset(
-    (
-        "anti",
-        "auto",
-        "bio",
-        "co",
-        "de",
-        "hyper",
-        "inter",
-        "macro",
-        "meta",
-        "micro",
-        "multi",
-        "nano",
-        "neuro",
-        "non",
-        "over",
-        "post",
-        "pre",
-        "re",
-        "semi",
-        "sub",
-        "un",
-        "under",
-    )
-)
-#: These three bound the time for one query: its words, the letters of a word, and the corrections tried for it.
-_MAX_WORDS = 32
-_MAX_LETTERS = 30
-_CANDIDATES = 12
-#: Changing a real word is worse than missing a misspelling, so the evidence must be this much stronger.
-_REAL_WORD = -1.2
-#: A word that people do write, and that is further than this from another, is seldom a misspelling of that one.
-_FAR = -5.0
-#: Names are often coined by changing a word's letter, and a short string is near some word by chance. So an edit's
-#: surprise counts twice in a word of this length, more in a shorter and less in a longer, unless the context backs it.
-_SHORT_WORD = 5
-#: Learners mostly ask for what the catalogue has.
-_NOT_IN_CATALOGUE = -1.0
-#: A word with nothing to show its language is likelier to be in the catalogue's.
-_FOREIGN_WORD = -1.0
-#: A query is left alone as foreign only if another language explains it a thousand times better.
-_FOREIGN_QUERY = -3.0
-#: The start of a word is likelier at the end of a query, where the learner may still be typing, than within it.
-_UNFINISHED = -2.9
-_CLIPPED = -3.6
-#: What a cosine of 1 with the query's other keywords is worth.
-_COHERENCE = 1.0
-#: Queries use keywords more than descriptions do.
-_KEYWORD = 0.5
-#: A word depends only on the one before it, so a narrow beam loses little.
-_BEAM = 4
-
-
-@dataclass(frozen=True)
-class _Word:
-    start: int
-    end: int
-    folded: str
-    number: int | None
-    fixed: bool
-
-
-class _Correction(NamedTuple):
-    """What one or two typed words may have been meant as."""
-
-    typed: int
-    words: tuple[tuple[str, int | None], ...]
-    #: The error model's score and any evidence that the language model cannot see.
-    score: float
-    #: If not, the candidate competes with the others, but the text stays as typed when it wins.
-    corrects: bool = True
+#: The base-10 log odds that a text with no letter to tell is in the first language, and not in some other main one.
+_FIRST_LANGUAGE = 1.0
 
 
 class Speller:
     def __init__(self, bundle: Bundle, vocabulary: Vocabulary, protected: Collection[str]) -> None:
-        self._bundle = bundle
-        self._vocabulary = vocabulary
-        self._model = LanguageModel(vocabulary)
-        self._protected = protected
-        self._english = bundle.manifest.stemmer in ("english", "porter", "none")
-        self._stop_words = STOP_WORDS | vocabulary.domain_stop_words
+        self._bundle, self._vocabulary, self._protected = bundle, vocabulary, protected
+        self._channels = {0: Channel(bundle, vocabulary, protected)}
+        self.detector = LanguageDetector(bundle.language_use, vocabulary.dictionary, self._channels[0].near)
 
-    def near(self, word: str) -> list[str]:
-        """The commonest words that are one slip away from a folded word."""
-        return [self._model.vocabulary.words[number] for number in self._model.near(word, 1, 3)]
-
-    def correct(self, text: str, codes: Collection[str] = ()) -> str | None:
+    def correct(self, text: str, codes: Collection[str] = (), language: QueryLanguage | None = None) -> str | None:
         """The whole corrected text, or None. The words of the course `codes` that it names are left alone."""
-        words = self._words(text, codes)
-        lattice = [list(self._candidates(words, at, text)) for at in range(len(words))]
-        if not any(candidate.corrects for candidates in lattice for candidate in candidates):
-            return None
-        for at, word in enumerate(words):
-            fit = self._coherence(word.folded, words, at)
-            lattice[at].insert(0, _Correction(1, ((word.folded, word.number),), fit, corrects=False))
-        score, path = self._decode(lattice)
-        if not any(candidate.corrects for candidate in path):
-            return None
-        if self._model.foreign_log_probability([word.folded for word in words]) + _FOREIGN_QUERY > score:
-            return None
-        pieces, done, at = [], 0, 0
-        for candidate in path:
-            start, end = words[at].start, words[at + candidate.typed - 1].end
-            if candidate.corrects:
-                spelt = " ".join(self._spelling(word, number) for word, number in candidate.words)
-                pieces += [text[done:start], _cased_like(text[start:end], spelt)]
-                done = end
-            at += candidate.typed
-        return "".join([*pieces, text[done:]])
+        positions = self._positions(text, language or self.detector.detect(text))
+        if len(positions) == 1:
+            return self._channel(positions[0]).correct(text, codes)
+        readings = {position: self._channel(position).read(text, codes) for position in positions}
+        lead = _FIRST_LANGUAGE * text.isascii()
+        return readings[max(readings, key=lambda at: readings[at].score + lead * (at == 0))].corrected
 
-    def _spelling(self, word: str, number: int | None) -> str:
-        """With the catalogue's accents, unless they would turn an English word into its French or Spanish twin."""
-        if self._english and number is not None and self._model.is_naturalised(number):
-            return word
-        return self._vocabulary.spellings.get(word, word)
+    def _positions(self, text: str, language: QueryLanguage) -> list[int]:
+        """The languages to read the text in. A slip may hide which it is in, so the first is nearly always tried."""
+        languages, position = self._vocabulary.languages, self._vocabulary.position_of(language.name)
+        if len(languages) < 2 or (not position and text.isascii() and not language.is_foreign):
+            return [0]
+        typed = words(text)[:MAX_WORDS]
+        if self._is_in_another_language(typed):
+            return [0]
+        letters = {letter for letter in "".join(typed).lower() if letter.isalpha() and not letter.isascii()}
+        # A lone misspelt word says little of its language.
+        others = [position] if position and len(typed) > 1 else range(1, len(languages))
+        return [0, *(at for at in others if letters.issubset(languages[at].letters))]
 
-    def _words(self, text: str, codes: Collection[str]) -> list[_Word]:
-        literal = [found.span() for pattern in (QUOTED, _LITERAL) for found in pattern.finditer(text)]
-        shouted = text.isupper() and len(text) > 5
-        words = []
-        for found, _ in zip(WORD.finditer(text), range(_MAX_WORDS), strict=False):
-            typed, folded = found[0], fold(found[0])
-            fixed = (
-                not (folded.isalpha() and len(folded) <= _MAX_LETTERS)
-                or typed in OPERATORS
-                or (any(map(str.isupper, typed[1:])) and not shouted)
-                or (self._english and not typed.isascii())
-                or singular(folded) in self._protected
-                or any(folded in code for code in codes)
-                or any(start <= found.start() < end for start, end in literal)
-            )
-            words.append(_Word(found.start(), found.end(), folded, self._vocabulary.number(folded), fixed))
-        return words
+    def _is_in_another_language(self, typed: list[str]) -> bool:
+        """Whether a language that is not a main one has every word, and each main one lacks some."""
+        lists_all = self._vocabulary.dictionary.frequencies(list(map(fold, typed))).all(axis=1)
+        return bool(lists_all.any() and not any(lists_all[one.listed] for one in self._vocabulary.languages))
 
-    def _candidates(self, words: list[_Word], at: int, text: str) -> Iterator[_Correction]:
-        word, vocabulary = words[at], self._vocabulary
-        if word.fixed:
-            return
-        following = words[at + 1] if at + 1 < len(words) else None
-        real = self._is_real(word)
-
-        if following and not following.fixed and text[word.end : following.start] == " ":
-            joined = word.folded + following.folded
-            if vocabulary.count(joined):
-                both_real = real and self._is_real(following)
-                score = error_model.EXTRA_SPACE + _REAL_WORD * both_real / 2 + 2 * _KEYWORD
-                yield _Correction(2, ((joined, vocabulary.number(joined)),), score)
-
-        if len(word.folded) < 3 + real or (real and (len(words) == 1 or self._support(word.number, words, at) >= 2)):
-            return
-        yield from self._edits(words, at)
-        if not real:
-            yield from self._splits(word.folded)
-        # The rewriter completes a word that is still being typed, and a clipped one such as "sys" stays.
-        if real and word.end < len(text):
-            return
-        score = _UNFINISHED if word.end == len(text) else _CLIPPED
-        before = words[at - 1].number if at else None
-        for meant, _ in vocabulary.completions(word.folded, 2, before) + vocabulary.completions(word.folded, 2):
-            yield _Correction(1, ((meant, vocabulary.number(meant)),), score, corrects=False)
-
-    def _edits(self, words: list[_Word], at: int) -> Iterator[_Correction]:
-        """The words a few edits away. One that the catalogue lacks corrects nothing, but keeps out a worse one."""
-        word, model, vocabulary = words[at], self._model, self._vocabulary
-        typed, real, terms = word.folded, self._is_real(word), self._bundle.analyzer.word_terms
-        listed = not real and vocabulary.dictionary.frequencies([typed])[0, 0] > 0
-        near = model.near(typed, 1 if real or len(typed) < 4 else 2 if len(typed) < 8 else 3, _CANDIDATES)
-        findable = {terms(vocabulary.words[number]) for number in near if vocabulary.counts[number]}
-        for number in near:
-            meant, in_catalogue = vocabulary.words[number], bool(vocabulary.counts[number])
-            if real and (not self._support(number, words, at) or self._is_variant(word, number)):
-                continue
-            # The catalogue's own form of this word is no worse a correction.
-            if not in_catalogue and terms(meant) in findable:
-                continue
-            error = error_model.log_probability(typed, meant)
-            score = error + _REAL_WORD * (real or (listed and error < _FAR)) + _NOT_IN_CATALOGUE * (not in_catalogue)
-            if not self._support(number, words, at, ignoring=self._stop_words):
-                score -= error_model.surprise(error) * _SHORT_WORD / len(typed)
-                if model.is_foreign(number):
-                    if model.is_native([other.folded for other in words if other is not word]):
-                        continue
-                    score += _FOREIGN_WORD
-            yield _Correction(1, ((meant, number),), score + self._coherence(meant, words, at), corrects=in_catalogue)
-
-    def _support(self, number: int | None, words: list[_Word], at: int, ignoring: Collection[str] = ()) -> int:
-        """How often the catalogue has this word beside the typed word's neighbours."""
-        before, after = (
-            words[place].number if 0 <= place < len(words) and words[place].folded not in ignoring else None
-            for place in (at - 1, at + 1)
-        )
-        return self._vocabulary.pair_count(before, number) + self._vocabulary.pair_count(number, after)
-
-    def _is_real(self, word: _Word) -> bool:
-        """Whether a dictionary, the knowledge base or a visible course vouches for the word."""
-        vocabulary = self._vocabulary
-        if word.number is None or not vocabulary.sound[word.number]:
-            return False
-        return vocabulary.is_word(word.folded) or word.number not in vocabulary.withheld
-
-    def _is_variant(self, word: _Word, number: int) -> bool:
-        """Another ending or a national spelling is no misspelling, unless almost nobody writes it."""
-        meant, terms, share = self._vocabulary.words[number], self._bundle.analyzer.word_terms, self._model.share
-        return terms(meant) == terms(word.folded) and share(meant, number) < 200 * share(word.folded, word.number)
-
-    def _splits(self, word: str) -> Iterator[_Correction]:
-        for cut in range(1, len(word) - 1):
-            halves = word[:cut], word[cut:]
-            if halves[0] in _PREFIXES or not all(map(self._vocabulary.count, halves)):
-                continue
-            first, second = map(self._vocabulary.number, halves)
-            # Short words turn up inside others by chance, so the catalogue must have those side by side.
-            if self._vocabulary.pair_count(first, second) or min(map(len, halves)) >= 4:
-                yield _Correction(1, ((halves[0], first), (halves[1], second)), error_model.MISSING_SPACE)
-
-    def _coherence(self, word: str, words: list[_Word], at: int) -> float:
-        """How near in meaning the word is to another of the query, which word pairs cannot see from afar."""
-        keywords = self._bundle.keywords
-        if (own := keywords.numbers.get(singular(word))) is None or not self._vocabulary.count(word):
-            return 0
-        keys = (singular(other.folded) for other in words[max(0, at - 4) : at] + words[at + 1 : at + 5])
-        others = [keywords.numbers[key] for key in keys if key in keywords.numbers and key not in STOP_WORDS]
-        return _KEYWORD + _COHERENCE * float(
-            np.max(cosines(keywords.vectors[own], keywords.vectors[others]), initial=0)
-        )
-
-    def _decode(self, lattice: list[list[_Correction]]) -> tuple[float, tuple[_Correction, ...]]:
-        """The likeliest path, by beam search. Each entry is a score, the last word's number, and the path so far."""
-        beams: list[list[tuple[float, int | None, tuple[_Correction, ...]]]] = [[] for _ in range(len(lattice) + 1)]
-        beams[0].append((0, None, ()))
-        for at, candidates in enumerate(lattice):
-            best = sorted(beams[at], key=lambda entry: -entry[0])[:_BEAM]
-            for candidate in candidates:
-                shares = [self._model.share(*word) for word in candidate.words]
-                for score, last, path in best:
-                    for share, (_, number) in zip(shares, candidate.words, strict=True):
-                        score, last = score + self._model.log_probability(share, number, last), number
-                    beams[at + candidate.typed].append((score + candidate.score, last, (*path, candidate)))
-        score, _, path = max(beams[-1], key=lambda entry: entry[0])
-        return score, path
-
-
-def _cased_like(typed: str, word: str) -> str:
-    return word.upper() if typed.isupper() else word.capitalize() if typed[0].isupper() else word
+    def _channel(self, position: int) -> Channel:
+        """Made when first needed, so that a site whose learners keep to one language pays nothing for the others."""
+        if position not in self._channels:
+            self._channels[position] = Channel(self._bundle, self._vocabulary.in_language(position), self._protected)
+        return self._channels[position]

@@ -10,6 +10,8 @@ from playwright.sync_api import expect
 from course_ranking.request import Request
 from moocsearch.web import controls
 from search_core.course import Course
+from search_core.bundle import Bundle
+from search_core.home import Home
 from search_core.rewrite import Expansion, LinkedEntity, Preference
 from search_core.sample import SAMPLE_FILE
 from search_service.reply import RewriteSummary
@@ -575,7 +577,8 @@ def test_related_searches_are_few_and_differ(app_of, sample_home):
     avoided = Preference("not art", None, "art", "history", "exclusion", "art")
     rewrite = RewriteSummary("history", None, (avoided,), (), expansions)
     with app_of(sample_home)[0].test_request_context():
-        assert list(controls.related_searches(Request("history not art"), rewrite)) == kept
+        vocabulary = Bundle.current(Home(sample_home)).vocabulary
+        assert list(controls.related_searches(Request("history not art"), rewrite, vocabulary)) == kept
 
 
 def test_an_entity_is_mentioned_only_if_it_tells_something(visit, site):
