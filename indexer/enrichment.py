@@ -21,9 +21,10 @@ from indexer.progress import Progress
 from indexer.text_vectors import TextVectors, TextVectorTables
 from indexer.topics.model import TopicModel
 from indexer.vocabulary import build_vocabulary
+from indexer.word_lists import folded_stop_words
 from learning_paths.syllabus import Syllabus
 from learning_paths.writing import build_syllabus
-from search_core.analysis import name_key, words
+from search_core.analysis import STOP_WORDS, name_key, words
 from search_core.bundle import Bundle
 from search_core.corpus import Corpus, Zone
 from search_core.course import Course, course_zones, titles_of
@@ -151,7 +152,9 @@ def enrich(
         phrases, phrase_vectors, keyphrases, lengths, matcher, kept_keywords, changed, device, progress
     )
 
-    suggestions = SuggestionIndex.of(_suggestions(courses, keywords.tables.texts, terms, unlinked.entities))
+    suggestions = SuggestionIndex.of(
+        _suggestions(courses, keywords.tables.texts, terms, unlinked.entities, Vocabulary(vocabulary))
+    )
 
     progress.say("Finding what each course explains and assumes")
     dictionary = Dictionary(vocabulary.dictionary)
@@ -254,14 +257,19 @@ def _name_words(entities: list[Entity]) -> set[str]:
 
 
 def _suggestions(
-    courses: Sequence[Course], keywords: list[str], terms: Collection[str], entities: list[Entity]
+    courses: Sequence[Course],
+    keywords: list[str],
+    terms: Collection[str],
+    entities: list[Entity],
+    vocabulary: Vocabulary,
 ) -> Iterator[SuggestionEntry]:
     """A keyword of several words is suggested only if it is among the `terms`."""
     for row, course in enumerate(courses):
         for key in dict.fromkeys(map(suggestion_key, titles_of(course))):
             yield SuggestionEntry(key, SuggestionKind.COURSE, row, inner=False)
-    for number, text in enumerate(keywords):
-        if text in terms or " " not in text:
-            yield from from_each_word(text, SuggestionKind.KEYWORD, number)
-    for number, entity in enumerate(entities):
-        yield from from_each_word(entity.name, SuggestionKind.ENTITY, number)
+    of_others = STOP_WORDS.union(*(folded_stop_words(one.name.lower()) for one in vocabulary.languages[1:]))
+    for kind, texts in (SuggestionKind.KEYWORD, keywords), (SuggestionKind.ENTITY, [one.name for one in entities]):
+        in_first = vocabulary.languages_of(texts)[0]
+        for number, text in enumerate(texts):
+            if kind == SuggestionKind.ENTITY or text in terms or " " not in text:
+                yield from from_each_word(text, kind, number, STOP_WORDS if in_first[number] else of_others)

@@ -11,7 +11,8 @@ from scipy import sparse
 
 from indexer.languages import dictionary, function_words
 from indexer.main_languages import WrittenLanguage
-from search_core.analysis import fold, is_unspaced, singular
+from indexer.word_lists import stop_words
+from search_core.analysis import is_unspaced, singular
 from search_core.corpus import LARGE, Corpus, Zone
 from search_core.dictionary import Dictionary
 from search_core.ragged import Rows
@@ -97,15 +98,12 @@ def find_phrases(corpus: Corpus, vectors: Floats, languages: Sequence[WrittenLan
     stream = np.array([numbers[key] for key in spelled], np.int32)[corpus.stream]
 
     lowered = [spelling.lower() for spelling in corpus.spellings]
-    general = Dictionary(dictionary(languages[0].code))
-    function = function_words(lowered, general.frequencies(lowered))
+    function = function_words(lowered, Dictionary(dictionary(languages[0].code)).frequencies(lowered))
     content = np.array([_is_content(spelling, function) for spelling in corpus.spellings])[corpus.stream]
     content &= corpus.zones != Zone.NAMES
     in_others = [language.courses[corpus.rows] for language in languages[1:]]
-    folded = list(map(fold, corpus.spellings)) if in_others else []
     for language, own in zip(languages[1:], in_others, strict=True):
-        function = function_words(folded, general.led_by(language.listed).frequencies(folded))
-        content &= ~(own & np.array([word in function for word in folded])[corpus.stream])
+        content &= ~(own & _is_among(stop_words(language.name.lower()), lowered)[corpus.stream])
     singles = _NGrams.of(stream, np.flatnonzero(content), 1)
     empty = np.zeros(len(keys), np.bool_)
     empty[stream[singles.at[_is_empty(singles.weights(corpus), vectors)[singles.items]]]] = True
@@ -123,7 +121,11 @@ def find_phrases(corpus: Corpus, vectors: Floats, languages: Sequence[WrittenLan
     verbs = np.bincount(stream[:-1], objects, len(keys)) > _VERB_SHARE * np.bincount(stream)
     grams = [gram.only(_is_term(gram, corpus, stream, informative, shares, verbs)) for gram in grams]
     if in_others:
-        ordinary = np.any([_is_ordinary(corpus, stream, content & own) for own in in_others], axis=0)
+        ordinary = np.zeros_like(content)
+        for language, own in zip(languages[1:], in_others, strict=True):
+            # Published lists end in words such as "valor" and "travail", which a term in a title may have.
+            listed = _is_among(stop_words(language.name.lower(), min_share=0), lowered)[corpus.stream]
+            ordinary |= (own & listed) | _is_ordinary(corpus, stream, content & own)
         articles = [numbers[word] for word in (*_ARTICLES, *_CONTRACTED_ARTICLES) if word in numbers]
         after_article, is_other = np.roll(np.isin(stream, articles), 1), np.any(in_others, axis=0)
         grams = [
@@ -147,6 +149,10 @@ def find_phrases(corpus: Corpus, vectors: Floats, languages: Sequence[WrittenLan
         in_heading=np.concatenate([gram.sums(corpus.zones[gram.at] != Zone.DESCRIPTION) > 0 for gram in grams])[kept],
         domain_stop_words=frozenset(keys[number] for number in np.flatnonzero(empty)),
     )
+
+
+def _is_among(chosen: frozenset[str], words: list[str]) -> NDArray[np.bool_]:
+    return np.array([word in chosen for word in words])
 
 
 def _is_content(spelling: str, function: set[str]) -> bool:

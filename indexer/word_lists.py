@@ -23,11 +23,11 @@ def frequencies(language: str) -> Mapping[str, float]:
 
 
 @cache
-def stop_words(language: str) -> frozenset[str]:
+def stop_words(language: str, min_share: float = _STOP_SHARE) -> frozenset[str]:
     """With their accents, which tell "où" from "ou" and "the" from "thé"."""
     code, shares = language_code(language), frequencies(language)
     listed = stopwordsiso.stopwords("no" if code == "nb" else code)
-    return frozenset(word for word in listed if shares.get(word, 0) >= _STOP_SHARE)
+    return frozenset(word for word in listed if shares.get(word, 0) >= min_share)
 
 
 def folded_stop_words(language: str) -> frozenset[str]:

@@ -1,7 +1,7 @@
 """What a learner may be starting to type: keywords, names and course titles, in the order of their keys."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple, Self
@@ -65,8 +65,10 @@ def suggestion_key(text: str) -> str:
     return " ".join(map(fold, words(text)))
 
 
-def from_each_word(text: str, kind: SuggestionKind, number: int) -> Iterator[SuggestionEntry]:
+def from_each_word(
+    text: str, kind: SuggestionKind, number: int, stop_words: Container[str] = STOP_WORDS
+) -> Iterator[SuggestionEntry]:
     tokens = suggestion_key(text).split()
     for start, token in enumerate(tokens[:_SUGGESTED_FROM_WORDS]):
-        if start == 0 or (token not in STOP_WORDS and not token.isdigit()):
+        if start == 0 or (token not in stop_words and not token.isdigit()):
             yield SuggestionEntry(" ".join(tokens[start:]), kind, number, inner=start > 0)

@@ -22,7 +22,8 @@ from search_core.visibility import Mask
 #: What divides a title into parts that each stand alone. A comma may be inside a list, and so does not.
 _TITLE_BREAK = re.compile(r"[:;()\[\]|?!–—]|\s-+\s|\.\s|, (?=part\b)", re.IGNORECASE)
 #: A phrase goes on in "Robust and Adaptive Control" and in "Hands-on".
-_AFTER_PHRASES = STOP_WORDS - {"and", "or", "on"} | {"ii", "iii", "part"}
+_WITHIN_PHRASES = frozenset(("and", "or", "on"))
+_AFTER_PHRASES = STOP_WORDS | {"ii", "iii", "part"}
 #: A subject ends a phrase in at least this share of the titles that have it, which an adjective does not.
 _MIN_ENDING_SHARE = 0.2
 _MAX_KEYWORD_WORDS = 3
@@ -108,14 +109,19 @@ class Completions:
 
     def _title_phrases(self, keywords: set[str]) -> tuple[Counter[str], Counter[str]]:
         """How often titles have each keyword, and how often it ends a phrase there."""
-        used, ending = Counter[str](), Counter[str]()
+        used, ending, bundle = Counter[str](), Counter[str](), self._view.bundle
+        stop_words = bundle.word_forms.stop_words if bundle.word_forms else {}
+        endings = _AFTER_PHRASES.union(
+            *(stop_words.get(one.name.lower(), ()) for one in bundle.vocabulary.languages[1:])
+        )
+        endings -= _WITHIN_PHRASES
         for title in set(self._titles[0].splitlines()):
             tokens = title.split()
             for end, (_, after) in enumerate(pairwise([*tokens, "0"]), 1):
                 for start in range(max(0, end - _MAX_KEYWORD_WORDS), end):
                     if (key := " ".join(tokens[start:end])) in keywords:
                         used[key] += 1
-                        ending[key] += after in _AFTER_PHRASES or after.isdigit()
+                        ending[key] += after in endings or after.isdigit()
         return used, ending
 
     @cached_property

@@ -140,7 +140,8 @@ def test_a_term_may_have_a_stop_word_inside(bundle):
 
 
 @pytest.mark.parametrize(
-    ("typed", "offered"), [("gestion d", "gestion des risques"), ("риск", "управление рисками"), ("bases de dat", "bases de datos")]
+    ("typed", "offered"),
+    [("gestion d", "gestion des risques"), ("риск", "управление рисками"), ("bases de dat", "bases de datos")],
 )
 def test_terms_are_suggested_whole(search, typed, offered):
     assert offered in [one.text.lower() for one in search.suggest(typed)]

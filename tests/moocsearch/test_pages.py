@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 
 from course_ranking.request import Request
 from moocsearch.web import controls
-from search_core.course import Course
 from search_core.bundle import Bundle
+from search_core.course import Course
 from search_core.home import Home
 from search_core.rewrite import Expansion, LinkedEntity, Preference
 from search_core.sample import SAMPLE_FILE
