@@ -30,7 +30,7 @@ _CONTRACTED_ARTICLES = ("l", "du", "des", "au", "aux", "del", "al")
 #: A noun follows an article in at least this share of its occurrences.
 _NOUN_SHARE = 0.15
 #: A phrase belongs to the languages after the first if this share of its occurrences are in their courses.
-_OTHERS_SHARE = 0.9
+_OTHERS_SHARE = 0.8
 #: "Often" is this share of its occurrences. Nouns are followed by those words now and then too.
 _VERB_SHARE = 0.12
 #: A phrase's words must keep together far more than by chance: its normalised pointwise mutual information.

@@ -240,9 +240,10 @@ class Channel:
     def _is_real(self, word: _Word) -> bool:
         """Whether a dictionary, the knowledge base or a visible course vouches for the word."""
         vocabulary = self._vocabulary
-        # Only the first language's common words are numbered.
+        # Only the first language's common words are numbered. A rare plural is as sound as its singular.
         if word.number is None and vocabulary.position:
-            return bool(vocabulary.dictionary.frequencies([word.folded], [0])[0, 0] >= SOUND_SHARE)
+            own, bare = vocabulary.dictionary.frequencies([word.folded, word.folded.removesuffix("s")], [0])[0]
+            return bool(own and max(own, bare) >= SOUND_SHARE)
         if word.number is None or not vocabulary.sound[word.number]:
             return False
         return vocabulary.is_word(word.folded) or word.number not in vocabulary.withheld

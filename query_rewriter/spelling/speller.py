@@ -42,8 +42,8 @@ class Speller:
 
     def _is_in_another_language(self, typed: list[str]) -> bool:
         """Whether a language that is not a main one has every word, and each main one lacks some."""
-        lists_all = self._vocabulary.dictionary.frequencies(list(map(fold, typed))).all(axis=1)
-        return bool(lists_all.any() and not any(lists_all[one.listed] for one in self._vocabulary.languages))
+        lists_all = [own.all() for own in self._vocabulary.dictionary.frequencies(list(map(fold, typed)))]
+        return any(lists_all) and not any(lists_all[one.listed] for one in self._vocabulary.languages)
 
     def _channel(self, position: int) -> Channel:
         """Made when first needed, so that a site whose learners keep to one language pays nothing for the others."""
