@@ -29,6 +29,8 @@ _ARTICLES = ("le", "la", "les", "un", "une", "el", "los", "las", "una")
 _CONTRACTED_ARTICLES = ("l", "du", "des", "au", "aux", "del", "al")
 #: A noun follows an article in at least this share of its occurrences.
 _NOUN_SHARE = 0.15
+#: A Russian phrase in the nominative follows a break in at least this share of its occurrences.
+_OPENING_SHARE = 0.1
 #: A phrase belongs to the languages after the first if this share of its occurrences are in their courses.
 _OTHERS_SHARE = 0.8
 #: "Often" is this share of its occurrences. Nouns are followed by those words now and then too.
@@ -201,10 +203,10 @@ def _reads_as_term(
     is_term = (grams.sums(ordinary[at] | ordinary[end - 1]) == 0) | (is_whole_heading & (grams.length > 1))
     if grams.length == 1:  # a noun, and not a verb or an adjective
         is_term &= (grams.sums(in_heading) > 0) | (grams.sums(after_article[at]) >= _NOUN_SHARE * grams.sums())
-    # A Russian phrase that never opens a sentence or a title is in a case that cannot stand alone.
+    # A Russian phrase that seldom opens a sentence or a title is in a case that cannot stand alone.
     is_cyrillic = np.array([_CYRILLIC.match(spelling) is not None for spelling in corpus.spellings])[corpus.stream[at]]
     opens = (corpus.stream[at - 1] == 0) & (~content[end] | (grams.length > 1))
-    return np.asarray(is_term & ((grams.sums(is_cyrillic) == 0) | (grams.sums(opens) > 0)))
+    return np.asarray(is_term & ((grams.sums(is_cyrillic) == 0) | (grams.sums(opens) >= _OPENING_SHARE * grams.sums())))
 
 
 def _focus(weights: sparse.csc_array, vectors: Floats) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from search_core.vocabulary import FOREIGN_RATIO, Vocabulary, letter_codes, letter_set
+from search_core.vocabulary import Vocabulary, letter_codes, letter_set
 
 #: Learners' words are more like the catalogue's than like general text, though the catalogue lacks many of them.
 _CATALOGUE_SHARE = 0.6
@@ -29,6 +29,8 @@ _PAIR_DISCOUNT = 0.6
 _PAIR_SMOOTHING = 5
 #: A word this common in general use belongs to the language, wherever it came from.
 _NATURALISED = 1e-6
+#: Names and technical terms are about as common in every language, and a foreign word far commoner in its own.
+_FOREIGN_RATIO = 20
 #: The other languages' lists end at about this frequency, so rarer words tell no language from another.
 _UNLISTED = 1e-6
 #: The language's function words are taken from among this many of its commonest.
@@ -115,7 +117,7 @@ class LanguageModel:
             return False
         vocabulary = self.vocabulary
         frequencies = vocabulary.dictionary.frequencies([vocabulary.words[number]])[:, 0]
-        if frequencies[1:].max() <= FOREIGN_RATIO * frequencies[0]:
+        if frequencies[1:].max() <= _FOREIGN_RATIO * frequencies[0]:
             return False
         beside = sum(
             vocabulary.pair_count(other, number) + vocabulary.pair_count(number, other)

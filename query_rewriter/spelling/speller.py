@@ -1,6 +1,7 @@
 """Corrects a query in the language that it seems to be in, if that is one of the catalogue's main languages."""
 
 from collections.abc import Collection
+from itertools import compress
 
 from query_rewriter.language import LanguageDetector, QueryLanguage
 from query_rewriter.spelling.channel import MAX_WORDS, Channel
@@ -21,6 +22,8 @@ class Speller:
     def correct(self, text: str, codes: Collection[str] = (), language: QueryLanguage | None = None) -> str | None:
         """The whole corrected text, or None. The words of the course `codes` that it names are left alone."""
         positions = self._positions(text, language or self.detector.detect(text))
+        if not positions:
+            return None
         if len(positions) == 1:
             return self._channel(positions[0]).correct(text, codes)
         readings = {position: self._channel(position).read(text, codes) for position in positions}
@@ -33,17 +36,17 @@ class Speller:
         if len(languages) < 2 or (not position and text.isascii() and not language.is_foreign):
             return [0]
         typed = words(text)[:MAX_WORDS]
-        if self._is_in_another_language(typed):
+        lists_all = [own.all() for own in self._vocabulary.dictionary.frequencies(list(map(fold, typed)))]
+        listed = self._bundle.language_use.listed if self._bundle.language_use else []
+        # Several words that are all right in a language which the catalogue lacks. One may be a slip all the same.
+        if not position and len(typed) > 1 and language.name in compress(listed[1:], lists_all[1:]):
+            return []
+        if any(lists_all) and not any(lists_all[one.listed] for one in languages):
             return [0]
         letters = {letter for letter in "".join(typed).lower() if letter.isalpha() and not letter.isascii()}
         # A lone misspelt word says little of its language.
         others = [position] if position and len(typed) > 1 else range(1, len(languages))
         return [0, *(at for at in others if letters.issubset(languages[at].letters))]
-
-    def _is_in_another_language(self, typed: list[str]) -> bool:
-        """Whether a language that is not a main one has every word, and each main one lacks some."""
-        lists_all = [own.all() for own in self._vocabulary.dictionary.frequencies(list(map(fold, typed)))]
-        return any(lists_all) and not any(lists_all[one.listed] for one in self._vocabulary.languages)
 
     def _channel(self, position: int) -> Channel:
         """Made when first needed, so that a site whose learners keep to one language pays nothing for the others."""
