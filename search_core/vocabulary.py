@@ -127,7 +127,8 @@ class Vocabulary:
         numbers = np.array([-1 if (number := self.number(word)) is None else number for word in folded])
         counts = tables.counts[numbers] * (numbers >= 0)
         is_used = (counts > 0) & (tables.language_counts[:, numbers] >= _OWN_COURSES * counts)
-        is_used[np.ix_(english, is_accented & general.any(axis=0))] = False
+        is_name = np.array([word.istitle() for _, word in found])
+        is_used[np.ix_(english, is_accented & ~is_name)] = False
         is_general = (own > 0) & (_BORROWED_RATIO * own >= general.max(axis=0))
         fits = is_used | is_general | ((counts == 0) & ~general.any(axis=0))
         fits |= [word.isupper() and word.isascii() for _, word in found]  # initials

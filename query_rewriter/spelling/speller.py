@@ -1,7 +1,6 @@
 """Corrects a query in the language that it seems to be in, if that is one of the catalogue's main languages."""
 
 from collections.abc import Collection
-from itertools import compress
 
 from query_rewriter.language import LanguageDetector, QueryLanguage
 from query_rewriter.spelling.channel import MAX_WORDS, Channel
@@ -22,8 +21,6 @@ class Speller:
     def correct(self, text: str, codes: Collection[str] = (), language: QueryLanguage | None = None) -> str | None:
         """The whole corrected text, or None. The words of the course `codes` that it names are left alone."""
         positions = self._positions(text, language or self.detector.detect(text))
-        if not positions:
-            return None
         if len(positions) == 1:
             return self._channel(positions[0]).correct(text, codes)
         readings = {position: self._channel(position).read(text, codes) for position in positions}
@@ -31,22 +28,21 @@ class Speller:
         return readings[max(readings, key=lambda at: readings[at].score + lead * (at == 0))].corrected
 
     def _positions(self, text: str, language: QueryLanguage) -> list[int]:
-        """The languages to read the text in. A slip may hide which it is in, so the first is nearly always tried."""
+        """The languages to read the text in. A slip may hide which it is in, so the first is always tried.
+
+        No other is tried on a text whose words are all right in some language that is not among them.
+        """
         languages, position = self._vocabulary.languages, self._vocabulary.position_of(language.name)
         if len(languages) < 2 or (not position and text.isascii() and not language.is_foreign):
             return [0]
         typed = words(text)[:MAX_WORDS]
-        lists_all = [own.all() for own in self._vocabulary.dictionary.frequencies(list(map(fold, typed)))]
-        listed = self._bundle.language_use.listed if self._bundle.language_use else []
-        # Several words that are all right in a language which the catalogue lacks. One may be a slip all the same.
-        if not position and len(typed) > 1 and language.name in compress(listed[1:], lists_all[1:]):
-            return []
-        if any(lists_all) and not any(lists_all[one.listed] for one in languages):
-            return [0]
         letters = {letter for letter in "".join(typed).lower() if letter.isalpha() and not letter.isascii()}
         # A lone misspelt word says little of its language.
-        others = [position] if position and len(typed) > 1 else range(1, len(languages))
-        return [0, *(at for at in others if letters.issubset(languages[at].letters))]
+        named = [position] if position and len(typed) > 1 else range(1, len(languages))
+        others = [at for at in named if letters.issubset(languages[at].letters)]
+        has_all = [own.all() for own in self._vocabulary.dictionary.frequencies(list(map(fold, typed)))]
+        is_right_elsewhere = any(has_all) and not any(has_all[languages[at].listed] for at in (0, *others))
+        return [0] if is_right_elsewhere else [0, *others]
 
     def _channel(self, position: int) -> Channel:
         """Made when first needed, so that a site whose learners keep to one language pays nothing for the others."""
