@@ -23,8 +23,9 @@ SOUND_SHARE = 2e-7
 _MIN_TOTAL = 100_000
 #: A language's learners also type words that only courses in other languages have, such as the names of tools.
 _BORROWED = 0.02
-#: A word belongs to a language unless it is this many times commoner in another, as "city" is in English than French.
-_BORROWED_RATIO = 5
+#: A word belongs to a language unless it is this many times commoner in another main one, as "city" is in English
+#: than in French. Among all the other languages, one is often somewhat ahead by chance.
+_BORROWED_RATIO, _STRANGE_RATIO = 5, 20
 #: A word also belongs to a language in which this share of the courses that have it are written.
 _OWN_COURSES = 0.2
 
@@ -121,15 +122,17 @@ class Vocabulary:
         general = self.dictionary.frequencies(folded)
         # Folding makes "révolution" an English word.
         is_accented = np.array([not word.isascii() for _, word in found])
-        english = [at for at, language in enumerate(self.languages) if language.code == "en"]
-        general[np.ix_([self.languages[at].listed for at in english], is_accented)] = 0
-        own = general[[language.listed for language in self.languages]]
+        english = np.array([language.code == "en" for language in self.languages])
+        listed = np.array([language.listed for language in self.languages])
+        general[np.ix_(listed[english], is_accented)] = 0
+        own = general[listed]
         numbers = np.array([-1 if (number := self.number(word)) is None else number for word in folded])
         counts = tables.counts[numbers] * (numbers >= 0)
         is_used = (counts > 0) & (tables.language_counts[:, numbers] >= _OWN_COURSES * counts)
         is_name = np.array([word.istitle() for _, word in found])
         is_used[np.ix_(english, is_accented & ~is_name)] = False
-        is_general = (own > 0) & (_BORROWED_RATIO * own >= general.max(axis=0))
+        is_general = (own > 0) & (_BORROWED_RATIO * own >= own.max(axis=0))
+        is_general &= _STRANGE_RATIO * own >= general.max(axis=0)
         fits = is_used | is_general | ((counts == 0) & ~general.any(axis=0))
         fits |= [word.isupper() and word.isascii() for _, word in found]  # initials
         np.logical_and.at(fitting.T, [at for at, _ in found], fits.T)

@@ -8,7 +8,7 @@ from search_core.analysis import fold, words
 from search_core.bundle import Bundle
 from search_core.vocabulary import Vocabulary
 
-#: The base-10 log odds that a text with no letter to tell is in the first language, and not in some other main one.
+#: The base-10 log odds that a text is in the first language, unless its letters or several words show another.
 _FIRST_LANGUAGE = 1.0
 
 
@@ -20,17 +20,19 @@ class Speller:
 
     def correct(self, text: str, codes: Collection[str] = (), language: QueryLanguage | None = None) -> str | None:
         """The whole corrected text, or None. The words of the course `codes` that it names are left alone."""
-        positions = self._positions(text, language or self.detector.detect(text))
+        language = language or self.detector.detect(text)
+        if not (positions := self._positions(text, language)):
+            return None
         if len(positions) == 1:
             return self._channel(positions[0]).correct(text, codes)
         readings = {position: self._channel(position).read(text, codes) for position in positions}
-        lead = _FIRST_LANGUAGE * text.isascii()
+        lead = _FIRST_LANGUAGE * (text.isascii() and not (language.is_foreign and " " in text.strip()))
         return readings[max(readings, key=lambda at: readings[at].score + lead * (at == 0))].corrected
 
     def _positions(self, text: str, language: QueryLanguage) -> list[int]:
-        """The languages to read the text in. A slip may hide which it is in, so the first is always tried.
+        """The languages to read the text in. A slip may hide which it is in, so the first is tried too.
 
-        No other is tried on a text whose words are all right in some language that is not among them.
+        Words that are all right in a language which the catalogue lacks would only be taken for slips in the others.
         """
         languages, position = self._vocabulary.languages, self._vocabulary.position_of(language.name)
         if len(languages) < 2 or (not position and text.isascii() and not language.is_foreign):
@@ -39,10 +41,11 @@ class Speller:
         letters = {letter for letter in "".join(typed).lower() if letter.isalpha() and not letter.isascii()}
         # A lone misspelt word says little of its language.
         named = [position] if position and len(typed) > 1 else range(1, len(languages))
-        others = [at for at in named if letters.issubset(languages[at].letters)]
+        fitting = [at for at in (0, *named) if letters.issubset(languages[at].letters)]
         has_all = [own.all() for own in self._vocabulary.dictionary.frequencies(list(map(fold, typed)))]
-        is_right_elsewhere = any(has_all) and not any(has_all[languages[at].listed] for at in (0, *others))
-        return [0] if is_right_elsewhere else [0, *others]
+        if any(has_all) and not any(has_all[languages[at].listed] for at in fitting):
+            return [0] if text.isascii() else []
+        return sorted({0, *fitting})
 
     def _channel(self, position: int) -> Channel:
         """Made when first needed, so that a site whose learners keep to one language pays nothing for the others."""

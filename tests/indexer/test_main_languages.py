@@ -105,8 +105,16 @@ def test_a_slip_is_corrected_in_the_language_of_the_query(search, typed, meant):
 @pytest.mark.parametrize(
     "text",
     [
-        *("chimies", "comptabilités", "droits du travail", "estadísticas", "статистику"),
-        *("estatística", "programação", "contabilità", "programació", "програмування", "органічна хімія"),
+        *("économies", "comptabilités", "droits du travail", "estadísticas", "статистику"),
+        *(
+            "estatística",
+            "ciência de dados",
+            "programação",
+            "contabilità",
+            "programació",
+            "програмування",
+            "органічна хімія",
+        ),
     ],
 )
 def test_other_forms_and_related_languages_are_left_alone(search, text):
