@@ -104,7 +104,8 @@ class Pipeline:
         separate = separate_weights(bundle, settings.search, private)
         # The speller offers no word of an added column, and must not take one for a mistake either.
         rules = msgspec.structs.replace(rules, protected=(*rules.protected, *added_words(view, separate)))
-        rewriter = Rewriter(view, QueryRules(rules))
+        unsearched = set(bundle.manifest.separate_fields) - set(separate)
+        rewriter = Rewriter(view, QueryRules(rules), unsearched)
         return cls(view, rewriter, engine, embedder, relevance, settings.ranking, separate, multilingual)
 
     def with_ranking(self, ranking: Ranking) -> "Pipeline":
@@ -113,7 +114,9 @@ class Pipeline:
     def restricted(self, allowed: Mask) -> "Pipeline":
         """As if every other course were hidden."""
         view = self.view.restricted(allowed)
-        return replace(self, view=view, rewriter=Rewriter(view, self.rewriter.rules))
+        return replace(
+            self, view=view, rewriter=Rewriter(view, self.rewriter.rules, self.rewriter.directory.unsearched)
+        )
 
     def having(self, learned: Learned) -> "Pipeline":
         """As it would rank with this in place of what its bundle has learned."""
@@ -165,14 +168,15 @@ class Pipeline:
     def match(
         self, typed: str, degraded: list[str], *, spell: bool = True, lang: str = "", timer: StageTimer | None = None
     ) -> tuple[Rewrite, FeatureMatrix]:
-        """A name that is also a word is read as the word if no course of its bearer has the query's other words."""
+        """A name that is also a word is read as the word if no course of its bearer fits the query's other words."""
         rewrite = self.rewriter.rewrite(typed, self.ranking, degraded, spell=spell, lang=lang)
         if timer:
             timer.end("rewrite")
         rewrite, matrix = self.features(typed, rewrite, degraded)
         if rewrite.tentative:
             complete = matrix.rows[matrix.column(ALL_WORDS.name) > 0]
-            if not meeting_all(rewrite.tentative, complete, self.bundle.columns).any():
+            is_borne_out = meeting_all(rewrite.tentative, complete, self.bundle.columns).any()
+            if not is_borne_out and (not len(matrix.rows) or is_approximate(rewrite, matrix, self.view)):
                 as_words = self.rewriter.rewrite(typed, self.ranking, degraded, spell=spell, tentative=False, lang=lang)
                 return self.features(typed, as_words, degraded)
         return rewrite, matrix

@@ -60,6 +60,8 @@ def fit(
     """`complete` tells which rows have all the typed words. `avoided` have those that an exclusion avoids."""
     if preference.avoid:
         values = _having(preference.avoid, rows, avoided, bundle)
+        for negated in parse_filters(preference.filters, bundle.columns.labels):
+            values[~negated.passes(rows, bundle.columns)] = _IN_TITLE
     else:
         values = passing_any(preference.filters, rows, bundle.columns).astype(np.float32)
         if preference.kind == "level":

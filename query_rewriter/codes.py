@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from search_core.analysis import code_key, fold, words
+from search_core.analysis import STOP_WORDS, code_key, fold, words
 
 _CROSS_LISTED = re.compile(r"[/,;|]| & ")
 #: The letter of "COGSCI C100" belongs to the suffix, as it would in "COGSCI 100C".
@@ -65,19 +65,25 @@ class Codes:
         if whole:
             yield self._as_typed([whole], ["".join(words(text))] if "".join(words(text)) in self._keys else [])
         yield self._as_typed(list(_inside(text)), self._spelt_out(text))
-        if whole is None:
+        if whole is None or not STOP_WORDS.isdisjoint(words(text)[1:-1]):  # as in "history of 1900"
             return
         is_family = bool(_WILDCARD.fullmatch(whole.suffix)) or text.endswith("*")
         others = [
             code
             for code in self._by_number.get(whole.number, ())
-            if code.suffix.startswith(whole.suffix) and self._may_mean(whole, code.department) and not is_family
+            if code.suffix.startswith(whole.suffix)
+            and not is_family
+            and _may_mean(whole.department, len(whole.number), code.department)
         ]
         yield [code.key for code in others if code.suffix == whole.suffix], [code.key for code in others]
-        if whole.department and (is_family or not whole.suffix):
+        if whole.department and (is_family or (not whole.suffix and len(whole.number) > 1)):
             start = whole.number.rstrip("0") if whole.suffix == "level" else whole.number
             digits = len(whole.number) + whole.suffix.count("x")
-            family = [code for code in self._by_department.get(whole.department, ()) if code.number.startswith(start)]
+            meant = [whole.department]
+            if is_family and whole.department not in self._by_department:
+                meant = [one for one in self._by_department if _may_mean(whole.department, digits, one)]
+            family = [code for one in meant for code in self._by_department.get(one, ())]
+            family = [code for code in family if code.number.startswith(start)]
             yield [], [code.key for code in family if not whole.suffix or len(code.number) == digits]
 
     def _as_typed(self, readings: list[_Code], exact: list[str]) -> tuple[list[str], list[str]]:
@@ -97,19 +103,19 @@ class Codes:
         found = [key for key in dict.fromkeys(keys) if key in self._keys]
         return [key for key in found if not any(other != key and key in other for other in found)]
 
-    def _may_mean(self, typed: _Code, department: str) -> bool:
-        """As "cs" may mean COMPSCI, "info" LINFO and "psychology" PSYC."""
-        short, is_telling = typed.department, len(typed.number) >= _TELLING_DIGITS
-        if not short:
-            return is_telling
-        if min(len(short), len(department)) >= _SHARED_LETTERS and (
-            department.startswith(short)
-            or (is_telling and (short.startswith(department) or department.endswith(short)))
-        ):
-            return True
-        letters = iter(department)
-        is_abbreviation = 1 < len(short) <= _SHARED_LETTERS and len(typed.number) > 1
-        return is_abbreviation and short[0] == department[:1] and all(letter in letters for letter in short)
+
+def _may_mean(typed: str, digits: int, department: str) -> bool:
+    """As "cs" may mean COMPSCI, "info" LINFO and "psychology" PSYC, before a number of so many digits."""
+    is_telling = digits >= _TELLING_DIGITS
+    if not typed:
+        return is_telling
+    if min(len(typed), len(department)) >= _SHARED_LETTERS and (
+        department.startswith(typed) or (is_telling and (typed.startswith(department) or department.endswith(typed)))
+    ):
+        return True
+    letters = iter(department)
+    is_abbreviation = 1 < len(typed) <= _SHARED_LETTERS and digits > 1
+    return is_abbreviation and typed[0] == department[:1] and all(letter in letters for letter in typed)
 
 
 def _parsed(text: str) -> _Code | None:

@@ -1,5 +1,6 @@
 """The names in the part of a catalogue that a request may see. Each table is made when a query first needs it."""
 
+from collections.abc import Collection
 from functools import cached_property
 
 import msgspec
@@ -10,6 +11,8 @@ from query_rewriter.people import People
 from query_rewriter.providers import FIELDS, Providers
 from query_rewriter.titles import NamedTitles, find_titles, rows_by_initials
 from search_core.analysis import fold, words
+from search_core.course import course_zones
+from search_core.filters import Filter
 from search_core.view import CatalogueView
 
 #: A word that more courses use than this is searched as a word, and not as the initials of a title.
@@ -21,8 +24,11 @@ class _Coded(msgspec.Struct):
 
 
 class Directory:
-    def __init__(self, view: CatalogueView) -> None:
+    def __init__(self, view: CatalogueView, unsearched: Collection[str] = ()) -> None:
+        """No name is looked up in the fields that the settings leave `unsearched`."""
         self.view = view
+        self.unsearched = unsearched
+        self._own_uses: dict[tuple[str, str], int] = {}
         self._columns = view.bundle.columns
 
     def warm(self) -> None:
@@ -44,10 +50,19 @@ class Directory:
         return {
             (field, label): int(carried[number])
             for field in (*FIELDS, "instructors")
-            if field in self.view.fields
+            if field in self.view.fields and field not in self.unsearched
             for label, number in zip(columns.labels[field], columns.ranges[field], strict=True)
             if carried[number]
         }
+
+    def own_uses(self, org: str, word: str) -> int:
+        """How many of the organisation's visible courses have the word, which is one of its names."""
+        if (org, word) not in self._own_uses:
+            rows, courses = np.flatnonzero(self.view.visible), self.view.bundle.courses
+            own = rows[Filter("org", (org,)).passes(rows, self._columns)].tolist()
+            texts = (fold(" ".join(course_zones(courses[row]))) for row in own)
+            self._own_uses[org, word] = sum(word in text and word in words(text) for text in texts)
+        return self._own_uses[org, word]
 
     def codes_in(self, text: str) -> NamedCodes:
         rows = self._columns.codes

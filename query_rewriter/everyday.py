@@ -7,7 +7,7 @@ from query_rewriter.language import QueryLanguage
 from query_rewriter.spans import Span
 from query_rewriter.wording import WORDINGS, any_of, english_name, in_any_language, plain, spoken, whole_words
 from search_core.analysis import STOP_WORDS, fold, words
-from search_core.columns import Columns
+from search_core.view import CatalogueView
 
 # These are read in every language at once, since "excel gratis" has too little else to tell its language by.
 _LEVELS = {level: in_any_language(level.lower()) for level in ("Beginner", "Intermediate", "Advanced")}
@@ -20,7 +20,7 @@ _AFTER_LANGUAGE = in_any_language("after_language")
 _LANGUAGE_IDIOMS = in_any_language("not_language")
 
 _AVOID = {
-    language: re.compile(rf"(?<=\w),? {any_of(wording.without)} ((?:[^\s()\"]+ ?){{1,3}})$")
+    language: re.compile(rf"(?<=\w),? {any_of(wording.without)} ([^\s()\"]+(?: [^\s()\"]+){{0,2}})$")
     for language, wording in WORDINGS.items()
 }
 _NOT_AVOIDING = {language: whole_words(wording.not_without) for language, wording in WORDINGS.items()}
@@ -28,7 +28,7 @@ _OPERATOR = re.compile(r"\bNOT\b")
 
 
 def everyday_spans(
-    text: str, language: QueryLanguage, columns: Columns, is_term: Callable[[str], bool], *, is_title: bool
+    text: str, language: QueryLanguage, view: CatalogueView, is_term: Callable[[str], bool], *, is_title: bool
 ) -> Iterator[Span]:
     """Only one that the catalogue can meet counts. `is_term` knows its phrases, such as "advanced materials"."""
     bare = plain(text)
@@ -39,7 +39,7 @@ def everyday_spans(
 
     for level, pattern in _LEVELS.items():
         match = pattern.search(bare)
-        if match and columns.label_number("level", level) is not None and (level == "Beginner" or not in_a_term(match)):
+        if match and _offered(view, "level", level) and (level == "Beginner" or not in_a_term(match)):
             # It stays in the text, since titles often state their level.
             yield Span(*match.span(), "level", level, (f"level:{level}",), kept=text[match.start() : match.end()])
     if is_title:
@@ -50,14 +50,21 @@ def everyday_spans(
     if match := _GRADUATE.search(bare):  # a catalogue that states no levels still shows them in titles and codes
         yield Span(*match.span(), "level", "Advanced", ("level:Advanced",), kept="advanced")
     match = _FREE.search(bare)
-    has_free = columns.label_number("price", "Free") is not None
-    if match and has_free and not (_FREE_IDIOMS.search(bare) or in_a_term(match)):
+    if match and _offered(view, "price", "Free") and not (_FREE_IDIOMS.search(bare) or in_a_term(match)):
         yield Span(*match.span(), "price", "Free", ("price:Free",))
-    yield from _language_spans(bare, columns)
+    yield from _language_spans(bare, view)
     yield from () if _OPERATOR.search(text) else _exclusion_spans(text, bare, language)
 
 
-def _language_spans(bare: str, columns: Columns) -> Iterator[Span]:
+def _offered(view: CatalogueView, field: str, label: str) -> str:
+    """The catalogue's spelling of the label, if a visible course has it."""
+    columns = view.bundle.columns
+    if (number := columns.label_number(field, label)) is None or not view.has_label(field, label):
+        return ""
+    return columns.labels[field][number - columns.ranges[field].start]
+
+
+def _language_spans(bare: str, view: CatalogueView) -> Iterator[Span]:
     for match in _LANGUAGE.finditer(bare):
         rest = bare[match.end() :].lstrip(" ,")
         # "in French cooking" is about a subject, where "French-language courses" is not.
@@ -65,14 +72,13 @@ def _language_spans(bare: str, columns: Columns) -> Iterator[Span]:
         ends_there = leads or STOP_WORDS.issuperset(words(rest)[:1]) or _AFTER_LANGUAGE.match(rest)
         if not ends_there or _LANGUAGE_IDIOMS.search(bare):
             continue
-        if (number := columns.label_number("language", english_name(match[match.lastindex or 0]))) is not None:
-            language = columns.labels["language"][number - columns.ranges["language"].start]
+        if language := _offered(view, "language", english_name(match[match.lastindex or 0])):
             yield Span(*match.span(), "language", language, (f"language:{language}",))
 
 
 def _exclusion_spans(text: str, bare: str, language: QueryLanguage) -> Iterator[Span]:
     for name in spoken(language):
-        if _NOT_AVOIDING[name].search(bare) or not (match := _AVOID[name].search(bare.rstrip())):
+        if _NOT_AVOIDING[name].search(bare) or not (match := _AVOID[name].search(bare.rstrip(" .?!"))):
             continue
         wish = match[0].lstrip(", ")
         if _NO_EXPERIENCE.match(wish) or _FREE.match(wish):

@@ -19,10 +19,15 @@ class _Filler:
 def _filler(language: str, wording: Wording) -> _Filler:
     noun, about = any_of(wording.course), any_of(wording.about)
     # In English, a noun that another follows is a part of the subject, as in "lesson planning" and "class actions".
+    # The plural "courses" starts no such compound.
     if language == ENGLISH:
-        joint, ending = about, r" +(?:on|about)(?= )|(?= *$| +(?:for|with|in|to|that|or|not)\b| +[-)])"
+        joint = rf"(?:{about}|(?<=courses )(?=\S)(?!and |of |for\b))"
+        ending = (
+            r" +(?:on|about)(?= )|[ .?!]*$|(?=,| +(?:for|with|without|in|to|that|or|not|beginners?|intermediate|advanced)\b| +[-)])"
+            r"|(?<=courses)(?= (?!and |of ))"
+        )
     else:
-        joint, ending = rf"{about}?(?=\S)", "(?= *$)"
+        joint, ending = rf"{about}?(?=\S)", "[ .?!]*$"
     return _Filler(
         alone=re.compile(rf"\s*{noun}\s*"),
         leading=re.compile(rf"^\s*{noun} +{joint}"),
@@ -36,6 +41,8 @@ _FILLERS = {language: _filler(language, wording) for language, wording in WORDIN
 
 def without_filler(text: str, language: QueryLanguage) -> str:
     """The end of the text stays as it is unless a word goes there, since it tells whether that word is finished."""
+    if is_only_filler(text, language):
+        return text
     for filler in map(_FILLERS.__getitem__, spoken(language)):
         if (leading := filler.leading.match(bare := plain(text))) and not filler.idioms.match(bare.lstrip()):
             text, bare = text[leading.end() :], bare[leading.end() :]

@@ -30,18 +30,28 @@ def split_preferences(text: str, spans: Iterable[Span]) -> PreferenceSplit:
     quoted = [match.span() for match in QUOTED.finditer(text)]
     preferences, tentative, kept, pieces, done = [], [], set[str](), [], 0
     previous: Span | None = None
-    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+    ordered = sorted(spans, key=lambda span: (span.start, -span.end))
+    for span in ordered:
         is_quoted = any(low < span.end and span.start < high for low, high in quoted)
         if span.start < done or is_quoted or _NEGATING.search(text[: span.start]):
             continue
         between, typed = text[done : span.start], text[span.start : span.end].strip(", ")
         joins_names = previous and previous.kind == span.kind in _NAMES and _BETWEEN_NAMES.fullmatch(between)
-        pieces += ["" if joins_names else between, span.kept]
+        pieces += ["" if joins_names else between.rstrip(" ,"), span.kept]
         kept.update(map(fold, words(span.kept)) if span.kind == "level" else ())
         without = " ".join(f"{text[: span.start]} {text[span.end :]}".split())
         first_filter = span.filters[0] if span.filters else None
-        preferences.append(Preference(typed, first_filter, span.avoid, without, span.kind, span.label, span.filters))
+        filters = _avoided_facts(span, ordered) if span.avoid else span.filters
+        preferences.append(Preference(typed, first_filter, span.avoid, without, span.kind, span.label, filters))
         if span.is_tentative:
             tentative.append(preferences[-1])
         done, previous = span.end, span
-    return PreferenceSplit(" ".join([*pieces, text[done:]]), tuple(preferences), frozenset(kept), tuple(tentative))
+    rest = text[done:].lstrip(",:") if done else text
+    return PreferenceSplit(" ".join([*pieces, rest]), tuple(preferences), frozenset(kept), tuple(tentative))
+
+
+def _avoided_facts(exclusion: Span, spans: Iterable[Span]) -> tuple[str, ...]:
+    """Negated filters for an exclusion of a name, a level or the like, as in "not from MIT"."""
+    start = exclusion.end - len(exclusion.label)
+    named = (one for one in spans if exclusion.start < one.start <= start and one.end == exclusion.end)
+    return next((tuple(f"-{wanted}" for wanted in one.filters) for one in named), ())

@@ -76,8 +76,6 @@ def quantity_spans(text: str, view: CatalogueView) -> Iterator[Span]:
         for word in _CUE_WORD.findall(text.lower())
     ):
         return
-    if view.titled(text):
-        return
     reader, taken = _Reader(text, view, date.today()), list[tuple[int, int, str]]()
     readings: tuple[tuple[re.Pattern[str], object, Callable[[re.Match[str]], str]], ...] = (
         (_TERM, roles.term or roles.start, reader.term),

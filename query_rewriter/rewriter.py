@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from query_rewriter.clauses import GENERIC_WORDS, ClauseBuilder, content_words
@@ -26,7 +26,8 @@ from search_core.stages import optional
 from search_core.view import CatalogueView
 
 #: Between two short runs of words a lower-case "or" is an operator. In a sentence it is only a word.
-_EITHER = re.compile(r"\s*((?:[^\s\"()]+ ){1,3}?)or ((?:[^\s\"()]+ ?){1,3})\s*")
+_EITHER = re.compile(r"\s*((?:[^\s\"()]+ ){1,3}?)or ([^\s\"()]+(?: [^\s\"()]+){0,2})\s*")
+_SPACES = re.compile(r"\s+")
 _EVERY_COURSE = Clause("", ())
 _MINUS = re.compile(r"(?<!\S)-\w")
 #: A longer text is a sentence, in which words such as "free" and "not" are seldom preferences.
@@ -38,10 +39,10 @@ _STRICT_ALONE = ("provider", "person", "date", "length", "credits")
 
 
 class Rewriter:
-    def __init__(self, view: CatalogueView, rules: QueryRules) -> None:
+    def __init__(self, view: CatalogueView, rules: QueryRules, unsearched: Collection[str] = ()) -> None:
         self._view = view
         self.rules = rules
-        self.directory = Directory(view)
+        self.directory = Directory(view, unsearched)
         self.speller = Speller(view.bundle, view.vocabulary, rules.protected)
         self.detector = self.speller.detector
 
@@ -58,7 +59,7 @@ class Rewriter:
         """Without `tentative`, a name that is also a word is read as the word. `lang` is as in a `Request`."""
         if not text.strip():
             return Rewrite((_EVERY_COURSE,))
-        text = unicodedata.normalize("NFC", text)
+        text = _SPACES.sub(" ", unicodedata.normalize("NFC", text))
         parse(text, self._phrase_length)  # refuses a costly query before any time goes on its spelling
         language = self.detector.detect(text, lang)
         rewrite = self._rewrite(text, language, ranking, degraded, spell=spell, tentative=tentative)
@@ -104,7 +105,7 @@ class Rewriter:
     def _spans(self, text: str, language: QueryLanguage, ranking: Ranking, *, is_title: bool) -> Iterator[Span]:
         length = len(words(text))
         if ranking.preferences and length <= _MAX_PREFERENCE_WORDS:
-            yield from everyday_spans(text, language, self._view.bundle.columns, self._is_term, is_title=is_title)
+            yield from everyday_spans(text, language, self._view, self._is_term, is_title=is_title)
             yield from () if is_title else quantity_spans(text, self._view)
         if ranking.preferences and length <= _MAX_NAMING_WORDS and not is_title:
             codes = self.directory.codes_in(text)

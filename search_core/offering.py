@@ -5,9 +5,7 @@ from collections.abc import Collection
 from search_core.course import Course
 from search_core.filters import find_field
 from search_core.lists import cell_labels
-
-#: The most telling first.
-_TERM_COLUMNS = ("year term", "yearterm", "term", "semester", "quarter", "trimester", "start date", "start", "year")
+from search_core.roles import Roles
 
 
 def platform_field(fields: Collection[str]) -> str | None:
@@ -26,6 +24,6 @@ def providers(course: Course) -> tuple[str, ...]:
     return tuple(map(platform_name, cell_labels(course.extra[field])))
 
 
-def term(course: Course) -> str:
-    fields = filter(None, (find_field(name, course.extra) for name in _TERM_COLUMNS))
-    return next((", ".join(labels) for field in fields if (labels := cell_labels(course.extra[field]))), "")
+def term(course: Course, roles: Roles) -> str:
+    """Its term, or else its start date."""
+    return ", ".join(cell_labels(course.extra.get(roles.term)) or cell_labels(course.extra.get(roles.start)))

@@ -59,6 +59,7 @@ class Preference:
     #: What it asks for, in the catalogue's own spelling.
     label: str
     #: A course meets it by passing any of these. There are several where the catalogue spells a name in several ways.
+    #: Those of an exclusion are negated, and a course must pass them all.
     filters: tuple[str, ...] = ()
     #: It is all that the query asks for, so only the courses that meet it are results.
     strict: bool = False

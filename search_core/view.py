@@ -101,10 +101,6 @@ class CatalogueView:
                 course = replace(course, **{field: ""})
         return course
 
-    def titled(self, text: str) -> list[int]:
-        """The courses that have just this title."""
-        return [row for row in self.bundle.suggestions.titled(text) if self.visible[row]]
-
     def keywords_in(self, keys: Sequence[str]) -> list[tuple[int, int, int]]:
         """The start, end and number of each keyword among the words."""
         return [found for found in self.bundle.keywords.mentioned(keys) if self.keyword_counts[found[2]]]
@@ -116,7 +112,8 @@ class CatalogueView:
 
     def has_label(self, field: str, label: str) -> bool:
         """False if only hidden courses could have the label, so that no reply confirms a guess at it."""
-        if self.size == len(self.visible) or field in NUMBER_FIELDS:
+        is_number = field in NUMBER_FIELDS and self.bundle.columns.label_number(field, label) is None
+        if self.size == len(self.visible) or is_number:
             return True
         return bool(Filter(field, (label,)).passes(np.flatnonzero(self.visible), self.bundle.columns).any())
 

@@ -241,7 +241,7 @@ class Suggester:
         """Under the title that has the key, if it has titles in several languages."""
         course = self._view.course(row)
         title = next((other for other in course.other_titles if suggestion_key(other) == key), course.title)
-        details = (*providers(course), course.code, term(course))
+        details = (*providers(course), course.code, term(course, self._view.roles))
         return Suggestion(title, "course", course.id, tuple(filter(None, details)))
 
 

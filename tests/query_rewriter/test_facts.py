@@ -27,7 +27,15 @@ COURSES = [
     course("eggs", "Baking with Eggs", "Baking cakes that need eggs."),
     course("vegan", "Baking Without Eggs", "Baking vegan cakes, with no eggs."),
     *(course(f"opt{n}", "Optics", "Light and lenses.", code=f"PHY {n}01", hours=10 * n) for n in range(1, 7)),
-    course("secret", "Hidden Geometry", "Geometry.", org="Umbra University", instructors=["Zed Umbral"], code="Z 900"),
+    course("secret", "Hidden Geometry", "Geometry.", org="Umbra University", instructors=["Zed Umbral"], code="Z 900")
+    | {"language": "Welsh", "level": "Advanced", "price": "Free"},
+    course("tax", "Tax Returns", "Filing them.", org="Rice University"),
+    course("pilaf", "Pilaf at Home", "Cooking grains."),
+    course("sums", "Sums", "Adding up.", org="Gorse Institute of Technology"),
+    *(course(f"git{n}", f"Versions {n}", "Keep them in git.") for n in range(4)),
+    course("bridge", "Bridges", "A history of spans.", org="University of London"),
+    course("city", "The City", "London and its history."),
+    course("odd", "Knots", "Rope.", org="Dots.. Colons: Commas, Ltd", instructors=["Wick, Ena"], platform="skillbarn"),
 ]
 
 
@@ -86,7 +94,54 @@ def test_the_reply_says_when_nothing_really_fits(search):
     assert not any(search(text).approximate for text in ("baking", "NIT geometry", "PHY 101", ""))
 
 
-@pytest.mark.parametrize("typed", ["umbra university geometry", "Zed Umbral", "Z 900", "hidden geometry"])
+@pytest.mark.parametrize(
+    "typed",
+    ["umbra university geometry", "Zed Umbral", "Z 900", "hidden geometry", "geometry in welsh", "free advanced law"],
+)
 def test_a_hidden_courses_names_are_not_recognised(search, typed):
     reply = search(typed)
     assert reply.rewrite.preferences == () and "secret" not in ids(reply)
+
+
+@pytest.mark.parametrize(
+    "typed", ["rice cooking", "git", "git versions", "history of london", "sonata no 9", "why is bread not rising"]
+)
+def test_ordinary_words_are_no_preferences(search, typed):
+    assert search(typed).rewrite.preferences == ()
+
+
+def test_a_name_that_others_write_about_hides_none_of_them(search):
+    assert {"bridge", "city"} <= set(ids(search("london")))
+
+
+@pytest.mark.parametrize("typed", ["geometry not from NIT", "geometry not taught by Ada Quill."])
+def test_an_excluded_name_is_looked_up(search, typed):
+    reply = search(typed)
+    (preference,) = reply.rewrite.preferences
+    assert preference.kind == "exclusion" and "shapes" not in ids(search("geometry", filters=preference.filters))
+    before, after = (next(hit.score for hit in one.hits if hit.id == "shapes") for one in (search("geometry"), reply))
+    assert after < before
+
+
+@pytest.mark.parametrize("typed", ["geometry, NIT", "NIT: geometry", "nit  geometry\tcourse?"])
+def test_spacing_and_punctuation_around_a_name_change_nothing(search, typed):
+    assert [(hit.id, hit.score) for hit in search(typed).hits] == [
+        (hit.id, hit.score) for hit in search("NIT geometry").hits
+    ]
+
+
+@pytest.mark.parametrize("typed", ["Dots.. Colons: Commas, Ltd", "ena wick"])
+def test_a_label_with_a_filters_own_punctuation_is_still_a_label(search, typed):
+    reply = search(typed)
+    assert ids(reply) == ["odd"] == ids(search(filters=reply.rewrite.preferences[0].filters))
+
+
+def test_unsearched_and_private_fields_name_nothing(index_rows):
+    home = index_rows(COURSES)
+    texts = ("Ada Quill", "knots from skillbarn")
+    assert all(moocsearch.Search(home).search(text).rewrite.preferences for text in texts)
+    (home / "rules.toml").write_text('private_columns = ["platform"]')
+    with (home / "moocsearch.toml").open("a") as settings:
+        settings.write("\n[search.fields]\ninstructors = 0\n")
+    moocsearch.index(home=home)
+    assert not any(moocsearch.Search(home).search(text).rewrite.preferences for text in texts)

@@ -69,6 +69,8 @@ def test_other_words_beside_a_surname_make_no_full_name(text):
         ("340", ["LAW/ECON 340"], []),
         ("9.015", [], ["9.015J"]),
         ("gs44", [], ["GEOSCI C044"]),
+        ("ar 2xx", [], ["ART 210"]),
+        *((typed, [], []) for typed in ("art 2", "art of 210 days", "economics of 340")),
         *((typed, [], []) for typed in ("70", "biology 7", "the art of 340 days", "python 3")),
     ],
 )
@@ -81,6 +83,9 @@ def test_a_code_has_many_spellings(typed, exact, longer):
     ("typed", "searched"),
     [
         *((typed, "chess") for typed in ("chess course", "online classes on chess", "chess lessons online")),
+        *((typed, "chess") for typed in ("chess course.", "chess courses?", "courses chess")),
+        *((f"{subject} course", subject) for subject in ("machine learning", "design", "team building", "teaching")),
+        *((typed, typed) for typed in ("the course", "design a course", "how to make online courses", "class in peru")),
         ("chess courses for kids", "chess for kids"),
         ("short course on chess", "short chess"),
         *((typed, typed) for typed in ("courses", "lesson planning", "social class", "golf course", '"a b course"')),
