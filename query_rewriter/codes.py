@@ -19,6 +19,8 @@ _WILDCARD = re.compile(r"x+|\*|level")
 _TELLING_DIGITS = 3
 #: Letters that a department and a longer or shorter spelling of it must share.
 _SHARED_LETTERS = 3
+#: After a longer word, one digit is a part of a series: "CS 4" starts a code, and "physics 1" does not.
+_MAX_ABBREVIATION = 4
 #: As in "COMP SCI 101 A".
 _MAX_CODE_WORDS = 4
 
@@ -76,7 +78,8 @@ class Codes:
             and _may_mean(whole.department, len(whole.number), code.department)
         ]
         yield [code.key for code in others if code.suffix == whole.suffix], [code.key for code in others]
-        if whole.department and (is_family or (not whole.suffix and len(whole.number) > 1)):
+        is_series = len(whole.number) == 1 and len(whole.department) > _MAX_ABBREVIATION
+        if whole.department and (is_family or not (whole.suffix or is_series)):
             start = whole.number.rstrip("0") if whole.suffix == "level" else whole.number
             digits = len(whole.number) + whole.suffix.count("x")
             meant = [whole.department]

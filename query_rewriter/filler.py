@@ -23,7 +23,8 @@ def _filler(language: str, wording: Wording) -> _Filler:
     if language == ENGLISH:
         joint = rf"(?:{about}|(?<=courses )(?=\S)(?!and |of |for\b))"
         ending = (
-            r" +(?:on|about)(?= )|[ .?!]*$|(?=,| +(?:for|with|without|in|to|that|or|not|beginners?|intermediate|advanced)\b| +[-)])"
+            r" +(?:on|about)(?= )|[ .?!]*$"
+            r"|(?=,| +(?:for|with|without|in|to|that|or|not|beginners?|intermediate|advanced)\b| +[-)])"
             r"|(?<=courses)(?= (?!and |of ))"
         )
     else:

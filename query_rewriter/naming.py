@@ -38,6 +38,8 @@ def provider_spans(text: str, directory: Directory) -> Iterator[Span]:
     vocabulary = directory.view.vocabulary
     for start, end, name in directory.providers.find(text):
         typed, lead = [fold(word) for word in words(text[start:end])], _BY_PROVIDER.search(text[:start])
+        if not typed:  # a sign such as "½" counts as a letter in a name, and is no word
+            continue
         filters = tuple(f"{field}:{label}" for field, label in name.labels)
         span = Span(lead.start() if lead else start, end, "provider", name.labels[0][1], filters)
         if name.is_full:
@@ -65,8 +67,8 @@ def provider_spans(text: str, directory: Directory) -> Iterator[Span]:
             # Initials that mostly other providers use stand for something else, as "git" and "uml" do.
             or (is_derived and uses - own > max(own, _MENTIONS) and (is_common or others > _ANOTHER_SENSE))
         ):
-            # It is also searched for, since other providers' courses are about it.
-            yield replace(span, is_tentative=True, kept=text[start:end] if bearing else "")
+            # A single word is also searched for, since other providers' courses are about it.
+            yield replace(span, is_tentative=True, kept=text[start:end] if bearing and len(typed) == 1 else "")
 
 
 def person_spans(text: str, directory: Directory) -> Iterator[Span]:

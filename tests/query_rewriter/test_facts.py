@@ -31,6 +31,7 @@ COURSES = [
     | {"language": "Welsh", "level": "Advanced", "price": "Free"},
     course("tax", "Tax Returns", "Filing them.", org="Rice University"),
     course("pilaf", "Pilaf at Home", "Cooking grains."),
+    course("half", "Fractions", "Parts of a whole.", org="Halves & ½"),
     course("sums", "Sums", "Adding up.", org="Gorse Institute of Technology"),
     *(course(f"git{n}", f"Versions {n}", "Keep them in git.") for n in range(4)),
     course("bridge", "Bridges", "A history of spans.", org="University of London"),
@@ -104,7 +105,7 @@ def test_a_hidden_courses_names_are_not_recognised(search, typed):
 
 
 @pytest.mark.parametrize(
-    "typed", ["rice cooking", "git", "git versions", "history of london", "sonata no 9", "why is bread not rising"]
+    "typed", ["½", "rice cooking", "git", "git versions", "history of london", "sonata no 9", "why is bread not rising"]
 )
 def test_ordinary_words_are_no_preferences(search, typed):
     assert search(typed).rewrite.preferences == ()

@@ -70,7 +70,7 @@ def test_other_words_beside_a_surname_make_no_full_name(text):
         ("9.015", [], ["9.015J"]),
         ("gs44", [], ["GEOSCI C044"]),
         ("ar 2xx", [], ["ART 210"]),
-        *((typed, [], []) for typed in ("art 2", "art of 210 days", "economics of 340")),
+        *((typed, [], []) for typed in ("art of 210 days", "economics of 340")),
         *((typed, [], []) for typed in ("70", "biology 7", "the art of 340 days", "python 3")),
     ],
 )
@@ -94,3 +94,8 @@ def test_a_code_has_many_spellings(typed, exact, longer):
 )
 def test_filler_goes_unless_it_is_the_subject(typed, searched):
     assert without_filler(typed, QueryLanguage("English")).strip() == searched
+
+
+def test_one_digit_starts_a_code_only_after_an_abbreviation():
+    codes = Codes(["CS 410", "PHYSICS 151"])
+    assert [codes.find(text, lambda key: True).longer for text in ("cs 4", "physics 1")] == [("cs410",), ()]
