@@ -233,8 +233,12 @@ class Pipeline:
         return [with_multilingual(one, rewrite.is_foreign, multilingual, self.bundle, degraded) for one in clauses]
 
     def _multilingual_for(self, rewrite: Rewrite) -> LazyEmbedder | None:
-        is_wanted = self.multilingual and self.ranking.multilingual and self._languages.are_crossed_by(rewrite)
-        return self.multilingual if is_wanted else None
+        return self._multilingual if self._multilingual and self._languages.are_crossed_by(rewrite) else None
+
+    @property
+    def _multilingual(self) -> LazyEmbedder | None:
+        """To switch meaning off switches it off in every language."""
+        return self.multilingual if self.ranking.multilingual and self.ranking.meaning else None
 
     @cached_property
     def _languages(self) -> CatalogueLanguages:
@@ -244,8 +248,8 @@ class Pipeline:
         """Makes the tables that only some queries need, so that no learner waits for one."""
         self.rewriter.directory.warm()
         _ = self._levels
-        if self.multilingual and self.ranking.multilingual and self._languages.are_several:
-            self.multilingual.query("a")
+        if self._multilingual and self._languages.are_several:
+            self._multilingual.query("a")
 
     @cached_property
     def _levels(self) -> Scores:
