@@ -127,7 +127,7 @@ def test_abbreviations_are_mined_and_a_knowledge_file_is_remembered(index_rows, 
     moocsearch.index(home=home)
     search = moocsearch.Search(home)
     assert {hit.id for hit in search.search("cec").hits} == {"a", "b"}
-    assert [one.type for one in search.search("tutor placeholder").rewrite.entities] == ["person"]
+    assert [one.kind for one in search.search("tutor placeholder").rewrite.preferences] == ["person"]
     reply = search.search("hive craft")
     assert ([(one.id, one.type) for one in reply.rewrite.entities], reply.hits[0].id) == ([("Q1", "trade")], "c")
     assert "apiculture" in reply.hits[0].entities
