@@ -122,6 +122,7 @@ class Supervisor:
             return relief
         if not self._is_stopping:
             log.error("The new worker did not start, so the old one goes on")
+            self._workers.remove(relief)  # or its status would be taken for that of the stop
         return serving
 
     def _await_ready(self, worker: _Worker) -> bool:

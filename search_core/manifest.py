@@ -72,7 +72,7 @@ class Placement(msgspec.Struct, frozen=True):
 
 
 class MeilisearchKeys(msgspec.Struct, frozen=True):
-    """How a Meilisearch index can be asked for a course."""
+    """How a Meilisearch index can be asked for a course, and those of its settings that a merged reply must keep."""
 
     primary_key: str
     #: The field that holds a course's id. If it is not the primary key, that is the id's SHA-1.
@@ -81,6 +81,13 @@ class MeilisearchKeys(msgspec.Struct, frozen=True):
     filter_field: str
     #: Whether the index's ranking rules put a request's `sort` before relevance.
     sorts_first: bool
+    #: No query gives or counts more hits than this.
+    max_hits: int = 1000
+    max_facet_values: int = 100
+    #: `alpha` or `count` for each facet, and under `*` for the others.
+    facet_order: dict[str, str] = {}
+    #: Why no search of the index can be merged, as a sentence for `replay`. Empty if they can.
+    obstacle: str = ""
 
     def key_of(self, course_id: str) -> str:
         if self.id_field == self.primary_key:

@@ -4,6 +4,7 @@ import gc
 import logging
 import threading
 import time
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -30,13 +31,25 @@ _LOGGED_RULES = 10
 
 
 class LiveSearcher:
-    """A server should be `warm`, so that no learner waits for a model to compile. The proxy's is `for_site`."""
+    """A server should be `warm`, so that no learner waits for a model to compile. The proxy's is `for_site`.
 
-    def __init__(self, home: Home, settings: Settings, *, warm: bool = False, for_site: bool = False) -> None:
+    `prepare` is given each searcher before it serves. Whoever keeps one must let go of the one before at that moment.
+    """
+
+    def __init__(
+        self,
+        home: Home,
+        settings: Settings,
+        *,
+        warm: bool = False,
+        for_site: bool = False,
+        prepare: Callable[[Searcher], None] = lambda searcher: None,
+    ) -> None:
         self.home = home
         self.settings = settings
         self._warm = warm
         self._for_site = for_site
+        self._prepare = prepare
         self._switching = threading.Lock()
         self._rules_file = Follower(home.rules_file, self._take_up_rules, "Still using the earlier rules")
         self._state_file = Follower(
@@ -118,6 +131,7 @@ class LiveSearcher:
         for line in idle[:_LOGGED_RULES]:
             log.warning("A rule in rules.toml matches nothing. %s", line)
         self.hidden_ids = hidden_ids(loaded.bundle, rules)
+        self._prepare(searcher)
         self._loaded, self._rules, self._idle_rules, self._searcher = loaded, rules, idle, searcher
 
 

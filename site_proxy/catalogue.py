@@ -12,8 +12,10 @@ from search_core.home import Home
 from search_core.manifest import Manifest, SiteCopy, read_manifest
 from search_core.rules import load_rules
 from search_core.settings import Settings
+from search_core.stages import optional
 from search_core.visibility import hidden_ids
 from search_service.live import LiveSearcher
+from search_service.searcher import Searcher
 from search_service.status import Status
 from site_proxy.ranker import Ranker, ranking_threads
 
@@ -28,7 +30,8 @@ class Catalogue:
         self._settings = settings
         self._profile = profile
         self._live: LiveSearcher | None = None
-        self._ranker: Ranker | None = None
+        #: None until the models have loaded.
+        self.ranker: Ranker | None = None
         self._pool = ThreadPoolExecutor(ranking_threads(settings.proxy))
         self._loading = threading.Lock()
         self._complaint = ""
@@ -54,23 +57,14 @@ class Catalogue:
     def hidden(self) -> tuple[str, ...]:
         return self._live.hidden_ids if self._live else self._first_hidden
 
-    @property
-    def ranker(self) -> Ranker | None:
-        """None until the models have loaded."""
-        if self._live and not (self._ranker and self._ranker.searcher is self._live.latest):
-            self._ranker = Ranker(self._live.latest, self._settings.proxy, self._pool)
-        return self._ranker
-
     def load(self) -> None:
         """Opens a first or a new bundle, so that no search has to wait for that."""
         with self._loading:
             try:
-                live = self._live or LiveSearcher(self._home, self._settings, warm=True, for_site=True)
-                searcher = live.current()
-                if not (self._ranker and self._ranker.searcher is searcher):
-                    (ranker := Ranker(searcher, self._settings.proxy, self._pool)).titles()
-                    self._ranker = ranker
-                self._live = live
+                self._live = self._live or LiveSearcher(
+                    self._home, self._settings, warm=True, for_site=True, prepare=self._rank_with
+                )
+                self._live.current()
             except Exception as error:
                 self._complain(error)
 
@@ -81,6 +75,12 @@ class Catalogue:
 
     async def status(self) -> Status | None:
         return await asyncio.to_thread(self._live.status) if self._live else None
+
+    def _rank_with(self, searcher: Searcher) -> None:
+        # Its tokenizer stops every thread for a second as it loads, which must not be left to the first foreign query.
+        if (multilingual := searcher.pipeline.multilingual) and searcher.pipeline.ranking.multilingual:
+            optional("multilingual", [], multilingual.query, "a")
+        self.ranker = Ranker(searcher, self._settings.proxy, self._pool)
 
     def _complain(self, error: Exception) -> None:
         if str(error) != self._complaint:

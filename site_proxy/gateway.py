@@ -127,8 +127,13 @@ class Gateway:
         try:
             matches = {text: answer.matches for text, answer in trace.answers.items()}
             improved = await request.improved(matches, self.upstream)
-        except EngineError:
-            raise
+        except EngineError as error:
+            # A load balancer may drop a request for its size, and ours is the larger.
+            if self._is_past_deadline(trace):
+                raise
+            log.warning("The engine did not answer a rewritten search: %s", error)
+            trace.failure = "rejected"
+            return None
         except Exception:
             log.exception("Sending a search as it came")
             trace.failure = "fault"
@@ -136,11 +141,14 @@ class Gateway:
         if improved is None or improved.verdict is Verdict.ANSWERED:
             return improved
         log.warning("The engine did not answer a rewritten search in full (%s)", improved.reply.status)
-        # An engine that is slow to fail would be as slow again, and is the worse for being asked twice.
-        if improved.verdict is Verdict.FAILED and time.monotonic() > trace.started + self._deadline:
+        if improved.verdict is Verdict.FAILED and self._is_past_deadline(trace):
             return improved
         trace.failure = "rejected"
         return None
+
+    def _is_past_deadline(self, trace: Trace) -> bool:
+        """An engine that is slow to fail would be as slow again, and is the worse for being asked twice."""
+        return time.monotonic() > trace.started + self._deadline
 
     async def _rank(self, request: SiteRequest, trace: Trace) -> bool:
         try:

@@ -5,7 +5,7 @@ import os
 import time
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 
 from cachetools import LRUCache
 
@@ -49,11 +49,11 @@ class Ranker:
 
     def __init__(self, searcher: Searcher, settings: Proxy, pool: Executor) -> None:
         self._pool = pool
-        self.searcher = searcher
+        self._searcher = searcher
         self._settings = settings
         self._running: dict[str, asyncio.Future[Answer | None]] = {}
         self._cache = LRUCache[str, Answer](CACHED_IDS, cache_cost)
-        self.titles = cache(lambda: Titles(map(titles_of, searcher.bundle.courses)))
+        self._titles = Titles(map(titles_of, searcher.bundle.courses))
 
     async def answer(self, text: str, deadline: float) -> Answer:
         """Raises TimeoutError at the `time.monotonic` deadline. The work goes on, so the next request finds it."""
@@ -79,14 +79,14 @@ class Ranker:
         if left < 0 and len(self._running) > ranking_threads(self._settings):
             return None
         skip_rerank = 0 <= left < self._settings.deadline / 2
-        ranked = self.searcher.pipeline.rank(Request(text, group=False), skip_rerank=skip_rerank)
+        ranked = self._searcher.pipeline.rank(Request(text, group=False), skip_rerank=skip_rerank)
         if ranked.approximate:  # a site has no way to show them as only the nearest courses
             return Answer(Matches(text), (), ranked.degraded)
-        results, rewrite, ids = ranked.results, ranked.rewrite, self.searcher.bundle.columns.ids
+        results, rewrite, ids = ranked.results, ranked.rewrite, self._searcher.bundle.columns.ids
 
         pinned = results.rows[results.matrix.column(PINNED.name) > 0].tolist()
-        exact, holders = self.titles().find(text)
-        titled = [row for row in exact if self.searcher.view.visible[row] and row not in pinned]
+        exact, holders = self._titles.find(text)
+        titled = [row for row in exact if self._searcher.view.visible[row] and row not in pinned]
         first = {*pinned, *titled}
         others = [at for at, row in enumerate(results.rows[:_MAX_IDS].tolist()) if row not in first]
         other_ids, limit = [ids[row] for row in results.rows[others].tolist()], self._settings.max_matches
@@ -100,6 +100,7 @@ class Ranker:
             corrected=rewrite.corrected,
             complete=int(results.matrix.column(ALL_WORDS.name).sum()),
             title_holders=[ids[row] for row in holders],
+            excludes=any(clause.excluded for clause in rewrite.clauses),
         )
         stages = {
             "hybrid": True,

@@ -35,6 +35,8 @@ class Matches:
     complete: int = 0
     #: Those whose title holds the text, in our copy. Any other that the engine finds so is new to us.
     title_holders: Sequence[str] = ()
+    #: Whether the text rules some words out. A document that has all the typed words is then just what is not wanted.
+    excludes: bool = False
 
     @property
     def ids(self) -> list[str]:

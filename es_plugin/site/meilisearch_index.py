@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote, unquote
 
+import msgspec
 import urllib3
 
 from es_plugin.cluster.connection import trust, unreachable
@@ -26,6 +27,33 @@ _DATE_SECONDS = 3600
 _READINGS = 3
 
 
+class _Pagination(msgspec.Struct, frozen=True, rename="camel"):
+    max_total_hits: int = 1000
+
+
+class _Faceting(msgspec.Struct, frozen=True, rename="camel"):
+    max_values_per_facet: int = 100
+    sort_facet_values_by: dict[str, str] = {}
+
+
+class _Settings(msgspec.Struct, frozen=True, rename="camel"):
+    """Those of an index's settings that bear on merging its results."""
+
+    filterable_attributes: list[str | dict[str, Any]] = []
+    searchable_attributes: tuple[str, ...] = ("*",)
+    displayed_attributes: tuple[str, ...] = ("*",)
+    ranking_rules: list[str] = []
+    distinct_attribute: str | None = None
+    pagination: _Pagination = _Pagination()
+    faceting: _Faceting = _Faceting()
+
+    @property
+    def filterable(self) -> list[str]:
+        """Newer versions may give an object with several names in place of a name."""
+        listed = self.filterable_attributes
+        return sorted(name for one in listed for name in ([one] if isinstance(one, str) else one["attributePatterns"]))
+
+
 class MeilisearchIndex:
     def __init__(self, url: str, name: str, access: Site, profile: Profile | None) -> None:
         self.name = unquote(name)
@@ -42,15 +70,14 @@ class MeilisearchIndex:
     def fingerprint(self) -> str:
         """With a key that may not read tasks, it is new every time."""
         facts = self._get(self._path)["createdAt"], self._last_write() or time.time(), time.time() // _DATE_SECONDS
-        return hashlib.sha256(repr((facts, self._filterable())).encode()).hexdigest()[:20]
+        return hashlib.sha256(repr((facts, self._settings())).encode()).hexdigest()[:20]
 
     def documents(self) -> Iterator[SiteDocument]:
         primary_key, profile = self._get(self._path)["primaryKey"], self._profile
         sources = self._all_documents()
         if profile and profile.documents:
             sources = [source for source in sources if satisfies(source, profile.documents)]
-        rules = self._get(f"{self._path}/settings/ranking-rules", optional=True) or []
-        self._keys = keys = _keys_of(sources, primary_key, self._filterable(), sorts_first=rules[:1] == ["sort"])
+        self._keys = keys = _keys_of(sources, primary_key, self._settings())
         public = profile and profile.courses
         for source in sources:
             yield SiteDocument(str(source[keys.id_field]), source, not public or satisfies(source, public))
@@ -76,10 +103,9 @@ class MeilisearchIndex:
         tasks = self._get(f"/tasks?{query}", optional=True)
         return tasks and [0, *(task["uid"] for task in tasks["results"])]
 
-    def _filterable(self) -> list[str]:
-        """Newer versions may give an object with several names in place of a name."""
-        listed = self._get(f"{self._path}/settings/filterable-attributes", optional=True) or []
-        return sorted(name for one in listed for name in ([one] if isinstance(one, str) else one["attributePatterns"]))
+    def _settings(self) -> _Settings:
+        """With a key that may not read them, they are taken to be the usual ones."""
+        return msgspec.convert(self._get(f"{self._path}/settings", optional=True) or {}, _Settings)
 
     def _get(self, target: str, *, optional: bool = False) -> Any:
         """None for what is `optional` and not allowed to our key."""
@@ -101,17 +127,34 @@ class MeilisearchIndex:
         return reply.json()
 
 
-def _keys_of(
-    sources: list[dict[str, Any]], primary_key: str, filterable: list[str], *, sorts_first: bool
-) -> MeilisearchKeys:
+def _keys_of(sources: list[dict[str, Any]], primary_key: str, settings: _Settings) -> MeilisearchKeys:
     """A primary key may hold only a few characters, so Open edX keeps its own in `id`, and the SHA-1 of it as key."""
-    keys = MeilisearchKeys(primary_key, "id", "", sorts_first)
-    if primary_key == "id" or not all(one[primary_key] == keys.key_of(str(one.get("id"))) for one in sources):
-        keys = MeilisearchKeys(primary_key, primary_key, "", sorts_first)
-    holding_id = [name for name in filterable if all(one.get(name) == one[keys.id_field] for one in sources)]
+    hashed = MeilisearchKeys(primary_key, "id", "", sorts_first=False)
+    is_hashed = all(one[primary_key] == hashed.key_of(str(one.get("id"))) for one in sources)
+    id_field, filterable = "id" if is_hashed else primary_key, settings.filterable
+    holding_id = (name for name in filterable if all(one.get(name) == one[id_field] for one in sources))
     # Filters ignore case, which may be all that tells two ids apart, and never two hashes.
-    usable = [primary_key] if primary_key in filterable else holding_id
-    return MeilisearchKeys(primary_key, keys.id_field, usable[0] if usable else "", sorts_first)
+    filter_field = primary_key if primary_key in filterable else next(holding_id, "")
+    return MeilisearchKeys(
+        primary_key,
+        id_field,
+        filter_field,
+        sorts_first=settings.ranking_rules[:1] == ["sort"],
+        max_hits=max(settings.pagination.max_total_hits, 1),
+        max_facet_values=settings.faceting.max_values_per_facet,
+        facet_order=settings.faceting.sort_facet_values_by,
+        obstacle=_obstacle(settings, primary_key, id_field, filter_field),
+    )
+
+
+def _obstacle(settings: _Settings, primary_key: str, id_field: str, filter_field: str) -> str:
+    if settings.distinct_attribute not in (None, primary_key, id_field, filter_field):
+        return f"The index shows one hit for each `{settings.distinct_attribute}`, which a merge cannot keep."
+    if not {"*", id_field}.intersection(settings.displayed_attributes):
+        return f"The index does not display `{id_field}`, by which the proxy knows a hit."
+    if not filter_field and not {"*", primary_key}.intersection(settings.searchable_attributes):
+        return f"The index cannot be asked for a course. Add `{primary_key}` to its filterable attributes."
+    return ""
 
 
 def _paths(value: Any, inside: str = "") -> Iterator[str]:

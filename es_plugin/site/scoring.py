@@ -72,7 +72,7 @@ def weighted(
     titled = [(among(matches.titled), best + _LEAD)] if matches.titled else []
     ranked = [(among(matches.ranked[start:end]), height) for (start, end), height in zip(bands, heights, strict=True)]
     # Among so many matches that some are unranked, those too would be taken for unknown.
-    unknown = [] if matches.unranked else [(all_words, unknown_height)]
+    unknown = [] if matches.unranked or matches.excludes else [(all_words, unknown_height)]
     foreign = []
     if guards:
         is_foreign = {"bool": {"must_not": [{"bool": {"filter": guards}}]}}

@@ -14,9 +14,6 @@ from site_proxy.upstream import Upstream
 Json = dict[str, Any]
 Count = Annotated[int, Meta(ge=0)]
 
-#: Meilisearch's usual `maxTotalHits`, past which no query gives hits or counts them.
-MAX_HITS = 1000
-
 
 class PlainSearch(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     """The parameters whose meaning a merge can keep."""

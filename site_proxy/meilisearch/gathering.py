@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from es_plugin.site.documents import values_at
 from es_plugin.site.matches import Matches
-from site_proxy.meilisearch.asking import MAX_HITS, Asker, Json, among
+from site_proxy.meilisearch.asking import Asker, Json, among
 
 #: So many of the site's best matches with all the words are looked at, for exact titles and courses that we lack.
 LEADERS = 20
@@ -30,16 +30,17 @@ class Gathered:
     partial: set[str] = field(default_factory=set)
 
 
-async def gather_by_filter(asker: Asker, matches: Matches, hidden: Sequence[str]) -> Gathered:
-    """Our courses are asked for by id, and the site's text among all others. So totals and facets add up."""
+async def gather_by_filter(asker: Asker, matches: Matches) -> Gathered:
+    """Our courses are asked for by id, and the site's text among all others. So totals and facets add up.
+
+    The search's own filters leave out the hidden courses.
+    """
     search, ids = asker.search, matches.ids
-    withheld = set(hidden)
-    ids = [course_id for course_id in ids if course_id not in withheld]
-    batches = list(_batches(ids))
+    batches = list(_batches(ids, asker.keys.max_hits))
     wanted = search.end + LEADERS if search.end else 0
 
     queries = [asker.query(among(batch, asker.keys), q="", limit=len(batch)) for batch in batches]
-    queries.append(asker.own_query(among([*ids, *hidden], asker.keys, "NOT IN"), limit=min(wanted, MAX_HITS)))
+    queries.append(asker.own_query(among(ids, asker.keys, "NOT IN"), limit=wanted))
     likely = _covering([len(batch) for batch in batches], 2 * wanted - LEADERS) if wanted else 0
     counting = [
         one | {"facets": search.facets} | ({} if at < likely else {"limit": 0}) for at, one in enumerate(queries)
@@ -64,7 +65,7 @@ async def gather_by_lookup(asker: Asker, matches: Matches, hidden: Sequence[str]
     few_fields = {"attributesToRetrieve": [keys.id_field, *(search.facets or ()), *sort_fields]}
     whole = _FIRST_BATCH if search.end else 0
     lookups = [lookup(asker, one) | ({} if at < whole else few_fields) for at, one in enumerate(ids[:_MAX_LOOKUPS])]
-    site_query = asker.own_query(limit=MAX_HITS, facets=search.facets) | few_fields
+    site_query = asker.own_query(limit=keys.max_hits, facets=search.facets) | few_fields
     leaders, site, *results = await asker.ask([_leaders_query(asker), site_query, *lookups])
 
     theirs = {asker.id_of(hit): hit for hit in site["hits"]}
@@ -75,7 +76,7 @@ async def gather_by_lookup(asker: Asker, matches: Matches, hidden: Sequence[str]
 
     facets = _summed([site.get("facetDistribution") or {}])
     # Past its limit on hits, the site's counts may or may not include a course of ours, and they stay as they are.
-    added = [ours[one] for one in found.keys() - theirs.keys()] if len(theirs) < MAX_HITS else []
+    added = [ours[one] for one in found.keys() - theirs.keys()] if len(theirs) < keys.max_hits else []
     for name, counts in facets.items():
         counts.update(label for hit in added for label in _labels(hit, name))
         counts.subtract(label for hit in dropped if asker.id_of(hit) in theirs for label in _labels(hit, name))
@@ -120,12 +121,12 @@ def _leaders_query(asker: Asker) -> Json:
     return asker.own_query(matchingStrategy="all", limit=LEADERS if asker.search.end else 0)
 
 
-def _batches(ids: list[str]) -> Iterator[list[str]]:
+def _batches(ids: list[str], most: int) -> Iterator[list[str]]:
     """They grow, so that a page fetches few more documents than it needs."""
-    start, size = 0, _FIRST_BATCH
+    start, size = 0, min(_FIRST_BATCH, most)
     while start < len(ids):
         yield ids[start : start + size]
-        start, size = start + size, min(2 * size, MAX_HITS)
+        start, size = start + size, min(2 * size, most)
 
 
 def _covering(sizes: list[int], wanted: int) -> int:

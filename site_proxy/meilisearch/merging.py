@@ -5,16 +5,17 @@ from collections.abc import Sequence
 
 from es_plugin.site.documents import values_at
 from es_plugin.site.matches import Matches, title_key
+from search_core.manifest import MeilisearchKeys
 from site_proxy.meilisearch.asking import Asker, Json
 from site_proxy.meilisearch.gathering import Gathered, gather_by_filter, gather_by_lookup, lookup
-
-#: Meilisearch's usual `maxValuesPerFacet`. It gives the first in alphabetical order.
-_FACET_VALUES = 100
 
 
 async def merged_reply(asker: Asker, matches: Matches, hidden: Sequence[str], title_fields: Sequence[str]) -> Json:
     search = asker.search
-    gathered = await (gather_by_filter if asker.keys.filter_field else gather_by_lookup)(asker, matches, hidden)
+    if asker.keys.filter_field:
+        gathered = await gather_by_filter(asker, matches)
+    else:
+        gathered = await gather_by_lookup(asker, matches, hidden)
     withheld = set(hidden)
     leaders = {asker.id_of(hit): hit for hit in gathered.leaders if asker.id_of(hit) not in withheld}
     hits = {asker.id_of(hit): hit for hit in gathered.hits} | leaders
@@ -34,7 +35,7 @@ async def merged_reply(asker: Asker, matches: Matches, hidden: Sequence[str], ti
         "limit": search.limit,
         "offset": search.offset,
         "estimatedTotalHits": gathered.total,
-        **(_facets(gathered) if search.facets is not None else {}),
+        **(_facets(gathered, asker.keys) if search.facets is not None else {}),
     }
 
 
@@ -49,7 +50,7 @@ def _order(ids: list[str], leaders: dict[str, Json], matches: Matches, title_fie
             exact.append(course_id)
         elif is_new and any(f" {key} " in f" {title} " for title in titles):
             new_titles.append(course_id)
-        elif course_id not in ours:
+        elif course_id not in ours and not matches.excludes:
             unknown.append(course_id)
 
     present = set(ids)
@@ -60,9 +61,12 @@ def _order(ids: list[str], leaders: dict[str, Json], matches: Matches, title_fie
     return [*first, *others[:place], *unknown, *others[place:]]
 
 
-def _facets(gathered: Gathered) -> Json:
-    def first_values(counts: Counter[str]) -> dict[str, int]:
-        return {label: counts[label] for label in sorted(+counts, key=str.lower)[:_FACET_VALUES]}
+def _facets(gathered: Gathered, keys: MeilisearchKeys) -> Json:
+    def first_values(name: str, counts: Counter[str]) -> dict[str, int]:
+        labels = sorted(+counts, key=str.lower)
+        if keys.facet_order.get(name, keys.facet_order.get("*")) == "count":
+            labels.sort(key=lambda label: -counts[label])
+        return {label: counts[label] for label in labels[: keys.max_facet_values]}
 
-    distribution = {name: first_values(counts) for name, counts in gathered.facets.items()}
+    distribution = {name: first_values(name, counts) for name, counts in gathered.facets.items()}
     return {"facetDistribution": distribution, "facetStats": gathered.stats}

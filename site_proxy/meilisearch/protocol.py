@@ -82,6 +82,8 @@ class MeilisearchProtocol:
         if hidden and keys.filter_field:
             body["filter"] = [*filters_of(body.get("filter")), among(hidden, keys, "NOT IN")]
             message, hidden = message.with_body(encode(body)), ()
+        if keys.obstacle:
+            return Unrecognised(message, keys.obstacle)
         try:
             search = msgspec.convert(body, PlainSearch)
         except msgspec.ValidationError as error:

@@ -51,6 +51,15 @@ def test_no_request_fails_in_a_restart(proxy):
     assert process.wait(120) == 0
 
 
+def test_a_restart_that_failed_does_not_make_a_later_stop_fail(proxy, home):
+    process, _ = proxy
+    home.rules_file.write_text("hidden = ")
+    process.send_signal(signal.SIGHUP)
+    await_line(process, "the old one goes on")
+    process.send_signal(signal.SIGINT)
+    assert process.wait(120) == 0
+
+
 def test_a_worker_that_cannot_start_replaces_none_and_one_that_dies_is_replaced(proxy, home):
     process, url = proxy
     (old,) = workers(process)

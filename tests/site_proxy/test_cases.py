@@ -26,6 +26,9 @@ from tests.site_proxy.platforms import COURSES, edx_document, edx_search
         ("operating sys", "os"),
         ("algorithm", "algorithms"),
         ("機械学習", "kikai"),
+        ("biology other than marine", "cells"),
+        ("SouthX biology", "marine"),
+        ("la cría de abejas y la miel", "bees"),
     ],
 )
 def test_the_right_course_is_first(edx, typed, first):

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import socket
 import threading
 
 import pytest
@@ -45,6 +46,16 @@ def test_when_the_cluster_rejects_the_rewrite(relay, rejection):
     relay.intercept = lambda request: rejection if request.body != original else None
     reply = relay.site.search(original)
     assert (reply.timeless, reply.label) == (relay.site.direct(original).timeless, "applied=none; reason=rejected")
+
+
+def test_when_the_connection_is_dropped_on_the_rewrite(relay):
+    def drop(request):
+        request.connection.shutdown(socket.SHUT_RDWR)
+        return 200, {}
+
+    relay.intercept = lambda request: drop(request) if b'"ids"' in request.body else None
+    reply, direct = relay.site.search(edx_search("biology")), relay.site.direct(edx_search("biology"))
+    assert (reply.timeless, reply.label) == (direct.timeless, "applied=none; reason=rejected")
 
 
 def test_when_the_cluster_rejects_one_rewritten_search_of_several(relay):

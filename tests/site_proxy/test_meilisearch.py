@@ -1,6 +1,8 @@
 """The proxy in front of a real Meilisearch, with documents and searches in the shapes of edx-search."""
 
+import base64
 import hashlib
+import hmac
 import json
 import time
 from collections import Counter
@@ -71,6 +73,10 @@ class Index:
             self.change(f"/documents/{document(course)['_pk']}", method="DELETE")
 
 
+def unpadded(content):
+    return base64.urlsafe_b64encode(content).rstrip(b"=")
+
+
 def ids(reply):
     return [hit["id"] for hit in reply.json["hits"]]
 
@@ -95,13 +101,13 @@ def logged_in(site, monkeypatch, _no_ambient_login):
 
 
 def test_meaning_finds_what_the_engine_misses_and_each_hit_is_the_engines_own(site):
-    reply = site.search("ocean animals")
-    assert ids(site.direct("ocean animals")) == []
-    assert reply.rewritten and reply.json.keys() == site.direct("ocean animals").json.keys()
+    reply = site.search("coral and sea animals")
+    assert ids(site.direct("coral and sea animals")) == []
+    assert reply.rewritten and reply.json.keys() == site.direct("coral and sea animals").json.keys()
     first = reply.json["hits"][0]
     assert first.pop("_rankingScore") == 1 and first == document(next(one for one in COURSES if one.id == "marine"))
     search = site.logged[-1]
-    assert (search.user_query, list(search.query_response_hit_ids)) == ("ocean animals", ids(reply))
+    assert (search.user_query, list(search.query_response_hit_ids)) == ("coral and sea animals", ids(reply))
 
 
 @pytest.mark.parametrize("first_batch", [2, 60])
@@ -155,6 +161,21 @@ def test_a_hidden_course_is_neither_found_nor_counted(site, text):
     assert sum(after.json["facetDistribution"]["org"].values()) == after.json["estimatedTotalHits"] == len(ids(after))
 
 
+def test_a_course_that_the_learner_rules_out_is_not_taken_for_one_that_we_lack(site):
+    found = ids(site.search("machine learning -bayesian"))
+    assert found[0] == "ml" and found[-1] == "pgm"
+
+
+def test_a_tenant_token_limits_our_courses_too(site):
+    key = site.call(site.engine.url, "/keys", {"actions": ["search"], "indexes": [site.name], "expiresAt": None}).json
+    claims = {"apiKeyUid": key["uid"], "searchRules": {site.name: {"filter": "org = SouthX"}}}
+    signed = b".".join(unpadded(json.dumps(part).encode()) for part in ({"alg": "HS256", "typ": "JWT"}, claims))
+    token = signed + b"." + unpadded(hmac.digest(key["key"].encode(), signed, "sha256"))
+    reply = site.search("night sky telescopes", key=token.decode())
+    assert reply.rewritten and ids(reply) == ids(site.search("night sky telescopes", "org = SouthX"))
+    assert reply.json["facetDistribution"]["org"] == {"SouthX": len(ids(reply))}
+
+
 def test_what_a_merge_cannot_keep_passes_through(site):
     reply = site.search("biology", attributesToHighlight=["*"])
     assert (reply.label, reply.json["hits"]) == ("", site.direct("biology", attributesToHighlight=["*"]).json["hits"])
@@ -184,6 +205,21 @@ def test_a_search_takes_one_request_and_a_key_in_a_path_is_never_logged(site, st
     assert url in caplog.text and "sesame" not in caplog.text
 
 
+def test_an_engine_that_fails_after_the_deadline_is_asked_once(site, stand_in):
+    seen = []
+
+    def slowly(request):
+        seen.append(request.path)
+        time.sleep(0.3)
+        return 503, {}
+
+    with stand_in(slowly) as url, proxying(site.home, url, deadline=0.2) as (proxy, _):
+        while "/multi-search" not in seen:  # until the text is ranked in time
+            seen.clear()
+            assert site.search("biology", url=proxy).status == 503
+    assert seen == ["/multi-search"]
+
+
 def test_following_sees_a_write_and_not_the_settings_that_each_search_puts(site, logged_in):
     index = open_site_index(site.url, Site(), profile := load_profile("openedx"))
     copy = copy_courses(index, profile, lambda *_: None)
@@ -195,7 +231,9 @@ def test_following_sees_a_write_and_not_the_settings_that_each_search_puts(site,
 
 
 def test_replay_compares_both_ways(site, logged_in, tmp_path, capsys):
-    requests = [{"path": f"/indexes/{site.name}/search", "body": {"q": text}} for text in ("ocean animals", None)]
+    requests = [
+        {"path": f"/indexes/{site.name}/search", "body": {"q": text}} for text in ("coral and sea animals", None)
+    ]
     (tmp_path / "requests.json").write_text(json.dumps(requests))
     replay([tmp_path / "requests.json"], as_json=True, home=site.home)
     summary = json.loads(capsys.readouterr().out)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.site_proxy.harness import call, proxying
-from tests.site_proxy.platforms import COURSES, edx_document, edx_search, edx_text
+from tests.site_proxy.platforms import COURSES, edx_document, edx_search, edx_text, richie_search
 
 ALL = "?size=100"
 RUNS = [f"run{run}" for run in range(8)]
@@ -69,8 +69,8 @@ def test_a_new_or_renamed_course_is_first_for_its_title(edx, key, title):
 
 
 def test_words_that_only_the_site_has_come_before_our_loose_matches(edx):
-    with written(edx, new=COURSES[0]._replace(id="new", title="Field Trip", about="We watch ocean animals.")):
-        reply = edx.search(edx_search("ocean animals"))
+    with written(edx, new=COURSES[0]._replace(id="new", title="Field Trip", about="We watch coral and sea animals.")):
+        reply = edx.search(edx_search("coral and sea animals"))
     assert reply.rewritten and reply.ids[0] == "new" and "marine" in reply.ids
 
 
@@ -91,3 +91,9 @@ def test_the_sites_filters_see_the_matches_past_the_cap(one_edx):
     with proxying(one_edx.home, one_edx.cluster, max_matches=2) as (proxy, _):
         last = call(proxy, f"/{one_edx.index}/_search", edx_search("astronmy", {"term": {"id": everything[-1]}}))
     assert len(everything) > 2 and last.ids == everything[-1:]
+
+
+def test_a_course_that_the_learner_rules_out_is_not_taken_for_one_that_we_lack(site_of, one_edx):
+    site = site_of(one_edx.cluster, "richie")
+    found = site.search(richie_search("machine learning -bayesian"), ALL).ids
+    assert found[0] == "ml" and found[-1] == "pgm"

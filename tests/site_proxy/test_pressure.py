@@ -1,14 +1,18 @@
 """Slow ranking, slow clusters and callers that leave."""
 
+import gc
 import http.client
 import socket
 import threading
+import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 
 from course_ranking.pipeline import Pipeline
+from search_core.inference.network import Network
 from tests.site_proxy.harness import Site, call, proxying
 from tests.site_proxy.platforms import edx_search
 
@@ -65,6 +69,41 @@ def test_pages_keep_our_order_though_ranking_fails_after_the_first(one_edx, monk
             assert site.search(body, "?size=3").label == "applied=none; reason=fault"
         finally:
             rules.unlink()
+
+
+def test_a_later_page_loses_a_course_that_was_hidden_after_the_first(one_edx):
+    body = edx_search("astronmy of planets")
+    whole = one_edx.search(body, "?size=100").ids
+    (rules := one_edx.home / "rules.toml").write_text(f'hidden = ["{whole[3]}"]')
+    try:
+        assert one_edx.search(body, "?size=100&from=3").ids == whole[4:]
+    finally:
+        rules.unlink()
+
+
+def test_a_searcher_that_a_health_check_replaces_is_let_go_of_without_a_search(one_edx):
+    with proxied(one_edx) as (site, gateway):
+        assert site.search(edx_search("biolgy")).rewritten
+        earlier = weakref.ref(gateway.catalogue._live.latest)
+        (rules := site.home / "rules.toml").write_text('hidden = ["zero"]')
+        try:
+            while not gateway.catalogue.hidden or gateway.catalogue._live.is_behind():
+                call(site.proxy, "/_moocsearch/healthz", method="GET")
+        finally:
+            rules.unlink()
+        for _ in range(100):
+            gc.collect()
+            if not earlier():
+                break
+            time.sleep(0.05)
+        assert earlier() is None
+
+
+def test_no_model_is_left_for_the_first_foreign_query_to_load(one_edx, monkeypatch):
+    with proxied(one_edx) as (site, _):
+        monkeypatch.setattr(Network, "load", lambda *_, **__: 1 / 0)
+        reply = site.search(edx_search("la cría de abejas y la miel"))
+    assert reply.ids[0] == "bees" and "degraded" not in reply.label
 
 
 def test_a_cached_text_does_not_wait_behind_uncached_ones(one_edx, monkeypatch):
@@ -151,6 +190,23 @@ def test_bodies_stream_both_ways_and_a_broken_reply_is_seen_as_broken(bare_engin
     engine.close()
     with pytest.raises(http.client.IncompleteRead):
         reply.read()
+
+
+@pytest.mark.slow
+def test_a_caller_that_expects_continue_gets_it_and_replies_with_no_body_keep_the_connection(bare_engine):
+    caller, accept = bare_engine
+    caller.request("PUT", "/a", None, {"Expect": "100-continue", "Transfer-Encoding": "chunked"})
+    assert read_until(caller.sock, b"\r\n\r\n").startswith(b"HTTP/1.1 100 ")
+    caller.send(b"2\r\n{}\r\n0\r\n\r\n")
+    engine = accept()
+    assert b"expect" not in read_until(engine, b"{}").lower()
+    engine.sendall(b"HTTP/1.1 204 No Content\r\n\r\n")
+    assert ((reply := caller.getresponse()).status, reply.read()) == (204, b"")
+    for framing in (b"Content-Length: 7", b"Transfer-Encoding: chunked"):
+        caller.request("HEAD", "/a")
+        read_until(engine, b"\r\n\r\n")
+        engine.sendall(b"HTTP/1.1 200 OK\r\n%s\r\n\r\n" % framing)
+        assert ((reply := caller.getresponse()).status, reply.read()) == (200, b"")
 
 
 @pytest.mark.slow
