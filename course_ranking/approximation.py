@@ -11,7 +11,7 @@ from search_core.view import CatalogueView
 _CLOSE = 3.0
 #: The same where no course has one of the words. The model then goes partly by its letters, and finds "archaeology"
 #: close to "archery".
-_CLOSE_WITHOUT_WORD = 4.0
+_CLOSE_WITHOUT_WORD = 3.5
 #: A foreign query's words are seldom in the catalogue, so their absence says nothing.
 _CLOSE_ACROSS_LANGUAGES = 3.5
 _CERTAIN = (PINNED.name, "code_match", "title_match", "learned_boost")
