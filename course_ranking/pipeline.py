@@ -32,7 +32,7 @@ from course_ranking.signals import (
 )
 from es_plugin.engine import NO_ROWS, Engine, Retrieval
 from query_rewriter.clauses import quoted_slot
-from query_rewriter.cross_language import CatalogueLanguages, with_multilingual
+from query_rewriter.cross_language import CatalogueLanguages, with_accents, with_multilingual
 from query_rewriter.enrichment import EnrichedClause, enrich, enriched_rewrite
 from query_rewriter.forms import QueryForms
 from query_rewriter.query_rules import QueryRules
@@ -224,6 +224,8 @@ class Pipeline:
     def _enriched(self, rewrite: Rewrite, degraded: list[str]) -> list[EnrichedClause]:
         multilingual = self._multilingual_for(rewrite)
         embedder = self.embedder
+        if multilingual and rewrite.is_foreign:
+            rewrite = with_accents(rewrite, self.bundle)
         # The English model can still match a foreign text to courses in the same language, and otherwise only misleads.
         if multilingual and rewrite.is_foreign and not self._languages.is_main(rewrite.language):
             embedder = None

@@ -1,7 +1,7 @@
 """What general word lists know. Working it out takes seconds, so it is kept in the user's cache."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cache
 from importlib.metadata import version
 from itertools import islice
@@ -11,6 +11,7 @@ import wordfreq
 from babel import Locale
 from numpy.typing import NDArray
 
+from search_core.accents import Accents, accent_entries
 from search_core.analysis import STOP_WORDS, fold
 from search_core.dictionary import Entries, dictionary_entries, english_words, joined
 from search_core.inference.store import derived
@@ -20,6 +21,8 @@ from search_core.language_use import TRIGRAMS, trigram_codes
 _COMMON_WORDS = 70_000
 #: Of each other language: enough to tell a foreign word from a typo, at eight bytes a word in every bundle.
 _FOREIGN_WORDS = 40_000
+#: Of each language, those whose accents are restored. They take 3 MB in every bundle.
+_ACCENTED_WORDS = 20_000
 #: Of a main language: enough for the inflected forms that its courses happen to lack.
 _MAIN_WORDS = 200_000
 _FOREIGN = (
@@ -64,6 +67,19 @@ def own_letters(code: str) -> str:
         return np.array(sorted(letter for letter in usual if letter.isalpha() and not letter.isascii()), np.str_)
 
     return "".join(derived(make, "alphabet", code, version("wordfreq")).tolist())
+
+
+def accents() -> Accents:
+    def spellings(code: str) -> Iterator[tuple[str, str, str]]:
+        language, usual = Locale("en").languages[code], dict[str, str]()
+        for word in wordfreq.top_n_list(code, _ACCENTED_WORDS):
+            usual.setdefault(fold(word), word)
+        return ((language, plain, word) for plain, word in usual.items() if plain != word and plain.isascii())
+
+    def make() -> NDArray[np.bytes_]:
+        return accent_entries(spelling for code in _FOREIGN if code != "en" for spelling in spellings(code))
+
+    return Accents(derived(make, "accents", _FOREIGN, _ACCENTED_WORDS, version("wordfreq")))
 
 
 def letter_models(codes: list[str]) -> NDArray[np.float16]:

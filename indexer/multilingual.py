@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from indexer.calibration import chance_similarity
+from indexer.languages import accents
 from indexer.progress import Progress
 from search_core.bundle import Bundle, multilingual_folder
 from search_core.course import Course, course_text
@@ -27,7 +28,7 @@ _CHARACTERS = 10 * COURSE_TOKENS
 def write_multilingual(
     courses: Sequence[Course], models: Models, previous: Bundle | None, folder: Path, progress: Progress
 ) -> ModelCard:
-    """Puts the model and the vectors into the bundle."""
+    """Puts the model, the vectors and the accents that the model needs into the bundle."""
     source = exported(models.multilingual, "embedder", models.precision, progress.say)
     card, known = read_card(source), {}
     if previous and previous.multilingual and previous.manifest.multilingual == card:
@@ -47,6 +48,7 @@ def write_multilingual(
     languages = np.unique([course.language for course in courses], return_inverse=True)[1].astype(np.int16)
     chance = chance_similarity(vectors, card, embedder)
     MultilingualVectors(vectors, np.frombuffer(b"".join(keys), "V16"), languages, chance).write(folder)
+    accents().write(folder)
     return card
 
 

@@ -17,6 +17,8 @@ _ENGLISH = "English"
 _MOSTLY_FOREIGN = 0.5
 #: A language with this share of the courses is one of the catalogue's own, which its learners will soon type in.
 _MAIN_LANGUAGE = 0.01
+#: The lengths of a compound's last word that random letters would not hit upon.
+_COMPOUND_END = range(6, 16)
 
 
 class CatalogueLanguages:
@@ -39,6 +41,14 @@ class CatalogueLanguages:
         return rewrite.is_foreign or wants_another or sum(self._shares.values()) > _MOSTLY_FOREIGN
 
 
+def with_accents(rewrite: Rewrite, bundle: Bundle) -> Rewrite:
+    """In the text that the models read."""
+    if (accents := bundle.accents) is None:
+        return rewrite
+    clauses = (replace(one, text=accents.restored(one.text, rewrite.language)) for one in rewrite.clauses)
+    return replace(rewrite, clauses=tuple(clauses))
+
+
 def with_multilingual(
     clause: EnrichedClause, is_foreign: bool, embedder: LazyEmbedder, bundle: Bundle, degraded: list[str]
 ) -> EnrichedClause:
@@ -53,6 +63,7 @@ def with_multilingual(
 def _has_no_word(text: str, bundle: Bundle) -> bool:
     """Plain letters that no word list has. Other letters show a language, though we may have no list for it."""
     typed, vocabulary = [fold(word) for word in words(text)], bundle.vocabulary
-    return (
-        text.isascii() and not any(map(vocabulary.count, typed)) and not vocabulary.dictionary.frequencies(typed).any()
-    )
+    if not text.isascii() or any(map(vocabulary.count, typed)):
+        return False
+    compound_ends = [word[-length:] for word in typed for length in _COMPOUND_END]
+    return not vocabulary.dictionary.frequencies([*typed, *compound_ends]).any()

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from search_core.accents import Accents
 from search_core.analyzer import Analyzer
 from search_core.columns import Columns
 from search_core.course import Course
@@ -45,6 +46,7 @@ class Bundle:
         self.columns = Columns(folder)
         self.vectors = Vectors(folder)
         self.multilingual = MultilingualVectors.read(folder) if self.manifest.multilingual else None
+        self.accents = Accents.read(folder) if Accents.exists(folder) else None
         self.vocabulary = Vocabulary(VocabularyTables.read(folder))
         #: Earlier bundles lack it, and state only the languages that their source did.
         self.language_use = LanguageUse.read(folder) if LanguageUse.exists(folder) else None

@@ -26,6 +26,15 @@ def test_a_foreign_query_finds_english_courses(sample_search, typed):
     assert reply.degraded == () and reply.total < len(sample_rows()) / 4
 
 
+def test_the_models_read_a_foreign_query_with_its_accents(sample_search):
+    assert sample_search.search("historia de la musica clasica").rewrite.text == "historia de la música clásica"
+    assert sample_search.search("resume writing").rewrite.text == "resume writing"
+
+
+def test_a_compound_that_no_list_has_is_not_taken_for_nonsense(sample_search):
+    assert sample_search.search("Datenbankprogrammierung").total > 0
+
+
 def test_an_english_query_finds_the_courses_of_a_foreign_catalogue(index_rows):
     search = moocsearch.Search(index_rows(FOREIGN))
     assert [search.search(text).hits[0].id for text in ("wine tasting", "chess for children")] == ["wine", "chess"]
