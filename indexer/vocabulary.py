@@ -1,5 +1,6 @@
 """Counts the catalogue's words and word pairs, for spelling and completion."""
 
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
@@ -21,6 +22,8 @@ _NO_LENGTH = 999
 _PSEUDOCOUNT = 0.5
 #: Rarer words of a language's list are often English, and would not show how its own are spelt.
 _COMMON = 1e-5
+#: A word that is in lower case less often than this is a name, and does not just start sentences and titles.
+_LOWER_CASE_SHARE = 0.1
 
 
 def build_vocabulary(
@@ -55,6 +58,7 @@ def build_vocabulary(
         letters=np.array([letter_set(word) for word in words], np.uint32),
         lengths=np.array([min(len(word), _NO_LENGTH) if word.isalpha() else _NO_LENGTH for word in words], np.int16),
         spellings={word: spelling for word, spelling in usual.items() if word != spelling},
+        capitals=_capitals(corpus),
         domain_stop_words=sorted(domain_stop_words),
         dictionary=entries,
         pairs=pairs,
@@ -75,6 +79,17 @@ def _usual_spellings(corpus: Corpus, folded: list[str], stream: NDArray[np.int32
     rarest_first = counts.argsort(kind="stable")[np.count_nonzero(counts == 0) :].tolist()
     usual = {folded[number]: corpus.spellings[number].lower() for number in rarest_first}
     return {word: spelling for word, spelling in usual.items() if word and spelling.isalpha()}
+
+
+def _capitals(corpus: Corpus) -> dict[str, str]:
+    spellings = defaultdict[str, Counter[str]](Counter)
+    for spelling, count in zip(corpus.spellings, np.bincount(corpus.stream).tolist(), strict=True):
+        spellings[spelling.lower()][spelling] = count
+    return {
+        word: counts.most_common(1)[0][0]
+        for word, counts in sorted(spellings.items())
+        if counts.total() > 1 and counts[word] < _LOWER_CASE_SHARE * counts.total()
+    }
 
 
 def _used(words: list[str], counts: NDArray[np.int32], general: NDArray[np.float32]) -> list[str]:

@@ -41,7 +41,7 @@ def enrich(
 ) -> EnrichedClause:
     if embedder is None or not clause.slots or not (ranking.meaning or ranking.title_meaning):
         return EnrichedClause(clause)
-    vector = optional("meaning", degraded, embedder.query, clause.text)
+    vector = optional("meaning", degraded, embedder.query, view.vocabulary.with_capitals(clause.text))
     if vector is None:
         return EnrichedClause(clause)
 

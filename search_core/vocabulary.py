@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from search_core.analysis import fold, words, words_and_breaks
+from search_core.analysis import WORD, fold, words, words_and_breaks
 from search_core.course import Course, course_zones
 from search_core.dictionary import Dictionary, Entries
 from search_core.ragged import Rows
@@ -72,6 +72,8 @@ class VocabularyTables(Tables):
     language_counts: NDArray[np.int32] = field(default_factory=lambda: np.empty(0, np.int32))
     language_general: NDArray[np.float32] = field(default_factory=lambda: np.empty(0, np.float32))
     language_trigrams: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
+    #: The words that the catalogue nearly always writes with capitals, by their lower case.
+    capitals: dict[str, str] = field(default_factory=dict)
 
 
 class Vocabulary:
@@ -81,6 +83,7 @@ class Vocabulary:
         self.words, self.counts, self.general, self.sound = tables.words, tables.counts, tables.general, tables.sound
         self.letters, self.lengths, self.trigrams = tables.letters, tables.lengths, tables.trigrams
         self.spellings = tables.spellings
+        self._capitals = tables.capitals
         self.domain_stop_words = frozenset(tables.domain_stop_words)
         self.dictionary = Dictionary(tables.dictionary)
         self.withheld: frozenset[int] = frozenset()
@@ -153,6 +156,10 @@ class Vocabulary:
         rest._pair_counts[self._pairs.searchsorted(list(pairs))] -= np.array(list(pairs.values()), self.counts.dtype)
         rest.withheld = frozenset(number for number in singles if not rest.counts[number])
         return rest
+
+    def with_capitals(self, text: str) -> str:
+        """A model knows "MCMC" and "Arabic" better than their lower case, however a learner types them."""
+        return WORD.sub(lambda word: self._capitals.get(word[0], word[0]), text)
 
     def number(self, word: str) -> int | None:
         at = bisect_left(self.words, word)

@@ -3,6 +3,8 @@
 import pytest
 
 import moocsearch
+from search_core.bundle import Bundle
+from search_core.home import Home
 
 TECH, MAIZE = "Norland Institute of Technology", "Maize University"
 
@@ -88,6 +90,11 @@ def test_a_minus_is_no_part_of_a_title_that_lacks_it(search):
 @pytest.mark.parametrize("typed", ["Baking", "BAKING", "baking course", "online classes on baking"])
 def test_case_and_filler_change_nothing(search, typed):
     assert [(hit.id, hit.score) for hit in search(typed).hits] == [(hit.id, hit.score) for hit in search("baking").hits]
+
+
+def test_the_model_reads_a_name_as_the_catalogue_writes_it(sample_home):
+    vocabulary = Bundle.current(Home(sample_home)).vocabulary
+    assert vocabulary.with_capitals("sql and javascript for data") == "SQL and JavaScript for data"
 
 
 def test_the_reply_says_when_nothing_really_fits(search):
