@@ -215,6 +215,7 @@ class Pipeline:
             rewrite.titled,
             rewrite.likely_titled,
             rewrite.language,
+            rewrite.is_foreign,
         )
         matrix = matrix.having(QUERY_SIGNALS.compute(context, self.ranking))
         if not any(clause.excluded for clause in rewrite.clauses):

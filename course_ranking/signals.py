@@ -10,6 +10,7 @@ from course_ranking.features import Feature, Signals
 from course_ranking.preference_fit import fit
 from course_ranking.quality import Quality
 from query_rewriter.enrichment import EnrichedClause
+from query_rewriter.language import ENGLISH
 from search_core.bundle import Bundle
 from search_core.events import query_key
 from search_core.ragged import Rows, Scores, among
@@ -70,6 +71,7 @@ class QueryContext:
     titled: tuple[int, ...] = ()
     likely_titled: tuple[int, ...] = ()
     language: str = ""
+    is_foreign: bool = False
 
 
 #: Of a course, whatever the query.
@@ -236,7 +238,8 @@ def own_language(context: QueryContext) -> Scores | None:
         return None
     languages, owners = columns.values_of("language", context.rows)
     values = np.zeros(len(context.rows), np.float32)
-    values[owners] = -1
+    # A text such as "python" reads as English, and the English model then favours English courses by about as much.
+    values[owners] = -1 if context.is_foreign or context.language == ENGLISH else -2
     values[owners[languages == own - columns.ranges["language"].start]] = 0
     return values
 

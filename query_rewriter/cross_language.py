@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from query_rewriter.enrichment import EnrichedClause
+from query_rewriter.language import ENGLISH
 from search_core.analysis import fold, words
 from search_core.bundle import Bundle
 from search_core.columns import Columns
@@ -12,7 +13,6 @@ from search_core.inference.lazy import LazyEmbedder
 from search_core.rewrite import Rewrite
 from search_core.stages import optional
 
-_ENGLISH = "English"
 #: With a greater share of courses in other languages, even an English query is mostly after those.
 _MOSTLY_FOREIGN = 0.5
 #: A language with this share of the courses is one of the catalogue's own, which its learners will soon type in.
@@ -26,7 +26,7 @@ class CatalogueLanguages:
         labels, courses = columns.labels["language"], len(columns.ids)
         counts = np.bincount(columns.values_of("language", np.arange(courses))[0], minlength=len(labels))
         self._shares = {label: count / courses for label, count in zip(labels, counts.tolist(), strict=True)}
-        self._shares.pop(_ENGLISH, None)
+        self._shares.pop(ENGLISH, None)
 
     @property
     def are_several(self) -> bool:
@@ -37,7 +37,7 @@ class CatalogueLanguages:
         return self._shares.get(language, 0) >= _MAIN_LANGUAGE
 
     def are_crossed_by(self, rewrite: Rewrite) -> bool:
-        wants_another = any(one.kind == "language" and one.label != _ENGLISH for one in rewrite.preferences)
+        wants_another = any(one.kind == "language" and one.label != ENGLISH for one in rewrite.preferences)
         return rewrite.is_foreign or wants_another or sum(self._shares.values()) > _MOSTLY_FOREIGN
 
 

@@ -1,4 +1,4 @@
-"""The accents of common words. Learners leave them out, and a model then takes "saude" for another word than "saúde"."""
+"""The accents of common words. Learners leave them out, and a model does not know "saude" for "saúde"."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -66,8 +66,9 @@ def visit(app_of):
 
 @pytest.fixture(scope="module")
 def contrary(sample_search):
-    """Learners who want the fifth result and not the first."""
-    shown = {text: ids(sample_search, text) for text in TEXTS}
+    """Learners who want the fifth result and not the first. An exact title would stay first whatever they want."""
+    untitled = [text for text in TEXTS if sample_search.search(text).hits[0].title.lower() != text]
+    shown = {text: ids(sample_search, text) for text in untitled}
     return {text: dict.fromkeys(own, 1) | {own[0]: 0, own[4]: 3} for text, own in shown.items() if len(own) > 4}
 
 

@@ -42,7 +42,9 @@ def reading(bundle, source, **more):
     return Settings(source=Source(paths=(str(source),)))
 
 
-def test_a_sound_home_passes_and_is_left_as_it_was(sample_home):
+def test_a_sound_home_passes_and_is_left_as_it_was(copy_of_sample):
+    sample_home = copy_of_sample()
+
     def files():
         return {path: path.stat().st_mtime_ns for path in sample_home.rglob("[!.]*") if path.is_file()}
 

@@ -128,7 +128,7 @@ def test_a_failed_replan_can_be_tried_again(visit, site):
 
 
 def test_odd_ids_and_text_stay_themselves_and_fit_a_phone(visit_home, index_rows):
-    rows = [{"id": one, "title": html.escape(title)} for one, title in ODD_TITLES.items()]
+    rows = [{"id": one, "title": html.escape(title), "language": "en"} for one, title in ODD_TITLES.items()]
     rows.append({"id": "..", "title": "Kilns", "prerequisites": [*ODD_TITLES, "astrolabes"]})
     page = visit_home(
         index_rows(rows),

@@ -85,7 +85,7 @@ def sweep(client):
         for need in NEEDS:
             texts[url] = texts[url].replace(f'"prerequisites":"{need}"', "")
             if url.startswith("/courses/"):
-                texts[url] = texts[url].replace(f">{need}</dd>", "")
+                texts[url] = texts[url].replace(f">{need}</bdi></dd>", "")
     return texts
 
 
