@@ -151,7 +151,8 @@ def test_own_language(bundle, tmp_path):
     languages = ["French", "English, French", "English", ""]
     write_columns([Course(str(row), "Violin", language=one) for row, one in enumerate(languages)], tmp_path)
     bundle.columns = Columns(tmp_path)
-    assert signals.own_language(query(bundle, language="French")) == about(0, 0, -1, 0)
+    assert signals.own_language(query(bundle, language="French", is_foreign=True)) == about(0, 0, -1, 0)
+    assert signals.own_language(query(bundle, language="French")) == about(0, 0, -2, 0)
     assert signals.own_language(query(bundle, language="English")) == about(-1, 0, 0, 0)
     asked = {Preference("in English", None, None, "violin", "language", "English"): ROWS[:0]}
     assert signals.own_language(query(bundle, preferences=asked, language="French")) is None

@@ -24,7 +24,7 @@ HIDDEN = [
         "Entangled Wicker Theory explains looms, and EWT is used throughout.",
         "org": "Glimmerwick Institute",
         "instructor": "Tutor Quenby",
-        "term": "Michaelmas",
+        "term": "Autumn 2031",
         "skills": ["zorblax weaving", "python", "Entangled Wicker Theory"],
     },
     {"id": "plain", "title": "The Plain Way", "description": "Weaving on looms, the plain way.", "platform": "loomhub"},
@@ -132,4 +132,4 @@ def test_a_private_platform_or_term_is_never_suggested_or_shown(site):
         home.rules_file.write_text(rules)
         for url in ("/api/suggest?q=loomh", "/api/suggest?q=the+plain", "/?q=plain+way", "/courses/plain"):
             assert ("loomhub" in client.get(url).text.lower()) == is_shown, url
-        assert ("Michaelmas" in client.get("/api/suggest?q=zorblax+w").text) == is_shown
+        assert ("Autumn 2031" in client.get("/api/suggest?q=zorblax+w").text) == is_shown

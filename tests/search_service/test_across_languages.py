@@ -18,7 +18,7 @@ FOREIGN = [
 
 
 @pytest.mark.parametrize(
-    "typed", ["maschinelles Lernen", "机器学习", "машинное обучение", "aprendizado de máquina", "التعلم الآلي"]
+    "typed", ["apprentissage automatique", "机器学习", "машинное обучение", "aprendizado de máquina", "التعلم الآلي"]
 )
 def test_a_foreign_query_finds_english_courses(sample_search, typed):
     reply = sample_search.search(typed, size=5)
