@@ -72,10 +72,10 @@ def _compiling_once():
     def stock_multilingual(bulk):
         return load(exported(Models().multilingual, "embedder"), bulk=bulk)
 
-    def sharing(folder, *, bulk=False, usual=None):
+    def sharing(folder, *, bulk=False, usual=None, tokenizer=None):
         if folder.name == "multilingual" and read_card(folder) == stock_multilingual(bulk).card:
             return stock_multilingual(bulk)  # whose tokenizer alone takes half a second
-        network = load(folder, bulk=bulk, usual=usual)
+        network = load(folder, bulk=bulk, usual=usual, tokenizer=tokenizer)
         if (same := stock(network.card.kind, bulk)).card == network.card:
             network._graph, network._compiled = same._graph, same._compiled
         return network

@@ -26,7 +26,7 @@ class Batcher:
         self._tokenizer = tokenizer
         self._tokenizer.no_padding()
         self._card = card
-        self._inputs = inputs
+        self.inputs = inputs
         self._truncating = threading.Lock()  # the length limit is state of the tokenizer
 
     def batches(
@@ -65,7 +65,7 @@ class Batcher:
             own = row, slice(len(encoding))
             ids[own], mask[own], types[own] = encoding.ids, 1, encoding.type_ids
         arrays = dict(zip(INPUTS, (ids, mask, types), strict=True))
-        return {name: arrays[name] for name in self._inputs}
+        return {name: arrays[name] for name in self.inputs}
 
     def cut(self, text: str, tokens: int) -> str:
         offsets = self.token_offsets(text)

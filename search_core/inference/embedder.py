@@ -13,7 +13,7 @@ PASSAGE_TOKENS = 128
 #: Nine queries in ten fit this shape.
 USUAL_QUERY = (1, 12)
 #: Far more than a typed query has. It bounds the time that a pasted text takes.
-_QUERY_TOKENS = 64
+QUERY_TOKENS = 64
 #: A remainder shorter than this says too little to earn a vector, and stays findable by its words.
 _MIN_TAIL_TOKENS = 24
 #: Of the title that leads each passage, so that a long title leaves room for the text.
@@ -27,10 +27,10 @@ class Embedder:
         self._room = PASSAGE_TOKENS - 2 - len(network.batcher.token_offsets(self.card.document_prompt))
 
     def query(self, text: str) -> Vector:
-        return quantize(self.network.run([self.card.query_prompt + text], _QUERY_TOKENS))[0]
+        return quantize(self.network.run([self.card.query_prompt + text], QUERY_TOKENS))[0]
 
     def queries(self, texts: Sequence[str]) -> Vector:
-        return quantize(self.network.run_bulk([self.card.query_prompt + text for text in texts], _QUERY_TOKENS))
+        return quantize(self.network.run_bulk([self.card.query_prompt + text for text in texts], QUERY_TOKENS))
 
     def documents(
         self, texts: Sequence[str], advance: Callable[[int], None] = lambda _: None, tokens: int = PASSAGE_TOKENS

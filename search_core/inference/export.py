@@ -28,6 +28,7 @@ from search_core.inference.batching import Text
 from search_core.inference.card import CARD_FILE, TUNED_FILE, Kind
 from search_core.inference.network import GRAPH_FILE, TOKENIZER_FILE, Network, supports_bf16
 from search_core.inference.original import Original
+from search_core.inference.pieces import Pieces
 from search_core.inference.runner import Model
 from search_core.sample import sample_rows
 
@@ -37,6 +38,8 @@ MIN_AGREEMENT = 0.97
 _CHECK_TOKENS = 64
 #: In numbers. A multilingual model's table would take 400 MB as floats, so it is kept in bytes in every precision.
 _LARGE_WORD_TABLE = 50_000_000
+#: In pieces. Past it, a server does well to keep them on the disk.
+_LARGE_VOCABULARY = 100_000
 
 
 def export(name: str, kind: Kind, precision: str, folder: Path, tuned: Path | None = None, revision: str = "") -> None:
@@ -61,13 +64,15 @@ def export(name: str, kind: Kind, precision: str, folder: Path, tuned: Path | No
         shutil.copy(tuned, folder / TUNED_FILE)
     openvino.save_model(graph, folder / GRAPH_FILE, compress_to_fp16=False)
     original.tokenizer.save(str(folder / TOKENIZER_FILE))
+    if original.tokenizer.get_vocab_size() > _LARGE_VOCABULARY and (pieces := Pieces.of(original.tokenizer)):
+        pieces.write(folder)
     with (folder / GRAPH_FILE).with_suffix(".bin").open("rb") as weights:
         digest = hashlib.file_digest(weights, "sha256")
     digest.update(msgspec.json.encode(replace(card, name="", revision="", agreement=0)))
     # The card comes last and whole: its presence marks the folder as complete.
     draft = folder / "card.draft"
     draft.write_bytes(msgspec.json.encode(replace(card, identity=digest.hexdigest()[:20])))
-    for path in folder.iterdir():
+    for path in folder.rglob("*"):
         sync(path)
     draft.replace(folder / CARD_FILE)
 

@@ -1,21 +1,31 @@
-"""An embedder that takes no memory until a query needs it."""
+"""An embedder of queries that takes no memory until one needs it, and little then."""
 
 import threading
 from pathlib import Path
 
-from search_core.inference.embedder import Embedder
+from search_core.inference.batching import Batcher
+from search_core.inference.embedder import QUERY_TOKENS, Embedder
 from search_core.inference.network import Network
-from search_core.vectors import Vector
+from search_core.inference.pieces import Pieces
+from search_core.vectors import Vector, quantize
 
 
 class LazyEmbedder:
     def __init__(self, folder: Path) -> None:
         #: Any folder that holds the model. A newer bundle's replaces it, since an older one may be deleted.
         self.folder = folder
-        self._embedder: Embedder | None = None
+        self._loaded: tuple[Network, Pieces | None] | None = None
         self._loading = threading.Lock()
 
     def query(self, text: str) -> Vector:
         with self._loading:
-            self._embedder = embedder = self._embedder or Embedder(Network.load(self.folder))
-        return embedder.query(text)
+            network, pieces = self._loaded = self._loaded or self._load()
+        if pieces is None:
+            return Embedder(network).query(text)
+        tokenizer, ids = pieces.tokenizer_for(text := network.card.query_prompt + text)
+        ((_, feed),) = Batcher(tokenizer, network.card, network.batcher.inputs).batches([text], QUERY_TOKENS)
+        return quantize(network.infer(feed | {"input_ids": ids[feed["input_ids"]]}))[0]
+
+    def _load(self) -> tuple[Network, Pieces | None]:
+        pieces = Pieces.read(self.folder) if Pieces.exists(self.folder) else None
+        return Network.load(self.folder, tokenizer=pieces.frame if pieces else None), pieces

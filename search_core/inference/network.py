@@ -52,9 +52,12 @@ class Network(Runner):
         self._idle: dict[Shape | None, list[openvino.InferRequest]] = {None: [], usual: []}
 
     @classmethod
-    def load(cls, folder: Path, *, bulk: bool = False, usual: Shape | None = None) -> "Network":
+    def load(
+        cls, folder: Path, *, bulk: bool = False, usual: Shape | None = None, tokenizer: Tokenizer | None = None
+    ) -> "Network":
+        """With its own tokenizer, unless another is given."""
         graph = openvino.Core().read_model(folder / GRAPH_FILE)
-        tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
+        tokenizer = tokenizer or Tokenizer.from_file(str(folder / TOKENIZER_FILE))
         return cls(graph, tokenizer, read_card(folder), bulk=bulk, usual=usual)
 
     def prepare(self, shape: Shape | None) -> None:

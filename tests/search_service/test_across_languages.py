@@ -5,7 +5,10 @@ import pytest
 import moocsearch
 from search_core.bundle import Bundle, multilingual_folder
 from search_core.home import Home
+from search_core.inference.embedder import Embedder
 from search_core.inference.lazy import LazyEmbedder
+from search_core.inference.network import Network
+from search_core.inference.pieces import Pieces
 from search_core.sample import sample_rows
 
 BEES = {"id": "bees", "title": "Beekeeping", "description": "Keep bees in hives, and harvest their honey."}
@@ -52,6 +55,15 @@ def test_a_reindex_shares_the_model_and_keeps_the_vectors(index_rows):
     second = Bundle.current(Home(index_rows([STARS, BEES], home.path)))
     assert (second.multilingual.vectors[1] == first.multilingual.vectors[0]).all()
     assert (multilingual_folder(first.folder) / "model.bin").samefile(multilingual_folder(second.folder) / "model.bin")
+
+
+def test_a_query_gets_the_same_vector_without_the_whole_tokenizer(sample_home):
+    folder = multilingual_folder(Bundle.current(Home(sample_home)).folder)
+    lazy, whole = LazyEmbedder(folder), Embedder(Network.load(folder))
+    assert Pieces.exists(folder)
+    texts = [text for row in (*FOREIGN, *sample_rows()[::20]) for text in (row["title"], row["description"])]
+    for text in (*texts, "", " ", "ﬁn  de\tsiècle ☃𓀀", "التعلم الآلي", "ก" * 200, "a\0b"):
+        assert (lazy.query(text) == whole.query(text)).all(), text
 
 
 def test_the_second_model_can_be_left_out(index_rows, new_folder):
