@@ -12,7 +12,6 @@ from search_core.home import Home
 from search_core.manifest import Manifest, SiteCopy, read_manifest
 from search_core.rules import load_rules
 from search_core.settings import Settings
-from search_core.stages import optional
 from search_core.visibility import hidden_ids
 from search_service.live import LiveSearcher
 from search_service.searcher import Searcher
@@ -77,9 +76,6 @@ class Catalogue:
         return await asyncio.to_thread(self._live.status) if self._live else None
 
     def _rank_with(self, searcher: Searcher) -> None:
-        # Its tokenizer stops every thread for a second as it loads, which must not be left to the first foreign query.
-        if (multilingual := searcher.pipeline.multilingual) and searcher.pipeline.ranking.multilingual:
-            optional("multilingual", [], multilingual.query, "a")
         self.ranker = Ranker(searcher, self._settings.proxy, self._pool)
 
     def _complain(self, error: Exception) -> None:

@@ -23,7 +23,9 @@ class LazyEmbedder:
         if pieces is None:
             return Embedder(network).query(text)
         tokenizer, ids = pieces.tokenizer_for(text := network.card.query_prompt + text)
-        ((_, feed),) = Batcher(tokenizer, network.card, network.batcher.inputs).batches([text], QUERY_TOKENS)
+        batcher = Batcher(tokenizer, network.card, network.batcher.inputs)
+        (encoding,) = batcher.encode([text], QUERY_TOKENS)
+        feed = batcher.feed([encoding], batcher.rounded_length(encoding))
         return quantize(network.infer(feed | {"input_ids": ids[feed["input_ids"]]}))[0]
 
     def _load(self) -> tuple[Network, Pieces | None]:
