@@ -185,12 +185,7 @@ class Pipeline:
         """The match set with its raw features, and the rewrite with what the query's vectors added to it."""
         bundle, text = self.bundle, rewrite.corrected or typed
         clauses = self._enriched(rewrite, degraded)
-        forms = QueryForms.of(self.view, rewrite.language)
-        avoided = {
-            one: Clause(one.avoid, (quoted_slot(one.avoid, bundle.analyzer, forms),))
-            for one in rewrite.preferences
-            if one.avoid
-        }
+        avoided = {one: self._phrase(one.avoid, rewrite.language) for one in rewrite.preferences if one.avoid}
         found = retrieve(clauses, list(avoided.values()), self.engine, self.view, self.ranking, self.separate, degraded)
 
         visible, named = self.view.visible, np.array([*rewrite.titled, *rewrite.likely_titled], np.int64)
@@ -222,14 +217,16 @@ class Pipeline:
             matrix = with_pins(matrix, self.view.only_visible(rows_of(bundle, self.rewriter.rules.pinned(text))))
         return enriched_rewrite(rewrite, clauses), matrix
 
+    def _phrase(self, text: str, language: str) -> Clause:
+        return Clause(text, (quoted_slot(text, self.bundle.analyzer, QueryForms.of(self.view, language)),))
+
     def _enriched(self, rewrite: Rewrite, degraded: list[str]) -> list[EnrichedClause]:
-        multilingual = self._multilingual_for(rewrite)
-        embedder = self.embedder
+        multilingual, embedder = self._multilingual_for(rewrite), self.embedder
         if multilingual and rewrite.is_foreign:
             rewrite = with_accents(rewrite, self.bundle)
-        # The English model can still match a foreign text to courses in the same language, and otherwise only misleads.
-        if multilingual and rewrite.is_foreign and not self._languages.is_main(rewrite.language):
-            embedder = None
+            # The English model can match a foreign text to courses in the same language, and otherwise only misleads.
+            if not self._languages.is_main(rewrite.language):
+                embedder = None
         clauses = [enrich(clause, self.view, embedder, self.ranking, degraded) for clause in rewrite.clauses]
         if multilingual is None:
             return clauses

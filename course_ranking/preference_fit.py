@@ -39,7 +39,7 @@ _LEVEL_POINTS = {"Beginner": 0.0, "Intermediate": 0.5, "Advanced": 1.0}
 _MAX_TITLES = 500
 
 
-def passing_any(filters: Sequence[str], rows: Rows, columns: Columns) -> Mask:
+def _passing_one_of(filters: Sequence[str], rows: Rows, columns: Columns) -> Mask:
     passing = np.zeros(len(rows), np.bool_)
     for chosen in parse_filters(filters, columns.labels):
         passing |= chosen.passes(rows, columns)
@@ -50,7 +50,7 @@ def meeting_all(preferences: Iterable[Preference], rows: Rows, columns: Columns)
     """Those of one kind are alternatives, as in "Harvard or MIT"."""
     by_kind: dict[PreferenceKind, Mask] = {}
     for one in preferences:
-        by_kind[one.kind] = by_kind.get(one.kind, False) | passing_any(one.filters, rows, columns)
+        by_kind[one.kind] = by_kind.get(one.kind, False) | _passing_one_of(one.filters, rows, columns)
     return np.logical_and.reduce([np.ones(len(rows), np.bool_), *by_kind.values()])
 
 
@@ -63,7 +63,7 @@ def fit(
         for negated in parse_filters(preference.filters, bundle.columns.labels):
             values[~negated.passes(rows, bundle.columns)] = _IN_TITLE
     else:
-        values = passing_any(preference.filters, rows, bundle.columns).astype(np.float32)
+        values = _passing_one_of(preference.filters, rows, bundle.columns).astype(np.float32)
         if preference.kind == "level":
             closeness = 1 - np.abs(levels()[rows] - _LEVEL_POINTS[preference.label])
             estimate = _UNSTATED + _ESTIMATE_SPREAD * (closeness - _UNSTATED)
@@ -77,7 +77,7 @@ def fit(
 
 def _states(field: str, rows: Rows, columns: Columns) -> Mask:
     stated = [f"{field}:{label}" for label in columns.labels[field] if label != "All levels"]
-    return passing_any(stated, rows, columns)
+    return _passing_one_of(stated, rows, columns)
 
 
 def _having(words: str, rows: Rows, avoided: Rows, bundle: Bundle) -> Scores:

@@ -154,7 +154,6 @@ class Adapter:
         body.seek(0)
         environ = {
             "REQUEST_METHOD": scope["method"],
-            "REQUEST_URI": scope["raw_path"].decode("latin-1") + (f"?{query}" if query else ""),
             "SCRIPT_NAME": self._url_prefix,
             "PATH_INFO": path_of(scope, self._url_prefix),
             "QUERY_STRING": query,
