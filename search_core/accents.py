@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from search_core.analysis import WORD
+from search_core.analysis import with_each_word
 from search_core.tables import Tables
 
 #: Room for a word of some twenty letters.
@@ -22,7 +22,7 @@ class Accents(Tables):
 
     def restored(self, text: str, language: str) -> str:
         """A learner who typed any accent can type them, so that text stays as it is."""
-        return WORD.sub(lambda word: self._spelling(word[0], language), text) if text.isascii() else text
+        return with_each_word(text, lambda word: self._spelling(word, language)) if text.isascii() else text
 
     def _spelling(self, word: str, language: str) -> str:
         key = f"{language}\t{word}\t".encode()

@@ -1,6 +1,7 @@
 """Text to words, and one spelling for each. `search_core.analyzer` makes index terms of them."""
 
 import unicodedata
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 import regex
@@ -41,12 +42,35 @@ def fold(word: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    return WORD.findall(text)
+    return text.split() if _is_plain(text) else WORD.findall(text)
 
 
 def words_and_breaks(text: str) -> list[str]:
     """The words, with an empty string wherever punctuation ends a phrase."""
-    return _WORD_OR_BREAK.findall(text)
+    return text.split() if _is_plain(text) else _WORD_OR_BREAK.findall(text)
+
+
+def with_each_word(text: str, change: Callable[[str], str]) -> str:
+    """What lies between the words stays as it is."""
+    if _is_plain(text):
+        return " ".join([word and change(word) for word in text.split(" ")])
+    return WORD.sub(lambda word: change(word[0]), text)
+
+
+def words_with_starts(text: str) -> Iterator[tuple[str, int]]:
+    if not _is_plain(text):
+        yield from ((word[0], word.start()) for word in WORD.finditer(text))
+        return
+    start = 0
+    for word in text.split(" "):
+        if word:
+            yield word, start
+        start += len(word) + 1
+
+
+def _is_plain(text: str) -> bool:
+    """Most queries are ASCII letters and spaces, which need no pattern to tell their words."""
+    return text.isascii() and text.replace(" ", "").isalpha()
 
 
 @lru_cache(maxsize=1 << 17)

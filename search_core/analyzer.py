@@ -20,6 +20,7 @@ _ENGLISH_PLURALS = (
 _AMPERSAND = regex.compile("[&＆]")
 #: A cluster's analyser splits a longer token, which a query would then never match.
 _MAX_TERM = 60
+CACHED_NAMES = 1 << 15
 
 
 class Analyzer:
@@ -39,6 +40,8 @@ class Analyzer:
         self._exact_forms = exact_forms
         self.word_terms = lru_cache(maxsize=1 << 17)(self._word_terms)
         self._exact_word_terms = lru_cache(maxsize=1 << 17)(partial(self._word_terms, exact=True))
+        #: The distinct terms of a keyword or a name, in sorted order.
+        self.name_terms = lru_cache(maxsize=CACHED_NAMES)(self._name_terms)
 
     def terms(self, text: str) -> list[str]:
         word_terms = self.word_terms
@@ -79,13 +82,17 @@ class Analyzer:
         form = self.exact_form if exact else self._stem
         return tuple(form(part)[:_MAX_TERM] for part in folded.split())
 
+    def _name_terms(self, name: str) -> tuple[str, ...]:
+        return tuple(sorted(set(self.terms(name))))
+
     def _respelt(self, word: str) -> str:
-        return _BRITISH_ISE.sub("z", word) if self.language == "english" else word
+        return _BRITISH_ISE.sub("z", word) if self.language == "english" and ("is" in word or "ys" in word) else word
 
     def _stem(self, word: str) -> str:
         if self.language == "none" or not word.isalpha():
             return word
-        return snowball_stem(self._respelt(word), "russian" if _IS_CYRILLIC.match(word) else self.language)
+        is_russian = not word.isascii() and _IS_CYRILLIC.match(word)
+        return snowball_stem(self._respelt(word), "russian" if is_russian else self.language)
 
 
 def _pairs(run: str) -> Iterator[str]:

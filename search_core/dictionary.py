@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 #: An entry is the language's number, the word's CRC-32, and its rarity in twentieths of a power of ten.
 Entries = NDArray[np.int64]
 _STEPS = 20
+#: By rarity.
+_FREQUENCIES = 10.0 ** (-np.arange(256) / _STEPS)
 
 
 class Dictionary:
@@ -31,7 +33,7 @@ class Dictionary:
         """A row for each language, or each of these, with 0 for a folded word that it lacks."""
         wanted = (self._languages if languages is None else self._languages[languages]) | _hashes(words)
         found = self._entries.take(self._entries.searchsorted(wanted), mode="clip")
-        return np.where(found >> 8 == wanted >> 8, 10.0 ** (-(found & 255) / _STEPS), 0)
+        return _FREQUENCIES.take(found & 255) * (found ^ wanted < 256)
 
 
 def dictionary_entries(languages: Sequence[dict[str, float]]) -> Entries:

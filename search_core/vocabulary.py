@@ -5,13 +5,14 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from itertools import pairwise
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from search_core.analysis import WORD, fold, words, words_and_breaks
+from search_core.analysis import fold, with_each_word, words, words_and_breaks
 from search_core.course import Course, course_zones
 from search_core.dictionary import Dictionary, Entries
 from search_core.ragged import Rows
@@ -90,6 +91,8 @@ class Vocabulary:
         self.languages = tables.languages
         #: Of the one among the `languages` whose general use and spellings this has.
         self.position = 0
+        #: A word's number, or None. One search asks for each of its words many times.
+        self.number = lru_cache(maxsize=1 << 15)(partial(_position, tables.words))
         self._tables = tables
         self._pairs, self._pair_counts = tables.pairs, tables.pair_counts
 
@@ -159,33 +162,43 @@ class Vocabulary:
 
     def with_capitals(self, text: str) -> str:
         """A model knows "MCMC" and "Arabic" better than their lower case, however a learner types them."""
-        return WORD.sub(lambda word: self._capitals.get(word[0], word[0]), text)
+        return with_each_word(text, lambda word: self._capitals.get(word, word))
 
-    def number(self, word: str) -> int | None:
-        at = bisect_left(self.words, word)
-        return at if self.words[at : at + 1] == [word] else None
+    def commonest(self, limit: int) -> list[str]:
+        """The words that most courses have."""
+        used = np.flatnonzero(self.counts)
+        return [self.words[at] for at in used[np.argsort(-self.counts[used], kind="stable")[:limit]].tolist()]
 
     def is_word(self, word: str) -> bool:
-        return (at := self.number(word)) is not None and bool(self.counts[at] or self.general[at])
+        return (at := self.number(word)) is not None and bool(self.counts.item(at) or self.general.item(at))
 
     def count(self, word: str) -> int:
-        return 0 if (at := self.number(word)) is None else int(self.counts[at])
+        return 0 if (at := self.number(word)) is None else self.counts.item(at)
 
     def pair_count(self, first: int | None, second: int | None) -> int:
         if first is None or second is None:
             return 0
-        at = self._pairs.searchsorted(key := first << 32 | second)
-        return int(self._pair_counts[at]) if at < len(self._pairs) and self._pairs[at] == key else 0
+        pairs = self._pairs.data  # for one key, a call to NumPy costs more than the search
+        at = bisect_left(pairs, key := first << 32 | second)
+        return self._pair_counts.item(at) if at < len(pairs) and pairs[at] == key else 0
 
     def completions(self, prefix: str, limit: int, after: int | None = None) -> list[tuple[str, int]]:
         """The commonest longer words with this prefix, and their counts, alone or right `after` a word."""
         low, high = bisect_left(self.words, prefix + "!"), bisect_left(self.words, prefix + "\U0010ffff")
-        numbers, counts = np.arange(low, high), self.counts[low:high]
+        if low == high:
+            return []
+        numbers: range | Rows = range(low, high)
+        counts = self.counts[low:high]
         if after is not None:
-            span = slice(*self._pairs.searchsorted([after << 32 | low, after << 32 | high]))
+            span = slice(*(bisect_left(self._pairs.data, after << 32 | end) for end in (low, high)))
             numbers, counts = self._pairs[span] & 0xFFFFFFFF, self._pair_counts[span]
-        best = np.argsort(-counts, kind="stable")[:limit]
-        return [(self.words[numbers[at]], int(counts[at])) for at in best if counts[at]]
+        best = (-counts).argsort(kind="stable")[:limit].tolist()
+        return [(self.words[numbers[at]], count) for at in best if (count := counts.item(at))]
+
+
+def _position(ordered: list[str], word: str) -> int | None:
+    at = bisect_left(ordered, word)
+    return at if at < len(ordered) and ordered[at] == word else None
 
 
 def letter_set(word: str) -> int:

@@ -2,7 +2,7 @@ import unicodedata
 
 import pytest
 
-from search_core.analysis import code_key
+from search_core.analysis import WORD, code_key, with_each_word, words, words_with_starts
 from search_core.analyzer import Analyzer
 
 terms = Analyzer().terms
@@ -80,3 +80,10 @@ def test_exact_forms_tell_words_apart(pair):
 
 def test_a_language_without_plural_rules_keeps_its_plurals_together():
     assert Analyzer("spanish").exact_terms("canciones") == Analyzer("spanish").exact_terms("canción")
+
+
+@pytest.mark.parametrize("text", ["", " ", "art", " Deep  learning ", "a\tb", "women's C++ cs229", "été 機械"])
+def test_every_way_to_split_a_text_finds_the_words_of_the_pattern(text):
+    assert words(text) == WORD.findall(text)
+    assert list(words_with_starts(text)) == [(word[0], word.start()) for word in WORD.finditer(text)]
+    assert with_each_word(text, "<{}>".format) == WORD.sub(r"<\g<0>>", text)
