@@ -1,7 +1,8 @@
 """Keywords beyond those typed: neighbours by GraphSAGE, and those near the query's vector by the word model."""
 
-from dataclasses import dataclass
+from collections.abc import Container
 
+import msgspec
 import numpy as np
 
 from search_core.analysis import singular, words
@@ -21,8 +22,7 @@ _MIN_COSINE = 0.4
 _MIN_WORD_COSINE = 0.5
 
 
-@dataclass(frozen=True)
-class ExpandedCourses:
+class ExpandedCourses(msgspec.Struct, frozen=True):
     expansions: tuple[Expansion, ...]
     #: The courses that have any of them, in order, and the credit of each, from 0 to 1.
     rows: Rows
@@ -39,38 +39,42 @@ def expand(clause: Clause, seeds: list[int], vector: Floats, view: CatalogueView
     """`seeds` are the typed keywords, and `vector` is the query's, centred."""
     keywords, analyzer = view.bundle.keywords, view.bundle.analyzer
     # einsum, because the idle threads of a BLAS product would spin on the cores that the models need.
-    nearness = cosines(quantize(np.einsum("i,ij->j", vector, keywords.matcher)), keywords.vectors)
-    usable = (nearness >= _MIN_COSINE) & (view.keyword_counts > 0)
-    usable[seeds] = False
-    typed, optional, seen = set(analyzer.terms(clause.text)), _optional_terms(clause), set[frozenset[str]]()
+    query = quantize(np.einsum("i,ij->j", vector, keywords.matcher))
+    neighbours = keywords.neighbours.take(seeds, axis=0).ravel().tolist() if ranking.graph_expansion else []
+    linked = sorted(set(neighbours) - {-1})
+    near = keywords.bounds.may_reach(query, _MIN_WORD_COSINE) if ranking.word_expansion else np.empty(0, np.int64)
+    nearness = cosines(query, keywords.vectors.take(np.concatenate([np.array(linked, np.int64), near]), axis=0))
+    typed, optional, seen = set(analyzer.terms(clause.text)), _optional_terms(clause), set[tuple[str, ...]]()
 
-    def nearest(numbers: Rows) -> list[int]:
-        """Another form of the typed words, or of an earlier choice, adds nothing."""
-        chosen: list[int] = []
-        for number in numbers[np.argsort(-nearness[numbers], kind="stable")[:_CONSIDERED]].tolist():
-            if len(chosen) == _MAX_EXPANSIONS:
+    def nearest(numbers: list[int], fits: list[float], least: float, taken: Container[int]) -> dict[int, float]:
+        """With their cosines. Another form of the typed words, or of an earlier choice, adds nothing."""
+        chosen, considered = dict[int, float](), 0
+        for at in sorted(range(len(numbers)), key=fits.__getitem__, reverse=True):
+            if fits[at] < least or considered == _CONSIDERED or len(chosen) == _MAX_EXPANSIONS:
                 break
-            terms = frozenset(analyzer.terms(keywords.texts[number]))
-            if not terms <= typed and terms not in seen and not any((term,) in optional for term in terms):
-                chosen.append(number)
+            if (number := numbers[at]) in taken or not view.keyword_counts.item(number):
+                continue
+            considered += 1
+            terms = analyzer.name_terms(keywords.texts[number])
+            if not typed.issuperset(terms) and terms not in seen and optional.isdisjoint(zip(terms)):
+                chosen[number] = fits[at]
                 seen.add(terms)
         return chosen
 
-    linked = distinct(keywords.neighbours[seeds].ravel().astype(np.int64))
-    linked = linked[linked >= 0]
-    from_graph = nearest(linked[usable[linked]]) if ranking.graph_expansion else []
-    usable[from_graph] = False
-    from_words = nearest(np.flatnonzero(usable & (nearness >= _MIN_WORD_COSINE))) if ranking.word_expansion else []
+    from_graph = nearest(linked, nearness[: len(linked)].tolist(), _MIN_COSINE, seeds)
+    is_near = (nearness := nearness[len(linked) :]) >= _MIN_WORD_COSINE
+    from_words = nearest(near[is_near].tolist(), nearness[is_near].tolist(), _MIN_WORD_COSINE, {*seeds, *from_graph})
 
-    numbers = np.array(from_graph + from_words, np.int64)
+    chosen = from_graph | from_words
     shares = [ranking.graph_expansion] * len(from_graph) + [ranking.word_expansion] * len(from_words)
-    weights = nearness[numbers] * np.array(shares, np.float32)
+    weights = np.array(list(chosen.values()), np.float32) * np.array(shares, np.float32)
+    # Rounding to a whole number is far quicker than to decimal places.
     expansions = tuple(
-        Expansion(keywords.texts[number], "graph" if number in from_graph else "words", round(weight, 3))
-        for number, weight in zip(numbers.tolist(), weights.tolist(), strict=True)
+        Expansion(keywords.texts[number], "graph" if number in from_graph else "words", round(weight * 1000) / 1000)
+        for number, weight in zip(chosen, weights.tolist(), strict=True)
     )
-    having, credits, lengths = keywords.courses(numbers)
-    rows = distinct(having).astype(np.int64)
+    having, credits, lengths = keywords.courses(np.array(list(chosen), np.int64))
+    rows = distinct(having).astype(np.int64, copy=False)
     total = np.bincount(rows.searchsorted(having), credits * weights.repeat(lengths), len(rows))
     # It levels off, so that having many related keywords is not worth much more than having a few.
     return ExpandedCourses(expansions, rows, np.tanh(total / ranking.expansion).astype(np.float32))

@@ -1,6 +1,7 @@
 """Links a clause's mentions to entities, so that an abbreviation or alias also searches for the name itself."""
 
-from dataclasses import dataclass, field
+import msgspec
+import numpy as np
 
 from query_rewriter.clauses import with_alternative
 from search_core.analysis import name_key, words_and_breaks
@@ -8,7 +9,7 @@ from search_core.bundle import Bundle
 from search_core.knowledge.base import BUILT_IN, MINED
 from search_core.knowledge.entity import Entity
 from search_core.rewrite import Clause, LinkedEntity
-from search_core.vectors import Vector, centred, quantize, unit
+from search_core.vectors import Floats, Vector, centred, quantize, unit
 from search_core.view import CatalogueView
 
 #: Each adds terms to the engine's query, so these bound what a pasted paragraph can cost.
@@ -21,12 +22,11 @@ _ABBREVIATION_WEIGHT = 0.4
 _MIN_ABBREVIATION = 3
 
 
-@dataclass(frozen=True)
-class LinkedClause:
+class LinkedClause(msgspec.Struct, frozen=True):
     clause: Clause
     vector: Vector
     #: By their numbers in the knowledge base.
-    entities: dict[int, LinkedEntity] = field(default_factory=dict)
+    entities: dict[int, LinkedEntity] = {}
     #: The senses of their names that the query's other words rule out.
     other_senses: tuple[int, ...] = ()
 
@@ -34,8 +34,10 @@ class LinkedClause:
 def link_entities(clause: Clause, vector: Vector, view: CatalogueView) -> LinkedClause:
     bundle, typed = view.bundle, words_and_breaks(clause.text)
     knowledge, linker = bundle.knowledge, bundle.knowledge.linker
-    links = linker.link(linker.mentions(typed), centred(vector, knowledge.centre), len(typed))
-    entities, other_senses, moved = {}, [], unit(vector)
+    if not (mentions := linker.mentions(typed)):
+        return LinkedClause(clause, vector)
+    links = linker.link(mentions, centred(vector, knowledge.centre), len(typed))
+    entities, other_senses, moves = {}, [], list[Floats]()
     for link in links[:_MAX_ENTITIES]:
         start, end, name = link.mention
         entity, mention = knowledge.entities[link.entity], " ".join(typed[start:end])
@@ -46,15 +48,16 @@ def link_entities(clause: Clause, vector: Vector, view: CatalogueView) -> Linked
         if entity.label != entity.name and has_context:
             senses = (other for other, _, _ in linker.senses[name] if other != link.entity)
             other_senses += [other for other in senses if _is_other_sense(knowledge.entities[other], entity)]
-        if name_key(mention) == name_key(entity.name):
+        key, own_key = name_key(mention), name_key(entity.name)
+        if key == own_key:
             clause = _with_abbreviations(clause, mention, entity, bundle)
-        elif alias := next((alias for alias in entity.aliases if name_key(alias) == name_key(mention)), ""):
-            if not set(name_key(entity.name).split()).issuperset(name_key(mention).split()):
+        elif alias := next((alias for alias in entity.aliases if name_key(alias) == key), ""):
+            if not set(own_key.split()).issuperset(key.split()):
                 clause = with_alternative(clause, mention, entity.name, "entity", _NAME_WEIGHT, bundle.analyzer)
             if _is_abbreviation(alias):
                 # The model may not know an abbreviation, and running it again would double its cost.
-                moved += unit(knowledge.label_vectors[link.entity]) / len(typed)
-    return LinkedClause(clause, quantize(moved), entities, tuple(other_senses))
+                moves.append(unit(knowledge.label_vectors[link.entity]) / np.float32(len(typed)))
+    return LinkedClause(clause, quantize(sum(moves, unit(vector))) if moves else vector, entities, tuple(other_senses))
 
 
 def _with_abbreviations(clause: Clause, mention: str, entity: Entity, bundle: Bundle) -> Clause:

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from search_core.cosine_bounds import CosineBounds
 from search_core.learned import Learned
 from search_core.names import NameFinder
 from search_core.ragged import Rows, Scores, spans, totals
@@ -54,6 +56,10 @@ class Keywords:
                 found.append((start, end, self.numbers[key]))
                 reached = end
         return found
+
+    @cached_property
+    def bounds(self) -> CosineBounds:
+        return CosineBounds(self.vectors)
 
     def courses(self, numbers: Rows) -> tuple[Rows, Scores, Rows]:
         """The courses of one keyword after another, its credit in each from 0 to 1, and how many each has."""

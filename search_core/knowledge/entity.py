@@ -21,4 +21,4 @@ class Entity(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def name(self) -> str:
         """The label as a text would spell it."""
-        return _QUALIFIER.sub("", self.label)
+        return _QUALIFIER.sub("", self.label) if ")" in self.label else self.label

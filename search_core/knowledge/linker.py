@@ -47,8 +47,10 @@ class Linker:
 
         A name that is the whole text has no context that could rule it out.
         """
+        if not mentions:
+            return []
         found = [(mention, *sense) for mention in mentions for sense in self.senses[mention.name]]
-        fits = cosines(quantize(context), self._vectors[[entity for _, entity, _, _ in found]])
+        fits = cosines(quantize(context), self._vectors.take([entity for _, entity, _, _ in found], axis=0))
         fitting = [
             Link(mention, entity, fit + prior)
             for (mention, entity, prior, threshold), fit in zip(found, fits.tolist(), strict=True)
