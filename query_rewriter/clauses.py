@@ -1,18 +1,18 @@
 """One parsed search to a Clause, with a slot for each word and alternatives from its forms, completion and synonyms."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-import regex
+import msgspec
 
 from query_rewriter.codes import NamedCodes
 from query_rewriter.completion import completions
 from query_rewriter.directory import Directory
 from query_rewriter.forms import QueryForms
 from query_rewriter.query_rules import QueryRules
-from query_rewriter.syntax import Conjunction
+from query_rewriter.syntax import Conjunction, Operand
 from query_rewriter.titles import SAME_NUMBER
-from search_core.analysis import STOP_WORDS, WORD, fold, singular, words
+from search_core.analysis import STOP_WORDS, fold, singular, with_each_word, words
 from search_core.analyzer import Analyzer
 from search_core.rewrite import Alternative, Clause, Origin, Slot
 from search_core.view import CatalogueView
@@ -27,34 +27,28 @@ _SYNONYM_WEIGHT = 0.9
 _EMBEDDED_SYNONYMS = 2
 
 
-@dataclass(frozen=True)
-class ClauseBuilder:
+class ClauseBuilder(msgspec.Struct, frozen=True):
     view: CatalogueView
     rules: QueryRules
     directory: Directory
     #: The weight of finding the words of a known phrase side by side. With 0 no phrase is looked for.
     phrase_weight: float
     forms: QueryForms | None
+    #: By text, the codes that have been looked up already.
+    known_codes: Mapping[str, NamedCodes]
 
     def build(self, search: Conjunction, query: str = "", preference_words: frozenset[str] = frozenset()) -> Clause:
         """`query` is the whole text, whose last word may be unfinished. `preference_words` need not match."""
-        analyzer, written = self.view.bundle.analyzer, " ".join(operand.text for operand in search.operands)
-        search, query = self._in_lower_case(search, written), query.lower()
-        quoted = [quoted_slot(operand.text, analyzer, self.forms) for operand in search.operands if operand.quoted]
-        loose = [
-            (word, operand.required)
-            for operand in search.operands
-            if not operand.quoted
-            for word in words(operand.text)
-        ]
+        analyzer, written = self.view.bundle.analyzer, " ".join([operand.text for operand in search.operands])
+        operands, query = self._in_lower_case(search.operands, written), query.lower()
+        quoted = [quoted_slot(operand.text, analyzer, self.forms) for operand in operands if operand.quoted]
+        loose = [(word, operand.required) for operand in operands if not operand.quoted for word in words(operand.text)]
         typed = [word for word, _ in loose]
         slots = self._word_slots(loose, written.lower(), bool(quoted), preference_words)
-        text = " ".join(" ".join(operand.text for operand in search.operands).replace("*", " ").split())
+        text = " ".join(" ".join([operand.text for operand in operands]).replace("*", " ").split())
 
         starred = query.endswith("*")
-        ends_the_query = (
-            bool(typed) and not search.operands[-1].quoted and query.removesuffix("*").endswith(typed[-1].lower())
-        )
+        ends_the_query = bool(typed) and not operands[-1].quoted and query.removesuffix("*").endswith(typed[-1].lower())
         if ends_the_query and (longer := self._completions(typed, starred)):
             last, required = loose[-1]
             as_typed = Alternative(last, analyzer.word_terms(last))
@@ -63,13 +57,18 @@ class ClauseBuilder:
                 text = text.removesuffix(last) + longer[0].text
 
         of_words = self.forms.with_stems(list(slots.values())) if self.forms else slots.values()
-        every_slot = (*quoted, *of_words, *self._phrase_slots(typed))
-        kept = tuple(slot for at, slot in enumerate(every_slot) if slot.required or at < _MAX_SLOTS)
+        keys = list(map(singular, typed))
+        kept = (*quoted, *of_words, *self._phrase_slots(typed, keys))
+        if len(kept) > _MAX_SLOTS:
+            kept = tuple(slot for at, slot in enumerate(kept) if slot.required or at < _MAX_SLOTS)
         is_strict = quoted or any(required for _, required in loose)
-        codes = NamedCodes() if is_strict else self.directory.codes_in(written)
-        excluded = tuple(self._by_exact_forms(self.build(other)) for other in search.excluded)
+        codes = NamedCodes() if is_strict else self._codes_in(written)
+        excluded = tuple([self._by_exact_forms(self.build(other)) for other in search.excluded])
         clause = Clause(text, kept, codes.exact, excluded, codes.longer)
-        return self._with_synonyms(self._with_numerals(clause, typed), typed)
+        return self._with_synonyms(self._with_numerals(clause, typed), typed, keys)
+
+    def _codes_in(self, text: str) -> NamedCodes:
+        return self.known_codes[text] if text in self.known_codes else self.directory.codes_in(text)
 
     def _by_exact_forms(self, clause: Clause) -> Clause:
         """For an exclusion in brackets, whose words are not quoted."""
@@ -82,18 +81,18 @@ class ClauseBuilder:
 
         return replace(clause, slots=tuple(map(exact, clause.slots)))
 
-    def _in_lower_case(self, search: Conjunction, written: str) -> Conjunction:
+    def _in_lower_case(self, operands: Sequence[Operand], written: str) -> Sequence[Operand]:
         """So that case changes no result. Capitals stay where they make another word, as in "IT" among lower case."""
+        if written.islower():
+            return operands
         is_shouted = written.isupper() and len(words(written)) > 1
         senses = self.view.bundle.knowledge.linker.senses
 
-        def lowered(word: regex.Match[str]) -> str:
-            is_telling = word[0].isupper() and len(word[0]) > 1 and (fold(word[0]) in STOP_WORDS or word[0] in senses)
-            return word[0] if is_telling and not is_shouted else word[0].lower()
+        def lowered(word: str) -> str:
+            is_telling = word.isupper() and len(word) > 1 and (fold(word) in STOP_WORDS or word in senses)
+            return word if is_telling and not is_shouted else word.lower()
 
-        return replace(
-            search, operands=tuple(replace(one, text=WORD.sub(lowered, one.text)) for one in search.operands)
-        )
+        return [Operand(with_each_word(one.text, lowered), one.quoted, one.required) for one in operands]
 
     def _with_numerals(self, clause: Clause, typed: list[str]) -> Clause:
         """A number that ends the text is a part of a series, which titles write as 2, II or Two."""
@@ -131,14 +130,14 @@ class ClauseBuilder:
     def _is_whole(self, word: str) -> bool:
         """A name that the catalogue does not use, such as "cpp", is for the linker and not for completion."""
         bundle = self.view.bundle
-        is_name = len(word) > 2 and bundle.knowledge.linker.count(word) > 0 and not bundle.vocabulary.count(fold(word))
+        is_name = len(word) > 2 and not bundle.vocabulary.count(fold(word)) and bundle.knowledge.linker.count(word) > 0
         is_part = self.forms is not None and self.forms.is_compound_part(word)
         return is_name or is_part or singular(word) in self.rules.protected
 
-    def _phrase_slots(self, typed: list[str]) -> list[Slot]:
-        if not self.phrase_weight:
+    def _phrase_slots(self, typed: list[str], keys: list[str]) -> list[Slot]:
+        if not self.phrase_weight or len(typed) < 2:
             return []
-        spans = self.view.keywords_in([singular(word) for word in typed])
+        spans = self.view.keywords_in(keys)
         phrases = dict.fromkeys(" ".join(typed[start:end]) for start, end, _ in spans if end - start > 1)
         terms = self.view.bundle.analyzer.terms
         return [
@@ -146,8 +145,9 @@ class ClauseBuilder:
             for phrase in phrases
         ]
 
-    def _with_synonyms(self, clause: Clause, typed: list[str]) -> Clause:
-        synonyms = list(self.rules.synonyms([singular(word) for word in typed]))
+    def _with_synonyms(self, clause: Clause, typed: list[str], keys: list[str]) -> Clause:
+        if not (synonyms := list(self.rules.synonyms(keys))):
+            return clause
         for start, end, other in synonyms:
             mention = " ".join(typed[start:end])
             clause = with_alternative(clause, mention, other, "synonym", _SYNONYM_WEIGHT, self.view.bundle.analyzer)

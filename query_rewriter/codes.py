@@ -3,8 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
+
+import msgspec
 
 from search_core.analysis import STOP_WORDS, code_key, fold, words
 
@@ -33,8 +34,7 @@ class _Code(NamedTuple):
     key: str = ""
 
 
-@dataclass(frozen=True)
-class NamedCodes:
+class NamedCodes(msgspec.Struct, frozen=True):
     """Keys in `Columns.codes`."""
 
     exact: tuple[str, ...] = ()

@@ -20,9 +20,12 @@ def completions(typed: list[str], starred: bool, vocabulary: Vocabulary, analyze
     last = fold(typed[-1])
     if len(last) < 2 or not last.isalpha() or is_unspaced(last):
         return ()
+    bar = 0 if starred else vocabulary.count(last)
+    alone = vocabulary.completions(last, _COMPLETIONS)
+    if not alone or alone[0][1] <= _COMMONER_IN_CONTEXT * bar:
+        return ()
     previous = fold(typed[-2]) if len(typed) > 1 else ""
     before = None if previous in STOP_WORDS else vocabulary.number(previous)
-    bar = 0 if starred else vocabulary.count(last)
     found = []
     if before is not None:
         together = 0 if starred else vocabulary.pair_count(before, vocabulary.number(last))
@@ -35,7 +38,7 @@ def completions(typed: list[str], starred: bool, vocabulary: Vocabulary, analyze
             and (not bar or count > 1)
         ]
     if not found:
-        found = [word for word, count in vocabulary.completions(last, _COMPLETIONS) if count > _COMMONER_ALONE * bar]
+        found = [word for word, count in alone if count > _COMMONER_ALONE * bar]
     terms = {analyzer.word_terms(word): word for word in reversed(found)}
     if analyzer.word_terms(last) in terms and not starred:
         return ()

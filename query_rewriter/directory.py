@@ -10,7 +10,7 @@ from query_rewriter.codes import Codes, NamedCodes
 from query_rewriter.people import People
 from query_rewriter.providers import FIELDS, Providers
 from query_rewriter.titles import NamedTitles, find_titles, rows_by_initials
-from search_core.analysis import fold, words
+from search_core.analysis import code_key, fold, words
 from search_core.course import course_zones
 from search_core.filters import Filter
 from search_core.view import CatalogueView
@@ -66,18 +66,17 @@ class Directory:
 
     def codes_in(self, text: str) -> NamedCodes:
         rows = self._columns.codes
-        if not rows or not (any(map(str.isdigit, text)) or "".join(map(fold, words(text))) in rows):
+        if not rows or not (any(map(str.isdigit, text)) or code_key(text) in rows):
             return NamedCodes()
         return self._codes.find(text, lambda key: bool(self.view.visible[rows[key]].any()))
 
     def titles_named(self, text: str) -> NamedTitles:
-        found, vocabulary, word = (
-            find_titles(text, self.view.bundle.suggestions),
-            self.view.vocabulary,
-            fold(text.strip()),
-        )
+        found, vocabulary = find_titles(text, self.view.bundle.suggestions), self.view.vocabulary
+        word = fold(text.strip())
         if not found.exact and word.isalpha() and vocabulary.count(word) <= _RARE_WORD and self._is_no_word(word):
             found = NamedTitles(likely=tuple(self._initials.get(word, ())))
+        if not found:
+            return found
         visible = self.view.visible
         return NamedTitles(*(tuple(row for row in rows if visible[row]) for rows in (found.exact, found.likely)))
 

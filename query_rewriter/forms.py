@@ -1,9 +1,11 @@
 """What a query's words gain from their language: their other forms, and knowing which are stop words."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice, product
 from math import log
+
+import msgspec
 
 from search_core.analysis import WORD, fold, is_unspaced, words
 from search_core.morphology import plain
@@ -21,8 +23,7 @@ _NATIVE_SHARE = 3e-6
 _VOWELS = frozenset("aeiouy")
 
 
-@dataclass(frozen=True)
-class QueryForms:
+class QueryForms(msgspec.Struct, frozen=True):
     """Each word is judged by itself too, because a short query's language is often unknown or mistaken."""
 
     view: CatalogueView
@@ -81,6 +82,8 @@ class QueryForms:
 
     def _same_stem(self, typed: Alternative, limit: int) -> list[Alternative]:
         forms, analyzer = self._found(typed.text, self.tables.with_stem_of), self.view.bundle.analyzer
+        if not forms:
+            return []
         by_terms: dict[tuple[str, ...], Form] = {}
         for form in forms:
             by_terms.setdefault(analyzer.word_terms(form.word), form)
@@ -97,7 +100,7 @@ class QueryForms:
             return []
         own = [one for one in (self.language, self.view.bundle.analyzer.language) if one in self.tables.stop_words]
         if self._is_native(word):
-            return self._visible(form for language in own for form in look_up(word, language))
+            return self._visible(form for language in own for form in look_up(word, language)) if own else []
         likely = dict.fromkeys((*own, *self.tables.uses(word)))
         found = self._visible(form for language in likely for form in look_up(word, language))
         if found or self.view.vocabulary.count(fold(word)):

@@ -1,8 +1,9 @@
 """Which language a query is in, by its script, its words and its letters. No model is loaded for it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from itertools import accumulate, compress
 
+import msgspec
 import numpy as np
 import regex
 from numpy.typing import NDArray
@@ -58,10 +59,11 @@ _CONFIDENT = 1.3
 _CONFIDENT_WITH_HINT = 0.5
 #: In powers of ten, by how much a language may explain a text worse and still be what the hint settles on.
 _EITHER = 1.0
+#: So many words are weighed at once, which bounds the memory that it takes.
+_BATCH = 2000
 
 
-@dataclass(frozen=True)
-class QueryLanguage:
+class QueryLanguage(msgspec.Struct, frozen=True):
     #: As in the language column. Empty is unknown.
     name: str = ""
     #: Confidently not English.
@@ -74,11 +76,29 @@ class LanguageDetector:
     def __init__(self, use: LanguageUse | None, general: Dictionary, near: Callable[[str], list[str]]) -> None:
         """`near` gives the words of which a word may be a slip."""
         self._use, self._general, self._near = use, general, near
+        #: The `_word_leads` of some common words, a row each.
+        self._leads: Shares = np.empty((0, 0))
+        self._rows: dict[str, int] = {}
         if use:
             self._catalogue = Dictionary(use.words)
             self._english = use.listed.index(ENGLISH)
             self._other_scripts = np.isin(use.listed, [name for own in _SCRIPTS.values() for name in own])
             self._prior = np.log10([use.shares.get(name, 0) + _UNSEEN_SHARE for name in use.listed])
+
+    def warm(self, common: Sequence[str]) -> None:
+        """Weighs these folded words ahead, so that an English text made of them needs only a sum."""
+        plain = [word for word in common if word.isascii() and word.isalpha() and len(word) <= _MAX_LETTERS]
+        if not self._use or not plain:
+            return
+        weighed, leads = list[str](), []
+        for start in range(0, len(plain), _BATCH):
+            batch = plain[start : start + _BATCH]
+            _, known, spelt = self._shares(batch, batch, self._use)
+            is_no_slip = known[self._english] >= _COMMONEST_UNLISTED
+            weighed += compress(batch, is_no_slip)
+            leads.append(self._word_leads(batch, np.maximum(known, spelt)).T[is_no_slip])
+        self._leads = np.concatenate(leads)
+        self._rows = {word: row for row, word in enumerate(weighed)}
 
     def detect(self, text: str, hint: str = "") -> QueryLanguage:
         """`hint` is an ISO 639 code. It only settles a text that could be in several languages."""
@@ -94,19 +114,17 @@ class LanguageDetector:
         if not use or not typed:
             return QueryLanguage(hinted)
 
+        if hinted in ("", ENGLISH) and text.isascii() and (likeliest := self._by_common_words(typed, use)):
+            return QueryLanguage(hinted or likeliest)
+
         folded = [fold(word)[:_MAX_LETTERS] for word in typed]
-        general = self._general.frequencies(folded)
-        known, spelt = self._with_catalogue(general, folded), _by_spelling(folded, use)
-        is_short = [len(word) <= _SHORT_NAME and word.isascii() for word in typed]
-        names = np.maximum(_SHORT_INTO_ENGLISH * general.max(axis=0), _COMMONEST_UNLISTED)
-        spelt[self._english, is_short] = names[is_short]
-        accents = np.array([1 if word.isascii() else _ACCENTED for word in typed])
-        lead = self._lead(np.maximum(known, spelt), accents)
+        general, known, spelt = self._shares(typed, folded, use)
+        lead = self._word_leads(typed, np.maximum(known, spelt)).sum(axis=1)
         slips = np.zeros_like(known)
         if lead.max() > 0 or hinted not in ("", ENGLISH):  # which spares most English queries the search for slips
             slips = self._as_slips(folded, known)
             known = known + slips
-            lead = self._lead(np.maximum(known, spelt), accents)
+            lead = self._word_leads(typed, np.maximum(known, spelt)).sum(axis=1)
 
         own = use.listed.index(hinted) if hinted in use.listed else None
         is_foreign = bool(lead.max() > _CONFIDENT)
@@ -122,6 +140,25 @@ class LanguageDetector:
             return QueryLanguage(hinted if own is None else "", True)
         return QueryLanguage(use.listed[best], is_foreign)
 
+    def _by_common_words(self, typed: list[str], use: LanguageUse) -> str:
+        """Empty unless every word was weighed ahead, and the text is not foreign."""
+        rows = [row for word in typed if (row := self._rows.get(word.lower())) is not None]
+        if len(rows) < len(typed):
+            return ""
+        lead = self._leads[rows[0]]
+        for row in rows[1:]:
+            lead = lead + self._leads[row]
+        return "" if max(lead.tolist()) > _CONFIDENT else use.listed[(lead + self._prior).argmax()]
+
+    def _shares(self, typed: list[str], folded: list[str], use: LanguageUse) -> tuple[Shares, Shares, Shares]:
+        """By general use, by that and the catalogue's, and by spelling alone."""
+        general = self._general.frequencies(folded)
+        known, spelt = self._with_catalogue(general, folded), _by_spelling(folded, use)
+        if short := [at for at, word in enumerate(typed) if len(word) <= _SHORT_NAME and word.isascii()]:
+            names = np.maximum(_SHORT_INTO_ENGLISH * general.max(axis=0), _COMMONEST_UNLISTED)
+            spelt[self._english, short] = names[short]
+        return general, known, spelt
+
     def _with_catalogue(self, general: Shares, folded: list[str]) -> Shares:
         """A word that English courses use much is a subject, and as much likelier in every language that has it."""
         used = self._catalogue.frequencies(folded)
@@ -129,13 +166,13 @@ class LanguageDetector:
         known: Shares = general + np.maximum(used, shared * used[self._english])
         return known
 
-    def _lead(self, shares: Shares, accents: Shares) -> Shares:
-        """By how many powers of ten each language explains the words better than English."""
-        english = shares[self._english] * accents
+    def _word_leads(self, typed: list[str], shares: Shares) -> Shares:
+        """By how many powers of ten each language explains each word better than English."""
+        english = shares[self._english] * [1 if word.isascii() else _ACCENTED for word in typed]
         ratios = np.maximum(shares, _FROM_ENGLISH * english) / (english + _INTO_ENGLISH * shares.max(axis=0))
-        lead: Shares = np.log10(ratios).sum(axis=1)
-        lead[self._english], lead[self._other_scripts] = 0, -np.inf
-        return lead
+        leads: Shares = np.log10(ratios)
+        leads[self._english], leads[self._other_scripts] = 0, -np.inf
+        return leads
 
     def _as_slips(self, folded: list[str], known: Shares) -> Shares:
         shares = np.zeros_like(known)
@@ -156,7 +193,7 @@ class LanguageDetector:
 
 def _by_spelling(folded: list[str], use: LanguageUse) -> Shares:
     """What each word's share would be if a language's list only happened to lack it."""
-    starts = np.cumsum([0, *(len(word) + 2 for word in folded[:-1])])
+    starts = list(accumulate([len(word) + 2 for word in folded[:-1]], initial=0))
     letters = use.letters[trigram_codes("  " + "  ".join(folded) + " ")]
     spelt: Shares = 10.0 ** np.add.reduceat(letters, starts, dtype=np.float64).T
     return np.minimum(_UNLISTED * spelt, _COMMONEST_UNLISTED)

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+import msgspec
 
 from query_rewriter.spans import Span
 from query_rewriter.syntax import QUOTED
@@ -14,8 +15,7 @@ _NAMES = ("provider", "person")
 _BETWEEN_NAMES = re.compile(r" ?(?:or|OR|and|,|/) ?")
 
 
-@dataclass(frozen=True)
-class PreferenceSplit:
+class PreferenceSplit(msgspec.Struct, frozen=True):
     #: The text to search for.
     text: str
     preferences: tuple[Preference, ...] = ()

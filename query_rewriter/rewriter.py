@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from query_rewriter.clauses import GENERIC_WORDS, ClauseBuilder, content_words
+from query_rewriter.codes import NamedCodes
 from query_rewriter.directory import Directory
 from query_rewriter.everyday import everyday_spans
 from query_rewriter.filler import is_only_filler, without_filler
@@ -17,9 +18,10 @@ from query_rewriter.quantities import quantity_spans
 from query_rewriter.query_rules import QueryRules
 from query_rewriter.spans import Span
 from query_rewriter.spelling.speller import Speller
-from query_rewriter.syntax import OPERATORS, QUOTED, Conjunction, Operand, parse
+from query_rewriter.syntax import OPERATORS, QUOTED, literal, parse
 from query_rewriter.titles import NamedTitles
 from search_core.analysis import STOP_WORDS, fold, name_key, singular, words
+from search_core.analyzer import CACHED_NAMES
 from search_core.rewrite import Clause, Rewrite
 from search_core.settings import Ranking
 from search_core.stages import optional
@@ -36,6 +38,8 @@ _MAX_PREFERENCE_WORDS = 12
 _MAX_NAMING_WORDS = 24
 #: Alone, these ask for just the courses that meet them. A level or a price alone only orders the whole catalogue.
 _STRICT_ALONE = ("provider", "person", "date", "length", "credits")
+#: What is worked out ahead for so many of the catalogue's commonest words serves most queries.
+_COMMON_WORDS = 16_000
 
 
 class Rewriter:
@@ -45,6 +49,15 @@ class Rewriter:
         self.directory = Directory(view, unsearched)
         self.speller = Speller(view.bundle, view.vocabulary, rules.protected)
         self.detector = self.speller.detector
+
+    def warm(self) -> None:
+        """Works out ahead what queries would otherwise wait for. No result depends on it."""
+        view, keywords = self._view, self._view.bundle.keywords
+        self.directory.warm()
+        self.speller.warm(view.vocabulary.commonest(_COMMON_WORDS))
+        _ = keywords.bounds
+        for number in (-view.keyword_counts).argsort()[:CACHED_NAMES].tolist():
+            view.bundle.analyzer.name_terms(keywords.texts[number])
 
     def rewrite(
         self,
@@ -59,39 +72,37 @@ class Rewriter:
         """Without `tentative`, a name that is also a word is read as the word. `lang` is as in a `Request`."""
         if not text.strip():
             return Rewrite((_EVERY_COURSE,))
-        text = _SPACES.sub(" ", unicodedata.normalize("NFC", text))
-        parse(text, self._phrase_length)  # refuses a costly query before any time goes on its spelling
+        text = unicodedata.normalize("NFC", text)
+        if "  " in text or not text.isprintable():
+            text = _SPACES.sub(" ", text)
+        searches = parse(text, self._phrase_length)  # refuses a costly query before any time goes on its spelling
         language = self.detector.detect(text, lang)
-        rewrite = self._rewrite(text, language, ranking, degraded, spell=spell, tentative=tentative)
-        return replace(rewrite, language=language.name, is_foreign=language.is_foreign)
-
-    def _rewrite(
-        self, text: str, language: QueryLanguage, ranking: Ranking, degraded: list[str], *, spell: bool, tentative: bool
-    ) -> Rewrite:
-        titles, corrected = self._titles_named(text), None
-        spans = list(self._spans(text, language, ranking, is_title=bool(titles.exact)))
-        if spell and ranking.spelling and titles == NamedTitles():
-            corrected = optional(
-                "spelling", degraded, self.speller.correct, text, self._names_in(text, spans), language
-            )
+        titles, codes, spans = self._named_in(text, language, ranking)
+        typed, corrected = text, None
+        if spell and ranking.spelling and not titles:
+            names = _names_in(text, codes, spans)
+            corrected = optional("spelling", degraded, self.speller.correct, text, names, language)
         if corrected:
-            text, titles = corrected, self._titles_named(corrected)
-            spans = list(self._spans(text, language, ranking, is_title=bool(titles.exact)))
+            text = corrected
+            titles, codes, spans = self._named_in(text, language, ranking)
 
         split = split_preferences(text, [span for span in spans if tentative or not span.is_tentative])
         if split.preferences and not titles.exact and not _names_a_subject(split, language):
             preferences = tuple(replace(one, strict=one.kind in _STRICT_ALONE) for one in split.preferences)
-            return Rewrite((_EVERY_COURSE,), corrected, preferences)
+            return Rewrite(
+                (_EVERY_COURSE,), corrected, preferences, language=language.name, is_foreign=language.is_foreign
+            )
 
         subject = without_filler(split.text, language)
         if titles.exact and not QUOTED.search(text):  # a title's AND, NOT and dashes are no operators
-            searches = [Conjunction(tuple(Operand(token) for token in subject.split() if words(token)))]
+            searches = [literal(subject)]
         else:
-            searches = parse(subject := _with_or_as_operator(subject), self._phrase_length)
-            if subject != text and titles == NamedTitles() and not split.preferences:
+            if (subject := _with_or_as_operator(subject)) != typed:
+                searches = parse(subject, self._phrase_length)
+            if subject != text and not titles and not split.preferences:
                 titles = self._titles_named(subject)
         forms = QueryForms.of(self._view, language.name)
-        builder = ClauseBuilder(self._view, self.rules, self.directory, ranking.phrases, forms)
+        builder = ClauseBuilder(self._view, self.rules, self.directory, ranking.phrases, forms, {text: codes})
         clauses = [builder.build(search, subject, split.kept_words) for search in searches]
         return Rewrite(
             tuple(one for one in clauses if one.slots or one.excluded),
@@ -100,30 +111,32 @@ class Rewriter:
             titled=titles.exact,
             likely_titled=titles.likely,
             tentative=split.tentative,
+            language=language.name,
+            is_foreign=language.is_foreign,
         )
 
-    def _spans(self, text: str, language: QueryLanguage, ranking: Ranking, *, is_title: bool) -> Iterator[Span]:
+    def _named_in(
+        self, text: str, language: QueryLanguage, ranking: Ranking
+    ) -> tuple[NamedTitles, NamedCodes, list[Span]]:
+        titles, codes = self._titles_named(text), self.directory.codes_in(text)
+        spans = self._spans(text, language, codes, is_title=bool(titles.exact)) if ranking.preferences else ()
+        return titles, codes, list(spans)
+
+    def _spans(self, text: str, language: QueryLanguage, codes: NamedCodes, *, is_title: bool) -> Iterator[Span]:
         length = len(words(text))
-        if ranking.preferences and length <= _MAX_PREFERENCE_WORDS:
+        if length <= _MAX_PREFERENCE_WORDS:
             yield from everyday_spans(text, language, self._view, self._is_term, is_title=is_title)
             yield from () if is_title else quantity_spans(text, self._view)
-        if ranking.preferences and length <= _MAX_NAMING_WORDS and not is_title:
-            codes = self.directory.codes_in(text)
+        if length <= _MAX_NAMING_WORDS and not is_title:
             names = (*person_spans(text, self.directory), *provider_spans(text, self.directory))
             # A department may have the initials of a provider.
             taken = " ".join((*codes.exact, *codes.longer[:1]))
             yield from (span for span in names if not taken.startswith(fold(text[span.start : span.end])))
 
-    def _names_in(self, text: str, spans: list[Span]) -> list[str]:
-        """What the speller must leave alone."""
-        codes = self.directory.codes_in(text)
-        names = [fold(text[span.start : span.end]) for span in spans if span.kind in ("provider", "person")]
-        return [*codes.exact, *codes.longer[:1], *names]
-
     def _titles_named(self, text: str) -> NamedTitles:
         """Titles are looked up without punctuation, but "python -django" does not name "Python Django"."""
         titles = self.directory.titles_named(text)
-        if not _MINUS.search(text):
+        if not titles or not _MINUS.search(text):
             return titles
         courses = self._view.bundle.courses
         return NamedTitles(tuple(row for row in titles.exact if _MINUS.search(courses[row].title)))
@@ -141,6 +154,12 @@ class Rewriter:
         return 1
 
 
+def _names_in(text: str, codes: NamedCodes, spans: list[Span]) -> list[str]:
+    """What the speller must leave alone."""
+    names = [fold(text[span.start : span.end]) for span in spans if span.kind in ("provider", "person")]
+    return [*codes.exact, *codes.longer[:1], *names]
+
+
 def _names_a_subject(split: PreferenceSplit, language: QueryLanguage) -> bool:
     """One who types "free online courses" is browsing."""
     others = set(map(fold, content_words(words(split.text), may_be_empty=True))) - split.kept_words
@@ -148,7 +167,7 @@ def _names_a_subject(split: PreferenceSplit, language: QueryLanguage) -> bool:
 
 
 def _with_or_as_operator(text: str) -> str:
-    either = _EITHER.fullmatch(text)
+    either = " or " in text and _EITHER.fullmatch(text)
     if not either or any(STOP_WORDS.issuperset(map(fold, words(side))) for side in either.groups()):
         return text
     return f"{either[1]}OR {text[either.start(2) :]}"

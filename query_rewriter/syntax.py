@@ -3,7 +3,9 @@
 import re
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+
+import msgspec
+from msgspec.structs import replace
 
 from search_core.analysis import words
 from search_core.errors import BadRequestError
@@ -15,19 +17,19 @@ MAX_SEARCHES = 24
 #: Over all of a query's alternatives, each of which is embedded and searched for apart.
 MAX_ALTERNATIVE_WORDS = 120
 _TOKEN = re.compile(rf'{QUOTED.pattern}|(?<![^\s(])-(?=\d*[^\W\d]|["“„«(.])|[()]|[^\s()"“”„«»]+')
+#: A text with none of these has no syntax.
+_SIGNS = frozenset('"“”„«»()-')
 #: Deeper than anybody nests brackets by hand, and far from Python's limit on recursion.
 _MAX_DEPTH = 8
 
 
-@dataclass(frozen=True)
-class Operand:
+class Operand(msgspec.Struct, frozen=True):
     text: str
     quoted: bool = False
     required: bool = False
 
 
-@dataclass(frozen=True)
-class Conjunction:
+class Conjunction(msgspec.Struct, frozen=True):
     operands: tuple[Operand, ...] = ()
     excluded: tuple["Conjunction", ...] = ()
 
@@ -45,6 +47,8 @@ def parse(text: str, phrase_length: Callable[[list[str]], int]) -> list[Conjunct
 
     `phrase_length` tells how many of some words make up the term that they start with, which is what NOT excludes.
     """
+    if _SIGNS.isdisjoint(text) and not any(map(text.__contains__, OPERATORS)):
+        return [search] if (search := literal(text)).operands else []
     searches = _Parser(text, phrase_length).level(0)
     if len(searches) > 1 and sum(search.length for search in searches) > MAX_ALTERNATIVE_WORDS:
         raise BadRequestError(
@@ -52,6 +56,11 @@ def parse(text: str, phrase_length: Callable[[list[str]], int]) -> list[Conjunct
             "Use fewer words or fewer ORs."
         )
     return searches
+
+
+def literal(text: str) -> Conjunction:
+    """The text as one search, in which nothing is an operator."""
+    return Conjunction(tuple([Operand(token) for token in text.split() if words(token)]))
 
 
 class _Parser:

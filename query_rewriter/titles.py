@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+import msgspec
 
 from search_core.analysis import STOP_WORDS
 from search_core.suggestions import SuggestionIndex, SuggestionKind, suggestion_key
@@ -22,18 +23,21 @@ _MIN_CLIPPED = 4
 _MIN_INITIALS, _MAX_INITIALS = 3, 6
 
 
-@dataclass(frozen=True)
-class NamedTitles:
+class NamedTitles(msgspec.Struct, frozen=True):
     """Rows of courses."""
 
     exact: tuple[int, ...] = ()
     #: Those that the text names less surely: a part of a series that has a subtitle, or a title by its initials.
     likely: tuple[int, ...] = ()
 
+    def __bool__(self) -> bool:
+        return bool(self.exact or self.likely)
+
 
 def find_titles(text: str, index: SuggestionIndex) -> NamedTitles:
     key = suggestion_key(text)
-    spellings = dict.fromkeys([key, suggestion_key(text.replace("&", " and ")), key.replace(" and ", " ")])
+    spelt_out = suggestion_key(text.replace("&", " and ")) if "&" in text else key
+    spellings = dict.fromkeys([key, spelt_out, key.replace(" and ", " ")])
     if exact := next(filter(None, map(index.titled, spellings)), None):
         return NamedTitles(tuple(exact))
     head, _, last = key.rpartition(" ")

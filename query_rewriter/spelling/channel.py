@@ -5,15 +5,15 @@ Scores are base-10 log probabilities. Only words that a visible course has are e
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
-import numpy as np
+import msgspec
 
 from query_rewriter.spelling import error_model
 from query_rewriter.spelling.language_model import LanguageModel
 from query_rewriter.syntax import OPERATORS, QUOTED
-from search_core.analysis import STOP_WORDS, WORD, fold, singular
+from search_core.analysis import STOP_WORDS, fold, singular, words_with_starts
 from search_core.bundle import Bundle
 from search_core.vectors import cosines
 from search_core.vocabulary import SOUND_SHARE, Vocabulary
@@ -78,13 +78,14 @@ _KEYWORD = 0.5
 _BEAM = 4
 
 
-@dataclass(frozen=True)
-class _Word:
+class _Word(msgspec.Struct, frozen=True):
     start: int
     end: int
     folded: str
     number: int | None
     fixed: bool
+    #: It is not fixed, and a dictionary, the knowledge base or a visible course vouches for it.
+    real: bool
 
 
 class _Correction(NamedTuple):
@@ -137,6 +138,7 @@ class Channel:
         for at, word in enumerate(words):
             fit = self._coherence(word.folded, words, at)
             lattice[at].insert(0, _Correction(1, ((word.folded, word.number),), fit, corrects=False))
+            lattice[at] += self._completions(words, at, text)
         score, path = self._decode(lattice)
         if not any(candidate.corrects for candidate in path):
             return Reading(score, None)
@@ -161,21 +163,24 @@ class Channel:
 
     def _words(self, text: str, codes: Collection[str]) -> list[_Word]:
         spaced = text if self._english else _ELISION.sub(" ", text)
-        literal = [found.span() for pattern in (QUOTED, _LITERAL) for found in pattern.finditer(spaced)]
+        patterns = () if spaced.replace(" ", "").isalpha() else (QUOTED, _LITERAL)
+        literal = [found.span() for pattern in patterns for found in pattern.finditer(spaced)]
         shouted = text.isupper() and len(text) > 5
         words = []
-        for found, _ in zip(WORD.finditer(spaced), range(MAX_WORDS), strict=False):
-            typed, folded = found[0], fold(found[0])
+        for typed, start in islice(words_with_starts(spaced), MAX_WORDS):
+            folded = fold(typed)
             fixed = (
                 not (folded.isalpha() and len(folded) <= _MAX_LETTERS)
                 or typed in OPERATORS
                 or (any(map(str.isupper, typed[1:])) and not shouted)
                 or (self._english and not typed.isascii())
                 or singular(folded) in self._protected
-                or any(folded in code for code in codes)
-                or any(start <= found.start() < end for start, end in literal)
+                or (bool(codes) and any(folded in code for code in codes))
+                or (bool(literal) and any(low <= start < high for low, high in literal))
             )
-            words.append(_Word(found.start(), found.end(), folded, self._vocabulary.number(folded), fixed))
+            number = self._vocabulary.number(folded)
+            real = not fixed and self._is_real(folded, number)
+            words.append(_Word(start, start + len(typed), folded, number, fixed, real))
         return words
 
     def _candidates(self, words: list[_Word], at: int, text: str) -> Iterator[_Correction]:
@@ -183,22 +188,27 @@ class Channel:
         if word.fixed:
             return
         following = words[at + 1] if at + 1 < len(words) else None
-        real = self._is_real(word)
-
         if following and not following.fixed and text[word.end : following.start] == " ":
             joined = word.folded + following.folded
             if vocabulary.count(joined):
-                both_real = real and self._is_real(following)
-                score = error_model.EXTRA_SPACE + _REAL_WORD * both_real / 2 + 2 * _KEYWORD
+                score = error_model.EXTRA_SPACE + _REAL_WORD * (word.real and following.real) / 2 + 2 * _KEYWORD
                 yield _Correction(2, ((joined, vocabulary.number(joined)),), score)
+        if self._is_doubtful(words, at):
+            yield from self._edits(words, at)
+            if not word.real:
+                yield from self._splits(word.folded)
 
-        if len(word.folded) < 3 + real or (real and (len(words) == 1 or self._support(word.number, words, at) >= 2)):
-            return
-        yield from self._edits(words, at)
-        if not real:
-            yield from self._splits(word.folded)
-        # The rewriter completes a word that is still being typed, and a clipped one such as "sys" stays.
-        if real and word.end < len(text):
+    def _is_doubtful(self, words: list[_Word], at: int) -> bool:
+        """A real word is beyond doubt if it is alone, or if the catalogue has it beside its neighbours."""
+        word = words[at]
+        if word.fixed or len(word.folded) < 3 + word.real:
+            return False
+        return not word.real or (len(words) > 1 and self._support(word.number, words, at) < 2)
+
+    def _completions(self, words: list[_Word], at: int, text: str) -> Iterator[_Correction]:
+        """The rewriter completes a word that is still being typed, and a clipped one such as "sys" stays."""
+        word, vocabulary = words[at], self._vocabulary
+        if (word.real and word.end < len(text)) or not self._is_doubtful(words, at):
             return
         score = _UNFINISHED if word.end == len(text) else _CLIPPED
         before = words[at - 1].number if at else None
@@ -208,14 +218,14 @@ class Channel:
     def _edits(self, words: list[_Word], at: int) -> Iterator[_Correction]:
         """The words a few edits away. One that the catalogue lacks corrects nothing, but keeps out a worse one."""
         word, model, vocabulary = words[at], self._model, self._vocabulary
-        typed, real, terms = word.folded, self._is_real(word), self._bundle.analyzer.word_terms
+        typed, real, terms = word.folded, word.real, self._bundle.analyzer.word_terms
         listed = not real and vocabulary.dictionary.frequencies([typed], [0])[0, 0] > 0
         near = model.near(typed, 1 if real or len(typed) < 4 else 2 if len(typed) < 8 else 3, _CANDIDATES)
-        findable = {terms(vocabulary.words[number]) for number in near if vocabulary.counts[number]}
+        if real:  # what has support is in the catalogue
+            near = tuple(one for one in near if self._support(one, words, at) and not self._is_variant(word, one))
+        findable = {terms(vocabulary.words[number]) for number in near if vocabulary.counts.item(number)}
         for number in near:
-            meant, in_catalogue = vocabulary.words[number], bool(vocabulary.counts[number])
-            if real and (not self._support(number, words, at) or self._is_variant(word, number)):
-                continue
+            meant, in_catalogue = vocabulary.words[number], bool(vocabulary.counts.item(number))
             # The catalogue's own form of this word is no worse a correction.
             if not in_catalogue and terms(meant) in findable:
                 continue
@@ -231,22 +241,22 @@ class Channel:
 
     def _support(self, number: int | None, words: list[_Word], at: int, ignoring: Collection[str] = ()) -> int:
         """How often the catalogue has this word beside the typed word's neighbours."""
-        before, after = (
-            words[place].number if 0 <= place < len(words) and words[place].folded not in ignoring else None
-            for place in (at - 1, at + 1)
-        )
-        return self._vocabulary.pair_count(before, number) + self._vocabulary.pair_count(number, after)
+        count, support = self._vocabulary.pair_count, 0
+        if at and words[at - 1].folded not in ignoring:
+            support += count(words[at - 1].number, number)
+        if at + 1 < len(words) and words[at + 1].folded not in ignoring:
+            support += count(number, words[at + 1].number)
+        return support
 
-    def _is_real(self, word: _Word) -> bool:
-        """Whether a dictionary, the knowledge base or a visible course vouches for the word."""
+    def _is_real(self, word: str, number: int | None) -> bool:
         vocabulary = self._vocabulary
         # Only the first language's common words are numbered. A rare plural is as sound as its singular.
-        if word.number is None and vocabulary.position:
-            own, bare = vocabulary.dictionary.frequencies([word.folded, word.folded.removesuffix("s")], [0])[0]
+        if number is None and vocabulary.position:
+            own, bare = vocabulary.dictionary.frequencies([word, word.removesuffix("s")], [0])[0]
             return bool(own and max(own, bare) >= SOUND_SHARE)
-        if word.number is None or not vocabulary.sound[word.number]:
+        if number is None or not vocabulary.sound.item(number):
             return False
-        return vocabulary.is_word(word.folded) or word.number not in vocabulary.withheld
+        return number not in vocabulary.withheld or vocabulary.is_word(word)
 
     def _is_variant(self, word: _Word, number: int) -> bool:
         """Another ending or a national spelling is no misspelling, unless almost nobody writes it."""
@@ -270,9 +280,8 @@ class Channel:
             return 0
         keys = (singular(other.folded) for other in words[max(0, at - 4) : at] + words[at + 1 : at + 5])
         others = [keywords.numbers[key] for key in keys if key in keywords.numbers and key not in STOP_WORDS]
-        return _KEYWORD + _COHERENCE * float(
-            np.max(cosines(keywords.vectors[own], keywords.vectors[others]), initial=0)
-        )
+        nearness = cosines(keywords.vectors[own], keywords.vectors.take(others, axis=0)).tolist() if others else []
+        return _KEYWORD + _COHERENCE * max([0.0, *nearness])
 
     def _decode(self, lattice: list[list[_Correction]]) -> tuple[float, tuple[_Correction, ...]]:
         """The likeliest path, by beam search. Each entry is a score, the last word's number, and the path so far."""

@@ -3,6 +3,7 @@
 import math
 import re
 from functools import cache, lru_cache
+from itertools import accumulate
 
 _QWERTY = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 _CYRILLIC = ("йцукенгшщзхъ", "фывапролджэ", "ячсмитьбю")
@@ -39,7 +40,7 @@ EXTRA_SPACE = -2.4
 @lru_cache(maxsize=1 << 14)
 def log_probability(typed: str, meant: str, language: str = "en") -> float:
     """That of the likeliest run of edits: deletions, insertions, transpositions and substitutions."""
-    beside, alike = _beside(language), _alike(language)
+    beside = _beside(language)
     shuffled = _SHUFFLE if sorted(typed) == sorted(meant) else -math.inf
     # Unstressed vowels sound alike. The vowel of a word with one syllable is stressed, so it is seldom mistaken.
     alike_vowels = _VOWELS if len(_SYLLABLE.findall(meant.removesuffix("e"))) > 1 else ""
@@ -52,14 +53,13 @@ def log_probability(typed: str, meant: str, language: str = "en") -> float:
 
     inserted = [_insertion(typed, at, beside) + _UNSURE for at in range(len(typed))]
     deleted = [(_DOUBLING if letter in _around(meant, at) else _DELETION) + _UNSURE for at, letter in enumerate(meant)]
-    table = [[sum(deleted[:end]) for end in range(len(meant) + 1)]]
-    for i, letter in enumerate(typed):
-        row = [table[i][0] + inserted[i]]
+    table = [list(accumulate(deleted, initial=0.0))]
+    for i, (letter, insertion) in enumerate(zip(typed, inserted, strict=True)):
+        above, near = table[i], _near_letters(letter, language) + (alike_vowels if letter in alike_vowels else "")
+        row = [best := above[0] + insertion]
         for j, wanted in enumerate(meant):
-            near = letter + wanted in beside or letter + wanted in alike
-            near = near or (letter in alike_vowels and wanted in alike_vowels)
-            wrong = 0 if letter == wanted else (_NEAR_LETTER if near else _ANY_LETTER) + _UNSURE
-            best = max(table[i][j] + wrong, table[i][j + 1] + inserted[i], row[j] + deleted[j])
+            wrong = 0 if letter == wanted else (_NEAR_LETTER if wanted in near else _ANY_LETTER) + _UNSURE
+            best = max(above[j] + wrong, above[j + 1] + insertion, best + deleted[j])
             if i and j and letter == meant[j - 1] and typed[i - 1] == wanted:
                 best = max(best, table[i - 1][j - 1] + _TRANSPOSITION + _UNSURE)
             row.append(best)
@@ -82,9 +82,11 @@ def _beside(language: str) -> frozenset[str]:
     return frozenset(pairs)
 
 
-@cache
-def _alike(language: str) -> frozenset[str]:
-    return frozenset(a + b for group in (*_SOUNDS, *_NATIONAL_SOUNDS.get(language, ())) for a in group for b in group)
+@lru_cache(maxsize=1 << 10)
+def _near_letters(letter: str, language: str) -> str:
+    """On the keyboard or in sound."""
+    sounds = [group for group in (*_SOUNDS, *_NATIONAL_SOUNDS.get(language, ())) if letter in group]
+    return "".join([*sounds, *(pair[1] for pair in _beside(language) if pair[0] == letter)])
 
 
 def _insertion(typed: str, at: int, beside: frozenset[str]) -> float:

@@ -1,11 +1,13 @@
 """The language model: how likely a learner is to mean a word, and which words lie near a typed one."""
 
+from functools import lru_cache
 from math import log10
 
 import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from search_core.ragged import starts_of
 from search_core.vocabulary import Vocabulary, letter_codes, letter_set
 
 #: Learners' words are more like the catalogue's than like general text, though the catalogue lacks many of them.
@@ -48,9 +50,11 @@ class LanguageModel:
         candidates = (counts > 0) | (vocabulary.sound & (vocabulary.general >= _RAREST_CANDIDATE))
         # In order of length, so that the words near one length lie together.
         self._numbers = np.flatnonzero(candidates)[vocabulary.lengths[candidates].argsort(kind="stable")]
-        self._lengths = vocabulary.lengths[self._numbers].astype(np.int64)
+        #: Where those of each length start.
+        self._starts = starts_of(np.bincount(vocabulary.lengths[self._numbers])).tolist()
         self._letters = vocabulary.letters[self._numbers]
         self._words = np.array(vocabulary.words, object)[self._numbers]
+        self.near = lru_cache(maxsize=1 << 13)(self._near)
 
         commonest = np.argsort(-vocabulary.general)[:_COMMONEST_WORDS].tolist()
         self._function_words = [number for number in commonest if self.is_native([vocabulary.words[number]])]
@@ -92,15 +96,22 @@ class LanguageModel:
             return log10(share / 2)
         return log10((share + (together - _PAIR_DISCOUNT) / (self.vocabulary.counts[after] + _PAIR_SMOOTHING)) / 2)
 
-    def near(self, word: str, edits: int, limit: int) -> list[int]:
+    def _near(self, word: str, edits: int, limit: int) -> tuple[int, ...]:
         """The numbers of the other words within so many edits, those nearest and commonest first."""
-        span = slice(*self._lengths.searchsorted([len(word) - edits, len(word) + edits + 1]))
-        differing = np.bitwise_count(self._letters[span] ^ np.uint32(letter_set(word)))
-        at = span.start + np.flatnonzero(differing <= min(2 * edits, 4))
+        lengths = range(max(len(word) - edits, 0), min(len(word) + edits + 1, len(self._starts) - 1))
+        if not lengths:
+            return ()
+        start = self._starts[lengths.start]
+        differing = np.bitwise_count(self._letters[start : self._starts[lengths.stop]] ^ np.uint32(letter_set(word)))
+        for length in lengths:
+            # An edit that changes the length changes one bit at most, where another may change two.
+            own = differing[self._starts[length] - start : self._starts[length + 1] - start]
+            np.less_equal(own, min(2 * edits - abs(length - len(word)), 4), out=own.view(np.bool_))
+        at = differing.view(np.bool_).nonzero()[0] + start
         found = process.extract(word, self._words[at].tolist(), scorer=OSA.distance, score_cutoff=edits, limit=None)
-        numbers = [(int(self._numbers[at[position]]), distance) for _, distance, position in found if distance]
-        numbers.sort(key=lambda pair: -self._shares[pair[0]] * 0.003 ** pair[1])
-        return [number for number, _ in numbers[:limit]]
+        numbers = [(self._numbers.item(at.item(position)), distance) for _, distance, position in found if distance]
+        numbers.sort(key=lambda pair: -self._shares.item(pair[0]) * 0.003 ** pair[1])
+        return tuple([number for number, _ in numbers[:limit]])
 
     def is_native(self, words: list[str]) -> bool:
         """Whether the words are likelier in the catalogue's language than in any other."""

@@ -1,6 +1,6 @@
 """Corrects a query in the language that it seems to be in, if that is one of the catalogue's main languages."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from query_rewriter.language import LanguageDetector, QueryLanguage
 from query_rewriter.spelling.channel import MAX_WORDS, Channel
@@ -17,6 +17,12 @@ class Speller:
         self._bundle, self._vocabulary, self._protected = bundle, vocabulary, protected
         self._channels = {0: Channel(bundle, vocabulary, protected)}
         self.detector = LanguageDetector(bundle.language_use, vocabulary.dictionary, self._channels[0].near)
+
+    def warm(self, common: Sequence[str]) -> None:
+        """`common` has the words that most queries are made of."""
+        self.detector.warm(common)
+        for position in range(len(self._vocabulary.languages)):
+            self._channel(position)
 
     def correct(self, text: str, codes: Collection[str] = (), language: QueryLanguage | None = None) -> str | None:
         """The whole corrected text, or None. The words of the course `codes` that it names are left alone."""
@@ -48,7 +54,6 @@ class Speller:
         return sorted({0, *fitting})
 
     def _channel(self, position: int) -> Channel:
-        """Made when first needed, so that a site whose learners keep to one language pays nothing for the others."""
         if position not in self._channels:
             self._channels[position] = Channel(self._bundle, self._vocabulary.in_language(position), self._protected)
         return self._channels[position]

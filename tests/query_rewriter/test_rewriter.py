@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from query_rewriter.rewriter import Rewriter
 from search_core.errors import BadRequestError
 from search_core.settings import Ranking
 
@@ -140,3 +141,13 @@ def test_alternatives_may_not_multiply_a_long_text(sample_search):
     assert sample_search.search(f"{alternatives} for beginners").total
     with pytest.raises(BadRequestError, match="multiplied out"):
         sample_search.search(f"{alternatives} {'history of music ' * 4}")
+
+
+@pytest.mark.parametrize("lang", ["", "en", "fr"])
+def test_warming_changes_no_rewrite(sample_search, lang):
+    pipeline, chance = sample_search._live.current().pipeline, random.Random(0)
+    cold, warm = (Rewriter(pipeline.view, pipeline.rewriter.rules) for _ in range(2))
+    warm.warm()
+    known = [*pipeline.view.vocabulary.commonest(3000), *["de", "la", "cours", "pythn", "Data", "été"] * 100]
+    for text in (" ".join(chance.sample(known, chance.randint(1, 4))) for _ in range(200)):
+        assert warm.rewrite(text, Ranking(), [], lang=lang) == cold.rewrite(text, Ranking(), [], lang=lang)

@@ -3,8 +3,10 @@
 import random
 
 import pytest
+from rapidfuzz.distance import OSA
 
 from query_rewriter.spelling.error_model import log_probability
+from query_rewriter.spelling.language_model import LanguageModel
 from query_rewriter.spelling.speller import Speller
 from search_core.analysis import fold, words
 from search_core.bundle import Bundle
@@ -73,3 +75,12 @@ def test_a_correction_keeps_to_the_language_of_the_query(correct):
 def test_an_english_word_does_not_take_the_accents_of_its_french_twin(bundle, correct):
     assert bundle.vocabulary.spellings["revolution"] == "révolution"
     assert correct("revolutoin") == "revolution"
+
+
+@pytest.mark.parametrize("edits", [1, 2])
+@pytest.mark.parametrize("typed", ["a", "dta", "musik", "lerning", "programing", "x" * 200])
+def test_every_word_of_the_catalogue_within_the_edits_is_near(bundle, typed, edits):
+    vocabulary = bundle.vocabulary
+    used = list(filter(str.isalpha, vocabulary.commonest(len(vocabulary.words))))
+    near = {vocabulary.words[number] for number in LanguageModel(vocabulary).near(typed, edits, 100_000)}
+    assert near.intersection(used) == {word for word in used if 0 < OSA.distance(typed, word) <= edits}
