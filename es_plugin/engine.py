@@ -53,7 +53,7 @@ class Retrieval:
     scores: Scores
     #: Every course that fills all slots but the optional ones.
     complete: Rows
-    #: Every course with a passage whose cosine reaches the threshold.
+    #: The courses with a passage whose cosine reaches the threshold. In a large catalogue a few may be missed.
     near: Rows
 
 

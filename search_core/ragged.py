@@ -16,10 +16,11 @@ def starts_of(lengths: Iterable[int]) -> Rows:
 
 def spans(starts: Rows, rows: Rows) -> tuple[Rows, Rows]:
     """The flat positions of the lists `rows`, one list after another, and the length of each list."""
-    first = starts[rows]
-    lengths = starts[rows + 1] - first
-    shifts = first - (lengths.cumsum() - lengths)
-    return np.arange(lengths.sum()) + shifts.repeat(lengths), lengths
+    ends = starts[1:][rows]
+    lengths = ends - starts[rows]
+    positions = (ends - lengths.cumsum()).repeat(lengths)
+    positions += np.arange(len(positions))
+    return positions, lengths
 
 
 def totals(starts: Rows, values: NDArray[np.bool_]) -> Rows:
@@ -29,9 +30,11 @@ def totals(starts: Rows, values: NDArray[np.bool_]) -> Rows:
 
 def distinct(*lists: Rows) -> Rows:
     """In order, each once. It is several times faster than NumPy's own at the sizes of a search."""
-    rows = np.sort(np.concatenate(lists))
-    keep = np.ones(len(rows), np.bool_)
-    keep[1:] = rows[1:] != rows[:-1]
+    rows = np.concatenate(lists)
+    rows.sort()
+    keep = np.empty(len(rows), np.bool_)
+    keep[:1] = True
+    np.not_equal(rows[1:], rows[:-1], keep[1:])
     return rows[keep]
 
 

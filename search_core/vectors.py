@@ -1,5 +1,6 @@
 """Course vectors in one byte a number: a quarter of the memory and scan time of floats, and the same ranking."""
 
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -8,11 +9,19 @@ import simsimd
 from numpy.typing import NDArray
 
 from search_core.ragged import Rows, Scores, distinct, spans
+from search_core.sketches import Comparison, Sketches
 
 Vector = NDArray[np.int8]
 Floats = NDArray[np.float32]
 Array = NDArray[np.float64]
 Number = TypeVar("Number", np.float32, np.float64)
+
+#: Fewer passages than this are scanned as quickly as their sketches.
+_MIN_SKETCHED = 8192
+#: To pick out more than this share of the passages takes longer than to scan them all.
+_MAX_SHORTLIST = 0.25
+#: A search with few matches asks again at a lower threshold, and other threads may have asked in between.
+_KEPT_COMPARISONS = 2
 
 
 class Vectors:
@@ -24,9 +33,12 @@ class Vectors:
         self.starts: Rows = np.load(folder / "passage_starts.npy")
         #: The course that each passage belongs to.
         self.owners: Rows = np.arange(len(self.titles)).repeat(np.diff(self.starts))
+        #: Small catalogues and earlier bundles have none.
+        self._sketches = Sketches.read(folder) if Sketches.exists(folder) else None
+        self._compare = lru_cache(_KEPT_COMPARISONS)(_compare)
 
     def openings(self, rows: Rows) -> Vector:
-        return self.passages[self.starts[rows]]
+        return self.passages.take(self.starts.take(rows), axis=0)
 
     def whole(self, rows: Rows, centre: Floats) -> Floats:
         """One centred vector for each course."""
@@ -48,14 +60,25 @@ class Vectors:
         return others[np.argsort(-2 * likeness - self.title_similarity(self.titles[row], others), kind="stable")]
 
     def within(self, query: Vector, threshold: float) -> Rows:
-        """Every course with a passage at least this close, by an exact scan."""
+        """Every course with a passage at least this close. With sketches, a few in a thousand are missed."""
+        if self._sketches:
+            listed = self._sketches.shortlist(self._compare(self._sketches, query.tobytes()), threshold)
+            if len(listed) <= _MAX_SHORTLIST * len(self.passages):
+                close = listed[cosines(query, self.passages.take(listed, axis=0)) >= threshold]
+                return distinct(self.owners.take(close))
         return distinct(self.owners[cosines(query, self.passages) >= threshold])
+
+
+def _compare(sketches: Sketches, query: bytes) -> Comparison:
+    return sketches.compare(np.frombuffer(query, np.int8))
 
 
 def write_vectors(titles: Vector, passages: Vector, starts: Rows, folder: Path) -> None:
     np.save(folder / "titles.npy", titles)
     np.save(folder / "passages.npy", passages)
     np.save(folder / "passage_starts.npy", starts)
+    if len(passages) >= _MIN_SKETCHED:
+        Sketches.of(passages).write(folder)
 
 
 def cosines(query: Vector, matrix: Vector) -> Scores:
