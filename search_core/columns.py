@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from search_core.analysis import code_key, fold
 from search_core.course import AVAILABILITIES, LEVELS, Course, languages_of, shared_id
 from search_core.lists import cell_labels, column_labels, split_lists
-from search_core.ragged import Rows, spans, starts_of, totals
+from search_core.ragged import Rows, spans, starts_of
 from search_core.records import Records
 from search_core.scales import Numbers, Scale, scale_of
 
@@ -101,12 +101,20 @@ class Columns:
         if field in NUMBER_FIELDS:
             return rows, np.arange(len(rows))
         if field not in self._values:
-            span = self.ranges[field]
-            own = (span.start <= self._labels) & (self._labels < span.stop)
-            self._values[field] = starts_of(totals(self._starts, own).tolist()), self._labels[own] - span.start
+            self._values[field] = self.labels_in([field])
         starts, values = self._values[field]
         positions, lengths = spans(starts, rows)
         return values[positions], np.arange(len(rows)).repeat(lengths)
+
+    def labels_in(self, fields: Sequence[str]) -> tuple[Rows, Rows]:
+        """The starts and the values of a list for each course: its labels in these fields, numbered through them."""
+        numbers, first = np.full(self.label_count, -1, np.int32), 0
+        for span in map(self.ranges.__getitem__, fields):
+            numbers[span.start : span.stop] = np.arange(first, first + len(span))
+            first += len(span)
+        labels = numbers.take(self._labels)
+        kept = (labels >= 0).nonzero()[0]
+        return kept.searchsorted(self._starts), labels.take(kept)
 
     def lowest(self, field: str) -> Numbers:
         """Each course's lowest measure in a typed field, or NaN."""

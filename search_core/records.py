@@ -26,7 +26,7 @@ class Records(Generic[T]):
         return len(self._starts) - 1
 
     def __getitem__(self, row: int) -> T:
-        return self._decode(self._lines[self._starts[row] : self._starts[row + 1]])
+        return self._decode(self._lines[self._starts.item(row) : self._starts.item(row + 1)])
 
     def __iter__(self) -> Iterator[T]:
         return map(self.__getitem__, range(len(self)))

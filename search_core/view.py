@@ -94,9 +94,9 @@ class CatalogueView:
         if not self._private_columns.isdisjoint(course.extra):
             public = {name: cell for name, cell in course.extra.items() if name not in self._private_columns}
             course = replace(course, extra=public)
-        if not self._withheld_labels.isdisjoint(course.entities):
+        if self._withheld_labels and not self._withheld_labels.isdisjoint(course.entities):
             course = replace(course, entities=tuple(one for one in course.entities if one not in self._withheld_labels))
-        for field in _SHARED_LABELS:
+        for field in _SHARED_LABELS if self.vocabulary.withheld else ():
             if not self.has_words(getattr(course, field)):
                 course = replace(course, **{field: ""})
         return course

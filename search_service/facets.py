@@ -1,62 +1,95 @@
 """Facet counts. Each is the total that choosing that value, as the only one of its field, would give."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from search_core.columns import ORDERS, Columns, label_key
 from search_core.filters import Filter, matching
-from search_core.ragged import Rows, distinct
+from search_core.ragged import Rows, distinct, spans, starts_of
+from search_core.visibility import Mask
 from search_service.reply import FacetValue
 
 
-def count_facets(
-    fields: Sequence[str],
-    rows: Rows,
-    passing: dict[Filter, NDArray[np.bool_]],
-    columns: Columns,
-    bands: Callable[[str], Sequence[str] | None],
-    *,
-    size: int,
-    grouped: bool,
-) -> dict[str, tuple[FacetValue, ...]]:
-    """`bands` gives the values to offer for a typed field, and None for one whose labels are counted."""
-    if not fields:
-        return {}
-    labels, owners = columns.labels_of(rows)
+class FacetCounter:
+    """It keeps the labels of its own fields apart, which are a small share of all that courses carry.
 
-    def count(without: Filter | None) -> Rows:
-        kept_labels, kept_owners = labels, owners
-        if masks := [mask for other, mask in passing.items() if other is not without]:
-            kept = np.logical_and.reduce(masks)[owners]
-            kept_labels, kept_owners = labels[kept], owners[kept]
-        if grouped:
-            pairs = columns.groups[rows[kept_owners]] * columns.label_count + kept_labels
-            kept_labels = distinct(pairs) % columns.label_count
-        return np.bincount(kept_labels, minlength=columns.label_count)
+    `bands` gives the values to offer for a typed field, and None for one whose labels are counted.
+    """
 
-    filters = {chosen.field: chosen for chosen in passing if not chosen.negated}
-    shared = count(None)
-    facets = {}
-    for field in fields:
-        own = filters.get(field)
-        if (offered := bands(field)) is not None:
-            masks = [mask for other, mask in passing.items() if other is not own]
-            kept = rows[np.logical_and.reduce(masks)] if masks else rows
-            if values := _count_bands(field, offered, own.values if own else (), kept, columns, size, grouped):
+    def __init__(self, fields: Sequence[str], columns: Columns, bands: Callable[[str], Sequence[str] | None]) -> None:
+        self._columns = columns
+        self._bands = {field: bands(field) for field in fields}
+        counted = [field for field, offered in self._bands.items() if offered is None]
+        self._names = [label for field in counted for label in columns.labels[field]]
+        self._bounds = starts_of(len(columns.labels[field]) for field in counted)
+        self._ranges = {
+            field: range(*ends) for field, ends in zip(counted, pairwise(self._bounds.tolist()), strict=True)
+        }
+        self._starts, self._labels = columns.labels_in(counted)
+        # Less its count, this sorts a label within its field: by that count, or else in the field's own order.
+        self._places = np.arange(len(self._names)) * (len(columns.ids) + 1)
+        for field, span in self._ranges.items():
+            if span and field not in ORDERS:
+                self._places[span.start : span.stop] = self._places[span.start]
+
+    def count(
+        self, rows: Rows, passing: dict[Filter, Mask], *, size: int, grouped: bool
+    ) -> dict[str, tuple[FacetValue, ...]]:
+        """`passing` tells which of the rows pass each filter."""
+
+        def kept(without: Filter | None) -> Rows:
+            masks = [mask for other, mask in passing.items() if other is not without]
+            return rows[np.logical_and.reduce(masks)] if masks else rows
+
+        filters = {chosen.field: chosen for chosen in passing if not chosen.negated}
+        counts = self._counts(kept(None), grouped)
+        for field, chosen in filters.items():
+            if span := self._ranges.get(field):
+                counts[span.start : span.stop] = self._counts(kept(chosen), grouped)[span.start : span.stop]
+        facets, listed = {}, self._listed(counts, size)
+        for field, offered in self._bands.items():
+            own = filters.get(field)
+            if offered is not None:
+                values = _count_bands(
+                    field, offered, own.values if own else (), kept(own), self._columns, size, grouped
+                )
+            else:
+                values = self._with_selected(listed[field], own, counts) if own else listed[field]
+            if values:
                 facets[field] = values
-            continue
-        span = columns.ranges[field]
-        counts = (count(own) if own else shared)[span.start : span.stop]
-        selected = [number - span.start for number in own.label_numbers(columns)] if own else []
+        return facets
+
+    def _counts(self, rows: Rows, grouped: bool) -> Rows:
+        if not self._names:
+            return np.empty(0, np.int64)
+        positions, lengths = spans(self._starts, rows)
+        labels: NDArray[np.integer] = self._labels.take(positions)
+        if grouped:
+            pairs = self._columns.groups[rows].repeat(lengths) * len(self._names) + labels
+            labels = distinct(pairs) % len(self._names)
+        return np.bincount(labels, minlength=len(self._names))
+
+    def _listed(self, counts: Rows, size: int) -> dict[str, tuple[FacetValue, ...]]:
         present = counts.nonzero()[0]
-        if field not in ORDERS:
-            present = present[np.argsort(-counts[present], kind="stable")]
-        if shown := list(dict.fromkeys(present[:size].tolist() + selected)):
-            names = map(columns.labels[field].__getitem__, shown)
-            facets[field] = tuple(map(FacetValue, names, counts[shown].tolist(), map(selected.__contains__, shown)))
-    return facets
+        bounds = present.searchsorted(self._bounds).tolist()
+        present = present[(self._places[present] - counts[present]).argsort(kind="stable")]
+        numbers, totals, name = present.tolist(), counts[present].tolist(), self._names.__getitem__
+        return {
+            field: tuple(map(FacetValue, map(name, numbers[start : min(end, start + size)]), totals[start:end]))
+            for field, (start, end) in zip(self._ranges, pairwise(bounds), strict=True)
+        }
+
+    def _with_selected(self, listed: Sequence[FacetValue], own: Filter, counts: Rows) -> tuple[FacetValue, ...]:
+        """A chosen label is listed whatever its count."""
+        values = {one.value: one for one in listed}
+        shift = self._ranges[own.field].start - self._columns.ranges[own.field].start
+        for number in own.label_numbers(self._columns):
+            name = self._names[number + shift]
+            values[name] = FacetValue(name, int(counts[number + shift]), selected=True)
+        return tuple(values.values())
 
 
 def _count_bands(

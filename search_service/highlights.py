@@ -2,8 +2,9 @@
 
 import html
 import re
+import string
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable
 
 from search_core.analysis import WORD, fold, is_unspaced, words
 from search_core.analyzer import Analyzer
@@ -13,7 +14,10 @@ from search_core.word_forms import WordForms
 #: In characters: two lines of a result, and the context before its first match.
 _SNIPPET = 220
 _LEAD = 70
-_NOT_ASCII = re.compile(r"[^\0-\x7f][^!-~]*")
+_ASCII = bytes(range(128))
+_ONLY_LETTERS = bytes(code if chr(code) in string.ascii_lowercase else ord(" ") for code in range(256))
+#: Up to this many characters outside ASCII are quicker to replace one by one than the whole text is to translate.
+_FEW_CHARACTERS = 24
 #: A word in Hebrew or Arabic letters. Marks and variant letters may hide its start, so each one is analysed.
 _POINTED = re.compile(r"[\u05d0-\u06ff][\u0591-\u06ff]*")
 Span = tuple[int, int]
@@ -23,7 +27,7 @@ class _Folding(dict[int, str]):
     """Folds one character to one character, so that a position in folded text holds in the original."""
 
     def __missing__(self, code: int) -> str:
-        self[code] = fold(chr(code))[:1] or " "
+        self[code] = fold(chr(code)).lower()[:1] or " "
         return self[code]
 
 
@@ -40,53 +44,71 @@ class Highlighter:
         self._analyzer = analyzer
         # Stemming changes only a word's ending, so a search for its start finds the few words worth analysing.
         terms = self._stems | self._exact
-        self._starts = {term[:2] if is_unspaced(term) else term[: max(1, min(4, len(term) - 2))] for term in terms}
+        starts = {term[:2] if is_unspaced(term) else term[: max(1, min(4, len(term) - 2))] for term in terms}
+        self._compounds = forms if rewrite.is_foreign else None
+        # A short start is inside many words. One of plain letters is sought after a space, with all else blanked out.
+        plain = set() if self._compounds else {start for start in starts if start.isascii() and start.isalpha()}
+        self._after_space = {start: f" {start}" for start in plain}
+        self._anywhere = {start: start for start in starts - plain}
+        self._lengths: dict[str, int] = {}
         self._seeks_pointed = any(map(_POINTED.match, terms))
         self._simplified = analyzer.simplified if any(map(is_unspaced, terms)) else None
-        self._compounds = forms if rewrite.is_foreign else None
 
     def whole(self, text: str) -> str:
         text = unicodedata.normalize("NFC", text)
-        return _marked(text, list(self._spans(text)), 0, len(text))
+        return _marked(text, self._spans(text, len(text)), 0, len(text))
 
     def snippet(self, text: str) -> str:
         """A line or two around the first match, or the opening if there is none."""
         text = unicodedata.normalize("NFC", text)
-        spans = self._spans(text)
-        first = next(spans, None)
-        start = 0
-        if first and first[1] > _SNIPPET - _LEAD:
-            start = text.find(" ", first[0] - _LEAD, first[0]) + 1 or max(0, first[0] - _LEAD)
-        end = _cut_point(text, start + _SNIPPET)
-        shown = [first] if first else []
-        for span in spans:
-            if span[1] > end:
-                break
-            shown.append(span)
-        end = max(end, shown[-1][1]) if shown else end
-        return "…" * (start > 0) + _marked(text, shown, start, end) + "…" * (end < len(text))
+        spans = self._spans(text, _SNIPPET)
+        start, (low, high) = 0, spans[0] if spans else (0, 0)
+        if high > _SNIPPET - _LEAD:
+            start = text.find(" ", low - _LEAD, low) + 1 or max(0, low - _LEAD)
+        end = max(_cut_point(text, start + _SNIPPET), high)
+        while spans and spans[-1][1] > end:
+            spans.pop()
+        return "…" * (start > 0) + _marked(text, spans, start, end) + "…" * (end < len(text))
 
-    def _spans(self, text: str) -> Iterator[Span]:
-        folded = (text if text.isascii() else _NOT_ASCII.sub(lambda run: run[0].translate(_FOLDING), text)).lower()
+    def _spans(self, text: str, reach: int) -> list[Span]:
+        """The first match, and all that start within `reach` characters of it."""
+        folded = _folded(text)
         if self._simplified:
             folded = folded.translate(self._simplified)
-        places = [(found, part) for part in self._starts for found in _occurrences(part, folded)]
-        if self._seeks_pointed:
-            places += [(word.start(), word[0]) for word in _POINTED.finditer(text)]
-        reached = 0
-        for at, start in sorted(places):
+        spans, reached, last = list[Span](), 0, len(text)
+        for at, start in self._places(text, folded):
+            if at > last:
+                break
             end = at
-            if is_unspaced(start):
+            if start in self._after_space and (at == 0 or text[at - 1] == " "):
+                # No word spans a space, and a page has the same few runs between spaces again and again.
+                run = text[at : text.find(" ", at) + 1 or None]
+                if run not in self._lengths:
+                    self._lengths[run] = self._sought_end(text, at) - at
+                end += self._lengths[run]
+            elif is_unspaced(start):
                 end += len(start)
             elif at == 0 or start[0] == "." or not _inside_a_word(folded, at):
-                word = WORD.match(text, at)
-                if word and self._is_sought(word[0]):
-                    end = word.end()
+                end = self._sought_end(text, at)
             if end == at and self._compounds:
                 at, end = self._compound_around(text, at, self._compounds)
-            if end > max(at, reached):
-                yield max(at, reached), end
+            if end > at and end > reached:
+                if not spans:
+                    last = at + reach
+                spans.append((max(at, reached), end))
                 reached = end
+        return spans
+
+    def _places(self, text: str, folded: str) -> list[tuple[int, str]]:
+        """In order, where a sought word may be, with the start that is there."""
+        places = _occurrences(self._anywhere, folded) if self._anywhere else []
+        if self._after_space:
+            blanked = " " + folded.encode("ascii", "replace").translate(_ONLY_LETTERS).decode()
+            places += _occurrences(self._after_space, blanked)
+        if self._seeks_pointed:
+            places += [(word.start(), word[0]) for word in _POINTED.finditer(text)]
+        places.sort()
+        return places
 
     def _compound_around(self, text: str, at: int, forms: WordForms) -> Span:
         """The span is empty unless the word there is a compound with a part that is sought."""
@@ -97,10 +119,14 @@ class Highlighter:
             return at, word.end()
         return at, at
 
-    def _is_sought(self, word: str) -> bool:
-        if not self._stems.isdisjoint(self._analyzer.word_terms(word)):
-            return True
-        return bool(self._exact) and not self._exact.isdisjoint(self._analyzer.exact_terms(word))
+    def _sought_end(self, text: str, at: int) -> int:
+        """Of the word that starts there. It is `at` itself unless that word is sought."""
+        if (word := WORD.match(text, at)) is None:
+            return at
+        is_sought = not self._stems.isdisjoint(self._analyzer.word_terms(word[0])) or (
+            self._exact and not self._exact.isdisjoint(self._analyzer.exact_terms(word[0]))
+        )
+        return word.end() if is_sought else at
 
 
 def shortened(text: str, limit: int) -> str:
@@ -122,16 +148,39 @@ def _inside_a_word(text: str, at: int) -> bool:
     return before.isalnum() and before.isdigit() == text[at].isdigit() and not is_unspaced(before)
 
 
-def _occurrences(part: str, text: str) -> Iterator[int]:
-    at = text.find(part)
-    while at >= 0:
-        yield at
-        at = text.find(part, at + 1)
+def _folded(text: str) -> str:
+    if text.isascii():
+        return text.lower()
+    encoded = text.encode(errors="replace")
+    others = set(encoded.translate(None, _ASCII).decode())
+    if len(others) > _FEW_CHARACTERS:
+        return text.translate(_FOLDING)
+    folded = encoded.lower().decode()
+    for character in others:
+        folded = folded.replace(character, _FOLDING[ord(character)])
+    return folded
+
+
+def _occurrences(needles: dict[str, str], text: str) -> list[tuple[int, str]]:
+    """Each position of a needle, with its key."""
+    found = []
+    for key, needle in needles.items():
+        at = text.find(needle)
+        while at >= 0:
+            found.append((at, key))
+            at = text.find(needle, at + 1)
+    return found
 
 
 def _marked(text: str, spans: list[Span], start: int, end: int) -> str:
+    shown = text[start:end]
+    escaped = html.escape(shown)
+    if not spans:
+        return escaped
+    escape: Callable[[str], str] = str if len(escaped) == len(shown) else html.escape
     pieces: list[str] = []
     for low, high in spans:
-        pieces += (html.escape(text[start:low]), "<mark>", html.escape(text[low:high]), "</mark>")
+        pieces += (escape(text[start:low]), "<mark>", escape(text[low:high]), "</mark>")
         start = high
-    return "".join([*pieces, html.escape(text[start:end])]).replace("</mark><mark>", "")
+    pieces.append(escape(text[start:end]))
+    return "".join(pieces).replace("</mark><mark>", "")

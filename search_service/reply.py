@@ -15,8 +15,10 @@ class Highlights(msgspec.Struct, frozen=True):
     description: str
 
 
-class Hit(Course, frozen=True, kw_only=True):
+class Hit(Course, frozen=True, kw_only=True, gc=False):
     """A course, with its description cut to a few hundred characters."""
+
+    # The garbage collector is spared the cache's thousands of hits, which can be in no cycle.
 
     score: float
     highlights: Highlights

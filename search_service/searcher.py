@@ -2,12 +2,13 @@
 
 import threading
 import uuid
+from collections.abc import Sequence
 from datetime import date
 from functools import cache, lru_cache
 
 import numpy as np
 from cachetools import LRUCache
-from msgspec.structs import asdict, replace
+from msgspec.structs import astuple, replace
 
 from concept_rl.concepts import Concepts
 from course_ranking.ordering import first_of_each_group
@@ -24,7 +25,7 @@ from search_core.view import CatalogueView
 from search_core.visibility import passing_any
 from search_service.bands import bands
 from search_service.completions import Completions
-from search_service.facets import count_facets
+from search_service.facets import FacetCounter
 from search_service.highlights import Highlighter, shortened
 from search_service.reply import FacetValue, Highlights, Hit, Reply, RewriteSummary, Suggestion
 from search_service.senses import agreeing_entities
@@ -36,6 +37,8 @@ _DESCRIPTION = 400
 _FACET_COST = 10
 #: Sets of filters whose views are kept. A site has a few, and each takes some bytes for every keyword.
 _CACHED_VIEWS = 16
+#: Lists of facets whose counters are kept. Each takes some bytes for every course.
+_CACHED_COUNTERS = 8
 
 
 class Searcher:
@@ -56,6 +59,8 @@ class Searcher:
         if settings.facets == Search().facets:
             self._facets += self.view.roles.facets
         self._bands = cache(self._new_bands)
+        self._counter = lru_cache(_CACHED_COUNTERS)(self._new_counter)
+        self._usual_counter = self._new_counter(self._facets)
         # Which run stands for a course depends on the day.
         self._cache = LRUCache[tuple[Request, date], Reply](
             settings.cache_hits, lambda reply: len(reply.hits) + _FACET_COST
@@ -122,14 +127,14 @@ class Searcher:
     def _new_bands(self, field: str) -> list[str] | None:
         return bands(field, self.bundle.columns, np.flatnonzero(self.view.visible))
 
+    def _new_counter(self, names: Sequence[str]) -> FacetCounter:
+        return FacetCounter([field_named(name, self.view.fields) for name in names], self.bundle.columns, self._bands)
+
     def _answer(self, request: Request, skip_rerank: bool, timer: StageTimer) -> Reply:
-        columns, view = self.bundle.columns, self.view
-        fields = self._facets if request.facets is None else [field_named(name, view.fields) for name in request.facets]
+        counter = self._usual_counter if request.facets is None else self._counter(request.facets)
         ranked = self.pipeline.rank(request, skip_rerank=skip_rerank, timer=timer)
-        rewrite, size = ranked.rewrite, self._settings.facet_size
-        facets = count_facets(
-            fields, ranked.matched, ranked.passing, columns, self._bands, size=size, grouped=ranked.grouped
-        )
+        rewrite, view = ranked.rewrite, self.view
+        facets = counter.count(ranked.matched, ranked.passing, size=self._settings.facet_size, grouped=ranked.grouped)
         if view.size < len(view.visible):
             facets = {field: tuple(one for one in own if self._may_list(field, one)) for field, own in facets.items()}
         return Reply(
@@ -156,19 +161,18 @@ class Searcher:
         return self.view.may_list(field, facet.value) and (facet.count > 0 or self.view.has_label(field, facet.value))
 
     def _hits(self, ranked: Ranked, request: Request) -> tuple[Hit, ...]:
-        positions = np.arange(len(ranked.runs))[request.start : request.start + request.size]
-        page = ranked.results.take(positions)
-        highlighter = Highlighter(ranked.rewrite, self.bundle.analyzer, self.bundle.word_forms)
-        parts, hits = page.parts() if request.explain else None, []
-        for at, (row, score) in enumerate(zip(page.rows.tolist(), page.scores.tolist(), strict=True)):
-            course = self.view.course(row)
+        page, results = slice(request.start, request.start + request.size), ranked.results
+        rows, scores, runs = results.rows[page].tolist(), results.scores[page].tolist(), ranked.runs[page].tolist()
+        parts = results.take(np.arange(len(results.rows))[page]).parts() if request.explain else None
+        highlighter, hits = Highlighter(ranked.rewrite, self.bundle.analyzer, self.bundle.word_forms), []
+        for at, course in enumerate(list(map(self.view.course, rows))):
             explanation = None if parts is None else {name: round(float(part[at]), 4) for name, part in parts.items()}
             hits.append(
                 Hit(
-                    **asdict(replace(course, description=shortened(course.description, _DESCRIPTION))),
-                    score=round(score, 4),
+                    *astuple(replace(course, description=shortened(course.description, _DESCRIPTION))),
+                    score=round(scores[at], 4),
                     highlights=Highlights(highlighter.whole(course.title), highlighter.snippet(course.description)),
-                    runs=int(ranked.runs[positions[at]]),
+                    runs=runs[at],
                     explanation=explanation,
                 )
             )

@@ -17,17 +17,21 @@ _MIN_SHARE = 1 / 3
 def agreeing_entities(ranked: Ranked, view: CatalogueView) -> tuple[LinkedEntity, ...]:
     """The query's entities. An ambiguous name has the sense of the best results, whatever the sort, or is left out."""
     rewrite, results = ranked.rewrite, ranked.results
-    if not rewrite.entities:
-        return ()
-    top = results.rows[np.argsort(-results.scores, kind="stable")[:_TOP]]
-    found = (_agreeing(linked, rewrite.text, top, view) for linked in rewrite.entities)
+    senses = [_senses(linked.mention, view) for linked in rewrite.entities]
+    if all(len(own) < 2 for own in senses):
+        return tuple(dict.fromkeys(rewrite.entities))
+    top = results.rows[(-results.scores).argsort(kind="stable")[:_TOP]]
+    found = (
+        linked if len(own) < 2 else _agreeing(linked, own, rewrite.text, top, view)
+        for linked, own in zip(rewrite.entities, senses, strict=True)
+    )
     return tuple(dict.fromkeys(filter(None, found)))
 
 
-def _agreeing(linked: LinkedEntity, text: str, top: Rows, view: CatalogueView) -> LinkedEntity | None:
-    knowledge, senses = view.bundle.knowledge, _senses(linked.mention, view)
-    if len(senses) < 2:
-        return linked
+def _agreeing(
+    linked: LinkedEntity, senses: list[int], text: str, top: Rows, view: CatalogueView
+) -> LinkedEntity | None:
+    knowledge = view.bundle.knowledge
     weights = 1 / np.arange(1, len(top) + 1)
     votes = {sense: weights[among(top, knowledge.courses(sense))].sum() for sense in senses}
     best = max(votes, key=votes.__getitem__)

@@ -11,7 +11,7 @@ from search_core.errors import BadRequestError
 from search_core.filters import parse_filters
 from search_core.records import write_records
 from search_service.bands import bands
-from search_service.facets import count_facets
+from search_service.facets import FacetCounter
 
 
 @pytest.fixture
@@ -41,7 +41,9 @@ def ordered(columns, sort):
 def facet(columns, field, *texts):
     rows = np.arange(len(columns.ids))
     masks = {chosen: chosen.passes(rows, columns) for chosen in parse_filters(texts, columns.labels)}
-    found = count_facets([field], rows, masks, columns, lambda one: bands(one, columns, rows), size=20, grouped=False)
+    found = FacetCounter([field], columns, lambda one: bands(one, columns, rows)).count(
+        rows, masks, size=20, grouped=False
+    )
     return {one.value: one.count for one in found[field]}
 
 

@@ -48,3 +48,10 @@ def test_the_snippet_goes_to_a_late_match():
 def test_marking_never_changes_the_text(query, text):
     bare = re.sub("</?mark>", "", highlighter(query).whole(text))
     assert bare == html.escape(text)
+
+
+@pytest.mark.parametrize("others", ["", "– “é”", "абвгдежзиклмнопрстуфхцчшщэюя"])
+def test_a_word_is_marked_alike_whatever_else_the_text_holds(others):
+    text = f"Web cobweb (web) 2web web's wéb webs, weber web {others}"
+    marked = re.findall("<mark>(.*?)</mark>", highlighter("web").whole(text))
+    assert marked == ["Web", "web", "web", "web&#x27;s", "wéb", "webs", "web"]
