@@ -62,17 +62,19 @@ class EmbeddedEngine:
         found: Any = self._searcher.search(any_slot, DEPTH)
         hits = found.hits
         best, scores = self._rows(hits), np.array([score for score, _ in hits], np.float32)
-        is_whole = found.count <= DEPTH and len(asked.slots) == 1
-        complete = best if is_whole else self._all_of(needed or [any_slot])
+        if len(asked.slots) > 1:
+            complete = self._all_of(needed or [any_slot])
+        else:
+            complete = best if found.count <= DEPTH else self._all_of([any_slot], found.count)
         near = NO_ROWS if asked.vector is None else self._vectors.within(asked.vector, asked.threshold)
         if required and len(near):
             near = near[among(near, np.sort(self._all_of(required)))]
         return Retrieval(best, scores, complete, near)
 
-    def _all_of(self, queries: list[Query]) -> Rows:
+    def _all_of(self, queries: list[Query], expected: int = _USUAL_COUNT) -> Rows:
         query = Query.const_score_query(Query.boolean_query([(Occur.Must, query) for query in queries]), 1)
-        found: Any = self._searcher.search(query, _USUAL_COUNT)
-        if found.count > _USUAL_COUNT:
+        found: Any = self._searcher.search(query, expected)
+        if found.count > expected:
             found = self._searcher.search(query, found.count, count=False)
         return self._rows(found.hits)
 

@@ -14,6 +14,8 @@ from search_core.word_forms import WordForms
 #: In characters: two lines of a result, and the context before its first match.
 _SNIPPET = 220
 _LEAD = 70
+#: No part of a compound has fewer letters.
+_MIN_PART = 3
 _ASCII = bytes(range(128))
 _ONLY_LETTERS = bytes(code if chr(code) in string.ascii_lowercase else ord(" ") for code in range(256))
 #: Up to this many characters outside ASCII are quicker to replace one by one than the whole text is to translate.
@@ -42,12 +44,14 @@ class Highlighter:
             term for one in alternatives if one.exact for term in analyzer.exact_terms(" ".join(words(one.text)))
         }
         self._analyzer = analyzer
-        # Stemming changes only a word's ending, so a search for its start finds the few words worth analysing.
         terms = self._stems | self._exact
-        starts = {term[:2] if is_unspaced(term) else term[: max(1, min(4, len(term) - 2))] for term in terms}
-        self._compounds = forms if rewrite.is_foreign else None
+        starts = set(map(_start, terms))
+        self._forms = forms if rewrite.is_foreign else None
+        # Only languages in Latin letters have their compounds split, and those letters fold to ASCII.
+        parts = (term for one in alternatives if self._forms and len(one.text) >= _MIN_PART for term in one.terms)
+        self._in_compounds = {_start(term) for term in parts if term.isascii()}
         # A short start is inside many words. One of plain letters is sought after a space, with all else blanked out.
-        plain = set() if self._compounds else {start for start in starts if start.isascii() and start.isalpha()}
+        plain = {start for start in starts - self._in_compounds if start.isascii() and start.isalpha()}
         self._after_space = {start: f" {start}" for start in plain}
         self._anywhere = {start: start for start in starts - plain}
         self._lengths: dict[str, int] = {}
@@ -90,8 +94,8 @@ class Highlighter:
                 end += len(start)
             elif at == 0 or start[0] == "." or not _inside_a_word(folded, at):
                 end = self._sought_end(text, at)
-            if end == at and self._compounds:
-                at, end = self._compound_around(text, at, self._compounds)
+            if end == at and self._forms and start in self._in_compounds:
+                at, end = self._compound_around(text, at, self._forms)
             if end > at and end > reached:
                 if not spans:
                     last = at + reach
@@ -115,7 +119,8 @@ class Highlighter:
         while at and text[at - 1].isalpha():
             at -= 1
         word = WORD.match(text, at)
-        if word and not self._stems.isdisjoint(self._analyzer.terms(" ".join(forms.parts(word[0])))):
+        parts = forms.parts(word[0]) if word and len(word[0]) >= 2 * _MIN_PART else None
+        if parts and not self._stems.isdisjoint(self._analyzer.terms(" ".join(parts))):
             return at, word.end()
         return at, at
 
@@ -127,6 +132,11 @@ class Highlighter:
             self._exact and not self._exact.isdisjoint(self._analyzer.exact_terms(word[0]))
         )
         return word.end() if is_sought else at
+
+
+def _start(term: str) -> str:
+    """Stemming changes only a word's ending, so a search for its start finds the few words worth analysing."""
+    return term[:2] if is_unspaced(term) else term[: max(1, min(4, len(term) - 2))]
 
 
 def shortened(text: str, limit: int) -> str:
