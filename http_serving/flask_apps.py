@@ -3,13 +3,13 @@
 import hmac
 import logging
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Any, TypeVar
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 import msgspec
-from flask import Flask, Response, request
+from flask import Flask, Request, Response, request
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge, UnsupportedMediaType
 
@@ -62,9 +62,9 @@ def wants_page() -> bool:
     return request.accept_mimetypes.best_match(["application/json", "text/html"]) == "text/html"
 
 
-def waited() -> float:
-    """The seconds that this request waited for a thread."""
-    return request.environ.get(WAITED, 0.0)
+def waited(asking: Request = request) -> float:
+    """The seconds that the request waited for a thread."""
+    return asking.environ.get(WAITED, 0.0)
 
 
 def check_token(token: str, variable: str) -> None:
@@ -98,6 +98,33 @@ def failure_response(error: Exception, render: Callable[[int, Fault], Response] 
     if status in (429, 503):
         response.headers["Retry-After"] = str(getattr(error, "retry_after", None) or 1)
     return response
+
+
+def add_shortcut(
+    app: Flask, endpoint: str, answer: Callable[[Request], object], headers: Callable[[Request], Mapping[str, str]]
+) -> None:
+    """Answers a GET of the endpoint's fixed path in JSON, without Flask's contexts, routing and hooks.
+
+    They take 0.3 ms once a model has run through the processor's caches. A failure still goes through them.
+    """
+    rule, usual = next(app.url_map.iter_rules(endpoint)), app.wsgi_app
+
+    def direct(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        if environ.get("PATH_INFO") != rule.rule or environ["REQUEST_METHOD"] != "GET":
+            return usual(environ, start_response)
+        asking = Request(environ)
+        asking.url_rule = rule
+        try:
+            body = msgspec.json.encode(answer(asking))
+        except Exception as error:
+            with app.request_context(environ):
+                return app.finalize_request(app.handle_user_exception(error))(environ, start_response)
+        own = [("Content-Type", "application/json"), ("Content-Length", str(len(body)))]
+        start_response("200 OK", [*own, *headers(asking).items()])
+        del environ["werkzeug.request"]  # a cycle, which would wait for the garbage collector
+        return [body]
+
+    app.wsgi_app = direct  # type: ignore[method-assign]
 
 
 def add_metrics(app: Flask) -> CollectorRegistry:

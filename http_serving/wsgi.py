@@ -9,6 +9,7 @@ import io
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -42,26 +43,46 @@ class Pool:
 
 
 class _Threads:
-    """Daemon threads, since the process would wait at exit for those of a `ThreadPoolExecutor`, however stalled."""
+    """Daemon threads, since the process would wait at exit for those of a `ThreadPoolExecutor`, however stalled.
+
+    A job goes to the thread that worked last, whose memory is still in the processor's caches.
+    """
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
-        self._jobs = SimpleQueue[_Job | None]()
+        self._lock = threading.Lock()
+        #: The inboxes of the threads that have no job, and the jobs that have no thread. One of the two is empty.
+        self._idle: list[SimpleQueue[_Job | None]] = []
+        self._waiting = deque[_Job | None]()
         for _ in range(pool.threads):
             threading.Thread(target=self._work, daemon=True).start()
 
     def run(self, function: Callable[[], T]) -> asyncio.Future[T]:
         result: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._jobs.put((function, result))
+        self._give((function, result))
         return result
 
     def close(self) -> None:
         for _ in range(self._pool.threads):
-            self._jobs.put(None)
+            self._give(None)
+
+    def _give(self, job: _Job | None) -> None:
+        with self._lock:
+            if self._idle:
+                self._idle.pop().put(job)
+            else:
+                self._waiting.append(job)
+
+    def _take(self, inbox: SimpleQueue[_Job | None]) -> _Job | None:
+        with self._lock:
+            if self._waiting:
+                return self._waiting.popleft()
+            self._idle.append(inbox)
+        return inbox.get()
 
     def _work(self) -> None:
-        rested_at = time.thread_time()
-        while job := self._jobs.get():
+        rested_at, inbox = time.thread_time(), SimpleQueue[_Job | None]()
+        while job := self._take(inbox):
             self._do(*job)
             del job  # or an idle thread would keep its last reply in memory
             if self._pool.share < 1:

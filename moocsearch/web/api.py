@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 
-from flask import Blueprint, Response, request
+from flask import Blueprint, Request, Response, request
 
 from feedback_loop.events.recorder import Recorder
 from feedback_loop.game import Answer, Game, Player
 from http_serving.flask_apps import json_body, json_response
-from moocsearch.web.openapi import describe_api
+from moocsearch.web.openapi import check_parameters, describe_api
 from moocsearch.web.parameters import path_request, repeated, search_request, whole_number
 from moocsearch.web.rate import EventRate
 from moocsearch.web.searching import answer
@@ -17,6 +17,15 @@ from search_core.settings import Server
 from search_service.concepts import explore
 from search_service.live import LiveSearcher
 from search_service.paths import plan
+from search_service.reply import Reply
+
+_SEARCH = "/api/search"
+
+
+def api_search(live: LiveSearcher, settings: Server, recorder: Recorder, asking: Request) -> Reply:
+    """It needs none of Flask's contexts or hooks."""
+    check_parameters(_SEARCH, asking.args)
+    return answer(live.current(), search_request(asking.args), asking, "api", settings, recorder)
 
 
 def api_routes(live: LiveSearcher, settings: Server, recorder: Recorder, rate: EventRate) -> Blueprint:
@@ -27,9 +36,9 @@ def api_routes(live: LiveSearcher, settings: Server, recorder: Recorder, rate: E
         recorder.check_enabled()
         return table
 
-    @routes.get("/api/search")
+    @routes.get(_SEARCH)
     def search() -> Response:
-        return json_response(answer(live.current(), search_request(request.args), "api", settings, recorder))
+        return json_response(api_search(live, settings, recorder, request))
 
     @routes.get("/api/suggest")
     def suggest() -> Response:

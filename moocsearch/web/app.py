@@ -1,11 +1,13 @@
 """The web application: its routes, its errors, and the headers of every response."""
 
-from flask import Flask, Response, request
+from functools import partial
+
+from flask import Flask, Request, Response, request
 from werkzeug.routing import BaseConverter
 
 from feedback_loop.events.recorder import Recorder
-from http_serving.flask_apps import add_metrics, failure_response, json_response, wants_page
-from moocsearch.web.api import api_routes
+from http_serving.flask_apps import add_metrics, add_shortcut, failure_response, json_response, wants_page
+from moocsearch.web.api import api_routes, api_search
 from moocsearch.web.console.routes import console_routes
 from moocsearch.web.events import event_routes
 from moocsearch.web.game_page import game_routes
@@ -15,6 +17,7 @@ from moocsearch.web.path_page import path_routes
 from moocsearch.web.rate import EventRate
 from moocsearch.web.rendering import add_editions
 from moocsearch.web.shapes import Health
+from search_core.settings import Server
 from search_service.live import LiveSearcher
 from search_service.public import PublicSearcher
 from search_service.status import StatusMetrics
@@ -41,7 +44,6 @@ def create_app(live: LiveSearcher, recorder: Recorder, *, public: bool = True) -
     app.config["MAX_CONTENT_LENGTH"] = MAX_BODY
     app.url_map.merge_slashes = False
     app.url_map.converters["id"] = _CourseId
-    add_metrics(app).register(StatusMetrics(live.status))
     rate = EventRate(live.settings.events)
     app.register_blueprint(event_routes(recorder, rate))
     app.register_blueprint(console_routes(live, recorder))
@@ -52,6 +54,9 @@ def create_app(live: LiveSearcher, recorder: Recorder, *, public: bool = True) -
         app.register_blueprint(path_routes(shown))
         app.register_blueprint(game_routes(shown, recorder))
         add_editions(app, live.home, settings)
+        search = partial(api_search, shown, settings, recorder)
+        add_shortcut(app, "api.search", search, lambda asking: _HEADERS | _cross_origin_headers(asking, settings))
+    add_metrics(app).register(StatusMetrics(live.status))  # last, so that it times the shortcut too
 
     @app.get("/healthz")
     def health() -> Response:
@@ -66,11 +71,7 @@ def create_app(live: LiveSearcher, recorder: Recorder, *, public: bool = True) -
     @app.after_request
     def add_headers(response: Response) -> Response:
         response.headers.extend(_HEADERS)
-        if settings.allow_origins and request.path.startswith("/api/"):
-            response.vary.add("Origin")
-            if "*" in settings.allow_origins or request.origin in settings.allow_origins:
-                response.access_control_allow_origin = request.origin or "*"
-                response.headers["Access-Control-Allow-Headers"] = "Content-Type"
+        response.headers.update(_cross_origin_headers(request, settings))
         return response
 
     @app.errorhandler(Exception)
@@ -80,3 +81,15 @@ def create_app(live: LiveSearcher, recorder: Recorder, *, public: bool = True) -
         )
 
     return app
+
+
+def _cross_origin_headers(asking: Request, settings: Server) -> dict[str, str]:
+    if not settings.allow_origins or not asking.path.startswith("/api/"):
+        return {}
+    if "*" not in settings.allow_origins and asking.origin not in settings.allow_origins:
+        return {"Vary": "Origin"}
+    return {
+        "Vary": "Origin",
+        "Access-Control-Allow-Origin": asking.origin or "*",
+        "Access-Control-Allow-Headers": "Content-Type",
+    }

@@ -14,6 +14,7 @@ from moocsearch.web.language import N_
 from moocsearch.web.parameters import browser_language, search_request
 from moocsearch.web.rendering import edition
 from moocsearch.web.searching import answer
+from search_core.events import Source
 from search_core.offering import providers
 from search_core.settings import Server
 from search_service.concepts import explore
@@ -50,7 +51,8 @@ def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blu
         # Without a script, the form sends spell=false with a new text too, and so names the text that it was for.
         if not asked.spell and request.args.get("spell_for", asked.text).split() != asked.text.split():
             return redirect(links.spelling_url(asked, spell=True))
-        reply = answer(searcher, asked, "typing" if "X-Typing" in request.headers else "page", settings, recorder)
+        source: Source = "typing" if "X-Typing" in request.headers else "page"
+        reply = answer(searcher, asked, request, source, settings, recorder)
         if asked.start and not reply.hits:  # a shared link can outlive the courses that filled its page
             return redirect(links.search_url(asked, start=controls.last_start(asked, reply.total)))
         page = edition()

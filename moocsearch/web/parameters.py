@@ -1,5 +1,7 @@
 """A URL's parameters, shared by the API and the pages."""
 
+from collections.abc import Mapping
+
 from flask import request
 from werkzeug.datastructures import LanguageAccept, MultiDict
 
@@ -12,17 +14,18 @@ _SWITCHES = {"true": True, "1": True, "false": False, "0": False}
 
 def search_request(arguments: MultiDict[str, str]) -> Request:
     """An empty parameter, as a form sends it, counts as absent."""
+    given = arguments.to_dict()  # a MultiDict builds an HTTP error for each name that it lacks
     return Request(
-        text=arguments.get("q", ""),
-        size=whole_number(arguments, "size", 10),
-        start=whole_number(arguments, "from", 0),
-        filters=repeated(arguments, "filter"),
-        sort=arguments.get("sort") or "relevance",
-        facets=repeated(arguments, "facet") if "facet" in arguments else None,
-        group=_switch(arguments, "group", True),
-        explain=_switch(arguments, "explain", False),
-        spell=_switch(arguments, "spell", True),
-        lang=arguments.get("lang", ""),
+        text=given.get("q", ""),
+        size=whole_number(given, "size", 10),
+        start=whole_number(given, "from", 0),
+        filters=repeated(arguments, "filter") if "filter" in given else (),
+        sort=given.get("sort") or "relevance",
+        facets=repeated(arguments, "facet") if "facet" in given else None,
+        group=_switch(given, "group", True),
+        explain=_switch(given, "explain", False),
+        spell=_switch(given, "spell", True),
+        lang=given.get("lang", ""),
     )
 
 
@@ -46,14 +49,14 @@ def repeated(arguments: MultiDict[str, str], name: str) -> tuple[str, ...]:
     return tuple(filter(None, arguments.getlist(name)))
 
 
-def whole_number(arguments: MultiDict[str, str], name: str, default: int) -> int:
+def whole_number(arguments: Mapping[str, str], name: str, default: int) -> int:
     try:
         return int(arguments.get(name) or default)
     except ValueError:
         raise BadRequestError(f"{name} must be a whole number.") from None
 
 
-def _switch(arguments: MultiDict[str, str], name: str, default: bool) -> bool:
+def _switch(arguments: Mapping[str, str], name: str, default: bool) -> bool:
     try:
         return _SWITCHES[arguments[name].lower()] if arguments.get(name) else default
     except KeyError:

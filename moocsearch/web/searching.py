@@ -1,6 +1,6 @@
 """A learner's search over HTTP: shed under overload, and logged."""
 
-from flask import request
+import flask
 
 from course_ranking.request import Request
 from feedback_loop.events.recorder import Recorder
@@ -15,9 +15,11 @@ from search_service.searcher import Searcher
 _REFUSAL_FACTOR = 10
 
 
-def answer(searcher: Searcher, asked: Request, source: Source, settings: Server, recorder: Recorder) -> Reply:
+def answer(
+    searcher: Searcher, asked: Request, request: flask.Request, source: Source, settings: Server, recorder: Recorder
+) -> Reply:
     """A search that has waited gives up its reranking first, and only then its answer."""
-    seconds, timer = waited(), StageTimer()
+    seconds, timer = waited(request), StageTimer()
     if seconds > _REFUSAL_FACTOR * settings.overload_seconds:
         raise OverloadedError("The server has more searches than it can answer. Try again in a moment.")
     reply = searcher.search(asked, skip_rerank=seconds > settings.overload_seconds, timer=timer)
@@ -26,7 +28,7 @@ def answer(searcher: Searcher, asked: Request, source: Source, settings: Server,
             reply.query_id,
             asked.text,
             [hit.id for hit in reply.hits],
-            request.args.get("client_id", "")[:100] or None,
+            request.args.to_dict().get("client_id", "")[:100] or None,
             corrected=reply.rewrite.corrected,
             total=reply.total,
             start=min(asked.start, reply.total),

@@ -109,6 +109,14 @@ def test_any_id_can_be_fetched_and_only_listed_origins_may_read(index_rows, app_
         assert client.get("/api/search", headers={"Origin": origin}).access_control_allow_origin == allowed
 
 
+@pytest.mark.parametrize(("query", "status"), [("q=art", 200), ("q=art&size=many", 400), ("q=art&filtre=a", 400)])
+def test_the_shortcut_for_searches_has_the_headers_of_the_route(sample_home, app_of, query, status):
+    client = app_of(sample_home)[0].test_client()
+    direct, routed = client.get(f"/api/search?{query}"), client.head(f"/api/search?{query}")
+    assert (direct.status_code, sorted(direct.headers)) == (status, sorted(routed.headers))
+    assert f'count{{route="api.search",status="{status}"}} 2.0' in client.get("/metrics").text
+
+
 def test_overload_sheds_reranking_and_only_then_requests(sample_home, app_of):
     client = app_of(sample_home)[0].test_client()
 
