@@ -65,10 +65,10 @@ class EmbeddedEngine:
         if len(asked.slots) > 1:
             complete = self._all_of(needed or [any_slot])
         else:
-            complete = best if found.count <= DEPTH else self._all_of([any_slot], found.count)
+            complete = np.sort(best) if found.count <= DEPTH else self._all_of([any_slot], found.count)
         near = NO_ROWS if asked.vector is None else self._vectors.within(asked.vector, asked.threshold)
         if required and len(near):
-            near = near[among(near, np.sort(self._all_of(required)))]
+            near = near[among(near, self._all_of(required))]
         return Retrieval(best, scores, complete, near)
 
     def _all_of(self, queries: list[Query], expected: int = _USUAL_COUNT) -> Rows:
@@ -76,7 +76,7 @@ class EmbeddedEngine:
         found: Any = self._searcher.search(query, expected)
         if found.count > expected:
             found = self._searcher.search(query, found.count, count=False)
-        return self._rows(found.hits)
+        return np.sort(self._rows(found.hits))
 
     def _rows(self, hits: list[tuple[float, tantivy.DocAddress]]) -> Rows:
         if self._is_in_order:

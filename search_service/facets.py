@@ -57,7 +57,7 @@ class FacetCounter:
                     field, offered, own.values if own else (), kept(own), self._columns, size, grouped
                 )
             else:
-                values = self._with_selected(listed[field], own, counts) if own else listed[field]
+                values = self._with_selected(listed.get(field, ()), own, counts) if own else listed.get(field, ())
             if values:
                 facets[field] = values
         return facets
@@ -80,6 +80,7 @@ class FacetCounter:
         return {
             field: tuple(map(FacetValue, map(name, numbers[start : min(end, start + size)]), totals[start:end]))
             for field, (start, end) in zip(self._ranges, pairwise(bounds), strict=True)
+            if start < end
         }
 
     def _with_selected(self, listed: Sequence[FacetValue], own: Filter, counts: Rows) -> tuple[FacetValue, ...]:

@@ -1,4 +1,7 @@
-"""What a search returns. The JSON API, its OpenAPI description and the Python API all use these types."""
+"""What a search returns. The JSON API, its OpenAPI description and the Python API all use these types.
+
+Those that a reply has many of can be in no cycle, and `gc=False` spares the garbage collector a cache full of them.
+"""
 
 from typing import Literal
 
@@ -8,7 +11,7 @@ from search_core.course import Course
 from search_core.rewrite import Clause, Expansion, LinkedEntity, Preference
 
 
-class Highlights(msgspec.Struct, frozen=True):
+class Highlights(msgspec.Struct, frozen=True, gc=False):
     """HTML in which the matched words are inside <mark> and all else is escaped."""
 
     title: str
@@ -18,8 +21,6 @@ class Highlights(msgspec.Struct, frozen=True):
 class Hit(Course, frozen=True, kw_only=True, gc=False):
     """A course, with its description cut to a few hundred characters."""
 
-    # The garbage collector is spared the cache's thousands of hits, which can be in no cycle.
-
     score: float
     highlights: Highlights
     #: How many matching runs of the course this hit stands for.
@@ -28,7 +29,7 @@ class Hit(Course, frozen=True, kw_only=True, gc=False):
     explanation: dict[str, float] | None = None
 
 
-class FacetValue(msgspec.Struct, frozen=True):
+class FacetValue(msgspec.Struct, frozen=True, gc=False):
     value: str
     count: int
     selected: bool = False
