@@ -18,7 +18,7 @@ from course_ranking.pipeline import Pipeline
 from feedback_loop.evaluation import compare
 from feedback_loop.events.log import EventLog
 from feedback_loop.events.visits import join
-from feedback_loop.judgements import Judgements, read_judgements
+from feedback_loop.judgements import read_judgements
 from feedback_loop.systems import System, product_system
 from indexer.progress import Progress
 from search_core.events import EventRecord, SearchRecord
@@ -69,8 +69,7 @@ def main() -> None:
     before = pipeline_of(Home.locate(arguments.home))
 
     def ndcg(system: System, keys: list[str]) -> float:
-        part = Judgements({key: judged.queries[key] for key in keys}, {key: judged.grades[key] for key in keys})
-        return compare({"": system}, part, before.bundle.columns.ids, Progress())[0].ndcg
+        return compare({"": system}, judged.only(keys), before.bundle.columns.ids, Progress())[0].ndcg
 
     def run(name: str, traffic: Callable[[Grades, int], Traffic], shown: int = 10, seeds: int = 1) -> None:
         for seed in range(seeds if arguments.only in name else 0):
@@ -84,7 +83,7 @@ def main() -> None:
                 old, new = (product_system(one)["moocsearch"] for one in (before, pipeline_of(home)))
                 print(
                     f"{name}, seed {seed}: {report.events:,} events, {report.outcome} in {report.seconds:.0f} s. "
-                    f"Impression {ndcg(old, seen):.3f} to {ndcg(new, seen):.3f} (raw click rates {raw:.3f}), "
+                    f"Seen {ndcg(old, seen):.3f} to {ndcg(new, seen):.3f} (raw click rates {raw:.3f}), "
                     f"others {ndcg(old, others):.3f} to {ndcg(new, others):.3f}"
                 )
                 print("".join(f"    {one.name}, won {one.won}: {one.detail}\n" for one in report.trials), flush=True)

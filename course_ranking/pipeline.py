@@ -1,6 +1,7 @@
 """The one pipeline behind the API, the command, the proxy, evaluation and the refresh."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 
@@ -19,7 +20,7 @@ from course_ranking.request import Request
 from course_ranking.reranking import rerank
 from course_ranking.retrieval import retrieve
 from course_ranking.runs import Standings, standing_runs
-from course_ranking.scorer import ScoredCourses, Scorer
+from course_ranking.scorer import TRAINED_FACTORS, ScoredCourses, Scorer
 from course_ranking.signals import (
     CLAUSE_SIGNALS,
     COURSE_SIGNALS,
@@ -81,6 +82,8 @@ class Pipeline:
     #: The weights of the fields and columns that are searched apart from the rest.
     separate: dict[str, float]
     multilingual: LazyEmbedder | None = None
+    #: The factors that hold on any site. Those that its refreshes have learned multiply them.
+    trained: Mapping[str, float] = field(default_factory=TRAINED_FACTORS.copy)
 
     @classmethod
     def open(
@@ -128,7 +131,10 @@ class Pipeline:
 
     @cached_property
     def scorer(self) -> Scorer:
-        return Scorer(self.ranking, self.bundle.learned.factors)
+        trained, learned = self.trained, self.bundle.learned.factors
+        return Scorer(
+            self.ranking, {name: trained.get(name, 1) * learned.get(name, 1) for name in {*trained, *learned}}
+        )
 
     @cached_property
     def prior(self) -> Scores:
@@ -157,13 +163,16 @@ class Pipeline:
         timer.end("match")
 
         # The window is the same for every page, so a page that starts beyond it can skip the model.
-        # The default relevance model reads English alone.
-        is_read = rewrite.text and not (rewrite.is_foreign and self._multilingual_for(rewrite))
-        if is_read and not sort and request.size and request.start < self.ranking.rerank_window:
-            results, order = self._reranked(rewrite.text, results, skip_rerank, degraded)
+        is_in_window = request.size and request.start < self.ranking.rerank_window
+        if self.relevance and self.ranking.rerank and is_in_window and not sort and self.is_reranked(rewrite):
+            results, order = self._reranked(rewrite.text, results, self.relevance, skip_rerank, degraded)
             results, runs = results.take(order), runs[order]
             timer.end("rerank")
         return Ranked(rewrite, matches.rows, passing, results, runs, grouped, tuple(degraded), approximate)
+
+    def is_reranked(self, rewrite: Rewrite) -> bool:
+        """The default relevance model reads English alone."""
+        return bool(rewrite.text) and not (rewrite.is_foreign and self._multilingual_for(rewrite))
 
     def match(
         self, typed: str, degraded: list[str], *, spell: bool = True, lang: str = "", timer: StageTimer | None = None
@@ -246,7 +255,7 @@ class Pipeline:
 
     def warm(self) -> None:
         """Makes the tables that only some queries need, so that no learner waits for one."""
-        self.rewriter.directory.warm()
+        self.rewriter.warm()
         _ = self._levels
         if self._multilingual and self._languages.are_several:
             self._multilingual.query("a")
@@ -283,13 +292,13 @@ class Pipeline:
         return matrix.take(np.flatnonzero(candidates.matches))
 
     def _reranked(
-        self, text: str, results: ScoredCourses, skip: bool, degraded: list[str]
+        self, text: str, results: ScoredCourses, relevance: Relevance, skip: bool, degraded: list[str]
     ) -> tuple[ScoredCourses, Rows]:
         unchanged = results, np.arange(len(results.rows))
-        if self.relevance is None or not self.ranking.rerank or len(results.rows) < 2:
+        if len(results.rows) < 2:
             return unchanged
         if skip:
             degraded.append("rerank")
             return unchanged
-        reranked = optional("rerank", degraded, rerank, text, results, self.relevance, self.scorer, self.bundle.courses)
+        reranked = optional("rerank", degraded, rerank, text, results, relevance, self.scorer, self.bundle.courses)
         return reranked or unchanged

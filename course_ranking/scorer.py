@@ -2,12 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from course_ranking.features import Feature, FeatureMatrix
 from search_core.ragged import Rows, Scores
 from search_core.settings import Ranking
+
+#: By the name of a feature, what `scripts/train` found that its default weight should be multiplied by.
+FACTORS_FILE = Path(__file__).with_name("factors.json")
+TRAINED_FACTORS = msgspec.json.decode(FACTORS_FILE.read_bytes(), type=dict[str, float])
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,7 @@ class ScoredCourses:
 
 @dataclass(frozen=True)
 class Scorer:
-    """A weighted sum. Each weight is the operator's, times the factor that a refresh has learned for the feature."""
+    """A weighted sum. Each weight is the operator's, times the factor that training has found for the feature."""
 
     ranking: Ranking
     factors: Mapping[str, float]

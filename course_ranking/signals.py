@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from course_ranking.candidates import Candidates, rows_with_codes
+from course_ranking.coverage import Coverage, coverage_of
 from course_ranking.features import Feature, Signals
 from course_ranking.preference_fit import fit
 from course_ranking.quality import Quality
@@ -20,7 +22,7 @@ from search_core.vectors import cosines, quantize, unit
 from search_core.visibility import Mask
 
 #: A course's opening says what it is about, where its closest passage may be an aside.
-_OPENING_SHARE = 0.4
+OPENING_SHARE = 0.4
 #: The English model half understands a foreign query, and the multilingual one then has its say.
 _FOREIGN_TRUST = 0.5
 #: More than all that words and meaning can add up to, so the course whose code was typed comes first.
@@ -48,6 +50,19 @@ class ClauseContext:
     clause: EnrichedClause
     candidates: Candidates
     bundle: Bundle
+
+    @cached_property
+    def coverage(self) -> Coverage | None:
+        if (table := self.bundle.term_places) is None:
+            return None
+        return coverage_of(self.clause.clause, self.candidates.rows, table, len(self.bundle.courses))
+
+    @cached_property
+    def meaning(self) -> Scores | None:
+        opening, best = self.candidates.opening_similarity, self.candidates.best_similarity
+        if opening is None or best is None:
+            return None
+        return _above_chance(best + OPENING_SHARE * (opening - best), self.bundle)
 
 
 @dataclass(frozen=True)
@@ -113,6 +128,50 @@ def bm25(context: ClauseContext) -> Scores:
     return context.candidates.bm25
 
 
+@CLAUSE_SIGNALS.add("coverage")
+def title_coverage(context: ClauseContext) -> Scores | None:
+    return context.coverage.title if context.coverage else None
+
+
+@CLAUSE_SIGNALS.add("coverage")
+def opening_coverage(context: ClauseContext) -> Scores | None:
+    return context.coverage.opening if context.coverage else None
+
+
+@CLAUSE_SIGNALS.add("coverage")
+def word_coverage(context: ClauseContext) -> Scores | None:
+    return context.coverage.anywhere if context.coverage else None
+
+
+@CLAUSE_SIGNALS.add("coverage")
+def rarest_word(context: ClauseContext) -> Scores | None:
+    return context.coverage.rarest if context.coverage else None
+
+
+@CLAUSE_SIGNALS.add("substance")
+def placeholder(context: ClauseContext) -> Scores | None:
+    substance = context.bundle.substance
+    return -substance.placeholder[context.candidates.rows] if substance else None
+
+
+@CLAUSE_SIGNALS.add("substance")
+def repeated_title(context: ClauseContext) -> Scores | None:
+    substance = context.bundle.substance
+    return -substance.repeats[context.candidates.rows] if substance else None
+
+
+@CLAUSE_SIGNALS.add("substance")
+def detail(context: ClauseContext) -> Scores | None:
+    substance = context.bundle.substance
+    return substance.detail[context.candidates.rows] if substance else None
+
+
+@CLAUSE_SIGNALS.add("substance")
+def genericness(context: ClauseContext) -> Scores | None:
+    substance = context.bundle.substance
+    return -substance.genericness[context.candidates.rows] if substance and context.meaning is not None else None
+
+
 @CLAUSE_SIGNALS.add(_CODE_WEIGHT, part="code", learnable=False)
 def code_match(context: ClauseContext) -> Scores | None:
     clause, bundle = context.clause.clause, context.bundle
@@ -123,10 +182,14 @@ def code_match(context: ClauseContext) -> Scores | None:
 
 @CLAUSE_SIGNALS.add("meaning")
 def passage_similarity(context: ClauseContext) -> Scores | None:
-    opening, best = context.candidates.opening_similarity, context.candidates.best_similarity
-    if opening is None or best is None:
-        return None
-    return _trust(context.clause) * _above_chance(best + _OPENING_SHARE * (opening - best), context.bundle)
+    return None if context.meaning is None else _trust(context.clause) * context.meaning
+
+
+@CLAUSE_SIGNALS.add("meaning")
+def long_query_similarity(context: ClauseContext) -> Scores | None:
+    """The longer a query is, the more its own vector says."""
+    length = 1 - _brevity(context.clause)
+    return None if context.meaning is None or not length else length * _trust(context.clause) * context.meaning
 
 
 @CLAUSE_SIGNALS.add("title_meaning")
@@ -225,7 +288,7 @@ def preference_fit(context: QueryContext) -> Scores | None:
     return np.sum(fits, axis=0)
 
 
-@QUERY_SIGNALS.add("language", learnable=False)
+@QUERY_SIGNALS.add("language")
 def own_language(context: QueryContext) -> Scores | None:
     """A course in another language than the query's loses, unless the query asks for a language.
 
@@ -239,7 +302,7 @@ def own_language(context: QueryContext) -> Scores | None:
     languages, owners = columns.values_of("language", context.rows)
     values = np.zeros(len(context.rows), np.float32)
     # A text such as "python" reads as English, and the English model then favours English courses by about as much.
-    values[owners] = -1 if context.is_foreign or context.language == ENGLISH else -2
+    values[owners] = -1 if context.is_foreign or context.language == ENGLISH else -4
     values[owners[languages == own - columns.ranges["language"].start]] = 0
     return values
 

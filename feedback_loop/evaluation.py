@@ -9,8 +9,9 @@ from ir_measures import RR, R, nDCG
 from numpy.typing import NDArray
 from scipy.stats import ttest_rel
 
+from course_ranking.pipeline import Pipeline
 from feedback_loop.judgements import Judgements
-from feedback_loop.systems import DEPTH, System
+from feedback_loop.systems import DEPTH, System, product_system
 from indexer.progress import Progress
 
 _MEASURES = (nDCG @ 10, RR @ 10, R @ DEPTH)
@@ -35,11 +36,7 @@ def compare(
     results = []
     first: NDArray[np.float64] | None = None
     for name, system in systems.items():
-        rankings = {}
-        with progress.counting(f"Running {name}", len(judgements.queries)) as advance:
-            for key, text in judgements.queries.items():
-                rankings[key] = [ids[row] for row in system(text)]
-                advance(1)
+        rankings = _run(name, system, judgements, ids, progress)
         ndcg, mrr, recall = _measure(rankings, judgements)
         graded = [course in judgements.grades[key] for key, ranking in rankings.items() for course in ranking[:10]]
         p = None if first is None else _p_value(first, ndcg)
@@ -47,6 +44,18 @@ def compare(
         judged = sum(graded) / max(len(graded), 1)
         results.append(SystemMetrics(name, float(ndcg.mean()), float(mrr.mean()), float(recall.mean()), judged, p))
     return results
+
+
+def ndcg_of_each(pipeline: Pipeline, judgements: Judgements, progress: Progress) -> NDArray[np.float64]:
+    ((name, system),) = product_system(pipeline).items()
+    return _measure(_run(name, system, judgements, pipeline.bundle.columns.ids, progress), judgements)[0]
+
+
+def _run(
+    name: str, system: System, judgements: Judgements, ids: Sequence[str], progress: Progress
+) -> dict[str, list[str]]:
+    queries = progress.over(f"Running {name}", list(judgements.queries.items()))
+    return {key: [ids[row] for row in system(text)] for key, text in queries}
 
 
 def _measure(rankings: dict[str, list[str]], judgements: Judgements) -> NDArray[np.float64]:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +31,10 @@ class Judgements:
     #: Only queries that have grades.
     queries: dict[str, str]
     grades: dict[str, dict[str, int]]
+
+    def only(self, keys: Iterable[str]) -> "Judgements":
+        queries = {key: self.queries[key] for key in keys}
+        return Judgements(queries, {key: self.grades[key] for key in queries})
 
     def check_against(self, course_ids: Container[str]) -> None:
         if not any(course in course_ids for graded in self.grades.values() for course in graded):

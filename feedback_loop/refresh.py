@@ -10,7 +10,7 @@ from feedback_loop.events.ballots import ballots_of
 from feedback_loop.events.log import EventLog
 from feedback_loop.events.visits import join
 from feedback_loop.judgements import Judgements, read_judgements
-from feedback_loop.learning.observations import sessions_of
+from feedback_loop.learning.observations import sessions_of, split_judged
 from feedback_loop.reports import Report, Trial, write_report
 from indexer.progress import Progress
 from indexer.revision import revise
@@ -18,6 +18,7 @@ from search_core.bundle import Bundle
 from search_core.errors import SettingsError
 from search_core.events import EventRecord, SearchRecord
 from search_core.home import Home
+from search_core.inference.card import Kind
 from search_core.inference.device import choose_device
 from search_core.settings import Settings
 from search_core.threads import without_spinning
@@ -37,15 +38,15 @@ def run_refresh(home: Home, settings: Settings, progress: Progress) -> Report:
         sessions, ballots = sessions_of(visits), ballots_of(events)
         useful = [session for session in sessions if session.has_feedback]
 
-        learned, model, trials, won = bundle.learned, None, list[Trial](), dict[str, bool]()
-        if len(useful) >= least.min_searches:
+        learned, models, trials, won = bundle.learned, dict[Kind, Path](), list[Trial](), dict[str, bool]()
+        if len(useful) >= least.min_searches or split_judged(judgements)[0]:
             progress.say("Loading the models")
             from feedback_loop.learning.contest import contest  # imports torch
 
             winner, trials = contest(home, settings, sessions, judgements, scratch, progress)
             won["ranking"] = winner is not None
             if winner:
-                learned, model = replace(winner.learned, policy=learned.policy), winner.model
+                learned, models = replace(winner.learned, policy=learned.policy), dict(winner.models)
         if len(ballots) >= least.min_rounds and Concepts.exists(bundle.folder):
             progress.say("Counting the game's votes")
             from feedback_loop.learning.concepts import learn_concepts  # imports torch
@@ -55,7 +56,7 @@ def run_refresh(home: Home, settings: Settings, progress: Progress) -> Report:
             if won["concepts"]:
                 learned = replace(learned, votes=candidate.votes, policy=candidate.policy)
 
-        version = revise(home, settings, bundle, learned, model, progress) if any(won.values()) else None
+        version = revise(home, settings, bundle, learned, models, progress) if any(won.values()) else None
         shortage = (
             f"Feedback counts for {len(useful):,} searches of the {least.min_searches:,} needed, with each client once "
             f"for each query. The game has {len(ballots):,} rounds of the {least.min_rounds:,} needed."

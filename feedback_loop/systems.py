@@ -20,7 +20,9 @@ System = Callable[[str], Sequence[int]]
 DEPTH = 100
 #: The weights that make up each stage.
 _STAGES = {
-    "words": ("words",),
+    "words": ("words", "coverage"),
+    "coverage": ("coverage",),
+    "substance": ("substance",),
     "meaning": ("meaning", "title_meaning", "neighbours"),
     "title signal": ("title_words", "title_meaning"),
     "neighbours": ("neighbours",),
@@ -45,6 +47,7 @@ def ablation_systems(pipeline: Pipeline) -> dict[str, System]:
     return {
         f"without {stage}": _ranker(pipeline.with_ranking(replace(pipeline.ranking, **dict.fromkeys(weights, 0.0))))
         for stage, weights in _STAGES.items()
+        if stage != "rerank" or pipeline.relevance
     }
 
 

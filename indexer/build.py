@@ -1,7 +1,6 @@
 """One index run: read, build a new bundle beside the served one, check it, promote it."""
 
 import gc
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -10,6 +9,7 @@ from datetime import UTC, datetime
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from typing import get_args
 
 from es_plugin.cluster.generations import Generations, document_count
 from es_plugin.embedded import write_embedded
@@ -22,26 +22,27 @@ from indexer.embedding import embed_courses
 from indexer.enrichment import enrich
 from indexer.guards import check_hiding, check_loss
 from indexer.languages import language_code
+from indexer.models import install_model
 from indexer.multilingual import write_multilingual
 from indexer.progress import Progress
 from indexer.site_source import read_site
 from indexer.sources import LoadedSources, read_sources
+from indexer.substance import measure_substance
 from indexer.word_forms import build_word_forms, stemming_languages
 from promotion.drafting import drafting
 from promotion.history import served_versions
 from promotion.switching import promote
 from search_core.analyzer import Analyzer
-from search_core.bundle import Bundle, model_folder
+from search_core.bundle import Bundle, installed_card, model_folder
 from search_core.columns import write_columns
 from search_core.corpus import Corpus
 from search_core.course import Course
+from search_core.coverage import TermPlaces
 from search_core.errors import BundleError, SourceError
 from search_core.home import Home
-from search_core.inference.card import Kind, read_card, tuned_weights
+from search_core.inference.card import Kind
 from search_core.inference.device import bulk_runner, choose_device
 from search_core.inference.embedder import Embedder
-from search_core.inference.network import Network
-from search_core.inference.store import exported
 from search_core.learned import Learned
 from search_core.manifest import Manifest, Placement, SiteCopy, seal
 from search_core.records import write_records
@@ -179,26 +180,9 @@ def _write_bundle(
 ) -> tuple[int, list[Course], list[Document]]:
     """Gives the number of courses that were embedded, the enriched courses, and their terms."""
     models = settings.models
-
-    def install(name: str, kind: Kind) -> Path:
-        tuned = _tuned(previous, name, kind)
-        if tuned and models.precision not in ("auto", read_card(tuned).precision.partition("+")[0]):
-            from search_core.inference.export import export  # imports torch
-
-            export(
-                name,
-                kind,
-                models.precision,
-                model_folder(folder, kind),
-                tuned_weights(tuned),
-                read_card(tuned).revision,
-            )
-            return model_folder(folder, kind)
-        source = tuned or exported(name, kind, models.precision, progress.say)
-        return shutil.copytree(source, model_folder(folder, kind))
-
-    embedder = Embedder(bulk_runner(install(models.embedder, "embedder"), choose_device(models.device)))
-    cross_encoder = Network.load(install(models.cross_encoder, "cross-encoder")) if models.cross_encoder else None
+    for kind in get_args(Kind):
+        install_model(kind, models, previous, folder, progress)
+    embedder = Embedder(bulk_runner(model_folder(folder, "embedder"), choose_device(models.device)))
     learned = previous.learned if previous else Learned()
     multilingual = write_multilingual(courses, models, previous, folder, progress) if models.multilingual else None
     if previous and previous.manifest.embedder.identity != embedder.card.identity:
@@ -220,6 +204,8 @@ def _write_bundle(
     documents = analysed.result()
     if placement is None:
         write_embedded(documents, folder)
+    TermPlaces.of((one["title"].split(), one["body"].split(), one["tags"].split()) for one in documents).write(folder)
+    measure_substance(courses, vectors).write(folder)
     write_records(courses, folder, "courses")
     write_columns(courses, folder)
     manifest = Manifest(
@@ -229,9 +215,10 @@ def _write_bundle(
         courses=len(courses),
         stemmer=models.stemmer,
         embedder=embedder.card,
-        cross_encoder=cross_encoder.card if cross_encoder else None,
+        query_encoder=installed_card(folder, "query-encoder"),
+        cross_encoder=installed_card(folder, "cross-encoder"),
         multilingual=multilingual,
-        calibration=calibrate(vectors, embedder, cross_encoder),
+        calibration=calibrate(vectors, folder),
         fit=enrichment.fit,
         cluster=placement,
         site=site,
@@ -250,9 +237,3 @@ def _analysed(
     forms = build_word_forms(courses, languages, separate, stemmer)
     forms.write(folder)
     return analyse(courses, languages, Analyzer(stemmer, forms.simplified), separate)
-
-
-def _tuned(previous: Bundle | None, name: str, kind: Kind) -> Path | None:
-    """The previous bundle's export of this model, if a refresh has tuned it."""
-    folder = previous and model_folder(previous.folder, kind)
-    return folder if folder and tuned_weights(folder) and read_card(folder).name == name else None

@@ -3,13 +3,15 @@
 import random
 import string
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 
 from rerank_server import relevance
-from search_core.inference.card import ModelCard
+from search_core.bundle import Bundle, installed_card, model_folder
+from search_core.inference.card import ModelCard, read_card
 from search_core.inference.embedder import Embedder
-from search_core.inference.runner import Runner
+from search_core.inference.network import Network
 from search_core.inference.store import derived
 from search_core.manifest import MIN_DEVIATIONS, Calibration
 from search_core.multilingual import Chance
@@ -24,8 +26,23 @@ _SAMPLED_COURSES = 4000
 _NONSENSE_PERCENTILE = 75
 
 
-def calibrate(vectors: Vectors, embedder: Embedder, cross_encoder: Runner | None) -> Calibration:
-    queries, nonsense = _embedded_queries(embedder.card, lambda: embedder)
+def calibrate(vectors: Vectors, bundle_folder: Path) -> Calibration:
+    """For the models that the bundle has."""
+    own = model_folder(bundle_folder, "query-encoder")
+    own = own if own.exists() else model_folder(bundle_folder, "embedder")
+    embedded = _embedded_queries(read_card(own), lambda: Embedder(Network.load(own, bulk=True)))
+    return _calibration(vectors, embedded, _rerank_spread(bundle_folder))
+
+
+def recalibrate(bundle: Bundle, embedder: Embedder) -> Calibration:
+    """For another query encoder than the bundle has."""
+    return _calibration(
+        bundle.vectors, embedder.queries(_calibration_queries()), bundle.manifest.calibration.rerank_spread
+    )
+
+
+def _calibration(vectors: Vectors, embedded: Vector, rerank_spread: float) -> Calibration:
+    queries, nonsense = np.split(embedded, 2)
     count = len(vectors.titles)
     openings = vectors.openings(np.linspace(0, count - 1, min(count, _SAMPLED_COURSES), dtype=np.int64))
     background = np.array([cosines(query, openings) for query in queries])
@@ -37,12 +54,12 @@ def calibrate(vectors: Vectors, embedder: Embedder, cross_encoder: Runner | None
         cosine_spread=spread,
         threshold=max(floor, float(np.percentile(best_of_nonsense, _NONSENSE_PERCENTILE))),
         nonsense_threshold=max(floor, _above_all(best_of_nonsense)),
-        rerank_spread=rerank_spread(cross_encoder) if cross_encoder else 1,
+        rerank_spread=rerank_spread,
     )
 
 
 def chance_similarity(vectors: Vector, card: ModelCard, embedder: Callable[[], Embedder]) -> Chance:
-    queries, nonsense = _embedded_queries(card, embedder)
+    queries, nonsense = np.split(_embedded_queries(card, embedder), 2)
     background = np.array([cosines(query, vectors[:: 1 + len(vectors) // _SAMPLED_COURSES]) for query in queries])
     mean, spread = float(background.mean()), float(background.std())
     best_of_nonsense = [float(cosines(query, vectors).max()) for query in nonsense]
@@ -56,8 +73,7 @@ def _above_all(sample: list[float]) -> float:
 
 def _embedded_queries(card: ModelCard, embedder: Callable[[], Embedder]) -> Vector:
     """The real ones, and then the nonsense."""
-    embedded = derived(lambda: embedder().queries(_calibration_queries()), card.identity, "calibration queries")
-    return embedded.reshape(2, _QUERIES, -1)
+    return derived(lambda: embedder().queries(_calibration_queries()), card.identity, "calibration queries")
 
 
 def _calibration_queries() -> list[str]:
@@ -71,5 +87,8 @@ def _calibration_queries() -> list[str]:
     return queries + [" ".join(word() for _ in range(rng.randint(1, 3))) for _ in range(_QUERIES)]
 
 
-def rerank_spread(cross_encoder: Runner) -> float:
-    return float(derived(lambda: np.array(relevance.spread(cross_encoder)), cross_encoder.card.identity, "spread"))
+def _rerank_spread(bundle_folder: Path) -> float:
+    if (card := installed_card(bundle_folder, "cross-encoder")) is None:
+        return 1
+    folder = model_folder(bundle_folder, card.kind)
+    return float(derived(lambda: np.array(relevance.spread(Network.load(folder))), card.identity, "spread"))

@@ -1,6 +1,7 @@
 """Changes what a home's bundles have learned, and leaves their courses as they are."""
 
 import shutil
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -9,15 +10,14 @@ from msgspec.structs import replace
 
 from concept_rl.concepts import Concepts
 from concept_rl.expander import Expander
-from indexer.calibration import rerank_spread
+from indexer.calibration import calibrate
 from indexer.progress import Progress
 from promotion.drafting import drafting
 from promotion.switching import promote
-from search_core.bundle import Bundle, model_folder
+from search_core.bundle import Bundle, installed_card, model_folder
 from search_core.home import Home
-from search_core.inference.card import tuned_weights
-from search_core.inference.network import Network
-from search_core.inference.store import exported
+from search_core.inference.card import ADAPTED_KINDS, Kind, is_tuned_by_site
+from search_core.inference.store import exported_for
 from search_core.learned import Learned
 from search_core.manifest import FORMAT, seal
 from search_core.settings import Settings
@@ -28,10 +28,10 @@ def revise(
     settings: Settings,
     bundle: Bundle,
     learned: Learned,
-    model: Path | None,
+    models: Mapping[Kind, Path | None],
     progress: Progress | None = None,
 ) -> str:
-    """The caller holds the home's lock. `model` is the export of another cross-encoder. A cluster's index is shared."""
+    """The caller holds the home's lock. `models` are exports that replace the bundle's. A cluster's index is shared."""
     with drafting(home, settings.engine) as folder:
         shutil.copytree(bundle.folder, folder)
         learned.write(folder)
@@ -39,11 +39,17 @@ def revise(
         manifest = replace(
             bundle.manifest, format=FORMAT, version=folder.name, created=datetime.now(UTC).replace(microsecond=0)
         )
-        if model:
-            shutil.rmtree(own := model_folder(folder, "cross-encoder"))
-            network = Network.load(shutil.copytree(model, own))
-            calibration = replace(manifest.calibration, rerank_spread=rerank_spread(network))
-            manifest = replace(manifest, cross_encoder=network.card, calibration=calibration)
+        for kind, export in models.items():
+            shutil.rmtree(model_folder(folder, kind), ignore_errors=True)
+            if export:
+                shutil.copytree(export, model_folder(folder, kind))
+        if models:
+            manifest = replace(
+                manifest,
+                query_encoder=installed_card(folder, "query-encoder"),
+                cross_encoder=installed_card(folder, "cross-encoder"),
+                calibration=calibrate(bundle.vectors, folder),
+            )
         seal(manifest, folder)
         promote(home, settings, folder.name, home.state().versions)
     return folder.name
@@ -52,10 +58,20 @@ def revise(
 def forget(home: Home, settings: Settings) -> str:
     """Promotes the served bundle without all that refreshes taught it."""
     with home.changing():
-        bundle, model = Bundle.current(home), None
-        if (card := bundle.manifest.cross_encoder) and tuned_weights(model_folder(bundle.folder, card.kind)):
-            model = exported(card.name, card.kind, settings.models.precision)
-        return revise(home, settings, bundle, Learned(), model)
+        bundle = Bundle.current(home)
+        manifest = bundle.manifest
+        # The bundle's own models, though the settings may name others for the next index run.
+        names = {
+            "embedder": manifest.embedder.name,
+            "cross_encoder": manifest.cross_encoder and manifest.cross_encoder.name,
+        }
+        models = replace(settings.models, **names)
+        stock = {
+            kind: exported_for(kind, models)
+            for kind in ADAPTED_KINDS
+            if is_tuned_by_site(model_folder(bundle.folder, kind))
+        }
+        return revise(home, settings, bundle, Learned(), stock)
 
 
 def _expand_again(bundle: Bundle, learned: Learned, folder: Path, progress: Progress) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rerank_server import relevance
 from rerank_server.batches import BatchQueue
+from search_core.adapters import shipped_adapter
 from search_core.bundle import model_folder
 from search_core.errors import NoBundleError, SettingsError
 from search_core.following import Follower
@@ -85,11 +86,13 @@ class Service:
     def _by_name(self, name: str) -> Runner:
         if not name:
             raise SettingsError("This home has no cross-encoder. Name one with --model.")
+        models = self._settings.models
+        adapter = shipped_adapter(name) if models.adapters else None
         if self.device == "cpu":
-            return Network.load(exported(name, "cross-encoder", self._settings.models.precision, log.info), bulk=True)
+            return Network.load(exported(name, "cross-encoder", models.precision, log.info, adapter), bulk=True)
         from search_core.inference.original import Original
 
-        return Original(name, "cross-encoder", self.device, half=True).trimmed()
+        return Original(name, "cross-encoder", self.device, half=True, tuned=adapter).trimmed()
 
     def _warmed(self, runner: Runner) -> LoadedModel:
         queue = BatchQueue(runner, self._settings.rerank.max_waiting, lambda size: self.observe(size))

@@ -11,15 +11,17 @@ from search_core.accents import Accents
 from search_core.analyzer import Analyzer
 from search_core.columns import Columns
 from search_core.course import Course
+from search_core.coverage import TermPlaces
 from search_core.home import Home
-from search_core.inference.card import Kind
+from search_core.inference.card import Kind, ModelCard, read_card
 from search_core.keywords import Keywords, KeywordTables
 from search_core.knowledge.base import KnowledgeBase
 from search_core.language_use import LanguageUse
 from search_core.learned import Learned
-from search_core.manifest import read_manifest, verify
+from search_core.manifest import Calibration, read_manifest, verify
 from search_core.multilingual import MultilingualVectors
 from search_core.records import Records
+from search_core.substance import Substance
 from search_core.suggestions import SuggestionIndex
 from search_core.topics import Topics
 from search_core.vectors import Vectors
@@ -50,6 +52,9 @@ class Bundle:
         self.vocabulary = Vocabulary(VocabularyTables.read(folder))
         #: Earlier bundles lack it, and state only the languages that their source did.
         self.language_use = LanguageUse.read(folder) if LanguageUse.exists(folder) else None
+        #: Earlier bundles lack these two, and are ranked without their signals.
+        self.term_places = TermPlaces.read(folder) if TermPlaces.exists(folder) else None
+        self.substance = Substance.read(folder) if Substance.exists(folder) else None
         self.learned = Learned.read(folder)
         self.keywords = Keywords(KeywordTables.read(folder), self.learned)
         self.topics = Topics.read(folder)
@@ -70,6 +75,12 @@ class Bundle:
         other.learned, other.keywords = learned, Keywords(self.keywords.tables, learned)
         return other
 
+    def calibrated(self, calibration: Calibration) -> "Bundle":
+        """As it would be with a query encoder of this scale."""
+        other = copy.copy(self)
+        other.manifest = msgspec.structs.replace(self.manifest, calibration=calibration)
+        return other
+
     @classmethod
     def current(cls, home: Home) -> "Bundle":
         return cls(home.bundle_folder(home.state().current))
@@ -77,6 +88,11 @@ class Bundle:
 
 def model_folder(bundle_folder: Path, kind: Kind) -> Path:
     return bundle_folder / "models" / kind
+
+
+def installed_card(bundle_folder: Path, kind: Kind) -> ModelCard | None:
+    folder = model_folder(bundle_folder, kind)
+    return read_card(folder) if folder.exists() else None
 
 
 def multilingual_folder(bundle_folder: Path) -> Path:

@@ -123,6 +123,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     courses: int
     stemmer: str
     embedder: ModelCard
+    #: With none, the embedder reads the queries too.
+    query_encoder: ModelCard | None = None
     cross_encoder: ModelCard | None
     multilingual: ModelCard | None = None
     calibration: Calibration
@@ -136,6 +138,10 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     separate_fields: tuple[str, ...] = ()
     #: The CRC-32 of each file.
     checksums: dict[str, int] = {}
+
+    @property
+    def query_model(self) -> ModelCard:
+        return self.query_encoder or self.embedder
 
 
 class _AnyFormat(msgspec.Struct):

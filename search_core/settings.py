@@ -11,6 +11,7 @@ from msgspec.structs import asdict, force_setattr, replace
 
 from search_core.errors import SettingsError
 from search_core.home import Home, write_atomically
+from search_core.inference.card import Kind
 from search_core.morphology import STEMMERS
 from search_core.toml_files import read_toml
 
@@ -94,6 +95,7 @@ class Models(_Section, frozen=True):
     embedder: Annotated[str, Meta(min_length=1)] = "ibm-granite/granite-embedding-small-english-r2"
     multilingual: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     cross_encoder: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    adapters: bool = True
     precision: Literal["auto", "f32", "bf16", "int8"] = "auto"
     device: Literal["auto", "cpu", "cuda"] = "auto"
     stemmer: str = "english"
@@ -102,12 +104,16 @@ class Models(_Section, frozen=True):
         if self.stemmer not in STEMMERS:
             raise ValueError(f"stemmer must be one of {', '.join(STEMMERS)}")
 
+    def name_of(self, kind: Kind) -> str:
+        return self.cross_encoder if kind == "cross-encoder" else self.embedder
+
 
 class Ranking(_Section, frozen=True):
-    """Weights of the parts of a score. A weight of 0 switches its stage off."""
+    """Weights of the parts of a score, which trained factors multiply. A weight of 0 switches its stage off."""
 
     words: Weight = 1.0
     title_words: Weight = 0.25
+    coverage: Weight = 0.3
     meaning: Weight = 0.72
     title_meaning: Weight = 0.12
     multilingual: Weight = 0.8
@@ -121,6 +127,7 @@ class Ranking(_Section, frozen=True):
     word_expansion: Weight = 0.3
     preferences: Weight = 0.8
     language: Weight = 0.5
+    substance: Weight = 0.3
     rerank: Weight = 0.25
     feedback: Weight = 1.0
     popularity: Weight = 0.3
@@ -128,9 +135,9 @@ class Ranking(_Section, frozen=True):
     availability: Weight = 0.3
     spelling: bool = True
     strictness: Annotated[float, Meta(ge=-2, le=100)] = 0.0
-    rerank_window: Annotated[int, Meta(ge=2, le=200)] = 12
-    rerank_share: Annotated[float, Meta(gt=0, le=1)] = 0.75
-    rerank_tokens: Annotated[int, Meta(ge=16, le=512)] = 16
+    rerank_window: Annotated[int, Meta(ge=2, le=200)] = 24
+    rerank_share: Annotated[float, Meta(gt=0, le=1)] = 1.0
+    rerank_tokens: Annotated[int, Meta(ge=16, le=512)] = 64
 
     @property
     def expansion(self) -> float:
@@ -162,9 +169,10 @@ class Search(_Section, frozen=True):
 class Rerank(Listener, frozen=True):
     port: Port = 8702
     threads: Threads = 64
-    #: Searches use the rerank server here. With none, they rerank in process.
+    #: Searches use the rerank server here. With none, they do not rerank unless `in_process` is set.
     url: str = ""
-    timeout: Annotated[float, Meta(gt=0, le=60)] = 0.25
+    in_process: bool = False
+    timeout: Annotated[float, Meta(gt=0, le=60)] = 0.5
     deadline: Annotated[float, Meta(gt=0, le=3600)] = 60.0
     max_documents: Annotated[int, Meta(ge=1)] = 1000
     max_waiting: Annotated[int, Meta(ge=1)] = 2000

@@ -37,7 +37,7 @@ class LoadedBundle:
     multilingual: LazyEmbedder | None
 
     def searcher(self, rules: Rules, settings: Settings, *, for_site: bool) -> Searcher:
-        embedder = Embedder(self.networks[self.bundle.manifest.embedder.identity])
+        embedder = Embedder(self.networks[self.bundle.manifest.query_model.identity])
         relevance = self._relevance(settings)
         pipeline = Pipeline.open(
             self.bundle,
@@ -61,7 +61,7 @@ class LoadedBundle:
         card, spread = self.bundle.manifest.cross_encoder, self.bundle.manifest.calibration.rerank_spread
         if settings.rerank.url:
             return RemoteRelevance(settings.rerank, spread)
-        return RelevanceModel(self.networks[card.identity], spread) if card and settings.ranking.rerank else None
+        return RelevanceModel(self.networks[card.identity], spread) if card and _reranks_in_process(settings) else None
 
 
 def load_bundle(folder: Path, settings: Settings, earlier: LoadedBundle | None = None) -> LoadedBundle:
@@ -75,8 +75,8 @@ def load_bundle(folder: Path, settings: Settings, earlier: LoadedBundle | None =
 
     manifest, ranking = read_manifest(folder), settings.ranking
     with ThreadPoolExecutor() as pool:  # the models compile while the tables are read
-        loading = [pool.submit(network, manifest.embedder, USUAL_QUERY)]
-        if manifest.cross_encoder and ranking.rerank and not settings.rerank.url:
+        loading = [pool.submit(network, manifest.query_model, USUAL_QUERY)]
+        if manifest.cross_encoder and _reranks_in_process(settings):
             loading.append(pool.submit(network, manifest.cross_encoder, (ranking.rerank_pairs, ranking.rerank_tokens)))
         bundle = Bundle(folder)
         engine = open_engine(bundle, settings.engine)
@@ -84,6 +84,10 @@ def load_bundle(folder: Path, settings: Settings, earlier: LoadedBundle | None =
         expansions = Concepts.read(folder) if Concepts.exists(folder) else None
     networks = {future.result().card.identity: future.result() for future in loading}
     return LoadedBundle(bundle, engine, networks, paths, expansions, _multilingual(bundle, earlier))
+
+
+def _reranks_in_process(settings: Settings) -> bool:
+    return bool(settings.rerank.in_process and settings.ranking.rerank and not settings.rerank.url)
 
 
 def _multilingual(bundle: Bundle, earlier: LoadedBundle | None) -> LazyEmbedder | None:

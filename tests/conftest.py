@@ -24,7 +24,7 @@ from search_core.errors import EngineError
 from search_core.home import Home
 from search_core.inference.card import read_card
 from search_core.inference.network import Network
-from search_core.inference.store import exported
+from search_core.inference.store import exported, exported_for
 from search_core.sample import SAMPLE_FILE
 from search_core.settings import Models, load_settings
 from search_service.live import LiveSearcher
@@ -66,7 +66,7 @@ def _compiling_once():
 
     @cache
     def stock(kind, bulk):
-        return load(exported(getattr(Models(), kind.replace("-", "_")), kind), bulk=bulk)
+        return load(exported_for(kind, Models()), bulk=bulk)
 
     @cache
     def stock_multilingual(bulk):
@@ -102,6 +102,11 @@ def sample_home(tmp_path_factory):
 @pytest.fixture(scope="session")
 def sample_search(sample_home):
     return moocsearch.Search(sample_home)
+
+
+@pytest.fixture(scope="module")
+def reranking_home(copy_of_sample):
+    return copy_of_sample("[rerank]\nin_process = true")
 
 
 @pytest.fixture(scope="module")

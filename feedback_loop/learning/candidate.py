@@ -1,46 +1,70 @@
-"""Trains a candidate from sessions, one part after another."""
+"""Trains a candidate from sessions and judged queries, one part after another."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from course_ranking.pipeline import Pipeline
+from feedback_loop.judgements import Judgements
 from feedback_loop.learning.boosts import learn_boosts
 from feedback_loop.learning.clicks import ClickModel, fit_clicks
-from feedback_loop.learning.examples import Example, QueryResults, example_of, results_of
-from feedback_loop.learning.gate import Gain, gain, order_of
+from feedback_loop.learning.examples import (
+    Example,
+    QueryResults,
+    example_of,
+    graded_examples,
+    has_one_vector,
+    results_of,
+)
+from feedback_loop.learning.gate import Gain, gain, judged_gain, order_of
 from feedback_loop.learning.keywords import learn_links, learn_matcher
-from feedback_loop.learning.observations import Session, Split, is_held_out, split_of
-from feedback_loop.learning.relevance import learn_relevance
+from feedback_loop.learning.observations import MIN_EXAMPLES, Session, Split, is_held_out, split_judged, split_of
+from feedback_loop.learning.query_encoder import train_query_encoder
+from feedback_loop.learning.recipes import Recipe
+from feedback_loop.learning.relevance import train_relevance
+from feedback_loop.learning.tuning import export_trainee, with_model
 from feedback_loop.learning.weights import learn_factors
 from feedback_loop.reports import Trial
 from indexer.progress import Progress
-from rerank_server.relevance import Relevance
+from search_core.adapters import shipped_adapter
 from search_core.analysis import words
 from search_core.errors import BadRequestError, ModelError
+from search_core.inference.card import Kind
 from search_core.inference.device import choose_device
+from search_core.inference.trainee import Trainee
 from search_core.learned import Learned, Popular
 from search_core.settings import Settings
 
 #: The most searched texts are learned from, and fewer of them judge each part.
 MAX_TEXTS = 5000
-_TRIAL_TEXTS = 300
+_TRIAL_TEXTS = 1000
+#: With so many held-out texts, a part that does real harm seldom leads on them by chance.
+_MANY_TEXTS = 30
+#: Of all the examples' loss together, so that much feedback moves a weight further than a little.
+_CAUTION = 0.5
+#: It serves one catalogue only, so it may move further than the shipped adapter did.
+_QUERY_RECIPE = Recipe(rate=1e-3, epochs=3, max_examples=12_000, anchor=0.04)
+_RELEVANCE_RECIPE = Recipe(rate=3e-4, epochs=2, max_examples=1000)
 
 
 @dataclass(frozen=True)
 class Candidate:
     pipeline: Pipeline
-    #: The export of a newly tuned cross-encoder.
-    model: Path | None = None
+    #: The exports of models with new adapters.
+    models: Mapping[Kind, Path] = field(default_factory=dict)
+    #: A model that the pipeline runs on torch, and that is not yet exported.
+    trainee: Trainee | None = None
 
     @property
     def learned(self) -> Learned:
         return self.pipeline.bundle.learned
 
-    def having(self, learned: Learned, relevance: Relevance | None = None) -> "Candidate":
-        pipeline = replace(self.pipeline.having(learned), relevance=relevance or self.pipeline.relevance)
-        return replace(self, pipeline=pipeline)
+    def having(self, learned: Learned) -> "Candidate":
+        return replace(self, pipeline=self.pipeline.having(learned))
+
+    def trying(self, trainee: Trainee) -> "Candidate":
+        return replace(self, pipeline=with_model(self.pipeline, trainee), trainee=trainee)
 
 
 class Training:
@@ -49,7 +73,16 @@ class Training:
     Boosts are not chosen, so once the parts are, those clients and texts teach boosts too.
     """
 
-    def __init__(self, sessions: Sequence[Session], settings: Settings, scratch: Path, progress: Progress) -> None:
+    def __init__(
+        self,
+        sessions: Sequence[Session],
+        judgements: Judgements | None,
+        settings: Settings,
+        scratch: Path,
+        progress: Progress,
+    ) -> None:
+        #: The judged queries that teach, and those that only judge.
+        self._taught, self.judging = split_judged(judgements)
         self._settings = settings
         self._scratch = scratch
         self._progress = progress
@@ -72,8 +105,10 @@ class Training:
         ranked = self._rank(best.pipeline)
         clicks, examples = self._judge(ranked, self.sessions("training"))
         general = [one for one in examples if len(one.judged) > 1 and not is_held_out(one.results.key)]
+        if self._taught:
+            general += graded_examples(best.pipeline, self._taught, self._progress)
         start = best
-        for name, learn in self._learners(general, clicks) if general else ():
+        for name, learn in self._learners(general) if general else ():
             best = self._tried(name, learn, best, clicks)
         if best is not start:  # a boost mends what the rest of the score gets wrong, and that has changed
             ranked = self._rank(best.pipeline)
@@ -107,12 +142,10 @@ class Training:
         clicks = fit_clicks(sessions, scores, self._progress)
         return clicks, [example_of(one, clicks.judgements[one.key]) for one in found if one.key in clicks.judgements]
 
-    def _learners(
-        self, examples: list[Example], clicks: ClickModel
-    ) -> Iterator[tuple[str, Callable[[Candidate], Candidate | None]]]:
+    def _learners(self, examples: list[Example]) -> Iterator[tuple[str, Callable[[Candidate], Candidate | None]]]:
         def weights(best: Candidate) -> Candidate:
             self._progress.say("Training the fusion weights")
-            factors = learn_factors(examples, clicks.slope, best.learned.factors)
+            factors = learn_factors(examples, best.learned.factors, _CAUTION)
             return best.having(replace(best.learned, factors=factors))
 
         def links(best: Candidate) -> Candidate:
@@ -126,30 +159,52 @@ class Training:
             layer = learn_matcher(examples, bare.pipeline.bundle, best.pipeline.embedder, self._device, self._progress)
             return best.having(replace(best.learned, matcher=layer))
 
-        def relevance(best: Candidate) -> Candidate | None:
-            if best.pipeline.bundle.manifest.cross_encoder is None or best.pipeline.relevance is None:
+        def query_encoder(best: Candidate) -> Candidate | None:
+            pipeline, usable = best.pipeline, list(filter(has_one_vector, examples))
+            if pipeline.embedder is None or len(usable) < MIN_EXAMPLES:
                 return None
-            model = self._scratch / "model"
-            tuned = learn_relevance(examples, best.pipeline, self._device, model, self._progress)
-            return replace(best.having(best.learned, tuned), model=model)
+            start = self._start(pipeline.bundle.manifest.embedder.name)
+            return best.trying(
+                train_query_encoder(
+                    usable, pipeline, pipeline.embedder, start, _QUERY_RECIPE, self._device, self._progress
+                )
+            )
 
-        yield from (("fusion weights", weights), ("expansion links", links))
+        def relevance(best: Candidate) -> Candidate | None:
+            pipeline, card = best.pipeline, best.pipeline.bundle.manifest.cross_encoder
+            if card is None or pipeline.relevance is None or len(examples) < MIN_EXAMPLES:
+                return None
+            start = self._start(card.name)
+            return best.trying(
+                train_relevance(examples, pipeline, card, start, _RELEVANCE_RECIPE, self._device, self._progress)
+            )
+
+        yield from (("fusion weights", weights), ("query encoder", query_encoder), ("expansion links", links))
         yield from (("semantic matcher", matcher), ("relevance model", relevance))
+
+    def _start(self, model: str) -> Path | None:
+        """Never an earlier refresh's adapter, which has already seen most of these events."""
+        return shipped_adapter(model) if self._settings.models.adapters else None
 
     def _tried(
         self, name: str, learn: Callable[[Candidate], Candidate | None], best: Candidate, clicks: ClickModel
     ) -> Candidate:
-        """A part reaches texts that nobody has typed yet, so it must also win on texts that it never saw.
-
-        It is excused from that if it changes none of them.
-        """
         try:
             if (trial := learn(best)) is None:
                 return best
+            verdict = self._verdict(name, trial.pipeline, best.pipeline, clicks)
+            winner = self._exported(trial) if verdict.won else best
         except ModelError as error:
-            self.trials.append(Trial(name, False, str(error)))
-            return best
-        new, old = (order_of(one.pipeline, self.texts) for one in (trial, best))
+            verdict, winner = Trial(name, False, str(error)), best
+        self.trials.append(verdict)
+        return winner
+
+    def _verdict(self, name: str, trial: Pipeline, best: Pipeline, clicks: ClickModel) -> Trial:
+        """A part reaches texts that nobody has typed yet, so it must win on texts that it never saw.
+
+        If it wins on the others, it is enough that it changes none of those, or leads on many of them.
+        """
+        new, old = order_of(trial, self.texts), order_of(best, self.texts)
 
         def validated(unit: str, sessions: list[Session]) -> Gain:
             counted = self._progress.over(f"Trying the {name} on other {unit}", sessions)
@@ -159,10 +214,23 @@ class Training:
         unseen = list(filter(is_held_out, keys))
         on_clients = validated("clients", self.sessions("validation", keys=keys[:_TRIAL_TEXTS]))
         on_texts = validated("texts", self.sessions("training", "validation", keys=unseen[:_TRIAL_TEXTS]))
-        harmless = len(on_texts.leads) > 0 and not on_texts.leads.any()
-        won = bool((on_texts.is_win and on_clients.leads.sum() > 0) or (harmless and on_clients.is_win))
-        self.trials.append(Trial(name, won, f"{on_clients}; {on_texts}"))
-        return trial if won else best
+        is_unchanged = len(on_texts.leads) > 0 and not on_texts.leads.any()
+        harmless = is_unchanged or (len(on_texts.leads) >= _MANY_TEXTS and on_texts.leads.sum() > 0)
+        won = (on_texts.is_win and on_clients.leads.sum() > 0) or (harmless and on_clients.is_win)
+        gains = [on_clients, on_texts] if keys else []
+        if self._taught and self.judging:
+            gains.append(on_judged := judged_gain(trial, best, self.judging, self._progress))
+            won = won or (on_judged.is_win and on_clients.leads.sum() >= 0)
+        return Trial(name, bool(won), "; ".join(map(str, gains)))
+
+    def _exported(self, candidate: Candidate) -> Candidate:
+        """The export is what would serve, so that is what the final gate judges."""
+        if (trainee := candidate.trainee) is None:
+            return candidate
+        self._progress.say(f"Exporting the {trainee.card.kind}")
+        folder = self._scratch / trainee.card.kind
+        network = export_trainee(trainee, self._settings.models.precision, folder)
+        return Candidate(with_model(candidate.pipeline, network), {**candidate.models, trainee.card.kind: folder})
 
     def _popular(self) -> Iterator[Popular]:
         """Only bare words, so that no address or other markup can be offered to others."""

@@ -6,16 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from course_ranking.pipeline import Pipeline, Ranked
-from course_ranking.request import Request
+from course_ranking.request import MAX_TEXT, Request
 from course_ranking.scorer import ScoredCourses
+from feedback_loop.judgements import Judgements
 from feedback_loop.learning.clicks import Judgement
+from indexer.progress import Progress
 from search_core.errors import MoocsearchError
+from search_core.events import query_key
 from search_core.ragged import Rows
 from search_core.rewrite import Rewrite
 from search_core.vectors import Array
 
 #: Feedback reaches this far down a ranking, besides the courses that were shown.
 DEPTH = 40
+TOP_GRADE = 3
+#: Of a grade that was given outright, and not inferred from clicks.
+_GIVEN_PRECISION = 20.0
 
 
 @dataclass(frozen=True)
@@ -40,10 +46,14 @@ class Example:
         return self.results.matches.rows[self.judged]
 
     @property
+    def sureness(self) -> Array:
+        """Of each grade, from 0 to 1."""
+        return np.sqrt(self.precisions / (1 + self.precisions))
+
+    @property
     def preferences(self) -> Array:
-        """How much surer we are that each judged course beats each other than the reverse, from 0 to 1."""
-        sure = np.sqrt(self.precisions / (1 + self.precisions))
-        return np.clip(self.grades[:, None] - self.grades, 0, 1) * np.outer(sure, sure)
+        """By how many grades each judged course beats each other, as far as we are sure of both."""
+        return np.maximum(self.grades[:, None] - self.grades, 0) * np.outer(self.sureness, self.sureness)
 
 
 def whole_ranking(pipeline: Pipeline, request: Request) -> Ranked:
@@ -69,3 +79,25 @@ def example_of(results: QueryResults, judgements: Mapping[str, Judgement]) -> Ex
     judged = {at: judgements[course] for at, course in enumerate(results.ids) if course in judgements}
     fields = np.array([(one.grade, one.surprise, one.precision) for one in judged.values()])
     return Example(results, np.array(list(judged)), *fields.T)
+
+
+def graded_examples(pipeline: Pipeline, judgements: Judgements, progress: Progress) -> list[Example]:
+    """From judged queries, on any scale of grades. If they list only relevant courses, other leaders get 0."""
+    given = [grade for grades in judgements.grades.values() for grade in grades.values()]
+    scale, lists_only_relevant = TOP_GRADE / max(*given, 1), min(given) > 0
+    examples = []
+    for key, text in progress.over("Ranking the judged queries", list(judgements.queries.items())):
+        grades = judgements.grades[key]
+        results = results_of(pipeline, query_key(text), text[:MAX_TEXT], grades)
+        if lists_only_relevant:
+            grades = dict.fromkeys(results.ids[: DEPTH // 2], 0) | grades
+        if len({grades[course] for course in results.ids if course in grades}) > 1:
+            own = {course: Judgement(scale * grade, 0, _GIVEN_PRECISION) for course, grade in grades.items()}
+            examples.append(example_of(results, own))
+    return examples
+
+
+def has_one_vector(example: Example) -> bool:
+    """Whether the query encoder read the query whole, and its vector shaped the scores."""
+    results = example.results
+    return len(results.rewrite.clauses) == 1 and bool(results.matches.matrix.column("passage_similarity").any())

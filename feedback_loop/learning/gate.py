@@ -10,13 +10,11 @@ from scipy.stats import ttest_1samp
 
 from course_ranking.pipeline import Pipeline
 from course_ranking.request import Request
-from feedback_loop.evaluation import compare
+from feedback_loop.evaluation import ndcg_of_each
 from feedback_loop.judgements import Judgements
 from feedback_loop.learning.clicks import PLACES
 from feedback_loop.learning.examples import whole_ranking
 from feedback_loop.learning.observations import Impression, Session
-from feedback_loop.reports import Trial
-from feedback_loop.systems import product_system
 from indexer.progress import Progress
 from search_core.vectors import Array
 
@@ -54,6 +52,10 @@ class Gain:
     def is_win(self) -> bool:
         return self.p < _SIGNIFICANCE
 
+    @property
+    def is_loss(self) -> bool:
+        return bool(self.leads.sum() < -_TOLERANCE * len(self.leads))
+
     def __str__(self) -> str:
         return (
             f"{self.leads.sum() / max(len(self.leads), 1):+.1%} on {len(self.leads):,} {self.unit} (p = {self.p:.2g})"
@@ -87,14 +89,10 @@ def gain(candidate: Order, incumbent: Order, sessions: Iterable[Session], attent
     return Gain(leads * len(leads) / max(sizes.sum(), 1e-9), f"held-out {unit}")
 
 
-def judged_trial(candidate: Pipeline, incumbent: Pipeline, judgements: Judgements, progress: Progress) -> Trial:
-    """The operator's grades may not cover what learners search for, so it is enough not to lose on them."""
-    own, other = (
-        compare(product_system(one), judgements, one.bundle.columns.ids, progress)[0].ndcg
-        for one in (candidate, incumbent)
-    )
-    detail = f"nDCG@10 {own:.3f} against {other:.3f} on {len(judgements.queries):,} queries"
-    return Trial("judged queries", own >= other - _TOLERANCE, detail)
+def judged_gain(candidate: Pipeline, incumbent: Pipeline, judgements: Judgements, progress: Progress) -> Gain:
+    """In nDCG@10."""
+    own, other = (ndcg_of_each(one, judgements, progress) for one in (candidate, incumbent))
+    return Gain((own - other) / max(other.mean(), 1e-9), "judged queries")
 
 
 def _value(seen: Impression, attention: Array) -> float:

@@ -8,7 +8,8 @@ from typing import Literal
 
 from course_ranking.request import MAX_TEXT
 from feedback_loop.events.visits import Visit
-from search_core.events import OPENING
+from feedback_loop.judgements import Judgements
+from search_core.events import OPENING, query_key
 
 #: No client counts for more texts than this, or for more courses of one text.
 _TEXTS_PER_CLIENT = 100
@@ -17,6 +18,8 @@ _MAX_COURSES = 50
 _FIRST = 3
 #: One fold tests, one validates and three train.
 _FOLDS = 5
+#: Fewer queries could neither train an adapter nor spare enough to test it.
+MIN_EXAMPLES = 50
 
 #: What a client's actions are for: training the parts, choosing among them, or testing the whole candidate.
 Split = Literal["training", "validation", "test"]
@@ -71,6 +74,17 @@ def sessions_of(visits: Iterable[Visit]) -> list[Session]:
 def is_held_out(name: str) -> bool:
     """A fifth of clients, or of texts. The choice never changes, so no incumbent was trained on what judges it."""
     return _fold(name) == 0
+
+
+def split_judged(judgements: Judgements | None) -> tuple[Judgements | None, Judgements | None]:
+    """Those that teach, and those that judge the result. A few queries all judge."""
+    if judgements is None:
+        return None, None
+    held = {key for key, text in judgements.queries.items() if is_held_out(query_key(text))}
+    taught = [key for key in judgements.queries if key not in held]
+    if len(taught) < MIN_EXAMPLES or not held:
+        return None, judgements
+    return judgements.only(taught), judgements.only(sorted(held))
 
 
 def split_of(client: str) -> Split:

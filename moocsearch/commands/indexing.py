@@ -104,6 +104,7 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
         facts |= {"index": manifest.cluster.index, "alias": manifest.cluster.alias}
     models = {
         "embedder": manifest.embedder,
+        "query_encoder": manifest.query_encoder,
         "cross_encoder": manifest.cross_encoder,
         "multilingual": manifest.multilingual,
     }
@@ -121,7 +122,7 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
     for name, value in facts.items():
         show(f"{name:<15}{', '.join(value) if isinstance(value, tuple) else value or 'none'}")
     for name, card in models.items():
-        show(f"{name:<15}" + (f"{card.name} ({card.precision}, agreement {card.agreement:.3f})" if card else "none"))
+        show(f"{name:<15}{card.label if card else 'none'}")
     for number, one in enumerate(earlier):
         summary = f"{counted(one.courses, 'course')} from {', '.join(one.sources)}"
         show(f"{'' if number else 'history':<15}{one.version}  {summary}")

@@ -30,7 +30,7 @@ UpstreamOption = Annotated[
 ]
 RerankOption = Annotated[
     str | None,
-    Option(envvar="MOOCSEARCH_RERANK_URL", metavar="URL", help="A rerank server to use.", show_default="in process"),
+    Option(envvar="MOOCSEARCH_RERANK_URL", metavar="URL", help="A rerank server to use.", show_default="none"),
 ]
 QuietOption = Annotated[bool, Option("--quiet", help="Print nothing unless it fails.")]
 FiltersOption = Annotated[list[str] | None, Option("--filter", metavar="FIELD:VALUE", help="Repeats.")]

@@ -7,9 +7,10 @@ from es_plugin.opening import open_engine
 from moocsearch.doctor.finding import Verdict
 from moocsearch.installation import is_serving_only
 from rerank_server.client import RemoteRelevance
+from search_core.adapters import shipped_adapter
 from search_core.bundle import Bundle, model_folder
 from search_core.errors import SkippedError
-from search_core.inference.card import ModelCard
+from search_core.inference.card import ADAPTED_KINDS, ModelCard
 from search_core.inference.device import choose_device, gpu_fault, has_nvidia
 from search_core.inference.network import Network, supports_bf16
 from search_core.settings import Engine, Models, Rerank
@@ -21,7 +22,7 @@ _RERANK_SECONDS = 5.0
 
 def check_models(bundle: Bundle, wanted: Models) -> Verdict:
     manifest = bundle.manifest
-    cards = [card for card in (manifest.embedder, manifest.cross_encoder) if card]
+    cards = [card for card in (manifest.embedder, manifest.query_encoder, manifest.cross_encoder) if card]
     for card in cards:
         if not _answers(bundle, card):
             return "fail", f'{card.name} gives no numbers here. Set models.precision to "f32" and index again.'
@@ -32,13 +33,17 @@ def check_models(bundle: Bundle, wanted: Models) -> Verdict:
         "stemmer": manifest.stemmer,
     }
     changed = [name for name, value in built.items() if getattr(wanted, name) != value]
+    expected = {kind for kind in ADAPTED_KINDS if wanted.adapters and shipped_adapter(wanted.name_of(kind))}
+    adapted = {card.kind for card in cards if card.adapter == "shipped"}
+    if not changed and adapted != expected - {card.kind for card in cards if card.adapter == "site"}:
+        changed.append("choice of adapters")
     if wanted.precision != "auto" and not all(card.precision.startswith(wanted.precision) for card in cards):
         changed.append("precision")
     if changed:
         return "warn", f"The bundle was built with another {' and '.join(changed)}. Run `moocsearch index`."
     if any(card.precision.endswith("bf16") for card in cards) and not supports_bf16():
         return "warn", "They were tuned for bf16, which this processor lacks. Run `moocsearch index` here."
-    return "ok", "Loaded and answered: " + ", ".join(f"{card.name} ({card.precision})" for card in cards) + "."
+    return "ok", "Loaded and answered: " + ", ".join(card.label for card in cards) + "."
 
 
 def check_device(wanted: Models) -> Verdict:
@@ -63,7 +68,7 @@ def check_engine(bundle: Bundle, wanted: Engine) -> Verdict:
 
 def check_rerank(settings: Rerank) -> Verdict:
     if not settings.url:
-        return "ok", "No server is set, so searches rerank in process."
+        return "ok", f"No server is set, so searches {'rerank in process' if settings.in_process else 'do not rerank'}."
     client = RemoteRelevance(replace(settings, timeout=max(settings.timeout, _RERANK_SECONDS)), 1.0)
     try:
         client.scores(_QUERY, [_TEXT], _TOKENS)
@@ -74,4 +79,4 @@ def check_rerank(settings: Rerank) -> Verdict:
 
 def _answers(bundle: Bundle, card: ModelCard) -> bool:
     network = Network.load(model_folder(bundle.folder, card.kind))
-    return bool(np.isfinite(network.run([_QUERY if card.kind == "embedder" else (_QUERY, _TEXT)], _TOKENS)).all())
+    return bool(np.isfinite(network.run([(_QUERY, _TEXT) if card.kind == "cross-encoder" else _QUERY], _TOKENS)).all())

@@ -24,7 +24,7 @@ from scipy.stats import spearmanr
 
 from search_core.disk import sync
 from search_core.errors import ModelError
-from search_core.inference.batching import Text
+from search_core.inference.batching import Feed, Text
 from search_core.inference.card import CARD_FILE, TUNED_FILE, Kind
 from search_core.inference.network import GRAPH_FILE, TOKENIZER_FILE, Network, supports_bf16
 from search_core.inference.original import Original
@@ -90,19 +90,34 @@ def _variants(original: Original, precision: str, calibration: "_SampleTexts") -
         if not is_packed:
             original.pack_word_table()
         graph = _converted(original)
-        feeds = [feed for text in calibration.texts[::2] for _, feed in original.batcher.batches([text], 128)]
-        with _silenced():
-            quantized = nncf.quantize(
-                graph,
-                nncf.Dataset(feeds),
-                model_type=nncf.ModelType.TRANSFORMER,
-                subset_size=len(feeds),
-                ignored_scope=nncf.IgnoredScope(types=["Gather"], names=_float_products(graph)),
-                advanced_parameters=AdvancedQuantizationParameters(
-                    smooth_quant_alphas=AdvancedSmoothQuantParameters(matmul=0.8)
-                ),
-            )
-        yield "int8+bf16" if supports_bf16() else "int8", quantized
+        if original.card.kind == "query-encoder":
+            yield "int8", _with_byte_weights(graph)
+        else:
+            feeds = [feed for text in calibration.texts[::2] for _, feed in original.batcher.batches([text], 128)]
+            yield "int8+bf16" if supports_bf16() else "int8", _quantized(graph, feeds)
+
+
+def _with_byte_weights(graph: openvino.Model) -> openvino.Model:
+    """The runtime then rounds each token's numbers on their own scale.
+
+    For a few tokens that is as quick as scales that are fixed beforehand, and has a third of their error.
+    """
+    with _silenced():
+        return nncf.compress_weights(graph, ignored_scope=nncf.IgnoredScope(types=["Gather"]))
+
+
+def _quantized(graph: openvino.Model, feeds: list[Feed]) -> openvino.Model:
+    with _silenced():
+        return nncf.quantize(
+            graph,
+            nncf.Dataset(feeds),
+            model_type=nncf.ModelType.TRANSFORMER,
+            subset_size=len(feeds),
+            ignored_scope=nncf.IgnoredScope(types=["Gather"], names=_float_products(graph)),
+            advanced_parameters=AdvancedQuantizationParameters(
+                smooth_quant_alphas=AdvancedSmoothQuantParameters(matmul=0.8)
+            ),
+        )
 
 
 def _float_products(graph: openvino.Model) -> list[str]:
@@ -132,7 +147,10 @@ class _SampleTexts:
         rows = sample_rows()[half::2]
         self._queries = [" ".join(row["skills"][: 1 + number % 2]) for number, row in enumerate(rows[::8])]
         courses = [f"{row['title']}. {row['description']}" for row in rows]
+        if kind == "query-encoder":  # it reads only short texts, and one at a time
+            courses = [row["title"].lower() for row in rows]
         self._paired = kind == "cross-encoder"
+        self._timed = 1 if kind == "query-encoder" else 12
         self.texts: list[Text] = [*self._queries, *courses]
         if self._paired:
             # The sample is in subject order, so each query meets its own course and that course's neighbours.
@@ -155,7 +173,7 @@ class _SampleTexts:
         times = []
         for _ in range(7):
             start = time.perf_counter()
-            model.run(self.texts[-12:], _CHECK_TOKENS)
+            model.run(self.texts[-self._timed :], _CHECK_TOKENS)
             times.append(time.perf_counter() - start)
         return min(times)
 

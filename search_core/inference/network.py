@@ -43,6 +43,7 @@ class Network(Runner):
         self._options = {
             "INFERENCE_PRECISION_HINT": "bf16" if card.precision.endswith("bf16") and supports_bf16() else "f32",
             "PERFORMANCE_HINT": "THROUGHPUT" if bulk else "LATENCY",
+            "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128,
             # Pinned threads of two models, or of two processes, would queue for the same cores.
             "ENABLE_CPU_PINNING": False,
         }

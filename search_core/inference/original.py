@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-import safetensors.torch
 import torch
 import transformers
 from huggingface_hub import try_to_load_from_cache
@@ -15,16 +14,16 @@ from numpy.typing import NDArray
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from tokenizers import Tokenizer
 
+from search_core.adapters import shipped_adapter
 from search_core.errors import ModelError
 from search_core.inference.batching import INPUTS, Batcher, Feed
 from search_core.inference.card import Kind, ModelCard
+from search_core.inference.lora import merge
 from search_core.inference.runner import Runner
-
-_OUTPUTS = {"embedder": "sentence_embedding", "cross-encoder": "scores"}
 
 
 class Original(Runner):
-    """`tuned` is a file of weights that replace the model's own. `half` is for a GPU that does not train."""
+    """`tuned` is the file of an adapter to merge. `half` is for a GPU that does not train."""
 
     def __init__(
         self,
@@ -37,8 +36,8 @@ class Original(Runner):
         tuned: Path | None = None,
     ) -> None:
         self._model = _load(name, revision or None, kind, device, half).requires_grad_(False)
-        if tuned and self._model.load_state_dict(safetensors.torch.load_file(tuned), strict=False).unexpected_keys:
-            raise ModelError(f"The tuned weights no longer fit {name}. Run `moocsearch refresh --forget`.")
+        if tuned:
+            merge(tuned, self._model)
         self._device = device
         tokenizer = self._model.tokenizer
         prompts = self._model.prompts
@@ -48,13 +47,16 @@ class Original(Runner):
             max_tokens=min(self._model.max_seq_length or 512, 512),
             pad_id=tokenizer.pad_token_id or 0,
             revision=revision or _cached_revision(self._model[0].auto_model.name_or_path),
+            adapter="" if tuned is None else "shipped" if tuned == shipped_adapter(name) else "site",
             query_prompt=prompts.get("query") or "",
             document_prompt=prompts.get("document") or prompts.get("passage") or "",
         )
         self.inputs = [key for key in INPUTS if key in tokenizer("a")]
         self.tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
         self.batcher = Batcher(self.tokenizer, self.card, self.inputs, device)
-        self._module = _Positional(self._model, self.inputs, _OUTPUTS[kind]).eval()
+        self._module = _Positional(
+            self._model, self.inputs, "scores" if kind == "cross-encoder" else "sentence_embedding"
+        ).eval()
         self.width = self.infer(next(self.batcher.batches(["a"], 8))[1]).shape[1]
 
     def infer(self, feed: Feed) -> NDArray[np.float32]:
@@ -70,14 +72,6 @@ class Original(Runner):
 
     def forward(self, feed: Feed) -> torch.Tensor:
         return self._module(*(torch.as_tensor(array, device=self._device) for array in feed.values()))
-
-    def upper_weights(self) -> dict[str, torch.Tensor]:
-        """The last third, made trainable."""
-        named = list(self._model.named_parameters())
-        return {name: weights.requires_grad_() for name, weights in named[2 * len(named) // 3 :]}
-
-    def save_upper_weights(self, path: Path) -> None:
-        safetensors.torch.save_file(self.upper_weights(), path)
 
     def streams(self) -> int:
         return 2  # one batch is padded and copied while the other runs
@@ -146,10 +140,11 @@ def _local_first(
     name: str, revision: str | None, kind: Kind, device: str, options: dict[str, object]
 ) -> torch.nn.Module:
     """By its name alone, even a cached model is looked up on the hub."""
-    load = partial(SentenceTransformer if kind == "embedder" else CrossEncoder, name, revision=revision, device=device)
+    is_paired = kind == "cross-encoder"
+    load = partial(CrossEncoder if is_paired else SentenceTransformer, name, revision=revision, device=device)
     with suppress(Exception):  # a copy that is missing or partial fails in many ways, and the hub mends each
         # Weights that another library cached lack the list of modules, and would be pooled wrongly without a word.
-        if kind != "embedder" or Path(name).is_dir() or try_to_load_from_cache(name, "modules.json", revision=revision):
+        if is_paired or Path(name).is_dir() or try_to_load_from_cache(name, "modules.json", revision=revision):
             return load(model_kwargs=dict(options), local_files_only=True)
     return load(model_kwargs=options)
 

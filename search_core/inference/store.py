@@ -14,17 +14,25 @@ from filelock import FileLock
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
+from search_core.adapters import shipped_adapter
 from search_core.disk import naming_full_disk
 from search_core.home import write_atomically
-from search_core.inference.card import CARD_FILE, Kind
+from search_core.inference.card import ADAPTED_KINDS, CARD_FILE, Kind
+from search_core.settings import Models
 
 #: Raise this when an export would come out differently.
 _RECIPE = 2
 
 
-def exported(name: str, kind: Kind, precision: str = "auto", say: Callable[[str], None] = lambda _: None) -> Path:
+def exported(
+    name: str,
+    kind: Kind,
+    precision: str = "auto",
+    say: Callable[[str], None] = lambda _: None,
+    adapter: Path | None = None,
+) -> Path:
     """The folder of the export of a hub name or model folder for this processor, made on first use."""
-    folder = cache_folder() / "models" / _key(name, kind, precision)
+    folder = cache_folder() / "models" / _key(name, kind, precision, adapter)
     if (folder / CARD_FILE).exists():
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -35,8 +43,17 @@ def exported(name: str, kind: Kind, precision: str = "auto", say: Callable[[str]
 
             shutil.rmtree(folder, ignore_errors=True)
             with naming_full_disk(folder.parent):
-                export(name, kind, precision, folder)
+                export(name, kind, precision, folder, adapter)
     return folder
+
+
+def exported_for(kind: Kind, models: Models, say: Callable[[str], None] = lambda _: None) -> Path | None:
+    """The export that these settings ask for, with its shipped adapter. There is no query encoder without one."""
+    name = models.name_of(kind)
+    adapter = shipped_adapter(name) if models.adapters and kind in ADAPTED_KINDS else None
+    if not name or (kind == "query-encoder" and adapter is None):
+        return None
+    return exported(name, kind, models.precision, say, adapter)
 
 
 def derived(make: Callable[[], NDArray[Any]], *facts: object) -> NDArray[Any]:
@@ -55,9 +72,9 @@ def cache_folder() -> Path:
     return Path(os.environ.get("MOOCSEARCH_CACHE") or user_cache_path("moocsearch"))
 
 
-def _key(name: str, kind: Kind, precision: str) -> str:
+def _key(name: str, kind: Kind, precision: str, adapter: Path | None) -> str:
     files = sorted(path for path in Path(name).rglob("*") if path.is_file())
     stamps = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
     capabilities = openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
     facts = (_RECIPE, name, stamps, kind, precision, openvino.get_version(), capabilities)
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:20]
+    return hashlib.sha256(repr(facts).encode() + (adapter.read_bytes() if adapter else b"")).hexdigest()[:20]

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 import moocsearch
+from course_ranking.request import Request
 from rerank_server.relevance import RelevanceModel
 from search_core.inference.embedder import Embedder
 from search_core.sample import sample_rows
@@ -16,8 +17,41 @@ def test_every_course_comes_first_for_its_title(sample_search):
     assert missed == []
 
 
-def test_the_explanation_adds_up_and_scores_fall_down_the_list(sample_search):
-    reply = sample_search.search("learn to program", size=40, explain=True)
+@pytest.fixture(scope="module")
+def reranking_search(reranking_home):
+    return moocsearch.Search(reranking_home)
+
+
+def test_by_default_a_search_does_not_rerank_and_only_its_adapted_query_encoder_is_loaded(sample_search):
+    reply = sample_search.search("learn to program", explain=True)
+    assert "rerank" not in reply.hits[0].explanation and reply.degraded == ()
+    assert [network.card.adapter for network in sample_search._live._loaded.networks.values()] == ["shipped"]
+
+
+@pytest.mark.parametrize("part", ["words", "coverage", "substance"])
+def test_an_operators_weight_scales_a_trained_part_or_switches_it_off(sample_search, part):
+    pipeline = sample_search._live.current().pipeline
+
+    def parts(times):
+        ranking = replace(pipeline.ranking, **{part: times * getattr(pipeline.ranking, part)})
+        results = pipeline.with_ranking(ranking).rank(Request("music theory", group=False)).results
+        return results.take(results.rows.argsort()).parts()
+
+    assert parts(1)[part].any() and parts(2)[part] == pytest.approx(2 * parts(1)[part])
+    assert part not in parts(0)
+
+
+def test_a_placeholder_ranks_below_a_course_on_the_subject(index_rows):
+    about = "Marine biology: life in the oceans."
+    titles = ["Thesis Research in Marine Biology", "Marine Biology of the Reefs", "Tax Law"]
+    rows = [{"id": str(n), "title": title, "description": about * (n < 2)} for n, title in enumerate(titles)]
+    first, second = moocsearch.Search(index_rows(rows)).search("marine biology", explain=True).hits[:2]
+    assert (first.id, second.id) == ("1", "0")
+    assert first.explanation["substance"] > second.explanation["substance"]
+
+
+def test_the_explanation_adds_up_and_scores_fall_down_the_list(reranking_search):
+    reply = reranking_search.search("learn to program", size=40, explain=True)
     assert [hit.score for hit in reply.hits] == sorted((hit.score for hit in reply.hits), reverse=True)
     for hit in reply.hits:
         assert sum(hit.explanation.values()) == pytest.approx(hit.score, abs=1e-3)
@@ -40,7 +74,7 @@ def test_the_prior_settles_ties_and_is_adjustable(index_rows):
         return [hit.id for hit in moocsearch.Search(home).search("watercolour painting").hits]
 
     assert order() == ["loved", "plain", "archived", "famous"]
-    (home / "moocsearch.toml").write_text("[ranking]\npopularity = 0\nrating = 0\navailability = 0\nrerank = 0")
+    (home / "moocsearch.toml").write_text("[ranking]\npopularity = 0\nrating = 0\navailability = 0")
     assert order() == ["archived", "plain", "loved", "famous"]
 
 
@@ -53,9 +87,9 @@ def test_strictness_narrows_the_matches_by_meaning(sample_home, sample_search, t
 @pytest.mark.parametrize(
     ("stage", "model", "method"), [("rerank", RelevanceModel, "scores"), ("meaning", Embedder, "query")]
 )
-def test_a_failed_stage_is_skipped_reported_and_not_cached(sample_search, monkeypatch, stage, model, method):
+def test_a_failed_stage_is_skipped_reported_and_not_cached(reranking_search, monkeypatch, stage, model, method):
     def ask():
-        return sample_search.search("python", filters=["price:free"], size=len(stage))
+        return reranking_search.search("python", filters=["price:free"], size=len(stage))
 
     with monkeypatch.context() as patch:
         patch.setattr(model, method, lambda *_: 1 / 0)

@@ -9,13 +9,16 @@ from course_ranking import signals
 from course_ranking.features import Signals
 from course_ranking.quality import Quality
 from course_ranking.signals import CourseContext, QueryContext
+from query_rewriter.enrichment import EnrichedClause
 from query_rewriter.expansion import ExpandedCourses
 from search_core.analysis import code_key
 from search_core.columns import Columns, write_columns
 from search_core.course import Course
+from search_core.coverage import TermPlaces
 from search_core.events import query_key
 from search_core.learned import Learned
-from search_core.rewrite import Preference
+from search_core.rewrite import Alternative, Clause, Preference, Slot
+from search_core.substance import Substance
 from search_core.topics import Topics
 
 ROWS = np.arange(4)
@@ -65,6 +68,80 @@ def test_openness(courses):
 
 def test_bm25(context, clause):
     assert signals.bm25(context(clause(), bm25=[1, 0, 0.5, 0])) == about(1, 0, 0.5, 0)
+
+
+@pytest.fixture
+def with_places(bundle):
+    """Of the four courses, three have "violin" and one has "baroque", so the second word counts for more."""
+    filler = ["word"] * 40
+    bundle.term_places = TermPlaces.of(
+        [
+            (["violin"], ["violin", *filler], []),
+            (["cello"], ["cello", "violin", *filler, "baroque"], []),
+            (["viola"], ["viola", *filler], ["violin"]),
+            (["algebra"], ["algebra"], []),
+        ]
+    )
+
+
+def test_title_coverage(with_places, context, clause):
+    assert signals.title_coverage(context(clause())) == about(1, 0, 0, 0)
+    assert signals.title_coverage(context(clause("baroque violin"))) == about(0.07, 0, 0, 0)
+
+
+def test_opening_coverage(with_places, context, clause):
+    assert signals.opening_coverage(context(clause())) == about(1, 1, 0, 0)
+
+
+def test_word_coverage(with_places, context, clause):
+    assert signals.word_coverage(context(clause("baroque violin"))) == about(0.07, 1, 0.07, 0)
+    assert signals.word_coverage(context(clause("zither"))) == about(0, 0, 0, 0)
+
+
+def test_rarest_word(with_places, context, clause):
+    assert signals.rarest_word(context(clause("violin baroque"))) == about(0, 1, 0, 0)
+
+
+def test_an_alternative_covers_its_word_only_with_all_its_terms(with_places, context):
+    slot = Slot((Alternative("vla", ("vla",)), Alternative("viola violin", ("viola", "violin"), "synonym")))
+    assert signals.word_coverage(context(EnrichedClause(Clause("vla", (slot,))))) == about(0, 0, 1, 0)
+
+
+@pytest.fixture
+def with_substance(bundle):
+    bundle.substance = Substance(*np.float32([[1, 0.5, 0, 0], [0, 0, 2, 0], [0, 1, 1, 0.5], [2, 0, 0, -1]]))
+
+
+def test_placeholder(with_substance, context, clause):
+    assert signals.placeholder(context(clause())) == about(-1, -0.5, 0, 0)
+
+
+def test_repeated_title(with_substance, context, clause):
+    assert signals.repeated_title(context(clause())) == about(0, 0, -2, 0)
+
+
+def test_detail(with_substance, context, clause):
+    assert signals.detail(context(clause())) == about(0, 1, 1, 0.5)
+
+
+def test_genericness(with_substance, context, clause):
+    alike = np.float32([1, 1, 1, 1])
+    assert signals.genericness(context(clause(), opening_similarity=alike, best_similarity=alike)) == about(-2, 0, 0, 1)
+    assert signals.genericness(context(clause(vector=None))) is None
+
+
+def test_an_earlier_bundle_has_no_signal_of_coverage_or_substance(bundle, context, clause):
+    bundle.term_places = bundle.substance = None
+    own = [
+        one for feature, one in signals.CLAUSE_SIGNALS.functions.items() if feature.part in ("coverage", "substance")
+    ]
+    assert [signal(context(clause())) for signal in own] == [None] * 8
+
+
+def test_long_query_similarity(context, clause):
+    similarity = dict.fromkeys(["opening_similarity", "best_similarity"], np.float32([1, 0.6, 0.2, 0]))
+    assert signals.long_query_similarity(context(clause(LONG_QUERY), **similarity)) == about(4, 2, 0, -1)
+    assert signals.long_query_similarity(context(clause(), **similarity)) is None
 
 
 def test_code_match(context, clause):
@@ -152,7 +229,7 @@ def test_own_language(bundle, tmp_path):
     write_columns([Course(str(row), "Violin", language=one) for row, one in enumerate(languages)], tmp_path)
     bundle.columns = Columns(tmp_path)
     assert signals.own_language(query(bundle, language="French", is_foreign=True)) == about(0, 0, -1, 0)
-    assert signals.own_language(query(bundle, language="French")) == about(0, 0, -2, 0)
+    assert signals.own_language(query(bundle, language="French")) == about(0, 0, -4, 0)
     assert signals.own_language(query(bundle, language="English")) == about(-1, 0, 0, 0)
     asked = {Preference("in English", None, None, "violin", "language", "English"): ROWS[:0]}
     assert signals.own_language(query(bundle, preferences=asked, language="French")) is None

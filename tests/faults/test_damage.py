@@ -47,7 +47,7 @@ def test_a_server_keeps_its_bundle_and_a_rollback_mends_the_home(home, caplog, n
 @pytest.mark.parametrize("content", [b"", b'{"current": "\xff"}', b'{"current": "20200101-000000-0000"}'])
 def test_indexing_mends_a_damaged_state_and_keeps_what_was_learned(home, content):
     bundle, boosts = Bundle.current(home), {"honey": {"bees": 1.0}}
-    version = revise(home, Settings(), bundle, replace(bundle.learned, boosts=boosts), None)
+    version = revise(home, Settings(), bundle, replace(bundle.learned, boosts=boosts), {})
     # Two bundles of one second have no order.
     home.promote(State(version))
     search = moocsearch.Search(home.path)

@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from feedback_loop import reference
-from search_core.inference.store import exported
+from search_core.inference.card import ADAPTED_KINDS
+from search_core.inference.store import exported, exported_for
 from search_core.settings import Models
 
 PROGRAM = """
@@ -20,7 +21,8 @@ sys.addaudithook(refuse)
 
 import numpy as np
 from feedback_loop.learning.examples import Example, results_of
-from feedback_loop.learning.relevance import tune
+from feedback_loop.learning.recipes import Recipe
+from feedback_loop.learning.relevance import train_relevance
 from indexer.progress import Progress
 from moocsearch.cli import app
 from moocsearch.commands import serving
@@ -39,8 +41,8 @@ run("evaluate", "--queries", "queries.jsonl", "--qrels", "qrels.tsv")
 pipeline = LiveSearcher(Home.locate("home"), Settings()).current().pipeline
 grades = np.array([0.0, 3])
 example = Example(results_of(pipeline, "music", "music", ()), np.arange(2), grades, grades, np.full(2, 9.0))
-model = Original(Models().cross_encoder, "cross-encoder")
-tune(model, [example], pipeline.bundle, pipeline.ranking, Path("weights"), Progress())
+card = pipeline.bundle.manifest.cross_encoder
+train_relevance([example], pipeline, card, None, Recipe(1e-4, 1, 1), "cpu", Progress())
 Original(Models().embedder, "embedder")
 serving.show = lambda _: os.kill(os.getpid(), signal.SIGTERM)
 run("rerank-server", "--port", "0")
@@ -52,8 +54,9 @@ assert not attempts, attempts
 def test_with_the_models_on_the_disk_nothing_connects_out_or_leaks_at_exit(tmp_path):
     for name in (Models().embedder, Models().multilingual, reference.EMBEDDER):
         exported(name, "embedder")
-    for name in (Models().cross_encoder, reference.CROSS_ENCODER):
-        exported(name, "cross-encoder")
+    for kind in ADAPTED_KINDS:
+        exported_for(kind, Models())
+    exported(reference.CROSS_ENCODER, "cross-encoder")
     (tmp_path / "courses.csv").write_text("id,title\n1,Music theory\n2,Music history\n3,Tax law\n")
     (tmp_path / "queries.jsonl").write_text(json.dumps({"_id": "q", "text": "music"}))
     (tmp_path / "qrels.tsv").write_text("q\t1\t3\n")

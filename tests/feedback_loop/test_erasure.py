@@ -56,7 +56,7 @@ def files_with(home, text):
 
 @pytest.fixture
 def home(copy_of_sample):
-    return Home(copy_of_sample("[ranking]\nrerank = 0"))
+    return Home(copy_of_sample())
 
 
 @pytest.fixture
@@ -144,7 +144,7 @@ def taught(home, log):
         factors={"words": 2.0},
     )
     for _ in range(2):
-        revise(home, load_settings(home), Bundle.current(home), learned, None)
+        revise(home, load_settings(home), Bundle.current(home), learned, {})
     typed = [(text, number) for text, count in counts.items() for number in range(count)]
     log.add(SearchRecord, [search(f"{text}{number}", text, log.hashed(f"{number}")) for text, number in typed])
     return learned

@@ -65,7 +65,7 @@ def test_a_search_is_logged_with_what_it_showed(client, stored):
     assert list(search.query_response_hit_ids) == [hit["id"] for hit in reply["hits"]]
     attributes = search.query_attributes
     assert (attributes.key, attributes.start, attributes.total) == ("programming", 2, reply["total"])
-    assert attributes.milliseconds.keys() == {"rewrite", "match", "rerank", "present", "total"}
+    assert attributes.milliseconds.keys() == {"rewrite", "match", "present", "total"}
 
 
 def test_a_retry_is_stored_once_and_another_click_is_not_a_retry(client, stored):

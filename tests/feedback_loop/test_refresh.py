@@ -16,30 +16,33 @@ from benchmarks.learners import CLICK, simulate
 from course_ranking.request import Request
 from feedback_loop.events.log import EventLog
 from feedback_loop.events.visits import join
+from feedback_loop.judgements import Judgements
 from feedback_loop.learning.boosts import learn_boosts
 from feedback_loop.learning.candidate import Candidate, Training
 from feedback_loop.learning.clicks import fit_clicks
 from feedback_loop.learning.examples import Example, results_of
 from feedback_loop.learning.keywords import learn_links, learn_matcher
-from feedback_loop.learning.observations import Impression, Session, sessions_of, split_of
-from feedback_loop.learning.relevance import tune
+from feedback_loop.learning.observations import Impression, Session, sessions_of, split_judged, split_of
+from feedback_loop.learning.query_encoder import train_query_encoder
+from feedback_loop.learning.recipes import Recipe
+from feedback_loop.learning.relevance import train_relevance
+from feedback_loop.learning.tuning import export_trainee
 from feedback_loop.reports import read_reports
 from indexer.progress import Progress
 from indexer.revision import forget, revise
 from rerank_server.service import Service
+from search_core.adapters import shipped_adapter
 from search_core.analysis import words
 from search_core.bundle import Bundle
 from search_core.events import EventRecord, SearchRecord
 from search_core.home import Home
-from search_core.inference.export import export
-from search_core.inference.original import Original
 from search_core.learned import Learned
 from search_core.sample import sample_rows
-from search_core.settings import Settings, load_settings
+from search_core.settings import Rerank, Settings, load_settings
 from search_service.live import LiveSearcher
 from tests.counting import Counting
 
-NO_MODEL = "[ranking]\nrerank = 0"
+IN_PROCESS = Settings(rerank=Rerank(in_process=True))
 TEXTS = ["programming", "music", "history", "business", "health", "mathematics", "writing", "data science"]
 
 
@@ -74,7 +77,7 @@ def contrary(sample_search):
 
 @pytest.fixture(scope="module")
 def taught(copy_of_sample, visit, contrary):
-    home = copy_of_sample(NO_MODEL)
+    home = copy_of_sample()
     search = moocsearch.Search(home)
     visit(home, contrary, 3000)
     visit(home, {"guitar chords for zyxwv": {}, "world history": {}}, 60, click=[0.9] * 4, seed=1)
@@ -139,7 +142,7 @@ def test_links_and_the_matcher_change_only_the_matches_that_expansion_adds(lesso
 
 
 def test_the_clients_of_the_final_gate_neither_teach_nor_choose_anything(taught, copy_of_sample, tmp_path):
-    log, home = EventLog(Home(taught[0]), Settings()), Home(copy_of_sample(NO_MODEL))
+    log, home = EventLog(Home(taught[0]), Settings()), Home(copy_of_sample())
     settings = load_settings(home)
     pipeline = LiveSearcher(home, settings).current().pipeline
     sessions = sessions_of(join(log.read(SearchRecord), log.read(EventRecord))[0])
@@ -151,7 +154,7 @@ def test_the_clients_of_the_final_gate_neither_teach_nor_choose_anything(taught,
             )
 
         given = [opposite(one) if split_of(one.client) == contrary_split else one for one in sessions]
-        training = Training(given, settings, tmp_path, Progress())
+        training = Training(given, None, settings, tmp_path, Progress())
         learned = training.train(pipeline)[0].learned
         return training.trials, learned.boosts, learned.factors, learned.links
 
@@ -205,16 +208,15 @@ def test_the_same_events_win_nothing_twice_and_outlive_a_reindex_until_forgotten
 
 
 def test_judged_queries_can_veto(copy_of_sample, visit, contrary, tmp_path):
-    visit(home := copy_of_sample(NO_MODEL), contrary, 800)
-    (tmp_path / "q.jsonl").write_text("\n".join(json.dumps({"_id": n, "text": t}) for n, t in enumerate(contrary)))
-    (tmp_path / "g.tsv").write_text("".join(f"{n}\t{next(iter(g))}\t3\n" for n, g in enumerate(contrary.values())))
-    report = moocsearch.refresh(home, queries=tmp_path / "q.jsonl", qrels=tmp_path / "g.tsv")
+    visit(home := copy_of_sample(), contrary, 800)
+    firsts = {text: {next(iter(grades)): 3} for text, grades in contrary.items()}
+    report = moocsearch.refresh(home, **judged(firsts, tmp_path))
     assert [(one.name, one.won) for one in report.trials[-2:]] == [("held-out events", True), ("judged queries", False)]
     assert (report.outcome, Home(home).state().current) == ("rejected", report.incumbent)
 
 
 def test_random_clicks_and_a_flood_from_one_client_promote_nothing(copy_of_sample, visit, contrary):
-    visit(home := copy_of_sample(NO_MODEL), contrary, 1000, click=[0.3] * 4, thumbs=False)
+    visit(home := copy_of_sample(), contrary, 1000, click=[0.3] * 4, thumbs=False)
     visit(home, contrary, 2000, fall=0, click=(0, 0, 0, 1), client="flooder")
     assert moocsearch.refresh(home).outcome == "rejected"
     log = EventLog(Home(home), Settings())
@@ -232,14 +234,40 @@ def test_with_too_little_data_it_says_so_and_is_quiet_for_cron(copy_of_sample):
         assert run("refresh", "--home", home).returncode == 75
 
 
-def test_a_taste_shared_by_all_texts_changes_the_weights(copy_of_sample, visit):
-    """Each text finds several courses. The gate counts texts, and one with nothing to reorder is no evidence."""
-    home, rows = copy_of_sample(NO_MODEL), sample_rows()
+@pytest.fixture(scope="module")
+def taste():
+    """Grades by popularity alone. Each text finds several courses, since one with nothing to reorder is no evidence."""
+    rows = sample_rows()
     ranks = np.argsort(np.argsort([row.get("enrolments") or 0 for row in rows]))
-    taste = {row["id"]: int(4 * rank // len(rows)) for row, rank in zip(rows, ranks, strict=True)}
+    grades = {row["id"]: int(4 * rank // len(rows)) for row, rank in zip(rows, ranks, strict=True)}
     courses_with = Counter(word for row in rows for word in set(words(row["description"].lower())))
-    texts = sorted(word for word, count in courses_with.items() if count >= 4 and len(word) > 4)
-    visit(home, dict.fromkeys(texts, taste), 4000, fall=0.3)
+    return {word: grades for word, count in sorted(courses_with.items()) if count >= 4 and len(word) > 4}
+
+
+def judged(grades, folder):
+    (folder / "q.jsonl").write_text("\n".join(json.dumps({"_id": n, "text": t}) for n, t in enumerate(grades)))
+    lines = (f"{n}\t{course}\t{grade}\n" for n, own in enumerate(grades.values()) for course, grade in own.items())
+    (folder / "g.tsv").write_text("".join(lines))
+    return {"queries": folder / "q.jsonl", "qrels": folder / "g.tsv"}
+
+
+def test_judged_queries_teach_without_any_event(copy_of_sample, taste, tmp_path):
+    report = moocsearch.refresh(home := copy_of_sample(), **judged(taste, tmp_path))
+    assert (report.outcome, report.events) == ("promoted", 0)
+    assert [one.name for one in report.trials][:2] == ["fusion weights", "query encoder"]
+    assert Bundle.current(Home(home)).learned.factors["log_popularity"] > 2
+
+
+def test_the_judged_queries_that_judge_never_teach(taste):
+    judgements = Judgements({text: text for text in taste}, taste)
+    taught, judging = split_judged(judgements)
+    assert sorted([*taught.queries, *judging.queries]) == sorted(taste)
+    assert split_judged(few := judgements.only(list(taste)[:20])) == (None, few)
+
+
+def test_a_taste_shared_by_all_texts_changes_the_weights(copy_of_sample, visit, taste, monkeypatch):
+    monkeypatch.setattr("feedback_loop.learning.candidate.MIN_EXAMPLES", len(taste) + 1)  # adapters take their time
+    visit(home := copy_of_sample(), taste, 4000, fall=0.3)
     report = moocsearch.refresh(home)
     assert (report.trials[0].name, report.trials[0].won) == ("fusion weights", True), report.trials[0].detail
     assert Bundle.current(Home(home)).learned.factors["log_popularity"] > 2
@@ -266,7 +294,7 @@ def test_the_click_model_tells_a_low_place_from_a_poor_course():
 def lesson(copy_of_sample):
     """A pipeline, and an example in which the last five of ten results beat the first five."""
     home = Home(copy_of_sample())
-    pipeline = LiveSearcher(home, Settings()).current().pipeline
+    pipeline = LiveSearcher(home, IN_PROCESS).current().pipeline
     grades = np.repeat([0.0, 3], 5)
     return (
         home,
@@ -304,29 +332,36 @@ def test_links_and_the_matcher_turn_expansion_toward_what_learners_prefer(lesson
     assert lead(matched, example, "expansion") > lead(pipeline, example, "expansion")
 
 
-def test_a_tuned_relevance_model_serves_everywhere_and_outlives_a_reindex(lesson, tmp_path):
+def test_adapters_that_a_site_has_trained_serve_everywhere_and_outlive_a_reindex_until_forgotten(lesson, tmp_path):
     home, pipeline, example = lesson
-    card, service = pipeline.bundle.manifest.cross_encoder, Service(home, Settings(), "cpu")
-    texts = [f"{one.title}. {one.description}" for one in map(pipeline.bundle.courses.__getitem__, example.rows)]
-    tune(
-        Original(card.name, card.kind),
-        [example] * 10,
-        pipeline.bundle,
-        pipeline.ranking,
-        tmp_path / "weights",
-        progress := Counting(),
+    shipped, service = pipeline.bundle.manifest, Service(home, Settings(), "cpu")
+    recipe, examples = Recipe(rate=2e-3, epochs=1, max_examples=400, anchor=0.01), [example] * 400
+    starts = [shipped_adapter(card.name) for card in (shipped.embedder, shipped.cross_encoder)]
+    trainees = (
+        train_query_encoder(examples, pipeline, pipeline.embedder, starts[0], recipe, "cpu", Progress()),
+        train_relevance(examples[:25], pipeline, shipped.cross_encoder, starts[1], recipe, "cpu", Progress()),
     )
-    assert progress.counts["Training the relevance model"] == 40
-    export(card.name, card.kind, "f32", tmp_path / "model", tmp_path / "weights")
-    revise(home, load_settings(home), pipeline.bundle, pipeline.bundle.learned, tmp_path / "model")
-    moocsearch.index(home=home.path)
+    models = {one.card.kind: tmp_path / one.card.kind for one in trainees}
+    for one in trainees:
+        export_trainee(one, "f32", models[one.card.kind])
+    revise(home, load_settings(home), pipeline.bundle, pipeline.bundle.learned, models)
+    assert moocsearch.index(home=home.path).embedded == 0
     service.swap_if_changed()
-    tuned = LiveSearcher(home, Settings()).current().pipeline
-    old, new = (one.relevance.scores("programming", texts, 16) @ (example.grades - 1.5) for one in (pipeline, tuned))
+
+    tuned = LiveSearcher(home, IN_PROCESS).current().pipeline
+    texts = [f"{one.title}. {one.description}" for one in map(pipeline.bundle.courses.__getitem__, example.rows)]
+    old, new = (one.relevance.scores("programming", texts, 64) @ (example.grades - 1.5) for one in (pipeline, tuned))
     assert new > max(old, 0)
-    assert service.loaded.card == tuned.bundle.manifest.cross_encoder != card
+    queries = (one.embedder.query("programming") for one in (pipeline, tuned))
+    old, new = (
+        tuned.bundle.vectors.passage_similarity(one, example.rows)[0] @ (example.grades - 1.5) for one in queries
+    )
+    assert new > 0 > old
+    assert tuned.bundle.manifest.query_encoder.adapter == service.loaded.card.adapter == "site"
     forget(home, load_settings(home))
-    assert Bundle.current(home).manifest.cross_encoder == card
+    restored = Bundle.current(home).manifest
+    assert (restored.query_encoder, restored.cross_encoder) == (shipped.query_encoder, shipped.cross_encoder)
+    assert restored.calibration == shipped.calibration
 
 
 def test_a_refresh_on_a_cluster_keeps_the_index_that_it_shares(cluster, index_rows):

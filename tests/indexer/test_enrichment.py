@@ -85,7 +85,7 @@ def test_a_refit_shows_its_progress_and_drops_what_was_learned_on_top_of_the_las
     size = len(bundle.keywords.matcher)
     lasting = Learned(boosts={"violin": {"cs-101": 1.0}}, factors={"bm25": 2.0}, votes={"cs-101": {"python": 1.0}})
     layers = {"matcher": np.eye(size, dtype=np.float32), "policy": ExpanRL(size).weights()}
-    revise(home, Settings(), bundle, replace(lasting, links={"violin": {"python": True}}, **layers), None)
+    revise(home, Settings(), bundle, replace(lasting, links={"violin": {"python": True}}, **layers), {})
 
     moocsearch.index(home=home.path)
     kept = Bundle.current(home).learned

@@ -117,8 +117,8 @@ def test_the_shortcut_for_searches_has_the_headers_of_the_route(sample_home, app
     assert f'count{{route="api.search",status="{status}"}} 2.0' in client.get("/metrics").text
 
 
-def test_overload_sheds_reranking_and_only_then_requests(sample_home, app_of):
-    client = app_of(sample_home)[0].test_client()
+def test_overload_sheds_reranking_and_only_then_requests(reranking_home, app_of):
+    client = app_of(reranking_home)[0].test_client()
 
     def after(seconds):
         return client.get("/api/search?q=programming", environ_base={WAITED: seconds})

@@ -81,7 +81,7 @@ def test_evaluate_reports_baselines_and_ablations(sample_home, tmp_path):
     assert report["queries"] == 3
     assert ndcg["moocsearch"] > ndcg["without meaning"] > ndcg["substring"]
     assert ndcg["reference stack"] > ndcg["substring"]
-    assert {"stock search", "without rerank", "without title signal"} <= ndcg.keys()
+    assert {"stock search", "without coverage", "without title signal"} <= ndcg.keys()
 
 
 def test_a_sites_private_courses_are_not_served(tmp_path):

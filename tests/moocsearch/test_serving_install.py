@@ -137,7 +137,7 @@ def test_it_erases_events_and_the_queries_learned_from_them(command, copy_of_sam
     course = app.test_client().get("/api/search?q=violin").json["hits"][0]["id"]
     recorder.flush()
     with home.changing():
-        revise(home, load_settings(home), Bundle.current(home), Learned(boosts={"violin": {course: 1.0}}), None)
+        revise(home, load_settings(home), Bundle.current(home), Learned(boosts={"violin": {course: 1.0}}), {})
 
     ended = subprocess.run([*command, "events", "erase", "--all", "--home", home.path], capture_output=True, text=True)
     assert (ended.returncode, ended.stderr) == (0, "")

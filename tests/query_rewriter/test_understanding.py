@@ -44,8 +44,8 @@ def test_a_preference_lifts_courses_and_removes_none(sample_search):
 
 def test_expansion_never_moves_a_course_past_an_exact_match(sample_search):
     pipeline, analyzer = sample_search._live.current().pipeline, Analyzer()
-    expanding = pipeline.with_ranking(replace(pipeline.ranking, rerank=0, graph_expansion=50, word_expansion=50))
-    plain = pipeline.with_ranking(replace(pipeline.ranking, rerank=0, graph_expansion=0, word_expansion=0))
+    expanding = pipeline.with_ranking(replace(pipeline.ranking, graph_expansion=50, word_expansion=50))
+    plain = pipeline.with_ranking(replace(pipeline.ranking, graph_expansion=0, word_expansion=0))
     terms = [set(analyzer.terms(" ".join(course_zones(course)))) for course in pipeline.bundle.courses]
     origins = set()
     for text in (row["skills"][0] + " " for row in sample_rows()[::4]):

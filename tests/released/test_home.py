@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import moocsearch
+from course_ranking.scorer import TRAINED_FACTORS
 from feedback_loop.events.log import EventLog
 from feedback_loop.reports import read_reports
 from promotion.switching import roll_back
@@ -73,8 +74,10 @@ def check_events(home):
 def check_learning(home, client):
     found = hits(client, "python")
     assert [found[course]["explanation"]["feedback"] for course in ("cs-201", "cs-101")] == [0.75, -0.25]
-    # The best match by words has the whole weight of 1, times the learned factor.
-    assert max(hit["explanation"]["words"] for hit in found.values()) == pytest.approx(1.2)
+    # The best match by words has the whole weight of 1, times the trained factor and the learned one.
+    assert max(hit["explanation"]["words"] for hit in found.values()) == pytest.approx(
+        1.2 * TRAINED_FACTORS["bm25"], abs=1e-4
+    )
     suggestions = client.get("/api/suggest?q=python pro").json["suggestions"]
     assert {"text": "python programming", "kind": "query"} in suggestions
 
@@ -95,7 +98,7 @@ def test_it_serves_with_its_settings_rules_events_and_learning(home, client):
     assert Bundle.current(home).manifest.format == 1
     reply = search(client, "machine learning")
     assert reply["bundle"] == CURRENT
-    assert "rerank" in reply["hits"][0]["explanation"]
+    assert "meaning" in reply["hits"][0]["explanation"]
     assert client.get("/api/courses/cs-101/concepts").json["concepts"]
     assert client.get("/api/path?target=ds-340").json["steps"][-1]["id"] == "ds-340"
     check_everything(home, client)

@@ -1,5 +1,6 @@
 """The pipeline gives the scores that commit 62b93f7 gave without its reranker, from the same bundle and vectors."""
 
+import dataclasses
 import json
 from pathlib import Path
 
@@ -48,13 +49,14 @@ class RecordedEmbedder:
 
 @pytest.fixture(scope="module")
 def pipeline(released_home):
-    """Any signal that has been added since is switched off."""
+    """Any signal that has been added since is switched off, and so are the trained factors."""
     home = released_home(models={})
     bundle, settings = Bundle.current(home), load_settings(home)
     weighted = {feature.weight for feature in all_features()} & set(settings.ranking.__struct_fields__)
     weights = dict.fromkeys(weighted - {"title_meaning"}, 0.0) | WEIGHTS
     settings = replace(settings, ranking=replace(settings.ranking, **weights))
-    return Pipeline.open(bundle, load_rules(home), settings, open_engine(bundle, settings.engine), RecordedEmbedder())
+    opened = Pipeline.open(bundle, load_rules(home), settings, open_engine(bundle, settings.engine), RecordedEmbedder())
+    return dataclasses.replace(opened, trained={"long_query_similarity": 0})
 
 
 @pytest.mark.parametrize("text", RECORDED["searches"])

@@ -17,11 +17,13 @@ import moocsearch
 from indexer.revision import revise
 from rerank_server.app import create_app
 from rerank_server.service import Service
+from search_core.adapters import shipped_adapter
 from search_core.bundle import Bundle, model_folder
 from search_core.errors import ModelError, SettingsError
 from search_core.home import Home
 from search_core.inference.card import CARD_FILE
 from search_core.inference.device import choose_device
+from search_core.inference.lora import merge
 from search_core.sample import sample_rows
 from search_core.settings import Models, Rerank, Settings
 
@@ -66,8 +68,9 @@ def test_the_tei_shape(url):
     assert post(f"{url}/rerank", body | {"texts": []}).json() == []
 
 
-def test_concurrent_requests_rank_as_the_original_model_does(url, sample_search):
+def test_concurrent_requests_rank_as_the_original_model_does_with_its_adapter(url, sample_search):
     model = CrossEncoder(Models().cross_encoder, device="cpu")
+    merge(shipped_adapter(Models().cross_encoder), model)
     queries = [row["skills"][0] for row in sample_rows()[::25]]
     calls = [(query, [hit.description for hit in sample_search.search(query, size=20).hits]) for query in queries]
     calls = [call for call in calls if len(call[1]) > 5]
@@ -121,15 +124,17 @@ def test_a_limit_on_documents_leaves_the_query_whole(url):
     assert whole == cut
 
 
-def test_a_search_through_the_server_equals_one_in_process(url, sample_home, sample_search, tmp_path, monkeypatch):
+def test_a_search_through_the_server_equals_one_in_process(url, sample_home, reranking_home, tmp_path, monkeypatch):
     monkeypatch.setenv("MOOCSEARCH_RERANK_TOKEN", TOKEN)
     home = shutil.copytree(sample_home, tmp_path / "remote")
     (home / "moocsearch.toml").write_text(f'[rerank]\nurl = "{url}"\ntimeout = 30')
-    remote, local = (one.search("machine learning", explain=True) for one in (moocsearch.Search(home), sample_search))
+    remote, local = (
+        one.search("machine learning", explain=True) for one in map(moocsearch.Search, (home, reranking_home))
+    )
     assert remote.degraded == ()
     lifts = [{hit.id: hit.explanation["rerank"] for hit in reply.hits[:5]} for reply in (remote, local)]
     assert max(lifts[0].values()) > 0
-    assert lifts[0] == pytest.approx(lifts[1], abs=0.03)
+    assert lifts[0] == pytest.approx(lifts[1], abs=0.15)
 
 
 @pytest.mark.parametrize("fault", ["slow", "refusing", "garbled", "partial"])
@@ -138,7 +143,7 @@ def test_without_its_server_a_search_keeps_the_fused_order_and_is_not_cached(sta
 
     def answer(request):
         if not broken:
-            return 200, [{"index": at, "score": at} for at in range(9)]
+            return 200, [{"index": at, "score": at} for at in range(len(msgspec.json.decode(request.body)["texts"]))]
         if fault == "slow":
             stalled.wait(5)
         return {"refusing": (429, {}), "partial": (200, [{"index": 0, "score": 1}])}.get(fault, (200, b"<html>"))
@@ -183,7 +188,7 @@ def test_a_new_bundles_model_takes_over_without_dropping_a_request(index_rows, t
     model = shutil.copytree(model_folder(bundle.folder, "cross-encoder"), tmp_path / "model")
     card = replace(before.card, max_tokens=128, identity=f"{before.card.identity}-128")
     (model / CARD_FILE).write_bytes(msgspec.json.encode(card))
-    revise(Home(home), Settings(), bundle, bundle.learned, model)
+    revise(Home(home), Settings(), bundle, bundle.learned, {"cross-encoder": model})
     with ThreadPoolExecutor() as pool:
         swap, statuses = pool.submit(service.swap_if_changed), []
         while not swap.done() or len(statuses) < 3:

@@ -56,7 +56,7 @@ def site(index_rows, app_of):
     bundle = Bundle.current(home)
     popular = [Popular("weaving zorblax", 9, "reader0"), Popular("weaving wicker", 9, "unlisted-77")]
     with home.writing():
-        revise(home, load_settings(home), bundle, replace(bundle.learned, popular=popular), None)
+        revise(home, load_settings(home), bundle, replace(bundle.learned, popular=popular), {})
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MOOCSEARCH_CONSOLE_TOKEN", TOKEN)
         client = app_of(home.path)[0].test_client()

@@ -1,0 +1,56 @@
+"""Tells courses from entries that only hold a place in a catalogue, such as "Independent Study"."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from search_core.analysis import fold
+from search_core.course import Course
+from search_core.substance import Substance
+from search_core.vectors import Vectors, cosines, quantize, standard, unit
+
+#: Forms of study whose subject is left to the student or the term. These and the next are folded.
+_FORM = re.compile(
+    r"\b(?:thesis|dissertation|(?:independent|individual|directed|supervised|undergrad\w*) "
+    r"(?:stud(?:y|ies)|research|readings?|topics|projects?|work)|readings? (?:and|&) research|"
+    r"(?:special|selected) (?:topics|problems|projects?)|internship|practicum|colloquium|study abroad|"
+    r"(?:topics|research|workshop|seminar|tutorial) in|(?:open|senior|graduate|research|honors) (?:seminar|tutorial)|"
+    r"tutorial - \w+ year|graduation project|fin d.etudes|seminaire d.accompagnement|trabajo (?:de )?fin|tesis|"
+    r"(?:master|bachelor|abschluss)arbeit|(?:дипломная|курсовая) работа)\b"
+    r"|^(?:memoire|stage|seminar|seminaire|research|tutorial|practicas|praktikum)\W*[\divx]*$"
+)
+#: What such a title may have besides, and still name no subject.
+_NO_SUBJECT = re.compile(
+    r"\b(?:[\divx]+|and|or|for|of|de|du|d|advanced|senior|junior|honou?rs|graduate|undergrad\w*|doctoral|masters?|professional|research|"
+    r"project|tutorial|seminar|laboratory|memoire|travail|grado)\b|\W"
+)
+#: A title that names a form of study and a subject is partly a placeholder.
+_WITH_SUBJECT = 0.5
+#: So many courses may share a title by chance, or as parts of one whole.
+_COINCIDENCE = 2
+#: In characters. A description gains nothing by being longer than the second.
+_BRIEF, _FULL = 40, 1000
+#: With fewer courses, the one nearest to the mean is no hub.
+_MIN_COURSES = 100
+
+
+def measure_substance(courses: Sequence[Course], vectors: Vectors) -> Substance:
+    titles = [fold(course.title) for course in courses]
+    groups = {(title, course.group or course.id) for title, course in zip(titles, courses, strict=True)}
+    sharing = Counter(title for title, _ in groups)
+    lengths = np.array([len(course.description) for course in courses], np.float32).clip(_BRIEF, _FULL)
+    openings = vectors.openings(np.arange(len(courses)))
+    nearness = standard(cosines(quantize(unit(openings).mean(axis=0)), openings))
+    return Substance(
+        placeholder=np.array(list(map(_placeholder, titles)), np.float32),
+        repeats=np.log(np.array([max(sharing[title] / _COINCIDENCE, 1) for title in titles], np.float32)),
+        detail=np.log(lengths / _BRIEF) / np.float32(np.log(_FULL / _BRIEF)),
+        genericness=nearness.clip(-2, 2) * np.float32(len(courses) >= _MIN_COURSES),
+    )
+
+
+def _placeholder(title: str) -> float:
+    rest, forms = _FORM.subn(" ", title)
+    return 0 if not forms else _WITH_SUBJECT if _NO_SUBJECT.sub("", rest) else 1
