@@ -27,6 +27,7 @@ from search_service.live import LiveSearcher
 BLOCK = 25
 CLIENTS = 16
 TUNED = "tuned reference"
+EMBEDDING = "embedding alone"
 BARE = "Python, no rewriting"
 REWRITING = (
     "spelling",
@@ -89,7 +90,12 @@ def main() -> None:
     def command(text: str) -> None:
         subprocess.run([*COMMAND, "search", "--home", arguments.home, "--", text], check=True, capture_output=True)
 
-    with served(arguments.home) as server, served(arguments.home, "benchmarks.bare", [sys.executable, "-m"]) as empty:
+    with (
+        served(arguments.home) as server,
+        served(arguments.home, "benchmarks.bare", [sys.executable, "-m"]) as empty,
+        served(arguments.home, "rerank-server") as reranker,
+    ):
+        reranking = moocsearch.Search(arguments.home, rerank_url=f"http://127.0.0.1:{reranker.connection.port}")
         # Each takes its turn at every block, so that a drift in the machine's speed falls on all alike.
         turns = {
             "HTTP, uncached": (server.search, BLOCK),
@@ -98,7 +104,10 @@ def main() -> None:
             "HTTP, bare Flask": (lambda text: empty.fetch("/healthz", q=text), BLOCK),
             "Python, uncached": (moocsearch.Search(arguments.home).search, BLOCK),
             BARE: (lambda text: bare.search(Request(text)), BLOCK),
+            EMBEDDING: (bare.pipeline.embedder.query, BLOCK),
+            "Python, rerank server": (reranking.search, BLOCK),
             TUNED: (tuned.search, BLOCK),
+            "tuned, no reranker": (tuned.fused, BLOCK),
             "plain reference": (plain.search, 3),
             "command": (command, 1),
         }
@@ -112,6 +121,8 @@ def main() -> None:
         print(f"Server: {server.report()}")
     for name, taken in times.items():
         print(f"{name:<22}{summary(taken)}, {np.median(times[TUNED]) / np.median(taken):6.1f} x the tuned reference")
+    ratio = np.median(times["Python, uncached"]) / np.median(times[EMBEDDING])
+    print(f"A search in Python takes {ratio:.1f} times as long as embedding its query")
 
 
 if __name__ == "__main__":

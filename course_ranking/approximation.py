@@ -19,13 +19,15 @@ _NAMES = ("provider", "person")
 
 
 def is_approximate(rewrite: Rewrite, matrix: FeatureMatrix, view: CatalogueView) -> bool:
-    if not rewrite.text or not len(matrix.rows) or any(matrix.column(name).max() > 0 for name in _CERTAIN):
+    if not rewrite.text or not len(matrix.rows):
+        return False
+    names, fits = [one for one in rewrite.preferences if one.kind in _NAMES], matrix.column(ALL_WORDS.name) > 0
+    if (fits.any() and not names) or any(matrix.column(name).max() > 0 for name in _CERTAIN):
         return False
     slots = [slot for clause in rewrite.clauses for slot in clause.slots if not slot.optional]
     bar = _CLOSE if all(_is_in_catalogue(slot, view) for slot in slots) else _CLOSE_WITHOUT_WORD
-    fits = (matrix.column(ALL_WORDS.name) > 0) | (matrix.column("passage_similarity") >= bar)
+    fits |= matrix.column("passage_similarity") >= bar
     fits |= matrix.column("multilingual_similarity") >= _CLOSE_ACROSS_LANGUAGES
-    names = [one for one in rewrite.preferences if one.kind in _NAMES]
     return not meeting_all(names, matrix.rows[fits], view.bundle.columns).any()
 
 

@@ -49,9 +49,9 @@ class FeatureMatrix:
         return cls.of(np.concatenate([matrix.rows for matrix in matrices]), values)
 
     def column(self, name: str) -> Scores:
-        for feature, values in zip(self.features, self.values, strict=True):
+        for line, feature in enumerate(self.features):
             if feature.name == name:
-                return values
+                return self.values[line]
         return np.zeros(len(self.rows), np.float32)
 
     def having(self, values: Mapping[Feature, Scores]) -> "FeatureMatrix":
@@ -61,7 +61,7 @@ class FeatureMatrix:
         return FeatureMatrix(self.rows, (*self.features, *values), np.concatenate([self.values, added]))
 
     def take(self, positions: Rows) -> "FeatureMatrix":
-        return FeatureMatrix(self.rows[positions], self.features, self.values[:, positions])
+        return FeatureMatrix(self.rows[positions], self.features, self.values.take(positions, axis=1))
 
 
 class Signals(Generic[Context]):

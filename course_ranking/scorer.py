@@ -1,7 +1,7 @@
 """Raw features to scores, and to the parts that explain them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
@@ -46,11 +46,15 @@ class Scorer:
 
     ranking: Ranking
     factors: Mapping[str, float]
+    #: By the features of a matrix, of which searches make few combinations.
+    _weights: dict[tuple[Feature, ...], Scores] = field(default_factory=dict, init=False)
 
     def weight(self, feature: Feature) -> float:
         return feature.weight_in(self.ranking) * self.factors.get(feature.name, 1)
 
     def score(self, matrix: FeatureMatrix) -> ScoredCourses:
-        weights = np.array([self.weight(feature) for feature in matrix.features], np.float32)
+        if (weights := self._weights.get(matrix.features)) is None:
+            weights = np.array(list(map(self.weight, matrix.features)), np.float32)
+            self._weights[matrix.features] = weights
         # Not a BLAS product, whose rounding depends on a course's position and would split ties.
         return ScoredCourses(matrix, weights, (weights[:, None] * matrix.values).sum(axis=0))

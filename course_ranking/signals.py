@@ -18,7 +18,7 @@ from search_core.events import query_key
 from search_core.ragged import Rows, Scores, among
 from search_core.rewrite import Preference
 from search_core.topics import distributions
-from search_core.vectors import cosines, quantize, unit
+from search_core.vectors import Floats, cosines, quantize, unit
 from search_core.visibility import Mask
 
 #: A course's opening says what it is about, where its closest passage may be an aside.
@@ -56,6 +56,11 @@ class ClauseContext:
         if (table := self.bundle.term_places) is None:
             return None
         return coverage_of(self.clause.clause, self.candidates.rows, table, len(self.bundle.courses))
+
+    @cached_property
+    def topic_shares(self) -> Floats | None:
+        topics, vector = self.bundle.topics, self.clause.centred_vector
+        return distributions(vector, topics.centroids) if vector is not None and topics.labels else None
 
     @cached_property
     def meaning(self) -> Scores | None:
@@ -228,20 +233,16 @@ def entity_overlap(context: ClauseContext) -> Scores | None:
 
 @CLAUSE_SIGNALS.add("topic")
 def topic_affinity(context: ClauseContext) -> Scores | None:
-    topics, vector = context.bundle.topics, context.clause.centred_vector
-    if vector is None or not topics.labels:
+    if (shares := context.topic_shares) is None:
         return None
-    affinity = topics.topic_affinity(distributions(vector, topics.centroids), context.candidates.rows)
-    return _brevity(context.clause) * affinity
+    return _brevity(context.clause) * context.bundle.topics.topic_affinity(shares, context.candidates.rows)
 
 
 @CLAUSE_SIGNALS.add("cluster")
 def cluster_affinity(context: ClauseContext) -> Scores | None:
-    topics, vector = context.bundle.topics, context.clause.centred_vector
-    if vector is None or not topics.labels:
+    if (shares := context.topic_shares) is None:
         return None
-    affinity = topics.cluster_affinity(distributions(vector, topics.centroids), context.candidates.rows)
-    return _brevity(context.clause) * affinity
+    return _brevity(context.clause) * context.bundle.topics.cluster_affinity(shares, context.candidates.rows)
 
 
 @SECOND_PASS_SIGNALS.add("neighbours")
@@ -299,12 +300,9 @@ def own_language(context: QueryContext) -> Scores | None:
         return None
     if (own := columns.label_number("language", context.language)) is None:
         return None
-    languages, owners = columns.values_of("language", context.rows)
-    values = np.zeros(len(context.rows), np.float32)
     # A text such as "python" reads as English, and the English model then favours English courses by about as much.
-    values[owners] = -1 if context.is_foreign or context.language == ENGLISH else -4
-    values[owners[languages == own - columns.ranges["language"].start]] = 0
-    return values
+    loss = 1 if context.is_foreign or context.language == ENGLISH else 4
+    return np.float32(-loss) * columns.with_only_others("language", own).take(context.rows)
 
 
 @QUERY_SIGNALS.add(_TITLE_WEIGHT, part="title", learnable=False)

@@ -100,13 +100,16 @@ def refresh(
 
 
 class Search:
-    """Searches a home, following each new bundle. One instance can serve many threads."""
+    """Searches a home, following each new bundle. One instance can serve many threads.
 
-    def __init__(self, home: PathLike | None = None, *, rerank_url: str | None = None) -> None:
+    Without `warm` it opens sooner, and the first query that needs a table or a model waits for it.
+    """
+
+    def __init__(self, home: PathLike | None = None, *, rerank_url: str | None = None, warm: bool = True) -> None:
         from search_service.live import LiveSearcher
 
         located = Home.locate(home)
-        self._live = LiveSearcher(located, load_settings(located, rerank_url=rerank_url))
+        self._live = LiveSearcher(located, load_settings(located, rerank_url=rerank_url), warm=warm)
 
     def search(
         self,

@@ -68,6 +68,7 @@ class Columns:
         self.label_count: int = bounds[-1]
         self._label_numbers: dict[str, dict[str, int]] = {}
         self._values: dict[str, tuple[Rows, Rows]] = {}
+        self._lacking: dict[int, NDArray[np.bool_]] = {}
         self._scales: dict[str, Scale | None] = {}
         self._starts, self._labels = arrays["starts"], arrays["labels"]
         self._currencies, self._title_order = tables.currencies or [], arrays["title_order"]
@@ -105,6 +106,16 @@ class Columns:
         starts, values = self._values[field]
         positions, lengths = spans(starts, rows)
         return values[positions], np.arange(len(rows)).repeat(lengths)
+
+    def with_only_others(self, field: str, label: int) -> NDArray[np.bool_]:
+        """Whether each course has labels in the field, and not this one."""
+        if label not in self._lacking:
+            values, owners = self.values_of(field, np.arange(len(self.ids)))
+            lacking = np.zeros(len(self.ids), np.bool_)
+            lacking[owners] = True
+            lacking[owners[values == label - self.ranges[field].start]] = False
+            self._lacking[label] = lacking
+        return self._lacking[label]
 
     def labels_in(self, fields: Sequence[str]) -> tuple[Rows, Rows]:
         """The starts and the values of a list for each course: its labels in these fields, numbered through them."""

@@ -94,7 +94,7 @@ def quantize(floats: Floats) -> Vector:
 
 def unit(vectors: Vector | Floats) -> Floats:
     floats = vectors.astype(np.float32)
-    return floats / np.maximum(np.linalg.norm(floats, axis=-1, keepdims=True), np.float32(1e-9))
+    return floats / np.maximum(np.sqrt(np.vecdot(floats, floats))[..., None], np.float32(1e-9))
 
 
 def centred(vectors: Vector | Floats, centre: Floats) -> Floats:

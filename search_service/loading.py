@@ -1,5 +1,6 @@
 """Opens all of a bundle that a search reads, with its engine and its models."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from rerank_server.relevance import Relevance, RelevanceModel
 from search_core.bundle import Bundle, model_folder, multilingual_folder
 from search_core.inference.batching import Shape
 from search_core.inference.card import ModelCard
-from search_core.inference.embedder import USUAL_QUERY, Embedder
+from search_core.inference.embedder import USUAL_QUERIES, Embedder
 from search_core.inference.lazy import LazyEmbedder
 from search_core.inference.network import Network
 from search_core.manifest import read_manifest
@@ -68,16 +69,19 @@ def load_bundle(folder: Path, settings: Settings, earlier: LoadedBundle | None =
     """A model that the `earlier` bundle has too is not compiled again."""
     loaded_networks = earlier.networks if earlier else {}
 
-    def network(card: ModelCard, usual: Shape) -> Network:
+    def network(card: ModelCard, usual: Sequence[Shape]) -> Network:
         found = loaded_networks.get(card.identity) or Network.load(model_folder(folder, card.kind), usual=usual)
-        found.prepare(usual)
+        for shape in usual:
+            found.prepare(shape)
         return found
 
     manifest, ranking = read_manifest(folder), settings.ranking
     with ThreadPoolExecutor() as pool:  # the models compile while the tables are read
-        loading = [pool.submit(network, manifest.query_model, USUAL_QUERY)]
+        loading = [pool.submit(network, manifest.query_model, USUAL_QUERIES)]
         if manifest.cross_encoder and _reranks_in_process(settings):
-            loading.append(pool.submit(network, manifest.cross_encoder, (ranking.rerank_pairs, ranking.rerank_tokens)))
+            loading.append(
+                pool.submit(network, manifest.cross_encoder, [(ranking.rerank_pairs, ranking.rerank_tokens)])
+            )
         bundle = Bundle(folder)
         engine = open_engine(bundle, settings.engine)
         paths = Syllabus.read(folder) if Syllabus.exists(folder) else None

@@ -72,7 +72,7 @@ def _compiling_once():
     def stock_multilingual(bulk):
         return load(exported(Models().multilingual, "embedder"), bulk=bulk)
 
-    def sharing(folder, *, bulk=False, usual=None, tokenizer=None):
+    def sharing(folder, *, bulk=False, usual=(), tokenizer=None):
         if folder.name == "multilingual" and read_card(folder) == stock_multilingual(bulk).card:
             return stock_multilingual(bulk)  # whose tokenizer alone takes half a second
         network = load(folder, bulk=bulk, usual=usual, tokenizer=tokenizer)

@@ -8,7 +8,7 @@ from course_ranking.pipeline import Pipeline
 from indexer.calibration import recalibrate
 from rerank_server import relevance
 from search_core.inference.card import TUNED_FILE
-from search_core.inference.embedder import USUAL_QUERY, Embedder
+from search_core.inference.embedder import USUAL_QUERIES, Embedder
 from search_core.inference.export import export
 from search_core.inference.network import Network
 from search_core.inference.runner import Runner
@@ -39,4 +39,4 @@ def export_trainee(model: Trainee, precision: str, folder: Path) -> Network:
     card, adapter = model.card, folder.with_name(f"{folder.name}-{TUNED_FILE}")
     model.adapter.save(adapter)
     export(card.name, card.kind, precision, folder, adapter, card.revision)
-    return Network.load(folder, usual=USUAL_QUERY if card.kind == "query-encoder" else None)
+    return Network.load(folder, usual=USUAL_QUERIES if card.kind == "query-encoder" else ())

@@ -19,7 +19,7 @@ def path(
     home: HomeOption = None,
 ) -> None:
     """Show the shortest way to a course or a goal."""
-    search, text = Search(home), " ".join(target)
+    search, text = Search(home, warm=False), " ".join(target)
     found = search.path(
         _id_or_nothing(search, text), goal=text, known=known or (), completed=completed or (), filters=filters or ()
     )
@@ -43,7 +43,7 @@ def concepts(
     home: HomeOption = None,
 ) -> None:
     """Show a course's concepts, and what is worth knowing beyond it."""
-    search, text = Search(home), " ".join(course)
+    search, text = Search(home, warm=False), " ".join(course)
     course_id = _id_or_nothing(search, text) or next((hit.id for hit in search.search(text, size=1).hits), text)
     found = search.concepts(course_id)
     if as_json:

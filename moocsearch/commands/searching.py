@@ -27,7 +27,7 @@ def search(
     home: HomeOption = None,
 ) -> None:
     """Search once."""
-    reply = Search(home, rerank_url=rerank_url).search(
+    reply = Search(home, rerank_url=rerank_url, warm=False).search(
         " ".join(text),
         size=size,
         start=start,

@@ -30,16 +30,17 @@ class Batcher:
         self._truncating = threading.Lock()  # the length limit is state of the tokenizer
 
     def batches(
-        self, texts: Sequence[Text], max_tokens: int, usual: Shape | None = None
+        self, texts: Sequence[Text], max_tokens: int, usual: Sequence[Shape] = ()
     ) -> Iterator[tuple[list[int], Feed]]:
         """Batches of similar length, each with the positions in `texts` that it holds.
 
-        Texts that fit the `usual` shape come as one batch of just that shape, with spare rows at its end.
+        Texts that fit a `usual` shape come as one batch of the first such shape, with spare rows at its end.
         """
         encodings = self.encode(texts, max_tokens)
-        if usual and 0 < len(encodings) <= usual[0] and max(map(len, encodings)) <= usual[1]:
-            yield list(range(len(texts))), self.feed(encodings + encodings[:1] * (usual[0] - len(texts)), usual[1])
-            return
+        for rows, length in usual:
+            if 0 < len(encodings) <= rows and max(map(len, encodings)) <= length:
+                yield list(range(len(texts))), self.feed(encodings + encodings[:1] * (rows - len(texts)), length)
+                return
         order = sorted(range(len(texts)), key=lambda position: -len(encodings[position]))
         start = 0
         while start < len(order):
@@ -52,6 +53,8 @@ class Batcher:
     def encode(self, texts: Sequence[Text], max_tokens: int) -> list[Encoding]:
         with self._truncating:
             self._tokenizer.enable_truncation(min(max_tokens, self._card.max_tokens))
+            if len(texts) == 1 and isinstance(texts[0], str):  # a batch would wake the tokenizer's threads
+                return [self._tokenizer.encode(texts[0])]
             return self._tokenizer.encode_batch_fast(texts)
 
     def rounded_length(self, encoding: Encoding) -> int:

@@ -10,8 +10,8 @@ from search_core.vectors import Vector, quantize
 
 #: About a paragraph. A longer passage blurs several subjects into one vector, and costs more for each token.
 PASSAGE_TOKENS = 128
-#: Nine queries in ten fit this shape.
-USUAL_QUERY = (1, 12)
+#: Nine queries in ten fit the first shape, and nearly all others the second.
+USUAL_QUERIES = ((1, 8), (1, 16))
 #: Far more than a typed query has. It bounds the time that a pasted text takes.
 QUERY_TOKENS = 64
 #: A remainder shorter than this says too little to earn a vector, and stays findable by its words.

@@ -1,6 +1,7 @@
 """An exported model on OpenVINO."""
 
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ openvino.Tensor(np.zeros(1, np.int64), shared_memory=True).data.copy()
 class Network(Runner):
     """`bulk` trades the latency of one call for the throughput of many.
 
-    A `usual` shape gets a second compilation for that shape alone, which spares most searches the few
+    Each `usual` shape gets a compilation for that shape alone, which spares most searches the few
     milliseconds that a change of shape costs.
     """
 
@@ -33,7 +34,7 @@ class Network(Runner):
         card: ModelCard,
         *,
         bulk: bool = False,
-        usual: Shape | None = None,
+        usual: Sequence[Shape] = (),
     ) -> None:
         self.card = card
         self.batcher = Batcher(tokenizer, card, [port.any_name for port in graph.inputs])
@@ -48,13 +49,13 @@ class Network(Runner):
             "ENABLE_CPU_PINNING": False,
         }
         self._compiled: dict[Shape | None, openvino.CompiledModel] = {}
-        self._compiling = {None: threading.Lock(), usual: threading.Lock()}
+        self._compiling = {shape: threading.Lock() for shape in (None, *usual)}
         # A request serves one caller at a time. One owned by a thread would abort the process as it exits.
-        self._idle: dict[Shape | None, list[openvino.InferRequest]] = {None: [], usual: []}
+        self._idle: dict[Shape | None, list[openvino.InferRequest]] = {shape: [] for shape in (None, *usual)}
 
     @classmethod
     def load(
-        cls, folder: Path, *, bulk: bool = False, usual: Shape | None = None, tokenizer: Tokenizer | None = None
+        cls, folder: Path, *, bulk: bool = False, usual: Sequence[Shape] = (), tokenizer: Tokenizer | None = None
     ) -> "Network":
         """With its own tokenizer, unless another is given."""
         graph = openvino.Core().read_model(folder / GRAPH_FILE)
@@ -62,11 +63,11 @@ class Network(Runner):
         return cls(graph, tokenizer, read_card(folder), bulk=bulk, usual=usual)
 
     def prepare(self, shape: Shape | None) -> None:
-        """Compiles for the usual shape, or with None for all others, while the caller goes on."""
+        """Compiles for a usual shape, or with None for all others, while the caller goes on."""
         threading.Thread(target=self._compile, args=[shape]).start()
 
     def infer(self, feed: Feed) -> NDArray[np.float32]:
-        shape = self.usual if feed["input_ids"].shape == self.usual else None
+        shape = next((one for one in self.usual if one == feed["input_ids"].shape), None)
         try:
             request = self._idle[shape].pop()
         except IndexError:

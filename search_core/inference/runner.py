@@ -28,7 +28,7 @@ class Runner(ABC):
     batcher: Batcher
     #: The numbers in a row of output.
     width: int
-    usual: Shape | None = None
+    usual: Sequence[Shape] = ()
 
     @abstractmethod
     def infer(self, feed: Feed) -> NDArray[np.float32]: ...

@@ -14,7 +14,7 @@ from scipy.stats import spearmanr
 
 from search_core.course import Course
 from search_core.errors import ModelError
-from search_core.inference.embedder import PASSAGE_TOKENS, USUAL_QUERY, Embedder
+from search_core.inference.embedder import PASSAGE_TOKENS, USUAL_QUERIES, Embedder
 from search_core.inference.network import Network
 from search_core.inference.original import Original
 from search_core.inference.store import exported
@@ -28,7 +28,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def embedder():
-    return Embedder(Network.load(exported(Models().embedder, "embedder"), usual=USUAL_QUERY))
+    return Embedder(Network.load(exported(Models().embedder, "embedder"), usual=USUAL_QUERIES))
 
 
 def test_the_exported_embedder_agrees_with_sentence_transformers(embedder):
