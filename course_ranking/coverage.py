@@ -24,13 +24,15 @@ class Coverage:
     anywhere: Scores
     #: 1 for a course that has the rarest word.
     rarest: Scores
+    #: How many courses have that word.
+    rarest_count: int
 
 
 def coverage_of(clause: Clause, rows: Rows, table: TermPlaces, courses: int) -> Coverage | None:
     slots = [slot for slot in clause.slots if not slot.optional and slot.alternatives[0].terms][:_MAX_WORDS]
     if not slots:
         return None
-    places, rarities, sought = np.zeros((len(slots), len(rows)), np.uint8), [], rows.astype(np.int32)
+    places, counts, sought = np.zeros((len(slots), len(rows)), np.uint8), [], rows.astype(np.int32)
     for own, slot in zip(places, slots, strict=True):
         having = 0
         for alternative in filter(lambda one: one.terms, slot.alternatives):
@@ -40,8 +42,9 @@ def coverage_of(clause: Clause, rows: Rows, table: TermPlaces, courses: int) -> 
                 found, count = np.minimum(found, other), min(count, other_count)
             np.maximum(own, found, out=own)
             having = max(having, count)
-        rarities.append(math.log((courses + 2) / (having + 1)))
+        counts.append(having)
+    rarities = [math.log((courses + 2) / (count + 1)) for count in counts]
     shares = np.array(rarities, np.float32)[:, None] / np.float32(sum(rarities))
     has = places >= _ZONES
     title, opening, anywhere = np.square((shares * has).sum(axis=1))
-    return Coverage(title, opening, anywhere, has[-1, rarities.index(max(rarities))].astype(np.float32))
+    return Coverage(title, opening, anywhere, has[-1, counts.index(min(counts))].astype(np.float32), min(counts))

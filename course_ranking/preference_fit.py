@@ -18,12 +18,12 @@ from search_core.visibility import Mask
 _STRENGTHS: dict[PreferenceKind, float] = {
     "level": 1.5,
     "price": 1.5,
-    "length": 2,
-    "credits": 2,
-    "date": 3,
-    "language": 4,
-    "provider": 3,
-    "person": 8,
+    "length": 3,
+    "credits": 3,
+    "date": 4.5,
+    "language": 6,
+    "provider": 4.5,
+    "person": 12,
     "exclusion": -3,
 }
 #: Their course is a sure answer if it also has all the other words, however many others fit the words better.

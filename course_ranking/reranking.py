@@ -21,6 +21,11 @@ def rerank(
     read = _least_certain(window, ranking.rerank_pairs)
     texts = [course_text(courses[row]) for row in results.rows[read].tolist()]
     scores = relevance.scores(text, texts, ranking.rerank_tokens)
+    if np.ptp(fits := results.matrix.column("preference_fit")[read]):
+        # The model reads a query without its preferences, such as "in Spanish", and would undo them. So the courses
+        # that meet them gain as much on average as those that do not.
+        meets = fits > (fits.min() + fits.max()) / 2
+        scores = scores - np.where(meets, scores[meets].mean(), scores[~meets].mean())
     # The feature is never negative, so the window stays above the rest and scores fall down the list.
     leads = scores - scores.min()
     values = np.zeros(len(results.rows), np.float32)

@@ -31,6 +31,8 @@ _CODE_WEIGHT = 20.0
 _SHORT_QUERY = 3
 #: Sharing an entity is weak evidence, since the words match anyway. Having its other sense is strong evidence.
 _OTHER_SENSE = np.float32(-10)
+#: A word in so few courses is rare. A course that has it, and the other words, gains so many times `coverage`.
+_FEW_COURSES, _RARE_NAME = 3, 4
 #: Enough courses to average out one odd result, and few enough that all are on the subject.
 _NEIGHBOURS = 6
 #: Against 1 for the very code or title. It is still more than words and meaning add up to between two good matches.
@@ -151,6 +153,14 @@ def word_coverage(context: ClauseContext) -> Scores | None:
 @CLAUSE_SIGNALS.add("coverage")
 def rarest_word(context: ClauseContext) -> Scores | None:
     return context.coverage.rarest if context.coverage else None
+
+
+@CLAUSE_SIGNALS.add("coverage", learnable=False)
+def rare_name(context: ClauseContext) -> Scores | None:
+    """A word that hardly any course has is often a name, which the model can only guess at from its letters."""
+    if not context.coverage or not 0 < context.coverage.rarest_count <= _FEW_COURSES:
+        return None
+    return np.float32(_RARE_NAME) * context.candidates.has_all_words
 
 
 @CLAUSE_SIGNALS.add("substance")

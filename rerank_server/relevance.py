@@ -16,8 +16,8 @@ QUERY_TOKENS = 48
 _MARKER_TOKENS = 4
 #: Tokens average fewer characters than this, so the text beyond need not be tokenized.
 TOKEN_CHARACTERS = 7
-#: An adapter is trained to give the log odds of a good grade, so its scale is known, and it has earned more say.
-_ADAPTED_SPREAD = 0.5
+#: An adapter is trained on the scale of the other scores. With this, the default weight did best on held-out queries.
+_ADAPTED_SPREAD = 0.8
 
 
 class Relevance(Protocol):

@@ -50,6 +50,20 @@ def test_a_placeholder_ranks_below_a_course_on_the_subject(index_rows):
     assert first.explanation["substance"] > second.explanation["substance"]
 
 
+def test_reranking_does_not_undo_a_preference(index_rows):
+    rows = [
+        {"id": "en", "title": "Excel Basics", "description": "Learn Excel: formulas and charts.", "language": "en"},
+        {"id": "es", "title": "Hojas de cálculo", "description": "Fórmulas y gráficos en Excel.", "language": "es"},
+        {"id": "other", "title": "Tax Law", "language": "en"},
+    ]
+    home = index_rows(rows)
+    (home / "moocsearch.toml").write_text("[rerank]\nin_process = true")
+    search = moocsearch.Search(home)
+    plain, wishful = (search.search(text, explain=True).hits for text in ("excel", "excel in spanish"))
+    assert [hit.id for hit in plain[:2]] == ["en", "es"] == [hit.id for hit in wishful[1::-1]]
+    assert plain[0].explanation["rerank"] > plain[1].explanation["rerank"]
+
+
 def test_the_explanation_adds_up_and_scores_fall_down_the_list(reranking_search):
     reply = reranking_search.search("learn to program", size=40, explain=True)
     assert [hit.score for hit in reply.hits] == sorted((hit.score for hit in reply.hits), reverse=True)

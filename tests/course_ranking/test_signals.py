@@ -102,6 +102,13 @@ def test_rarest_word(with_places, context, clause):
     assert signals.rarest_word(context(clause("violin baroque"))) == about(0, 1, 0, 0)
 
 
+def test_rare_name(with_places, context, clause, monkeypatch):
+    monkeypatch.setattr(signals, "_FEW_COURSES", 2)
+    assert signals.rare_name(context(clause("baroque violin"), has_all_words=[1])) == about(0, 4, 0, 0)
+    assert signals.rare_name(context(clause("violin"), has_all_words=[0, 1, 2])) is None
+    assert signals.rare_name(context(clause("zither"))) is None
+
+
 def test_an_alternative_covers_its_word_only_with_all_its_terms(with_places, context):
     slot = Slot((Alternative("vla", ("vla",)), Alternative("viola violin", ("viola", "violin"), "synonym")))
     assert signals.word_coverage(context(EnrichedClause(Clause("vla", (slot,))))) == about(0, 0, 1, 0)
@@ -135,7 +142,7 @@ def test_an_earlier_bundle_has_no_signal_of_coverage_or_substance(bundle, contex
     own = [
         one for feature, one in signals.CLAUSE_SIGNALS.functions.items() if feature.part in ("coverage", "substance")
     ]
-    assert [signal(context(clause())) for signal in own] == [None] * 8
+    assert [signal(context(clause())) for signal in own] == [None] * 9
 
 
 def test_long_query_similarity(context, clause):
@@ -219,7 +226,7 @@ def test_preference_fit(bundle):
 
     assert fit("level", "Beginner", ("level:Beginner",)) == about(1.5, 0, 1.35, 0.15)
     assert fit("price", "Free", ("price:Free",)) == about(1.5, 0, 0, 0.75)
-    assert fit("provider", "Any", ("price:..10",)) == about(7.5, 0, 3, 0)
+    assert fit("provider", "Any", ("price:..10",)) == about(11.25, 0, 4.5, 0)
     assert fit("exclusion", "cello", avoid="cello", having=[1, 3]) == about(0, -6, 0, -3)
     assert signals.preference_fit(query(bundle)) is None
 
