@@ -8,6 +8,7 @@ import numpy as np
 from search_core.coverage import ELSEWHERE, OPENING, TITLE, TermPlaces
 from search_core.ragged import Rows, Scores
 from search_core.rewrite import Clause
+from search_core.visibility import Mask
 
 _ZONES = np.array([TITLE, OPENING, ELSEWHERE], np.uint8)[:, None, None]
 #: A pasted paragraph is judged by its first words.
@@ -28,7 +29,8 @@ class Coverage:
     rarest_count: int
 
 
-def coverage_of(clause: Clause, rows: Rows, table: TermPlaces, courses: int) -> Coverage | None:
+def coverage_of(clause: Clause, rows: Rows, table: TermPlaces, courses: int, visible: Mask | None) -> Coverage | None:
+    """Hidden courses do not count toward a word's rarity, which would give their words away."""
     slots = [slot for slot in clause.slots if not slot.optional and slot.alternatives[0].terms][:_MAX_WORDS]
     if not slots:
         return None
@@ -36,9 +38,9 @@ def coverage_of(clause: Clause, rows: Rows, table: TermPlaces, courses: int) -> 
     for own, slot in zip(places, slots, strict=True):
         having = 0
         for alternative in filter(lambda one: one.terms, slot.alternatives):
-            found, count = table.find(alternative.terms[0], sought)
+            found, count = table.find(alternative.terms[0], sought, visible)
             for term in alternative.terms[1:]:
-                other, other_count = table.find(term, sought)
+                other, other_count = table.find(term, sought, visible)
                 found, count = np.minimum(found, other), min(count, other_count)
             np.maximum(own, found, out=own)
             having = max(having, count)

@@ -283,7 +283,10 @@ class Pipeline:
         candidates = find_candidates(clause, found, allowed, self.bundle, self.ranking, named)
         if not len(candidates.rows):
             return FeatureMatrix.of(NO_ROWS, {})
-        first_pass = CLAUSE_SIGNALS.compute(ClauseContext(clause, candidates, self.bundle), self.ranking)
+        visible = self.view.visible if self.view.size < len(self.view.visible) else None
+        first_pass = CLAUSE_SIGNALS.compute(
+            ClauseContext(clause, candidates, self.bundle, visible=visible), self.ranking
+        )
         matrix = self._course_features(candidates.rows).having(first_pass)
         context = SecondPassContext(clause, candidates, self.bundle, self.scorer.score(matrix).scores)
         matrix = matrix.having(SECOND_PASS_SIGNALS.compute(context, self.ranking))

@@ -1,7 +1,7 @@
 """Every signal of the ranking. To add one, write a function here; docs/adding-a-signal.md has an example."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -52,12 +52,14 @@ class ClauseContext:
     clause: EnrichedClause
     candidates: Candidates
     bundle: Bundle
+    #: None where no course is hidden.
+    visible: Mask | None = field(default=None, kw_only=True)
 
     @cached_property
     def coverage(self) -> Coverage | None:
         if (table := self.bundle.term_places) is None:
             return None
-        return coverage_of(self.clause.clause, self.candidates.rows, table, len(self.bundle.courses))
+        return coverage_of(self.clause.clause, self.candidates.rows, table, len(self.bundle.courses), self.visible)
 
     @cached_property
     def topic_shares(self) -> Floats | None:

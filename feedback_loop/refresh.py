@@ -39,7 +39,7 @@ def run_refresh(home: Home, settings: Settings, progress: Progress) -> Report:
         useful = [session for session in sessions if session.has_feedback]
 
         learned, models, trials, won = bundle.learned, dict[Kind, Path](), list[Trial](), dict[str, bool]()
-        if len(useful) >= least.min_searches or split_judged(judgements)[0]:
+        if len(useful) >= least.min_searches or split_judged(judgements):
             progress.say("Loading the models")
             from feedback_loop.learning.contest import contest  # imports torch
 

@@ -17,7 +17,7 @@ from es_plugin.engine import Document
 from es_plugin.site.index import is_url
 from indexer.calibration import calibrate
 from indexer.detection import language_use, with_languages, written_languages
-from indexer.documents import analyse
+from indexer.documents import analyse, zones
 from indexer.embedding import embed_courses
 from indexer.enrichment import enrich
 from indexer.guards import check_hiding, check_loss
@@ -204,7 +204,7 @@ def _write_bundle(
     documents = analysed.result()
     if placement is None:
         write_embedded(documents, folder)
-    TermPlaces.of((one["title"].split(), one["body"].split(), one["tags"].split()) for one in documents).write(folder)
+    TermPlaces.of(zones(one, separate) for one in documents).write(folder)
     measure_substance(courses, vectors).write(folder)
     write_records(courses, folder, "courses")
     write_columns(courses, folder)

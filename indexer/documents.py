@@ -53,6 +53,15 @@ def analyse(
     return list(map(document, courses, languages))
 
 
+def zones(document: Document, separate: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
+    """The terms of the title, of the title and description, and of the tags, whether or not those are `separate`."""
+    title, description = (
+        document[separate_field(separate.index(field))].split() if field in separate else []
+        for field in ("title", "description")
+    )
+    return title or document["title"].split(), title + document["body"].split() + description, document["tags"].split()
+
+
 def _shared_texts(course: Course, separate: Sequence[str]) -> tuple[str, str, str]:
     """The title, the body, which has the title too, and the tags."""
     title, description = ("" if field in separate else field_text(course, field) for field in ("title", "description"))

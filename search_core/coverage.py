@@ -43,14 +43,15 @@ class TermPlaces(Tables):
         distinct, counts = np.unique(joined, return_counts=True)
         return cls(distinct, starts_of(counts.tolist()), rows[order], np.concatenate(places)[order])
 
-    def find(self, term: str, rows: NDArray[np.int32]) -> tuple[Places, int]:
-        """The term's place in each of these courses, and how many of all courses have it."""
+    def find(self, term: str, rows: NDArray[np.int32], visible: NDArray[np.bool_] | None) -> tuple[Places, int]:
+        """The term's place in each of these courses, and how many visible courses have it. None is all."""
         number = self.keys.searchsorted(key := np.uint32(_key(term)))
         if number == len(self.keys) or self.keys[number] != key:
             return np.zeros(len(rows), np.uint8), 0
         start, end = self.starts[number : number + 2].tolist()
         at = self.rows[start : end - 1].searchsorted(rows) + start
-        return self.places.take(at) * (self.rows.take(at) == rows), end - start
+        count = end - start if visible is None else int(visible.take(self.rows[start:end]).sum())
+        return self.places.take(at) * (self.rows.take(at) == rows), count
 
 
 def _key(term: str) -> int:

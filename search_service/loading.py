@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from concept_rl.concepts import Concepts
 from course_ranking.pipeline import Pipeline
 from es_plugin.engine import Engine
@@ -39,7 +41,7 @@ class LoadedBundle:
 
     def searcher(self, rules: Rules, settings: Settings, *, for_site: bool) -> Searcher:
         embedder = Embedder(self.networks[self.bundle.manifest.query_model.identity])
-        relevance = self._relevance(settings)
+        relevance = self._relevance(settings, for_site)
         pipeline = Pipeline.open(
             self.bundle,
             rules,
@@ -58,10 +60,12 @@ class LoadedBundle:
             network.run(["a"], 8)
             network.prepare(None)
 
-    def _relevance(self, settings: Settings) -> Relevance | None:
+    def _relevance(self, settings: Settings, for_site: bool) -> Relevance | None:
         card, spread = self.bundle.manifest.cross_encoder, self.bundle.manifest.calibration.rerank_spread
         if settings.rerank.url:
-            return RemoteRelevance(settings.rerank, spread)
+            # A stalled rerank server must not cost a site the rest of the ranking too.
+            timeout = min(settings.rerank.timeout, settings.proxy.deadline / 2) if for_site else settings.rerank.timeout
+            return RemoteRelevance(replace(settings.rerank, timeout=timeout), spread)
         return RelevanceModel(self.networks[card.identity], spread) if card and _reranks_in_process(settings) else None
 
 

@@ -41,6 +41,8 @@ MAX_TEXTS = 5000
 _TRIAL_TEXTS = 1000
 #: With so many held-out texts, a part that does real harm seldom leads on them by chance.
 _MANY_TEXTS = 30
+#: A p-value at which judged queries choose a part. Other judged queries then test the whole, more strictly.
+_PROMISING = 0.1
 #: Of all the examples' loss together, so that much feedback moves a weight further than a little.
 _CAUTION = 0.5
 #: It serves one catalogue only, so it may move further than the shipped adapter did.
@@ -81,8 +83,7 @@ class Training:
         scratch: Path,
         progress: Progress,
     ) -> None:
-        #: The judged queries that teach, and those that only judge.
-        self._taught, self.judging = split_judged(judgements)
+        self.judged = split_judged(judgements)
         self._settings = settings
         self._scratch = scratch
         self._progress = progress
@@ -105,8 +106,8 @@ class Training:
         ranked = self._rank(best.pipeline)
         clicks, examples = self._judge(ranked, self.sessions("training"))
         general = [one for one in examples if len(one.judged) > 1 and not is_held_out(one.results.key)]
-        if self._taught:
-            general += graded_examples(best.pipeline, self._taught, self._progress)
+        if self.judged:
+            general += graded_examples(best.pipeline, self.judged["training"], self._progress)
         start = best
         for name, learn in self._learners(general) if general else ():
             best = self._tried(name, learn, best, clicks)
@@ -218,9 +219,9 @@ class Training:
         harmless = is_unchanged or (len(on_texts.leads) >= _MANY_TEXTS and on_texts.leads.sum() > 0)
         won = (on_texts.is_win and on_clients.leads.sum() > 0) or (harmless and on_clients.is_win)
         gains = [on_clients, on_texts] if keys else []
-        if self._taught and self.judging:
-            gains.append(on_judged := judged_gain(trial, best, self.judging, self._progress))
-            won = won or (on_judged.is_win and on_clients.leads.sum() >= 0)
+        if self.judged:
+            gains.append(on_judged := judged_gain(trial, best, self.judged["validation"], self._progress))
+            won = won or (on_judged.p < _PROMISING and not on_clients.is_clear_loss)
         return Trial(name, bool(won), "; ".join(map(str, gains)))
 
     def _exported(self, candidate: Candidate) -> Candidate:

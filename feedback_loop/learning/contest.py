@@ -39,10 +39,12 @@ def contest(
     tests = progress.over("Comparing the candidate with the served bundle", training.sessions("test"))
     own, other = (order_of(one, training.texts) for one in (candidate.pipeline, incumbent))
     on_events = gain(own, other, tests, clicks.attention, "clients")
-    on_judged = training.judging and judged_gain(candidate.pipeline, incumbent, training.judging, progress)
-    # Either kind of evidence may show the gain, and then it is enough not to lose by the other.
-    is_shown = on_events.is_win or bool(on_judged and on_judged.is_win)
-    gates = [Trial("held-out events", is_shown and not on_events.is_loss, str(on_events))] if sessions else []
-    if on_judged:
-        gates.append(Trial("judged queries", is_shown and not on_judged.is_loss, str(on_judged)))
+    gates = [Trial("held-out events", on_events.is_win, str(on_events))]
+    if training.judged and not on_events.is_win:
+        on_judged = judged_gain(candidate.pipeline, incumbent, training.judged["test"], progress)
+        detail = f"{on_judged}; {on_events}" if sessions else str(on_judged)
+        gates = [Trial("held-out grades", on_judged.is_win and not on_events.is_clear_loss, detail)]
+    if judgements:  # all of them, since false clients could spoil any one
+        overall = judged_gain(candidate.pipeline, incumbent, judgements, progress)
+        gates.append(Trial("judged queries", not overall.is_loss, str(overall)))
     return candidate if all(gate.won for gate in gates) else None, training.trials + gates

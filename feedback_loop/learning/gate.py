@@ -23,6 +23,8 @@ Order = Callable[[str], dict[str, int]]
 
 #: Stricter than the usual 0.05, since a refresh tries several changes every night.
 _SIGNIFICANCE = 0.01
+#: Evidence of a loss need not be as strong.
+_DOUBT = 0.1
 #: With fewer clients or texts, their spread says too little for a test.
 _MIN_UNITS = 5
 #: Learners hardly look further down, so all later places count alike.
@@ -55,6 +57,10 @@ class Gain:
     @property
     def is_loss(self) -> bool:
         return bool(self.leads.sum() < -_TOLERANCE * len(self.leads))
+
+    @property
+    def is_clear_loss(self) -> bool:
+        return Gain(-self.leads, self.unit).p < _DOUBT
 
     def __str__(self) -> str:
         return (

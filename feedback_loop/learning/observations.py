@@ -76,15 +76,13 @@ def is_held_out(name: str) -> bool:
     return _fold(name) == 0
 
 
-def split_judged(judgements: Judgements | None) -> tuple[Judgements | None, Judgements | None]:
-    """Those that teach, and those that judge the result. A few queries all judge."""
-    if judgements is None:
-        return None, None
-    held = {key for key, text in judgements.queries.items() if is_held_out(query_key(text))}
-    taught = [key for key in judgements.queries if key not in held]
-    if len(taught) < MIN_EXAMPLES or not held:
-        return None, judgements
-    return judgements.only(taught), judgements.only(sorted(held))
+def split_judged(judgements: Judgements | None) -> dict[Split, Judgements]:
+    """They are split as clients are. Empty if they are too few to teach."""
+    keys: dict[Split, list[str]] = defaultdict(list)
+    for key, text in judgements.queries.items() if judgements else ():
+        keys[split_of(query_key(text))].append(key)
+    is_enough = len(keys["training"]) >= MIN_EXAMPLES and keys["validation"] and keys["test"]
+    return {split: judgements.only(own) for split, own in keys.items()} if judgements and is_enough else {}
 
 
 def split_of(client: str) -> Split:

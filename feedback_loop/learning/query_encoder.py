@@ -68,7 +68,7 @@ def train_query_encoder(
 
 
 def _gradients(example: Example, query: Floats, pipeline: Pipeline) -> Floats:
-    """How the score of each judged course changes with the query's vector."""
+    """How the score of each judged course changes with the query's vector, at the weights of a short English query."""
     vectors, rows = pipeline.bundle.vectors, example.rows
     weights = {feature.name: pipeline.scorer.weight(feature) for feature in all_features()}
     own = (vectors.passages[vectors.starts[row] : vectors.starts[row + 1]] for row in rows.tolist())

@@ -52,6 +52,10 @@ def main() -> None:
         parser.error("Set models.adapters to false in that home, and index it again.")
     plain = replace(served.having(Learned()), embedder=CachingEmbedder(served.embedder.network), trained={})
     training, held_out = _split(read_judgements(arguments.queries, arguments.qrels))
+    if len(held_out.queries) < _HELD_OUT:
+        parser.error("There are too few judged queries. Give several hundred at least.")
+    if arguments.into:
+        arguments.into.mkdir(parents=True, exist_ok=True)
     examples, device = graded_examples(plain, training, Progress()), choose_device(settings.models.device)
     weighted = replace(plain, trained=learn_factors(examples, {}, _CAUTION * len(examples)))
     if arguments.part == "ranking":
@@ -62,7 +66,7 @@ def main() -> None:
         model = train_relevance(examples, weighted, card, None, _RELEVANCE_RECIPE, device, Progress())
     else:
         parser.error("That home has no cross-encoder.")
-    model.adapter.save(adapters.adapter_file(model.card.name, arguments.into or adapters.FOLDER))
+    model.adapter.save((arguments.into or adapters.FOLDER) / adapters.adapter_name(model.card.name))
 
 
 def _split(judgements: Judgements) -> tuple[Judgements, Judgements]:
@@ -81,7 +85,9 @@ def _train_ranking(
         tuned = with_model(weighted, export_trainee(model, "auto", Path(scratch) / "model"))
         before, unseen = (graded_examples(pipeline, held_out, Progress()) for pipeline in (weighted, tuned))
     print(f"On held-out grades, the adapter took nDCG@10 from {_ndcg(before):.3f} to {_ndcg(unseen):.3f}.")
-    return model, learn_factors(unseen, weighted.trained, _CAUTION * len(unseen))
+    factors = learn_factors(unseen, weighted.trained, _CAUTION * len(unseen))
+    del factors["multilingual_similarity"]  # too few of those queries have it
+    return model, factors
 
 
 def _ndcg(examples: list[Example]) -> float:

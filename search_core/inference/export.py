@@ -14,7 +14,7 @@ import msgspec
 import nncf
 import numpy as np
 import openvino
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 from nncf.quantization.advanced_parameters import (
     AdvancedQuantizationParameters,
     AdvancedSmoothQuantParameters,
@@ -68,7 +68,9 @@ def export(name: str, kind: Kind, precision: str, folder: Path, tuned: Path | No
         pieces.write(folder)
     with (folder / GRAPH_FILE).with_suffix(".bin").open("rb") as weights:
         digest = hashlib.file_digest(weights, "sha256")
-    digest.update(msgspec.json.encode(replace(card, name="", revision="", agreement=0)))
+    facts = asdict(replace(card, name="", revision="", agreement=0))
+    del facts["adapter"]  # the weights tell that
+    digest.update(msgspec.json.encode(facts))
     # The card comes last and whole: its presence marks the folder as complete.
     draft = folder / "card.draft"
     draft.write_bytes(msgspec.json.encode(replace(card, identity=digest.hexdigest()[:20])))

@@ -32,14 +32,15 @@ class Adapter:
         path.write_bytes(safetensors.torch.save(halves | {_NORMS: self._norms}))
 
 
-def merge(path: Path, model: torch.nn.Module) -> None:
-    """After this the adapter costs no time. The file of an earlier release's refresh holds whole weights."""
+def merge(path: Path, model: torch.nn.Module) -> bool:
+    """After this the adapter costs no time. False for the file of an earlier release, which holds whole weights."""
     stored = _read(path, model)
     for name, layer in _linear_layers(model).items():
         if name + _UP in stored:
             layer.weight.data += (stored.pop(name + _UP).float() @ stored.pop(name + _DOWN).float()).to(layer.weight)
     if model.load_state_dict(stored, strict=False).unexpected_keys:
         raise ModelError("The tuned weights no longer fit their model. Run `moocsearch refresh --forget`.")
+    return not stored
 
 
 def _with_change(

@@ -36,8 +36,7 @@ class Original(Runner):
         tuned: Path | None = None,
     ) -> None:
         self._model = _load(name, revision or None, kind, device, half).requires_grad_(False)
-        if tuned:
-            merge(tuned, self._model)
+        is_adapted = tuned is not None and merge(tuned, self._model)
         self._device = device
         tokenizer = self._model.tokenizer
         prompts = self._model.prompts
@@ -47,7 +46,7 @@ class Original(Runner):
             max_tokens=min(self._model.max_seq_length or 512, 512),
             pad_id=tokenizer.pad_token_id or 0,
             revision=revision or _cached_revision(self._model[0].auto_model.name_or_path),
-            adapter="" if tuned is None else "shipped" if tuned == shipped_adapter(name) else "site",
+            adapter="" if not is_adapted else "shipped" if tuned == shipped_adapter(name) else "site",
             query_prompt=prompts.get("query") or "",
             document_prompt=prompts.get("document") or prompts.get("passage") or "",
         )

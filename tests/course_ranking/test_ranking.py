@@ -41,6 +41,14 @@ def test_an_operators_weight_scales_a_trained_part_or_switches_it_off(sample_sea
     assert part not in parts(0)
 
 
+def test_a_field_with_a_weight_of_its_own_still_counts_toward_coverage(index_rows, new_folder):
+    rows = [{"title": "Violin Basics", "description": "Bowing and scales."}, {"title": "Tax Law"}]
+    (weighted := new_folder()).joinpath("moocsearch.toml").write_text("[search.fields]\ntitle = 2\ndescription = 0.5")
+    homes = index_rows(rows), index_rows(rows, weighted)
+    usual, own = (moocsearch.Search(home).search("violin bowing", explain=True).hits[0] for home in homes)
+    assert own.explanation["coverage"] == usual.explanation["coverage"] > 0
+
+
 def test_a_placeholder_ranks_below_a_course_on_the_subject(index_rows):
     about = "Marine biology: life in the oceans."
     titles = ["Thesis Research in Marine Biology", "Marine Biology of the Reefs", "Tax Law"]

@@ -109,6 +109,14 @@ def test_rare_name(with_places, context, clause, monkeypatch):
     assert signals.rare_name(context(clause("zither"))) is None
 
 
+def test_a_word_of_a_hidden_course_is_as_rare_as_one_that_no_course_has(with_places, bundle, candidates, clause):
+    hidden, absent = (
+        signals.word_coverage(signals.ClauseContext(clause(text), candidates(), bundle, visible=ROWS != 3))[:3]
+        for text in ("violin algebra", "violin zither")
+    )
+    assert hidden.tolist() == absent.tolist()
+
+
 def test_an_alternative_covers_its_word_only_with_all_its_terms(with_places, context):
     slot = Slot((Alternative("vla", ("vla",)), Alternative("viola violin", ("viola", "violin"), "synonym")))
     assert signals.word_coverage(context(EnrichedClause(Clause("vla", (slot,))))) == about(0, 0, 1, 0)

@@ -260,9 +260,9 @@ def test_judged_queries_teach_without_any_event(copy_of_sample, taste, tmp_path)
 
 def test_the_judged_queries_that_judge_never_teach(taste):
     judgements = Judgements({text: text for text in taste}, taste)
-    taught, judging = split_judged(judgements)
-    assert sorted([*taught.queries, *judging.queries]) == sorted(taste)
-    assert split_judged(few := judgements.only(list(taste)[:20])) == (None, few)
+    split = split_judged(judgements)
+    assert len(split) == 3 and sorted(key for one in split.values() for key in one.queries) == sorted(taste)
+    assert split_judged(judgements.only(list(taste)[:20])) == {}
 
 
 def test_a_taste_shared_by_all_texts_changes_the_weights(copy_of_sample, visit, taste, monkeypatch):

@@ -34,7 +34,7 @@ def trained(tmp_path):
 
 def test_a_merged_or_resumed_adapter_gives_what_it_gave_in_training(trained):
     path, expected = trained
-    merge(path, merged := network())
+    assert merge(path, merged := network())
     Adapter(resumed := network(), rank=9, start=path)
     assert not torch.allclose(network()(INPUTS), expected, atol=0.1)
     assert torch.allclose(merged(INPUTS), expected, atol=0.01)
@@ -48,7 +48,7 @@ def test_an_adapter_is_refused_by_another_model_of_the_same_shape(trained):
 
 def test_the_whole_weights_that_an_earlier_refresh_stored_still_load(tmp_path):
     safetensors.torch.save_file({"2.weight": torch.zeros(2, 16), "2.bias": torch.ones(2)}, tmp_path / "tuned")
-    merge(tmp_path / "tuned", model := network())
+    assert not merge(tmp_path / "tuned", model := network())
     assert torch.equal(model(INPUTS), torch.ones(3, 2))
 
 
@@ -67,6 +67,7 @@ def test_there_is_no_query_encoder_without_an_adapter():
     assert exported_for("query-encoder", Models(embedder="sentence-transformers/all-MiniLM-L6-v2")) is None
 
 
-def test_a_model_that_was_saved_to_a_folder_of_its_name_keeps_its_adapter():
-    assert shipped_adapter(f"/models/{Models().embedder.partition('/')[2]}") == shipped_adapter(Models().embedder)
-    assert shipped_adapter(Models().embedder) and shipped_adapter("/models/another") is None
+def test_a_folder_of_the_models_name_has_its_adapter_and_another_publishers_model_has_none(tmp_path):
+    (folder := tmp_path / Models().embedder.partition("/")[2]).mkdir()
+    assert shipped_adapter(str(folder)) == shipped_adapter(Models().embedder) is not None
+    assert shipped_adapter(f"someone/{folder.name}") is shipped_adapter(str(tmp_path)) is None
