@@ -10,7 +10,8 @@ from feedback_loop.events.ballots import ballots_of
 from feedback_loop.events.log import EventLog
 from feedback_loop.events.visits import join
 from feedback_loop.judgements import Judgements, read_judgements
-from feedback_loop.learning.observations import sessions_of, split_judged
+from feedback_loop.learning.judged import split_judged
+from feedback_loop.learning.observations import sessions_of
 from feedback_loop.reports import Report, Trial, write_report
 from indexer.progress import Progress
 from indexer.revision import revise

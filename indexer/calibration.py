@@ -90,5 +90,7 @@ def _calibration_queries() -> list[str]:
 def _rerank_spread(bundle_folder: Path) -> float:
     if (card := installed_card(bundle_folder, "cross-encoder")) is None:
         return 1
+    if card.adapter:
+        return relevance.ADAPTED_SPREAD
     folder = model_folder(bundle_folder, card.kind)
     return float(derived(lambda: np.array(relevance.spread(Network.load(folder))), card.identity, "spread"))

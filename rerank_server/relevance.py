@@ -17,7 +17,7 @@ _MARKER_TOKENS = 4
 #: Tokens average fewer characters than this, so the text beyond need not be tokenized.
 TOKEN_CHARACTERS = 7
 #: An adapter is trained on the scale of the other scores. With this, the default weight did best on held-out queries.
-_ADAPTED_SPREAD = 0.8
+ADAPTED_SPREAD = 0.8
 
 
 class Relevance(Protocol):
@@ -49,7 +49,7 @@ def spread(runner: Runner) -> float:
     It is measured on the sample, since a small catalogue has too few near misses to show it.
     """
     if runner.card.adapter:
-        return _ADAPTED_SPREAD
+        return ADAPTED_SPREAD
     rows, model = sample_rows(), RelevanceModel(runner, 1)
     texts = [f"{row['title']}. {row['description']}" for row in rows]
     each = [model.scores(rows[at]["skills"][0], texts[at - 4 : at + 4], 48).std() for at in range(4, len(rows), 16)]

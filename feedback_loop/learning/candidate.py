@@ -18,8 +18,9 @@ from feedback_loop.learning.examples import (
     results_of,
 )
 from feedback_loop.learning.gate import Gain, gain, judged_gain, order_of
+from feedback_loop.learning.judged import MIN_EXAMPLES, split_judged
 from feedback_loop.learning.keywords import learn_links, learn_matcher
-from feedback_loop.learning.observations import MIN_EXAMPLES, Session, Split, is_held_out, split_judged, split_of
+from feedback_loop.learning.observations import Session, Split, is_held_out, split_of
 from feedback_loop.learning.query_encoder import train_query_encoder
 from feedback_loop.learning.recipes import Recipe
 from feedback_loop.learning.relevance import train_relevance

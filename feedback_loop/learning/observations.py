@@ -8,8 +8,7 @@ from typing import Literal
 
 from course_ranking.request import MAX_TEXT
 from feedback_loop.events.visits import Visit
-from feedback_loop.judgements import Judgements
-from search_core.events import OPENING, query_key
+from search_core.events import OPENING
 
 #: No client counts for more texts than this, or for more courses of one text.
 _TEXTS_PER_CLIENT = 100
@@ -18,8 +17,6 @@ _MAX_COURSES = 50
 _FIRST = 3
 #: One fold tests, one validates and three train.
 _FOLDS = 5
-#: Fewer queries could neither train an adapter nor spare enough to test it.
-MIN_EXAMPLES = 50
 
 #: What a client's actions are for: training the parts, choosing among them, or testing the whole candidate.
 Split = Literal["training", "validation", "test"]
@@ -74,15 +71,6 @@ def sessions_of(visits: Iterable[Visit]) -> list[Session]:
 def is_held_out(name: str) -> bool:
     """A fifth of clients, or of texts. The choice never changes, so no incumbent was trained on what judges it."""
     return _fold(name) == 0
-
-
-def split_judged(judgements: Judgements | None) -> dict[Split, Judgements]:
-    """They are split as clients are. Empty if they are too few to teach."""
-    keys: dict[Split, list[str]] = defaultdict(list)
-    for key, text in judgements.queries.items() if judgements else ():
-        keys[split_of(query_key(text))].append(key)
-    is_enough = len(keys["training"]) >= MIN_EXAMPLES and keys["validation"] and keys["test"]
-    return {split: judgements.only(own) for split, own in keys.items()} if judgements and is_enough else {}
 
 
 def split_of(client: str) -> Split:

@@ -5,7 +5,7 @@ import pytest
 
 from feedback_loop.judgements import Judgements
 from feedback_loop.learning.clicks import PLACES
-from feedback_loop.learning.gate import Gain, gain, judged_trial
+from feedback_loop.learning.gate import Gain, gain, judged_gain
 from feedback_loop.learning.observations import Impression, Session
 from indexer.progress import Progress
 
@@ -85,4 +85,9 @@ def test_on_judged_queries_it_is_enough_not_to_lose(rows, passes):
         return SimpleNamespace(rank=lambda _: ranked, bundle=SimpleNamespace(columns=SimpleNamespace(ids="abc")))
 
     judgements = Judgements({"1": "violin"}, {"1": {"a": 2}})
-    assert judged_trial(pipeline(rows), pipeline([1, 0, 2]), judgements, Progress()).won is passes
+    assert judged_gain(pipeline(rows), pipeline([1, 0, 2]), judgements, Progress()).is_loss is not passes
+
+
+def test_a_stray_click_is_a_loss_but_no_clear_one():
+    stray, many = (swapping([session(client, a="clicked") for client in range(count)]) for count in (1, 10))
+    assert (stray.is_loss, stray.is_clear_loss, many.is_clear_loss) == (True, False, True)

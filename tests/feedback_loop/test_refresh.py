@@ -21,8 +21,9 @@ from feedback_loop.learning.boosts import learn_boosts
 from feedback_loop.learning.candidate import Candidate, Training
 from feedback_loop.learning.clicks import fit_clicks
 from feedback_loop.learning.examples import Example, results_of
+from feedback_loop.learning.judged import split_judged
 from feedback_loop.learning.keywords import learn_links, learn_matcher
-from feedback_loop.learning.observations import Impression, Session, sessions_of, split_judged, split_of
+from feedback_loop.learning.observations import Impression, Session, sessions_of, split_of
 from feedback_loop.learning.query_encoder import train_query_encoder
 from feedback_loop.learning.recipes import Recipe
 from feedback_loop.learning.relevance import train_relevance
