@@ -77,7 +77,7 @@ def _is_listening(port: int) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder that holds queries/mooc_learner_queries.txt")
-    parser.add_argument("--home", type=Path, required=True, help="a home indexed with the default models")
+    parser.add_argument("--home", type=Path, required=True, help="a home indexed with models.adapters = false")
     parser.add_argument("--infinity", type=Path, help="the infinity_emb program, in an environment of its own")
     parser.add_argument("--calls", type=int, default=12)
     parser.add_argument("--clients", type=int, default=4)
