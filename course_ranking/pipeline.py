@@ -283,7 +283,7 @@ class Pipeline:
         candidates = find_candidates(clause, found, allowed, self.bundle, self.ranking, named)
         if not len(candidates.rows):
             return FeatureMatrix.of(NO_ROWS, {})
-        visible = self.view.visible if self.view.size < len(self.view.visible) else None
+        visible = self.view.visible if self.view.hides_any else None
         first_pass = CLAUSE_SIGNALS.compute(
             ClauseContext(clause, candidates, self.bundle, visible=visible), self.ranking
         )

@@ -23,8 +23,8 @@ _FORM = re.compile(
 )
 #: What such a title may have besides, and still name no subject.
 _NO_SUBJECT = re.compile(
-    r"\b(?:[\divx]+|and|or|for|of|de|du|d|advanced|senior|junior|honou?rs|graduate|undergrad\w*|doctoral|masters?|professional|research|"
-    r"project|tutorial|seminar|laboratory|memoire|travail|grado)\b|\W"
+    r"\b(?:[\divx]+|and|or|for|of|de|du|d|advanced|senior|junior|honou?rs|graduate|undergrad\w*|"
+    r"doctoral|masters?|professional|research|project|tutorial|seminar|laboratory|memoire|travail|grado)\b|\W"
 )
 #: A title that names a form of study and a subject is partly a placeholder.
 _WITH_SUBJECT = 0.5

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from rerank_server import relevance
 from rerank_server.batches import BatchQueue
-from search_core.adapters import shipped_adapter
 from search_core.bundle import model_folder
 from search_core.errors import NoBundleError, SettingsError
 from search_core.following import Follower
@@ -87,7 +86,7 @@ class Service:
         if not name:
             raise SettingsError("This home has no cross-encoder. Name one with --model.")
         models = self._settings.models
-        adapter = shipped_adapter(name) if models.adapters else None
+        adapter = models.adapter_of(name)
         if self.device == "cpu":
             return Network.load(exported(name, "cross-encoder", models.precision, log.info, adapter), bulk=True)
         from search_core.inference.original import Original

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import msgspec
 from msgspec import Meta, field
 from msgspec.structs import asdict, force_setattr, replace
 
+from search_core.adapters import shipped_adapter
 from search_core.errors import SettingsError
 from search_core.home import Home, write_atomically
 from search_core.inference.card import Kind
@@ -103,6 +105,9 @@ class Models(_Section, frozen=True):
     def __post_init__(self) -> None:
         if self.stemmer not in STEMMERS:
             raise ValueError(f"stemmer must be one of {', '.join(STEMMERS)}")
+
+    def adapter_of(self, model: str) -> Path | None:
+        return shipped_adapter(model) if self.adapters else None
 
     def name_of(self, kind: Kind) -> str:
         return self.cross_encoder if kind == "cross-encoder" else self.embedder

@@ -41,6 +41,10 @@ class CatalogueView:
         self.is_narrowed = False
         self._show(visible)
 
+    @property
+    def hides_any(self) -> bool:
+        return self.size < len(self.visible)
+
     def restricted(self, allowed: Mask) -> "CatalogueView":
         """As if every other course were hidden."""
         return CatalogueView(self.bundle, self.visible & allowed, self._private_columns)
@@ -66,7 +70,7 @@ class CatalogueView:
     def parse_filters(self, texts: Sequence[str]) -> list[Filter]:
         """A typed column takes a word such as "Self-paced" only if a visible course has it, to confirm no guess."""
         filters = parse_filters(texts, self.fields)
-        for chosen in filters if self.size < len(self.visible) else ():
+        for chosen in filters if self.hides_any else ():
             if scale := self.bundle.columns.scale(chosen.field):
                 for value in chosen.values:
                     try:
@@ -113,7 +117,7 @@ class CatalogueView:
     def has_label(self, field: str, label: str) -> bool:
         """False if only hidden courses could have the label, so that no reply confirms a guess at it."""
         is_number = field in NUMBER_FIELDS and self.bundle.columns.label_number(field, label) is None
-        if self.size == len(self.visible) or is_number:
+        if not self.hides_any or is_number:
             return True
         return bool(Filter(field, (label,)).passes(np.flatnonzero(self.visible), self.bundle.columns).any())
 

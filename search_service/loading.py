@@ -58,7 +58,8 @@ class LoadedBundle:
         """Readies the models for queries of any length, which a single search has no need of."""
         for network in self.networks.values():
             network.run(["a"], 8)
-            network.prepare(None)
+            for shape in (*network.usual[1:], None):
+                network.prepare(shape)
 
     def _relevance(self, settings: Settings, for_site: bool) -> Relevance | None:
         card, spread = self.bundle.manifest.cross_encoder, self.bundle.manifest.calibration.rerank_spread
@@ -75,8 +76,7 @@ def load_bundle(folder: Path, settings: Settings, earlier: LoadedBundle | None =
 
     def network(card: ModelCard, usual: Sequence[Shape]) -> Network:
         found = loaded_networks.get(card.identity) or Network.load(model_folder(folder, card.kind), usual=usual)
-        for shape in usual:
-            found.prepare(shape)
+        found.prepare(usual[0])
         return found
 
     manifest, ranking = read_manifest(folder), settings.ranking

@@ -135,7 +135,7 @@ class Searcher:
         ranked = self.pipeline.rank(request, skip_rerank=skip_rerank, timer=timer)
         rewrite, view = ranked.rewrite, self.view
         facets = counter.count(ranked.matched, ranked.passing, size=self._settings.facet_size, grouped=ranked.grouped)
-        if view.size < len(view.visible):
+        if view.hides_any:
             facets = {field: tuple(one for one in own if self._may_list(field, one)) for field, own in facets.items()}
         return Reply(
             query_id="",

@@ -28,7 +28,6 @@ from feedback_loop.learning.tuning import export_trainee, with_model
 from feedback_loop.learning.weights import learn_factors
 from feedback_loop.reports import Trial
 from indexer.progress import Progress
-from search_core.adapters import shipped_adapter
 from search_core.analysis import words
 from search_core.errors import BadRequestError, ModelError
 from search_core.inference.card import Kind
@@ -145,6 +144,8 @@ class Training:
         return clicks, [example_of(one, clicks.judgements[one.key]) for one in found if one.key in clicks.judgements]
 
     def _learners(self, examples: list[Example]) -> Iterator[tuple[str, Callable[[Candidate], Candidate | None]]]:
+        """No adapter starts from an earlier refresh's, which has already seen most of these events."""
+
         def weights(best: Candidate) -> Candidate:
             self._progress.say("Training the fusion weights")
             factors = learn_factors(examples, best.learned.factors, _CAUTION)
@@ -165,7 +166,7 @@ class Training:
             pipeline, usable = best.pipeline, list(filter(has_one_vector, examples))
             if pipeline.embedder is None or len(usable) < MIN_EXAMPLES:
                 return None
-            start = self._start(pipeline.bundle.manifest.embedder.name)
+            start = self._settings.models.adapter_of(pipeline.bundle.manifest.embedder.name)
             return best.trying(
                 train_query_encoder(
                     usable, pipeline, pipeline.embedder, start, _QUERY_RECIPE, self._device, self._progress
@@ -176,17 +177,13 @@ class Training:
             pipeline, card = best.pipeline, best.pipeline.bundle.manifest.cross_encoder
             if card is None or pipeline.relevance is None or len(examples) < MIN_EXAMPLES:
                 return None
-            start = self._start(card.name)
+            start = self._settings.models.adapter_of(card.name)
             return best.trying(
                 train_relevance(examples, pipeline, card, start, _RELEVANCE_RECIPE, self._device, self._progress)
             )
 
         yield from (("fusion weights", weights), ("query encoder", query_encoder), ("expansion links", links))
         yield from (("semantic matcher", matcher), ("relevance model", relevance))
-
-    def _start(self, model: str) -> Path | None:
-        """Never an earlier refresh's adapter, which has already seen most of these events."""
-        return shipped_adapter(model) if self._settings.models.adapters else None
 
     def _tried(
         self, name: str, learn: Callable[[Candidate], Candidate | None], best: Candidate, clicks: ClickModel

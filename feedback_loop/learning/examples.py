@@ -7,13 +7,13 @@ import numpy as np
 
 from course_ranking.pipeline import Pipeline, Ranked
 from course_ranking.request import MAX_TEXT, Request
-from course_ranking.scorer import ScoredCourses
+from course_ranking.scorer import ScoredCourses, Scorer
 from feedback_loop.judgements import Judgements
 from feedback_loop.learning.clicks import Judgement
 from indexer.progress import Progress
 from search_core.errors import MoocsearchError
 from search_core.events import query_key
-from search_core.ragged import Rows
+from search_core.ragged import Rows, Scores
 from search_core.rewrite import Rewrite
 from search_core.vectors import Array
 
@@ -44,6 +44,10 @@ class Example:
     @property
     def rows(self) -> Rows:
         return self.results.matches.rows[self.judged]
+
+    def scores_by(self, scorer: Scorer) -> Scores:
+        """Of the judged courses, under weights that may have changed since they were ranked."""
+        return scorer.score(self.results.matches.matrix).scores[self.judged]
 
     @property
     def sureness(self) -> Array:

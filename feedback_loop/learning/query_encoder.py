@@ -14,6 +14,7 @@ from feedback_loop.learning.examples import Example
 from feedback_loop.learning.losses import descend, preference_loss
 from feedback_loop.learning.recipes import Recipe
 from indexer.progress import Progress
+from search_core.bundle import Bundle
 from search_core.inference.embedder import QUERY_TOKENS, Embedder
 from search_core.inference.trainee import Trainee
 from search_core.vectors import Floats, unit
@@ -45,6 +46,7 @@ def train_query_encoder(
     anchors = torch.as_tensor(unit(Embedder(model).queries(texts)), device=device)
     rows = np.arange(0, len(bundle.courses), 1 + len(bundle.courses) // _SAMPLED_COURSES)
     courses = anchors.new_tensor(unit(bundle.vectors.openings(rows))) / bundle.manifest.calibration.cosine_spread
+    weights = {feature.name: pipeline.scorer.weight(feature) for feature in all_features()}
     sharpness = anchors.new_zeros((), requires_grad=True)
 
     def loss(batch: list[int]) -> torch.Tensor:
@@ -54,28 +56,27 @@ def train_query_encoder(
         total = recipe.anchor * ((drift @ courses.T).square().mean(dim=1).sum() + _VECTOR_ANCHOR * drift.square().sum())
         for at, vector in zip(batch, vectors, strict=True):
             example, before = examples[at], served[at]
-            change = vector.new_tensor(_gradients(example, before, pipeline)) @ (vector - vector.new_tensor(before))
-            scores = (
-                vector.new_tensor(pipeline.scorer.score(example.results.matches.matrix).scores[example.judged]) + change
+            change = vector.new_tensor(_gradients(example, before, weights, bundle)) @ (
+                vector - vector.new_tensor(before)
             )
+            scores = vector.new_tensor(example.scores_by(pipeline.scorer)) + change
             total = total + preference_loss(sharpness.exp() * scores, example)
         return total / len(batch)
 
     batches = _batches(recipe.order(len(texts)), list(map(len, encodings)))
-    weights = [*model.adapter.matrices.values(), sharpness]
-    descend(weights, loss, progress.over("Training the query encoder", batches), len(batches), recipe.rate)
+    trained = [*model.adapter.matrices.values(), sharpness]
+    descend(trained, loss, progress.over("Training the query encoder", batches), len(batches), recipe.rate)
     return model
 
 
-def _gradients(example: Example, query: Floats, pipeline: Pipeline) -> Floats:
+def _gradients(example: Example, query: Floats, weights: dict[str, float], bundle: Bundle) -> Floats:
     """How the score of each judged course changes with the query's vector, at the weights of a short English query."""
-    vectors, rows = pipeline.bundle.vectors, example.rows
-    weights = {feature.name: pipeline.scorer.weight(feature) for feature in all_features()}
+    vectors, rows = bundle.vectors, example.rows
     own = (vectors.passages[vectors.starts[row] : vectors.starts[row + 1]] for row in rows.tolist())
     closest = np.array([passages[(unit(passages) @ query).argmax()] for passages in own])
     text = OPENING_SHARE * unit(vectors.openings(rows)) + (1 - OPENING_SHARE) * unit(closest)
     both = weights["passage_similarity"] * text + weights["title_similarity"] * unit(vectors.titles[rows])
-    return np.asarray(both / pipeline.bundle.manifest.calibration.cosine_spread, np.float32)
+    return np.asarray(both / bundle.manifest.calibration.cosine_spread, np.float32)
 
 
 def _batches(order: list[int], lengths: list[int]) -> list[list[int]]:

@@ -39,7 +39,7 @@ def train_relevance(
         encodings = model.batcher.encode(*pairs)
         scores = model.forward(model.batcher.feed(encodings, max(map(len, encodings))))[:, 0]
         grades, sureness = scores.new_tensor(example.grades / TOP_GRADE), scores.new_tensor(example.sureness**2)
-        fused = scores.new_tensor(pipeline.scorer.score(example.results.matches.matrix).scores[example.judged])
+        fused = scores.new_tensor(example.scores_by(pipeline.scorer))
         alone = binary_cross_entropy_with_logits(scores, grades, sureness)
         return preference_loss(_SHARPNESS * (fused + scores), example) + _POINTWISE * alone
 

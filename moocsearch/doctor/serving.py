@@ -7,7 +7,6 @@ from es_plugin.opening import open_engine
 from moocsearch.doctor.finding import Verdict
 from moocsearch.installation import is_serving_only
 from rerank_server.client import RemoteRelevance
-from search_core.adapters import shipped_adapter
 from search_core.bundle import Bundle, model_folder
 from search_core.errors import SkippedError
 from search_core.inference.card import ADAPTED_KINDS, ModelCard
@@ -33,7 +32,7 @@ def check_models(bundle: Bundle, wanted: Models) -> Verdict:
         "stemmer": manifest.stemmer,
     }
     changed = [name for name, value in built.items() if getattr(wanted, name) != value]
-    expected = {kind for kind in ADAPTED_KINDS if wanted.adapters and shipped_adapter(wanted.name_of(kind))}
+    expected = {kind for kind in ADAPTED_KINDS if wanted.adapter_of(wanted.name_of(kind))}
     adapted = {card.kind for card in cards if card.adapter == "shipped"}
     if not changed and adapted != expected - {card.kind for card in cards if card.adapter == "site"}:
         changed.append("choice of adapters")

@@ -14,7 +14,6 @@ from filelock import FileLock
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from search_core.adapters import shipped_adapter
 from search_core.disk import naming_full_disk
 from search_core.home import write_atomically
 from search_core.inference.card import ADAPTED_KINDS, CARD_FILE, Kind
@@ -50,7 +49,7 @@ def exported(
 def exported_for(kind: Kind, models: Models, say: Callable[[str], None] = lambda _: None) -> Path | None:
     """The export that these settings ask for, with its shipped adapter. There is no query encoder without one."""
     name = models.name_of(kind)
-    adapter = shipped_adapter(name) if models.adapters and kind in ADAPTED_KINDS else None
+    adapter = models.adapter_of(name) if kind in ADAPTED_KINDS else None
     if not name or (kind == "query-encoder" and adapter is None):
         return None
     return exported(name, kind, models.precision, say, adapter)
