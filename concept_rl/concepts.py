@@ -1,13 +1,13 @@
 """Each course's concepts and their precomputed expansions, as a bundle holds them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from search_core.ragged import Rows, Scores
+from search_core.ragged import Rows, Scores, padded
 from search_core.tables import Tables
 from search_core.text_languages import TextLanguages
 from search_core.view import CatalogueView
@@ -39,6 +39,19 @@ class Concepts(Tables):
         if len(self.course_languages):
             return TextLanguages(self.course_languages, self.label_languages)
         return TextLanguages(np.zeros(len(self.own_concepts), np.int8), np.ones((1, len(self.labels)), np.bool_))
+
+    def padded(self, count: int) -> "Concepts":
+        """For so many courses. One that is new has no concepts."""
+        if count == len(self.own_concepts):
+            return self
+        return replace(
+            self,
+            own_concepts=padded(self.own_concepts, count, -1),
+            expansions=padded(self.expansions, count, -1),
+            scores=padded(self.scores, count, 0),
+            course_languages=padded(self.languages.courses, count, 0),
+            label_languages=self.languages.texts,
+        )
 
     def shown(self, row: int, view: CatalogueView) -> list[int]:
         """Those of a course's own concepts that may be shown, in its language if any are."""

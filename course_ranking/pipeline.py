@@ -5,14 +5,13 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 
-import msgspec
 import numpy as np
 
 from course_ranking.approximation import is_approximate
 from course_ranking.candidates import find_candidates
 from course_ranking.constraints import ALL_WORDS, below_exact_matches, union, with_pins
 from course_ranking.features import FeatureMatrix
-from course_ranking.levels import estimated_levels
+from course_ranking.levels import estimated_levels, with_titles
 from course_ranking.ordering import parse_sort
 from course_ranking.preference_fit import meeting_all
 from course_ranking.quality import Quality
@@ -31,6 +30,7 @@ from course_ranking.signals import (
     QueryContext,
     SecondPassContext,
 )
+from es_plugin.edited import EditedEngine
 from es_plugin.engine import NO_ROWS, Engine, Retrieval
 from query_rewriter.clauses import quoted_slot
 from query_rewriter.cross_language import CatalogueLanguages, with_accents, with_multilingual
@@ -40,6 +40,7 @@ from query_rewriter.query_rules import QueryRules
 from query_rewriter.rewriter import Rewriter
 from rerank_server.relevance import Relevance
 from search_core.bundle import Bundle
+from search_core.edits.layer import EditedBundle
 from search_core.filters import Filter
 from search_core.inference.embedder import Embedder
 from search_core.inference.lazy import LazyEmbedder
@@ -51,7 +52,7 @@ from search_core.searched_fields import added_words, separate_weights
 from search_core.settings import Ranking, Settings
 from search_core.stages import StageTimer, optional
 from search_core.view import CatalogueView
-from search_core.visibility import Mask, hidden_courses, private_columns, private_courses, rows_of
+from search_core.visibility import Audience, Mask, Restriction, rows_of
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,7 @@ class Pipeline:
     """Without an `embedder` it ranks by words alone, and without a `relevance` model it does not rerank."""
 
     view: CatalogueView
+    audience: Audience
     rewriter: Rewriter
     engine: Engine
     embedder: Embedder | None
@@ -98,28 +100,33 @@ class Pipeline:
         multilingual: LazyEmbedder | None = None,
         for_site: bool = False,
     ) -> "Pipeline":
-        """`for_site` also ranks a site's private courses, since its own engine will decide who may see them."""
-        visible = ~hidden_courses(bundle, rules)
-        if not for_site:
-            visible[private_courses(bundle)] = False
-        private = private_columns(bundle.extra_columns, rules, settings.search.added_facets)
-        view = CatalogueView(bundle, visible, private)
+        """The bundle is as it was stored. `for_site` is as in an `Audience`."""
+        audience = Audience(rules, tuple(settings.search.added_facets), for_site)
+        private = audience.private_columns(bundle)
+        view = CatalogueView(bundle, audience.visible(bundle), private)
         separate = separate_weights(bundle, settings.search, private)
-        # The speller offers no word of an added column, and must not take one for a mistake either.
-        rules = msgspec.structs.replace(rules, protected=(*rules.protected, *added_words(view, separate)))
-        unsearched = set(bundle.manifest.separate_fields) - set(separate)
-        rewriter = Rewriter(view, QueryRules(rules), unsearched)
-        return cls(view, rewriter, engine, embedder, relevance, settings.ranking, separate, multilingual)
+        rewriter = _rewriter(view, rules, separate)
+        return cls(view, audience, rewriter, engine, embedder, relevance, settings.ranking, separate, multilingual)
 
     def with_ranking(self, ranking: Ranking) -> "Pipeline":
         return replace(self, ranking=ranking)
 
-    def restricted(self, allowed: Mask) -> "Pipeline":
-        """As if every other course were hidden."""
-        view = self.view.restricted(allowed)
-        return replace(
-            self, view=view, rewriter=Rewriter(view, self.rewriter.rules, self.rewriter.directory.unsearched)
-        )
+    def restricted(self, restriction: Restriction) -> "Pipeline":
+        """As if every course that fails it were hidden. Edits are laid over the result, and not before."""
+        audience, bundle = replace(self.audience, restrictions=(*self.audience.restrictions, restriction)), self.bundle
+        view = CatalogueView(bundle, self.view.visible & restriction(bundle), audience.private_columns(bundle))
+        return replace(self, view=view, audience=audience, rewriter=_rewriter(view, audience.rules, self.separate))
+
+    def edited(self, bundle: EditedBundle) -> "Pipeline":
+        """For its own bundle after more edits. It keeps all that it has worked out and that still holds."""
+        view = self.view.edited(bundle, self.audience.visible(bundle), self.audience.private_columns(bundle))
+        rows = view.changed_since(self.view)
+        rewriter = self.rewriter.edited(view, self.rewriter.rules.protecting(added_words(view, self.separate, rows)))
+        other = replace(self, view=view, rewriter=rewriter, engine=EditedEngine(self.engine, bundle, view.visible))
+        if "_levels" in vars(self):
+            titles = {row: bundle.courses[row].title for row in rows.tolist()}
+            vars(other)["_levels"] = with_titles(self._levels, titles)
+        return other
 
     def having(self, learned: Learned) -> "Pipeline":
         """As it would rank with this in place of what its bundle has learned."""
@@ -305,3 +312,11 @@ class Pipeline:
             return unchanged
         reranked = optional("rerank", degraded, rerank, text, results, relevance, self.scorer, self.bundle.courses)
         return reranked or unchanged
+
+
+def _rewriter(view: CatalogueView, rules: Rules, separate: Mapping[str, float]) -> Rewriter:
+    # The speller offers no word of an added column, and must not take one for a mistake either.
+    added = added_words(view, separate, np.arange(len(view.visible)))
+    return Rewriter(
+        view, QueryRules(rules).protecting(added), set(view.bundle.manifest.separate_fields) - set(separate)
+    )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from search_core.columns import Columns
+from search_core.columns import Columns, label_key
 from search_core.ragged import Scores
 from search_core.vectors import Array
 
@@ -28,9 +28,10 @@ class Quality:
         popularity /= np.nanmax(popularity, initial=1)
         rating = np.clip((columns.numbers["rating"] - _POOR_RATING) / (_BEST_RATING - _POOR_RATING), 0, 1)
         openness = np.full(len(columns.ids), np.nan)
-        labels, owners = columns.labels_of(np.arange(len(columns.ids)))
-        for label, value in _OPENNESS.items():
-            openness[owners[labels == columns.label_number("availability", label)]] = value
+        labels, owners = columns.values_of("availability", np.arange(len(columns.ids)))
+        by_key = {label_key(label): value for label, value in _OPENNESS.items()}
+        values = [by_key.get(label_key(label), np.nan) for label in columns.labels["availability"]]
+        openness[owners] = np.take(values, labels)
         return cls(_about_mean(popularity), _about_mean(rating), _about_mean(openness))
 
 

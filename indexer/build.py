@@ -18,6 +18,8 @@ from es_plugin.site.index import is_url
 from indexer.calibration import calibrate
 from indexer.detection import language_use, with_languages, written_languages
 from indexer.documents import analyse, zones
+from indexer.edits.intake import Intake
+from indexer.edits.records import Reading
 from indexer.embedding import embed_courses
 from indexer.enrichment import enrich
 from indexer.guards import check_hiding, check_loss
@@ -51,6 +53,7 @@ from search_core.searched_fields import fields_to_separate
 from search_core.settings import Settings, load_settings, remembering
 from search_core.vectors import Vectors
 from search_core.visibility import idle_rules, private_columns
+from search_core.word_counts import WordCounts
 
 #: Python's default is hundreds or thousands. See `_collecting_seldom`.
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
@@ -99,11 +102,13 @@ def _build(
     home: Home, loaded: Settings, settings: Settings, progress: Progress, refit: bool, force: bool
 ) -> IndexSummary:
     rules = load_rules(home)
+    intake = Intake(home, settings.source.paths)
     sources, site = _read(settings)
     for report in sources.reports:
         progress.source_read(report)
     written = written_languages(sources.courses, language_code(settings.models.stemmer))
-    sources = LoadedSources(with_languages(sources.courses, written), sources.reports)
+    sources = LoadedSources(intake.applied(with_languages(sources.courses, written)), sources.reports)
+    written = written_languages(sources.courses, language_code(settings.models.stemmer))
     kept = list(dict.fromkeys(name for course in sources.courses for name in course.extra))
     private = private_columns(kept, rules, settings.search.added_facets)
     progress.columns_kept(kept, private, home.rules_file)
@@ -118,7 +123,18 @@ def _build(
         cluster = Generations(engine.urls, engine, home.owner()) if engine.urls else None
         placement = cluster.plan(folder.name) if cluster else None
         embedded, courses, documents = _write_bundle(
-            sources.courses, written, separate, home, settings, previous, placement, site, refit, folder, progress
+            sources,
+            intake.last_edit,
+            written,
+            separate,
+            home,
+            settings,
+            previous,
+            placement,
+            site,
+            refit,
+            folder,
+            progress,
         )
         if cluster and placement:
             vectors = Vectors(folder)
@@ -127,6 +143,7 @@ def _build(
         # The settings come first, since a running server needs them to reach a new cluster.
         with remembering(home, loaded, settings):
             promote(home, settings, folder.name, history)
+        intake.settle()
         for line in idle_rules(Bundle(folder), rules) if rules != Rules() else ():
             progress.say(f"A rule in {home.rules_file} matches nothing. {line}")
 
@@ -166,7 +183,8 @@ def _last_good_bundle(home: Home) -> tuple[Bundle | None, list[str]]:
 
 
 def _write_bundle(
-    courses: Sequence[Course],
+    sources: LoadedSources,
+    last_edit: int,
     written: Sequence[str],
     separate: tuple[str, ...],
     home: Home,
@@ -179,7 +197,7 @@ def _write_bundle(
     progress: Progress,
 ) -> tuple[int, list[Course], list[Document]]:
     """Gives the number of courses that were embedded, the enriched courses, and their terms."""
-    models = settings.models
+    courses, models = sources.courses, settings.models
     for kind in get_args(Kind):
         install_model(kind, models, previous, folder, progress)
     embedder = Embedder(bulk_runner(model_folder(folder, "embedder"), choose_device(models.device)))
@@ -208,6 +226,8 @@ def _write_bundle(
     measure_substance(courses, vectors).write(folder)
     write_records(courses, folder, "courses")
     write_columns(courses, folder)
+    Reading.of(sources.reports).write(folder)
+    WordCounts.of(documents).write(folder)
     manifest = Manifest(
         version=folder.name,
         created=datetime.now(UTC).replace(microsecond=0),
@@ -223,6 +243,7 @@ def _write_bundle(
         cluster=placement,
         site=site,
         exact_forms=True,
+        last_edit=last_edit,
         separate_fields=separate,
     )
     seal(manifest, folder)

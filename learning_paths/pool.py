@@ -79,7 +79,7 @@ def teachers_for(
     rows, merits = rows[usable][:_CONSIDERED], merits[usable][:_CONSIDERED]
     if len(rows) < 2:
         return rows, np.zeros(len(rows), np.float32)
-    likeness = cosines(vectors.passages[vectors.starts[reader]], vectors.openings(rows))
+    likeness = cosines(vectors.of_course(reader)[1], vectors.openings(rows))
     # The nearest of all may be a sequel to the reader, which shows the sense less well than a forerunner does.
     before = syllabus.basic[rows] >= syllabus.basic[reader] + (0 if syllabus.stated[reader] else LEAD)
     distance = (likeness[before if before.any() else ...].max() - likeness) / bundle.manifest.calibration.cosine_spread

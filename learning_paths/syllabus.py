@@ -1,7 +1,7 @@
 """What each document of a bundle explains and assumes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import ClassVar
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from search_core.analysis import name_key
-from search_core.ragged import Rows, Scores, distinct
+from search_core.ragged import Rows, Scores, distinct, padded
 from search_core.tables import Tables
 
 #: For a need that is not stated, a teacher must be so many standard deviations more basic than its reader.
@@ -41,6 +41,18 @@ class Syllabus(Tables):
     need_starts: Rows
     option_starts: Rows
     options: Rows
+
+    def padded(self, count: int) -> "Syllabus":
+        """For so many documents. One that is new explains and assumes nothing."""
+        if count == len(self.basic):
+            return self
+        return replace(
+            self,
+            basic=padded(self.basic, count, 0),
+            stated=padded(self.stated, count, False),
+            starts=padded(self.starts, count + 1, self.starts[-1]),
+            need_starts=padded(self.need_starts, count + 1, self.need_starts[-1]),
+        )
 
     def term(self, text: str) -> int | None:
         return next((self.names[key] for key in (name_key(text), text.strip().upper()) if key in self.names), None)

@@ -9,14 +9,14 @@ from search_core.errors import BusyError, MoocsearchError
 from search_core.home import Home
 
 
-def run_in_background(home: Home, command: str) -> None:
+def run_in_background(home: Home, *command: str) -> None:
     """Its own process keeps torch and the run's memory out of ours, and yields the processor to searches."""
-    arguments = [sys.executable, "-m", "moocsearch", command, "--quiet", "--home", str(home.path)]
-    process = subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True)
+    arguments = [sys.executable, "-m", "moocsearch", *command, "--home", str(home.path)]
+    process = subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     atexit.register(process.terminate)
     os.setpriority(os.PRIO_PROCESS, process.pid, 19)
     complaint = process.communicate()[1].strip().rpartition("\n")[2].removeprefix("error: ")
     atexit.unregister(process.terminate)
     if process.returncode:
         kind = BusyError if process.returncode == BusyError.exit_status else MoocsearchError
-        raise kind(complaint or f"`{command}` ended with status {process.returncode}. Check the free memory.")
+        raise kind(complaint or f"`{command[0]}` ended with status {process.returncode}. Check the free memory.")

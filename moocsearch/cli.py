@@ -8,6 +8,7 @@ import typer
 
 from moocsearch.commands.dashboards import dashboards
 from moocsearch.commands.doctor import doctor
+from moocsearch.commands.editing import edits
 from moocsearch.commands.evaluating import evaluate
 from moocsearch.commands.events import events
 from moocsearch.commands.exploring import concepts, path
@@ -29,6 +30,7 @@ for command in (
     *(refresh, schedule, dashboards, path, concepts),
 ):
     app.command()(command)
+app.add_typer(edits)
 app.add_typer(events)
 
 

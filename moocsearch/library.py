@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import msgspec
 from msgspec.structs import asdict, replace
 
 from course_ranking.request import Request
+from moocsearch.given_records import encode_record, storing
 from moocsearch.installation import require_complete_install
 from search_core.home import Home
 from search_core.settings import Engine, Settings, Source, load_settings
@@ -18,17 +23,22 @@ from search_service.path_request import PathRequest
 if TYPE_CHECKING:
     from feedback_loop.reports import Report
     from indexer.build import IndexSummary
+    from indexer.edits.editor import Editor
     from indexer.progress import Progress
     from learning_paths import planner
     from search_core.course import Course
+    from search_core.edits.outcome import Outcome
     from search_service.concepts import CourseConcepts
+    from search_service.live import LiveSearcher
     from search_service.reply import Reply, Suggestion
 
 PathLike = str | os.PathLike[str]
+#: A course as in a JSON source.
+Record = Mapping[str, Any]
 
 
 def index(
-    *sources: PathLike,
+    *sources: PathLike | Iterable[Record],
     home: PathLike | None = None,
     engine: str | None = None,
     site: PathLike | None = None,
@@ -44,16 +54,23 @@ def index(
 ) -> IndexSummary:
     """Builds and promotes a bundle. With no sources, reads again those that the home remembers, as it read them.
 
-    `engine` is "embedded", or the URLs of a cluster's nodes joined by commas. `force` accepts a source that has lost
-    most of its courses.
+    A source is a path, a URL, or records as in a JSON file, which the home then keeps. `engine` is "embedded", or
+    the URLs of a cluster's nodes joined by commas. `force` accepts a source that has lost most of its courses.
     """
     require_complete_install()
     from es_plugin.site.index import is_url
     from indexer.build import build_index
     from indexer.progress import Progress
 
+    located, stored = Home.locate(home), ExitStack()
+    named = [one for one in sources if isinstance(one, str | os.PathLike)]
+    given = [one for one in sources if not isinstance(one, str | os.PathLike)]
+
     def with_options(settings: Settings) -> Settings:
-        paths = tuple(str(one) if is_url(str(one)) else _absolute(one) for one in sources) or settings.source.paths
+        paths = tuple(str(one) if is_url(str(one)) else _absolute(one) for one in named)
+        if given:
+            paths += (str(stored.enter_context(storing(located, chain(*given)))),)
+        paths = paths or settings.source.paths
         # Options remembered for one export would misread another.
         source = settings.source if paths == settings.source.paths or not settings.source.paths else Source()
         source = Source(
@@ -78,7 +95,8 @@ def index(
             settings = replace(settings, knowledge=replace(settings.knowledge, files=files))
         return settings
 
-    return build_index(Home.locate(home), with_options, progress or Progress(), refit=refit, force=force)
+    with stored:
+        return build_index(located, with_options, progress or Progress(), refit=refit, force=force)
 
 
 def refresh(
@@ -156,6 +174,34 @@ class Search:
         from search_service.concepts import explore
 
         return explore(self._live.current(), course_id, _many(filters))
+
+    def put(self, course_id: str, record: Record | Course) -> Outcome:
+        """Adds or replaces a course. When it returns, the edit is on the disk, and the next search has it."""
+        return self._editor.put(str(course_id), _record(record))
+
+    def delete(self, course_id: str) -> Outcome:
+        return self._editor.delete(str(course_id))
+
+    def edit(self, put: Iterable[Record | Course] = (), delete: Iterable[str] = ()) -> list[Outcome]:
+        """A batch, which is stored whole or not at all."""
+        deleted = [delete] if isinstance(delete, str) else list(map(str, delete))
+        return self._editor.edit(list(map(_record, put)), deleted)
+
+    @cached_property
+    def _editor(self) -> Editor:
+        return open_editor(self._live)
+
+
+def open_editor(live: LiveSearcher) -> Editor:
+    require_complete_install()
+    from indexer.edits.editor import Editor
+
+    return Editor(live.home, lambda: live.current().pipeline)
+
+
+def _record(record: Record | Course) -> Any:
+    """As JSON would carry it, so that a date or a NumPy number means here what it means in a file."""
+    return msgspec.json.decode(encode_record(record))
 
 
 def site_profile(site: PathLike) -> str:

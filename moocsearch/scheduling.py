@@ -60,7 +60,7 @@ def _night(home: Home) -> None:
 def _patiently(home: Home, command: str) -> None:
     for pause in _BUSY_PAUSES:
         try:
-            return run_in_background(home, command)
+            return run_in_background(home, command, "--quiet")
         except BusyError:
             time.sleep(pause)
-    return run_in_background(home, command)
+    return run_in_background(home, command, "--quiet")

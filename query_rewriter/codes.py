@@ -1,13 +1,15 @@
 """Finds course codes in a query, with or without their letters and sections, and families such as CS 43XX."""
 
+import copy
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 import msgspec
 
 from search_core.analysis import STOP_WORDS, code_key, fold, words
+from search_core.ragged import extended
 
 _CROSS_LISTED = re.compile(r"[/,;|]| & ")
 #: The letter of "COGSCI C100" belongs to the suffix, as it would in "COGSCI 100C".
@@ -45,13 +47,29 @@ class NamedCodes(msgspec.Struct, frozen=True):
 class Codes:
     def __init__(self, written: Iterable[str]) -> None:
         self._keys = set[str]()
-        self._by_number: dict[str, list[_Code]] = defaultdict(list)
-        self._by_department: dict[str, list[_Code]] = defaultdict(list)
+        self._by_number: dict[str, list[_Code]] = {}
+        self._by_department: dict[str, list[_Code]] = {}
+        self._add(written)
+
+    def having(self, written: Collection[str]) -> "Codes":
+        """With these too."""
+        if not (new := {text for text in written if code_key(text) not in self._keys}):
+            return self
+        other = copy.copy(self)
+        other._add(new)
+        return other
+
+    def _add(self, written: Iterable[str]) -> None:
+        """It changes none of the earlier tables, which may be in use."""
+        keys, by_number, by_department = set(), defaultdict(list), defaultdict(list)
         for text in written:
-            self._keys.add(key := code_key(text))
+            keys.add(key := code_key(text))
             for code in _listed_in(text):
-                self._by_number[code.number].append(code._replace(key=key))
-                self._by_department[code.department].append(code._replace(key=key))
+                by_number[code.number].append(code._replace(key=key))
+                by_department[code.department].append(code._replace(key=key))
+        self._keys = self._keys | keys
+        self._by_number = extended(self._by_number, by_number)
+        self._by_department = extended(self._by_department, by_department)
 
     def find(self, text: str, is_visible: Callable[[str], bool]) -> NamedCodes:
         """A bare number, a family and another spelling of a department count only as the whole text."""

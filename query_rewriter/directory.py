@@ -3,24 +3,21 @@
 from collections.abc import Collection
 from functools import cached_property
 
-import msgspec
 import numpy as np
 
 from query_rewriter.codes import Codes, NamedCodes
 from query_rewriter.people import People
 from query_rewriter.providers import FIELDS, Providers
-from query_rewriter.titles import NamedTitles, find_titles, rows_by_initials
+from query_rewriter.titles import NamedTitles, all_titles, find_titles, rows_by_initials
 from search_core.analysis import code_key, fold, words
 from search_core.course import course_zones
 from search_core.filters import Filter
+from search_core.ragged import Rows, extended
+from search_core.suggestions import title_entries
 from search_core.view import CatalogueView
 
 #: A word that more courses use than this is searched as a word, and not as the initials of a title.
 _RARE_WORD = 3
-
-
-class _Coded(msgspec.Struct):
-    code: str = ""
 
 
 class Directory:
@@ -45,15 +42,38 @@ class Directory:
     @cached_property
     def counts(self) -> dict[tuple[str, str], int]:
         """How many visible courses have each provider, platform and instructor, by (field, label)."""
-        columns = self._columns
-        carried = np.bincount(columns.labels_of(np.flatnonzero(self.view.visible))[0], minlength=columns.label_count)
-        return {
-            (field, label): int(carried[number])
-            for field in (*FIELDS, "instructors")
-            if field in self.view.fields and field not in self.unsearched
-            for label, number in zip(columns.labels[field], columns.ranges[field], strict=True)
-            if carried[number]
-        }
+        return self._counts_among(np.arange(len(self.view.visible)))
+
+    def edited(self, view: CatalogueView) -> "Directory":
+        """For the view after more edits. Each table that has been made is brought up to date, or else made again."""
+        other, made, rows = Directory(view, self.unsearched), vars(self), view.changed_since(self.view)
+        courses = {row: view.bundle.courses[row] for row in rows.tolist()}
+        if "counts" in made:
+            before, after = self._counts_among(rows[rows < len(self.view.visible)]), other._counts_among(rows)
+            other.counts = dict(self.counts)
+            for key in before.keys() | after.keys():
+                other.counts[key] = self.counts.get(key, 0) - before.get(key, 0) + after.get(key, 0)
+            gone, come = [key for key in before if not other.counts[key]], after.keys() - self.counts.keys()
+            for key in gone:
+                del other.counts[key]
+            if "providers" in made and all(field == "instructors" for field, _ in (*gone, *come)):
+                other.providers = self.providers
+            if "people" in made and all(field != "instructors" for field, _ in (*gone, *come)):
+                other.people = self.people
+        if "_codes" in made:
+            other._codes = self._codes.having({course.code for course in courses.values()} - {""})
+        if "_initials" in made:
+            titles = ((one.key, row) for row, course in courses.items() for one in title_entries(course, row))
+            other._initials = extended(self._initials, rows_by_initials(titles))
+        return other
+
+    def _counts_among(self, rows: Rows) -> dict[tuple[str, str], int]:
+        columns, visible, counts = self._columns, self.view.only_visible(rows), dict[tuple[str, str], int]()
+        for field in (*FIELDS, "instructors"):
+            if field in self.view.fields and field not in self.unsearched:
+                carried = np.bincount(columns.values_of(field, visible)[0])
+                counts |= {(field, columns.labels[field][at]): carried.item(at) for at in carried.nonzero()[0].tolist()}
+        return counts
 
     def own_uses(self, org: str, word: str) -> int:
         """How many of the organisation's visible courses have the word, which is one of its names."""
@@ -74,11 +94,17 @@ class Directory:
         found, vocabulary = find_titles(text, self.view.bundle.suggestions), self.view.vocabulary
         word = fold(text.strip())
         if not found.exact and word.isalpha() and vocabulary.count(word) <= _RARE_WORD and self._is_no_word(word):
-            found = NamedTitles(likely=tuple(self._initials.get(word, ())))
+            found = NamedTitles(likely=self._with_initials(word))
         if not found:
             return found
         visible = self.view.visible
         return NamedTitles(*(tuple(row for row in rows if visible[row]) for rows in (found.exact, found.likely)))
+
+    def _with_initials(self, word: str) -> tuple[int, ...]:
+        """An edited course is also filed under the title that it had."""
+        courses, rows = self.view.bundle.courses, dict.fromkeys(self._initials.get(word, ()))
+        titles = ((one.key, row) for row in rows for one in title_entries(courses[row], row))
+        return tuple(rows_by_initials(titles).get(word, ()))
 
     def _is_no_word(self, word: str) -> bool:
         vocabulary = self.view.vocabulary
@@ -88,8 +114,8 @@ class Directory:
 
     @cached_property
     def _codes(self) -> Codes:
-        return Codes({course.code for course in self.view.bundle.courses.projected(_Coded)} - {""})
+        return Codes(set(self.view.bundle.courses.values("code")) - {""})
 
     @cached_property
     def _initials(self) -> dict[str, list[int]]:
-        return rows_by_initials(self.view.bundle.suggestions)
+        return rows_by_initials(all_titles(self.view.bundle.suggestions))

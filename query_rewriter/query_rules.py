@@ -1,7 +1,8 @@
 """The operator's rules that depend on a query's words: synonyms, protected words and pins."""
 
+import copy
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
 from search_core.analysis import name_key
@@ -24,6 +25,11 @@ class QueryRules:
         named = (*map(name_key, rules.protected), *self._synonyms, *self._pins)
         #: Words that are never corrected or completed.
         self.protected = {word for key in named for word in key.split()}
+
+    def protecting(self, words: Collection[str]) -> "QueryRules":
+        other = copy.copy(self)
+        other.protected = self.protected.union(*(name_key(word).split() for word in words))
+        return other
 
     def pinned(self, text: str) -> tuple[str | int, ...]:
         return self._pins.get(name_key(text), ())

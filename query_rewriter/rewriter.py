@@ -1,5 +1,6 @@
 """Typed text to a Rewrite: spelling, then preferences, then operators and clauses. No model is run here."""
 
+import copy
 import re
 import unicodedata
 from collections.abc import Collection, Iterator
@@ -20,7 +21,7 @@ from query_rewriter.spans import Span
 from query_rewriter.spelling.speller import Speller
 from query_rewriter.syntax import OPERATORS, QUOTED, literal, parse
 from query_rewriter.titles import NamedTitles
-from search_core.analysis import STOP_WORDS, fold, name_key, singular, words
+from search_core.analysis import STOP_WORDS, fold, name_key, singular, with_each_word, words
 from search_core.analyzer import CACHED_NAMES
 from search_core.rewrite import Clause, Rewrite
 from search_core.settings import Ranking
@@ -50,6 +51,13 @@ class Rewriter:
         self.speller = Speller(view.bundle, view.vocabulary, rules.protected)
         self.detector = self.speller.detector
 
+    def edited(self, view: CatalogueView, rules: QueryRules) -> "Rewriter":
+        """For the view after more edits. It keeps all that it has worked out and that still holds."""
+        other = copy.copy(self)
+        other._view, other.rules, other.directory = view, rules, self.directory.edited(view)
+        other.speller = self.speller.edited(view.vocabulary, rules.protected)
+        return other
+
     def warm(self) -> None:
         """Works out ahead what queries would otherwise wait for. No result depends on it."""
         view, keywords = self._view, self._view.bundle.keywords
@@ -76,7 +84,7 @@ class Rewriter:
         if "  " in text or not text.isprintable():
             text = _SPACES.sub(" ", text)
         searches = parse(text, self._phrase_length)  # refuses a costly query before any time goes on its spelling
-        language = self.detector.detect(text, lang)
+        language = self.detector.detect(self._without_new_words(text), lang)
         titles, codes, spans = self._named_in(text, language, ranking)
         typed, corrected = text, None
         if spell and ranking.spelling and not titles:
@@ -114,6 +122,13 @@ class Rewriter:
             language=language.name,
             is_foreign=language.is_foreign,
         )
+
+    def _without_new_words(self, text: str) -> str:
+        """Language detection has not met the words that edits brought, and would take them for foreign ones."""
+        added = self._view.vocabulary.added
+        if not added or not text.isascii():
+            return text
+        return with_each_word(text, lambda word: "" if added.get(word.lower()) else word)
 
     def _named_in(
         self, text: str, language: QueryLanguage, ranking: Ranking

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
@@ -49,9 +49,14 @@ def find_titles(text: str, index: SuggestionIndex) -> NamedTitles:
     return NamedTitles(tuple(row for row, more in found if not more), tuple(row for row, more in found if more))
 
 
-def rows_by_initials(index: SuggestionIndex) -> dict[str, list[int]]:
+def all_titles(index: SuggestionIndex) -> Iterator[tuple[str, int]]:
+    """The key of each title, with its course."""
+    return _titles(index, range(len(index.keys)))
+
+
+def rows_by_initials(titles: Iterable[tuple[str, int]]) -> dict[str, list[int]]:
     rows = defaultdict(list)
-    for title, row in _titles(index, range(len(index.keys))):
+    for title, row in titles:
         initials = "".join(word[0] for word in title.split() if word not in STOP_WORDS)
         if _MIN_INITIALS <= len(initials) <= _MAX_INITIALS:
             rows[initials].append(row)

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from search_core.accents import Accents
 from search_core.analyzer import Analyzer
 from search_core.columns import Columns
 from search_core.course import Course
 from search_core.coverage import TermPlaces
+from search_core.extra_columns import ExtraColumn
 from search_core.home import Home
 from search_core.inference.card import Kind, ModelCard, read_card
 from search_core.keywords import Keywords, KeywordTables
@@ -26,6 +28,7 @@ from search_core.suggestions import SuggestionIndex
 from search_core.topics import Topics
 from search_core.vectors import Vectors
 from search_core.vocabulary import Vocabulary, VocabularyTables
+from search_core.word_counts import WordCounts
 from search_core.word_forms import WordForms
 
 
@@ -60,14 +63,25 @@ class Bundle:
         self.topics = Topics.read(folder)
         self.knowledge = KnowledgeBase.read(folder)
         self.suggestions = SuggestionIndex.read(folder)
+        self.word_counts = WordCounts.read(folder)
+        self._extras: dict[str, ExtraColumn] = {}
+        #: The courses of a site's index that its profile does not call public.
+        self.private_ids = frozenset(self.manifest.site.private_ids if self.manifest.site else ())
+        #: The number of the last edit that it has. Edits lay others over it, and only then do the next two vary.
+        self.last_edit = self.manifest.last_edit
+        #: For each row, the number of the edit that gave it its course, and whether the course is still there.
+        self.revisions = np.zeros(len(self.courses), np.int64)
+        self.is_present = np.ones(len(self.courses), np.bool_)
 
     @cached_property
     def extra_columns(self) -> tuple[str, ...]:
         """The names of the source's columns that fill no field of a course."""
         return tuple(dict.fromkeys(name for course in self.courses.projected(_Extra) for name in course.extra))
 
-    def extra_column(self, name: str) -> list[Any]:
-        return [course.extra.get(name) for course in self.courses.projected(_Extra)]
+    def extra_column(self, name: str) -> ExtraColumn:
+        if name not in self._extras:
+            self._extras[name] = ExtraColumn.of(name, (one.extra.get(name) for one in self.courses.projected(_Extra)))
+        return self._extras[name]
 
     def having(self, learned: Learned) -> "Bundle":
         """As it would be with this in place of what it has learned."""

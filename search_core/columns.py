@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +35,7 @@ ORDERS = {"level": LEVELS, "availability": AVAILABILITIES, **{field: tuple(BANDS
 _TITLE_PART = re.compile(r"(\d+)|[^\W\d_]+(?:\+\+|#)?")
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d])[-_](?=[^\W\d])")
 #: A source's own column is a field only if its values are this short, and typed or this few. Others are prose or ids.
-_MAX_LABEL = 100
+MAX_LABEL = 100
 _MAX_EXTRA_VALUES = 2000
 
 
@@ -63,9 +63,7 @@ class Columns:
         if self._earlier and any(split_lists(own) for field, own in tables.labels.items() if field not in _OWN_FIELDS):
             (tables, arrays), self._earlier = _tabulate(list(self._earlier)), None
         self.labels, self.ids, self.codes = tables.labels, tables.ids, tables.codes
-        bounds = starts_of(map(len, self.labels.values())).tolist()
-        self.ranges = {field: range(*bounds[n : n + 2]) for n, field in enumerate(self.labels)}
-        self.label_count: int = bounds[-1]
+        self._number_labels()
         self._label_numbers: dict[str, dict[str, int]] = {}
         self._values: dict[str, tuple[Rows, Rows]] = {}
         self._lacking: dict[int, NDArray[np.bool_]] = {}
@@ -77,6 +75,15 @@ class Columns:
         self.groups: Rows = arrays["groups"]
         self.grouped = bool((self.groups != np.arange(len(self.groups))).any())
 
+    def _number_labels(self) -> None:
+        bounds = starts_of(map(len, self.labels.values())).tolist()
+        self.ranges = {field: range(*bounds[n : n + 2]) for n, field in enumerate(self.labels)}
+        self.label_count: int = bounds[-1]
+
+    @cached_property
+    def currencies(self) -> list[str]:
+        return [one.currency for one in self._earlier.projected(_Listing)] if self._earlier else self._currencies
+
     @cached_property
     def title_order(self) -> Rows:
         if self._earlier:
@@ -87,10 +94,7 @@ class Columns:
         """None for a field that holds plain labels."""
         if field not in self._scales:
             if field == "price":
-                signs = (
-                    [one.currency for one in self._earlier.projected(_Listing)] if self._earlier else self._currencies
-                )
-                self._scales[field] = Scale.of_money(field, self.numbers[field], self.numbers[field], signs)
+                self._scales[field] = Scale.of_money(field, self.numbers[field], self.numbers[field], self.currencies)
             elif field in NUMBER_FIELDS:
                 self._scales[field] = Scale(field, "number", self.numbers[field], self.numbers[field])
             else:
@@ -142,8 +146,9 @@ class Columns:
 
     def label_number(self, field: str, label: str) -> int | None:
         if field not in self._label_numbers:
-            self._label_numbers[field] = dict(zip(map(label_key, self.labels[field]), self.ranges[field], strict=True))
-        return self._label_numbers[field].get(label_key(label))
+            self._label_numbers[field] = {label_key(one): at for at, one in enumerate(self.labels[field])}
+        at = self._label_numbers[field].get(label_key(label))
+        return None if at is None else self.ranges[field][at]
 
     @cached_property
     def row_of(self) -> dict[str, int]:
@@ -153,15 +158,38 @@ class Columns:
     def rows_sharing(self) -> dict[str, list[int]]:
         """By the id that they had in the source, the courses whose ids were given a suffix to tell them apart."""
         rows = defaultdict(list)
-        for row, course_id in enumerate(self.ids):
+        for course_id, row in self.row_of.items():
             if (shared := shared_id(course_id)) != course_id:
                 rows[shared].append(row)
         return dict(rows)
 
 
+@lru_cache(1 << 14)
 def label_key(label: str) -> str:
     """Labels that differ only in case, accents, spacing or hyphens are one label."""
     return " ".join(_BETWEEN_WORDS.sub(" ", fold(label)).split())
+
+
+def label_order(field: str, key: str) -> tuple[int, str]:
+    """What a field's labels are sorted by, from the `label_key` of one."""
+    usual = _ORDER_KEYS.get(field, ())
+    return usual.index(key) if key in usual else len(usual), key
+
+
+_ORDER_KEYS = {field: tuple(map(label_key, labels)) for field, labels in ORDERS.items()}
+
+
+def own_cells(courses: Sequence[Course]) -> dict[str, list[tuple[str, ...]]]:
+    """Each course's labels in the fields that every catalogue has, but for those that indexing works out."""
+    cells = {field: [cell_labels(getattr(course, field)) for course in courses] for field in LABEL_FIELDS}
+    cells["language"] = [tuple(languages_of(course)) for course in courses]
+    return cells | {field: [_bands(field, getattr(course, field)) for course in courses] for field in NUMBER_FIELDS}
+
+
+def first_runs(groups: Iterable[str]) -> Rows:
+    """From each course's group, the row of the first course in that group."""
+    firsts: dict[str, int] = {}
+    return np.array([firsts.setdefault(group, row) if group else row for row, group in enumerate(groups)], np.int64)
 
 
 def write_columns(courses: Sequence[Course], folder: Path) -> None:
@@ -172,11 +200,7 @@ def write_columns(courses: Sequence[Course], folder: Path) -> None:
 
 def _tabulate(courses: Sequence[Course]) -> tuple[_ColumnLabels, dict[str, NDArray[Any]]]:
     numbers = {field: np.array([getattr(c, field) for c in courses], np.float64) for field in NUMBER_FIELDS}
-    cells: dict[str, list[tuple[str, ...]]] = {
-        **{field: [cell_labels(getattr(course, field)) for course in courses] for field in LABEL_FIELDS},
-        **{field: [_bands(field, number) for number in numbers[field].tolist()] for field in NUMBER_FIELDS},
-    }
-    cells["language"] = [tuple(languages_of(course)) for course in courses]
+    cells = own_cells(courses)
     cells |= {name: column for name, column in _extra_cells(courses).items() if name not in cells}
     cells |= {
         field: [cell_labels(getattr(c, field)) for c in courses] for field in DERIVED_FIELDS if field not in cells
@@ -188,8 +212,7 @@ def _tabulate(courses: Sequence[Course]) -> tuple[_ColumnLabels, dict[str, NDArr
         keys = {label: label_key(label) for label in dict.fromkeys(label for cell in column for label in cell)}
         # "Computer Science" is shown rather than "computer-science".
         spellings = {keys[label]: label for label in sorted(keys, key=str.islower)[::-1]}
-        order = [key for key in map(label_key, ORDERS.get(field, ())) if key in spellings]
-        order += sorted(spellings.keys() - set(order))
+        order = sorted(spellings, key=partial(label_order, field))
         numbered = {key: n for n, key in enumerate(order, sum(map(len, labels.values())))}
         labels[field] = [spellings[key] for key in order]
         for row, cell in enumerate(column):
@@ -197,7 +220,6 @@ def _tabulate(courses: Sequence[Course]) -> tuple[_ColumnLabels, dict[str, NDArr
                 carried[row] += {numbered[keys[label]] for label in cell}
 
     codes = defaultdict(list)
-    first_runs: dict[str, int] = {}
     for row, course in enumerate(courses):
         if course.code:
             codes[code_key(course.code)].append(row)
@@ -206,24 +228,24 @@ def _tabulate(courses: Sequence[Course]) -> tuple[_ColumnLabels, dict[str, NDArr
         "starts": starts_of(map(len, carried)),
         "labels": np.array([number for row in carried for number in row], np.int32),
         "title_order": _title_order(course.title for course in courses),
-        "groups": np.array([first_runs.setdefault(c.group, n) if c.group else n for n, c in enumerate(courses)]),
+        "groups": first_runs(course.group for course in courses),
         **numbers,
     }
 
 
 def _title_order(titles: Iterable[str]) -> Rows:
-    keys = list(map(_title_key, titles))
+    keys = list(map(title_key, titles))
     return np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
 
 
-def _title_key(title: str) -> str:
+def title_key(title: str) -> str:
     """Its words without case or accents. A number is led by its length, so that "Unit 2" is before "Unit 10"."""
     parts = _TITLE_PART.finditer(fold(title + " ").replace("'", ""))
     return " ".join(f"{len(digits := part[0].lstrip('0')):03}{digits}" if part[1] else part[0] for part in parts)
 
 
-def _bands(field: str, number: float) -> tuple[str, ...]:
-    return tuple(band for band, (low, high) in BANDS[field].items() if low <= number <= high)
+def _bands(field: str, number: float | None) -> tuple[str, ...]:
+    return tuple(band for band, (low, high) in BANDS[field].items() if number is not None and low <= number <= high)
 
 
 def _extra_cells(courses: Sequence[Course]) -> dict[str, list[tuple[str, ...]]]:
@@ -234,7 +256,7 @@ def _extra_cells(courses: Sequence[Course]) -> dict[str, list[tuple[str, ...]]]:
         values = sorted({label for cell in column for label in cell})
         if (
             values
-            and max(map(len, values)) <= _MAX_LABEL
+            and max(map(len, values)) <= MAX_LABEL
             and (len(values) <= _MAX_EXTRA_VALUES or scale_of(name, values))
         ):
             cells[name] = column

@@ -8,6 +8,8 @@ import msgspec
 LEVELS = ("Beginner", "Intermediate", "Advanced", "All levels")
 AVAILABILITIES = ("Available", "Upcoming", "Archived")
 LANGUAGE_SEPARATOR = ", "
+#: What indexing fills in.
+ENRICHED_FIELDS = ("topic", "topic_id", "cluster", "keyphrases", "entities")
 #: The size of the digest that ends an id which the indexer has made.
 ID_DIGEST_BYTES = 5
 _ID_SUFFIX = re.compile(rf"(?<=.)-[0-9a-f]{{{2 * ID_DIGEST_BYTES}}}$")
@@ -54,6 +56,10 @@ class Course(msgspec.Struct, frozen=True):
     keyphrases: tuple[str, ...] = ()
     #: Labels of the knowledge base.
     entities: tuple[str, ...] = ()
+
+
+def without_enrichment(course: Course) -> Course:
+    return msgspec.structs.replace(course, topic="", topic_id=None, cluster="", keyphrases=(), entities=())
 
 
 def languages_of(course: Course) -> list[str]:

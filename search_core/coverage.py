@@ -34,8 +34,7 @@ class TermPlaces(Tables):
         """From the terms of each course's title, of its body, which the title leads, and of its tags."""
         keys, places = [], []
         for title, body, tags in courses:
-            own = dict.fromkeys((*tags, *body), ELSEWHERE)
-            own |= dict.fromkeys(body[: len(title) + _OPENING_TERMS], OPENING) | dict.fromkeys(title, TITLE)
+            own = places_in(title, body, tags)
             keys.append(np.fromiter(map(_key, own), np.uint32))
             places.append(np.fromiter(own.values(), np.uint8))
         rows = np.arange(len(keys), dtype=np.int32).repeat(list(map(len, keys)))
@@ -52,6 +51,11 @@ class TermPlaces(Tables):
         at = self.rows[start : end - 1].searchsorted(rows) + start
         count = end - start if visible is None else int(visible.take(self.rows[start:end]).sum())
         return self.places.take(at) * (self.rows.take(at) == rows), count
+
+
+def places_in(title: Sequence[str], body: Sequence[str], tags: Sequence[str]) -> dict[str, int]:
+    places = dict.fromkeys((*tags, *body), ELSEWHERE)
+    return places | dict.fromkeys(body[: len(title) + _OPENING_TERMS], OPENING) | dict.fromkeys(title, TITLE)
 
 
 def _key(term: str) -> int:

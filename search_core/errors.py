@@ -60,6 +60,11 @@ class StoreError(MoocsearchError):
     status = 503
 
 
+class EditLogError(MoocsearchError):
+    code = "edit_log"
+    status = 503
+
+
 class UnauthorizedError(MoocsearchError):
     code = "unauthorized"
     status = 401

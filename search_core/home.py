@@ -55,6 +55,10 @@ class Home:
     def state_file(self) -> Path:
         return self.path / "state.json"
 
+    @cached_property
+    def edits_file(self) -> Path:
+        return self.path / "edits.jsonl"
+
     def bundle_folder(self, version: str) -> Path:
         return self.path / "bundles" / version
 

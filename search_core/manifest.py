@@ -136,6 +136,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     exact_forms: bool = False
     #: The fields and columns that each have a field of their own in the engine.
     separate_fields: tuple[str, ...] = ()
+    #: The number of the last edit that the index run took in.
+    last_edit: int = 0
     #: The CRC-32 of each file.
     checksums: dict[str, int] = {}
 

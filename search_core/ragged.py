@@ -1,6 +1,7 @@
 """A list of lists held as one flat array, with `starts[i]:starts[i + 1]` spanning list i."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 #: Positions of courses in a bundle.
 Rows = NDArray[np.int64]
 Scores = NDArray[np.float32]
+Entry = TypeVar("Entry")
+Item = TypeVar("Item", bound=np.generic)
 
 
 def starts_of(lengths: Iterable[int]) -> Rows:
@@ -21,6 +24,34 @@ def spans(starts: Rows, rows: Rows) -> tuple[Rows, Rows]:
     positions = (ends - lengths.cumsum()).repeat(lengths)
     positions += np.arange(len(positions))
     return positions, lengths
+
+
+def replaced(starts: Rows, values: NDArray[Item], lists: Mapping[int, Any]) -> tuple[Rows, NDArray[Item]]:
+    """The starts and values, with these lists in place of those of their rows. Rows just past the end are added."""
+    pieces, done, count = [], 0, len(starts) - 1
+    for row in sorted(lists):
+        pieces += [values[done : starts[min(row, count)]], np.asarray(lists[row], values.dtype)]
+        done = starts[min(row + 1, count)]
+    lengths = with_values(np.diff(starts), {row: len(own) for row, own in lists.items()})
+    return np.concatenate([[0], lengths.cumsum()]), np.concatenate([*pieces, values[done:]])
+
+
+def padded(values: NDArray[Item], count: int, filling: Any) -> NDArray[Item]:
+    """A copy with `count` rows, of which those past the end of the values hold the filling."""
+    return np.concatenate([values, np.full((count - len(values), *values.shape[1:]), filling, values.dtype)])
+
+
+def with_values(values: NDArray[Item], changed: Mapping[int, Any]) -> NDArray[Item]:
+    """A copy with these values in their rows. Rows just past the end are added."""
+    copy = padded(values, max(len(values), max(changed, default=0) + bool(changed)), 0)
+    if changed:
+        copy[list(changed)] = np.array(list(changed.values()), values.dtype)
+    return copy
+
+
+def extended(lists: dict[str, list[Entry]], more: Mapping[str, list[Entry]]) -> dict[str, list[Entry]]:
+    """A copy in which each list is followed by that of the same key in `more`."""
+    return lists | {key: lists.get(key, []) + own for key, own in more.items()}
 
 
 def totals(starts: Rows, values: NDArray[np.bool_]) -> Rows:

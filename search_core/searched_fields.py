@@ -5,7 +5,6 @@ naming it takes a reindex, and changing its weight does not.
 """
 
 from collections.abc import Collection, Iterable, Mapping
-from itertools import compress
 
 from search_core.analysis import fold, words
 from search_core.bundle import Bundle
@@ -13,6 +12,7 @@ from search_core.course import Course
 from search_core.errors import SettingsError
 from search_core.filters import find_field
 from search_core.lists import cell_labels
+from search_core.ragged import Rows
 from search_core.settings import Search
 from search_core.view import CatalogueView
 
@@ -56,11 +56,11 @@ def field_text(course: Course, field: str) -> str:
     return ", ".join(cell_labels(getattr(course, field) if field in _COURSE_FIELDS else course.extra.get(field)))
 
 
-def added_words(view: CatalogueView, fields: Iterable[str]) -> set[str]:
-    """The words that a search finds in these fields of visible courses, and that the vocabulary lacks."""
+def added_words(view: CatalogueView, fields: Iterable[str], rows: Rows) -> set[str]:
+    """The words that a search finds in these fields of the visible ones of the rows, and that the vocabulary lacks."""
     if not (added := [field for field in fields if field not in _USUAL_WEIGHTS]):
         return set()
-    courses = compress(view.bundle.courses, view.visible)
+    courses = view.stored_courses(rows)
     runs = {run for course in courses for field in added for run in field_text(course, field).split()}
     return {word for run in runs for word in map(fold, words(run)) if not view.vocabulary.count(word)}
 

@@ -37,12 +37,23 @@ class Vectors:
         self._sketches = Sketches.read(folder) if Sketches.exists(folder) else None
         self._compare = lru_cache(_KEPT_COMPARISONS)(_compare)
 
+    @property
+    def width(self) -> int:
+        return int(self.titles.shape[1])
+
+    def of_course(self, row: int) -> Vector:
+        """Its title's, and then its passages'."""
+        return np.concatenate([self.titles[row : row + 1], self.passages[self.starts[row] : self.starts[row + 1]]])
+
+    def of_titles(self, rows: Rows) -> Vector:
+        return self.titles.take(rows, axis=0)
+
     def openings(self, rows: Rows) -> Vector:
         return self.passages.take(self.starts.take(rows), axis=0)
 
     def whole(self, rows: Rows, centre: Floats) -> Floats:
         """One centred vector for each course."""
-        return centred(2 * unit(self.openings(rows)) + unit(self.titles[rows]), centre)
+        return centred(2 * unit(self.openings(rows)) + unit(self.of_titles(rows)), centre)
 
     def passage_similarity(self, query: Vector, rows: Rows) -> tuple[Scores, Scores]:
         """For each row, the cosine of its opening and of its closest passage."""
@@ -52,12 +63,13 @@ class Vectors:
         return similarity[firsts], np.maximum.reduceat(similarity, firsts)
 
     def title_similarity(self, query: Vector, rows: Rows) -> Scores:
-        return cosines(query, self.titles.take(rows, axis=0))
+        return cosines(query, self.of_titles(rows))
 
     def by_likeness(self, row: int, others: Rows) -> Rows:
         """The other courses, with the most like this one first."""
-        likeness = cosines(self.passages[self.starts[row]], self.openings(others))
-        return others[np.argsort(-2 * likeness - self.title_similarity(self.titles[row], others), kind="stable")]
+        title, opening = self.of_course(row)[:2]
+        likeness = cosines(opening, self.openings(others))
+        return others[np.argsort(-2 * likeness - self.title_similarity(title, others), kind="stable")]
 
     def within(self, query: Vector, threshold: float) -> Rows:
         """Every course with a passage at least this close. With sketches, a few in a thousand are missed."""

@@ -13,7 +13,7 @@ from search_core.course import Course
 from search_core.errors import BadRequestError, NotFoundError
 from search_core.filters import Filter, parse_filters
 from search_core.knowledge.base import MINED
-from search_core.ragged import Rows
+from search_core.ragged import Rows, padded
 from search_core.roles import Roles
 from search_core.visibility import Mask
 
@@ -26,28 +26,36 @@ class CatalogueView:
         self.bundle = bundle
         #: Without the words that only hidden courses use.
         self.vocabulary = bundle.vocabulary.without(bundle.courses[row] for row in np.flatnonzero(~visible).tolist())
-        self._private_columns = frozenset(private_columns)
-        #: What a request may filter, count or sort by.
-        self.fields = [
-            field
-            for field in bundle.columns.labels
-            if field in LABEL_FIELDS or field in NUMBER_FIELDS or field not in self._private_columns
-        ]
-        self.roles = Roles.of(
-            filter(None, (bundle.columns.scale(one) for one in self.fields if one not in NUMBER_FIELDS))
-        )
-        self._withheld_entities = self._mined_from_hidden_courses(visible)
-        self._withheld_labels = {bundle.knowledge.entities[number].label for number in self._withheld_entities}
+        self._show_columns(private_columns)
+        self._withhold_entities(visible)
         self.is_narrowed = False
         self._show(visible)
 
     @property
     def hides_any(self) -> bool:
-        return self.size < len(self.visible)
+        return self.size < len(self.bundle.columns.row_of)
 
-    def restricted(self, allowed: Mask) -> "CatalogueView":
-        """As if every other course were hidden."""
-        return CatalogueView(self.bundle, self.visible & allowed, self._private_columns)
+    def edited(self, bundle: Bundle, visible: Mask, private_columns: Collection[str]) -> "CatalogueView":
+        """The view of the same bundle after more edits, in a time that depends on those alone."""
+        view, count = copy.copy(self), len(self.visible)
+        view.bundle, view.visible, view.size = bundle, visible, int(visible.sum())
+        rows = view.changed_since(self)
+        view.vocabulary = self.vocabulary.edited(self.stored_courses(rows), view.stored_courses(rows))
+        view._show_columns(private_columns)
+        if not np.array_equal(visible[:count], self.visible):  # a new row has no keyword and no entity
+            view._withhold_entities(visible)
+            view._show(visible)
+        return view
+
+    def changed_since(self, earlier: "CatalogueView") -> Rows:
+        """The rows that differ from an earlier view's, in their course or in being visible."""
+        count = len(self.visible)
+        is_edited = padded(earlier.bundle.revisions, count, 0) != self.bundle.revisions
+        return np.flatnonzero(is_edited | (padded(earlier.visible, count, False) != self.visible))
+
+    def stored_courses(self, rows: Rows) -> list[Course]:
+        """The visible ones among the rows, with their private columns."""
+        return [self.bundle.courses[row] for row in self.only_visible(rows[rows < len(self.visible)]).tolist()]
 
     def of_bundle(self, bundle: Bundle) -> "CatalogueView":
         """The same view of a bundle that has the same courses."""
@@ -127,6 +135,17 @@ class CatalogueView:
             return label not in self._withheld_labels
         return field not in _SHARED_LABELS or self.has_words(label)
 
+    def _show_columns(self, private_columns: Collection[str]) -> None:
+        columns = self.bundle.columns
+        self._private_columns = frozenset(private_columns)
+        #: What a request may filter, count or sort by.
+        self.fields = [
+            field
+            for field in columns.labels
+            if field in LABEL_FIELDS or field in NUMBER_FIELDS or field not in self._private_columns
+        ]
+        self.roles = Roles.of(filter(None, (columns.scale(one) for one in self.fields if one not in NUMBER_FIELDS)))
+
     def _show(self, visible: Mask) -> None:
         self.visible = visible
         self.size = int(visible.sum())
@@ -135,12 +154,13 @@ class CatalogueView:
         self.entity_counts = self.bundle.knowledge.counts(visible)
         self.entity_counts[self._withheld_entities] = 0
 
-    def _mined_from_hidden_courses(self, visible: Mask) -> list[int]:
-        """Entities that a hidden course spells out, and that a visible one has only by their abbreviation."""
+    def _withhold_entities(self, visible: Mask) -> None:
+        """Those that a hidden course spells out, and that a visible one has only by their abbreviation."""
         knowledge = self.bundle.knowledge
         shared = np.flatnonzero(knowledge.counts(visible) * knowledge.counts(~visible)).tolist()
-        return [
+        self._withheld_entities = [
             number
-            for number in shared
+            for number in (shared if self.vocabulary.withheld else ())
             if (entity := knowledge.entities[number]).id.startswith(MINED) and not self.has_words(entity.label)
         ]
+        self._withheld_labels = {knowledge.entities[number].label for number in self._withheld_entities}

@@ -1,23 +1,46 @@
 """What the rules come to in one bundle: which courses and columns learners may see, and which rules do nothing."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from itertools import compress
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from search_core.bundle import Bundle
-from search_core.columns import DERIVED_FIELDS, LABEL_FIELDS, NUMBER_FIELDS, label_key
+from search_core.columns import DERIVED_FIELDS, LABEL_FIELDS, NUMBER_FIELDS
 from search_core.errors import BadRequestError
 from search_core.facts import is_catalogue_fact
-from search_core.filters import Filter, check_plain, find_field, is_only_a_label, split_filter, split_negation
-from search_core.lists import cell_labels, column_labels
+from search_core.filters import Filter, find_field, split_filter, split_negation
 from search_core.ragged import Rows
 from search_core.rules import Rules
-from search_core.scales import scale_of
 
 Mask = NDArray[np.bool_]
+#: Tells which of a bundle's courses may be seen.
+Restriction = Callable[[Bundle], Mask]
+
+
+@dataclass(frozen=True)
+class Audience:
+    """Those whom a search is for. What they may see is worked out anew whenever courses are edited."""
+
+    rules: Rules
+    #: The columns that the settings name as facets.
+    facets: tuple[str, ...] = ()
+    #: Its own engine will decide who may see its private courses, so a site gets those too.
+    is_site: bool = False
+    restrictions: tuple[Restriction, ...] = ()
+
+    def visible(self, bundle: Bundle) -> Mask:
+        visible = bundle.is_present & ~hidden_courses(bundle, self.rules)
+        if not self.is_site:
+            visible[rows_of(bundle, bundle.private_ids)] = False
+        for restriction in self.restrictions:
+            visible &= restriction(bundle)
+        return visible
+
+    def private_columns(self, bundle: Bundle) -> list[str]:
+        return private_columns(bundle.extra_columns, self.rules, self.facets)
 
 
 def hidden_courses(bundle: Bundle, rules: Rules) -> Mask:
@@ -28,13 +51,10 @@ def hidden_courses(bundle: Bundle, rules: Rules) -> Mask:
 
 def hidden_ids(bundle: Bundle, rules: Rules) -> tuple[str, ...]:
     """With those that the rules name and the bundle lacks, which a site's own index may have."""
-    found = (bundle.columns.ids[row] for row in np.flatnonzero(hidden_courses(bundle, rules)).tolist())
+    found = (
+        bundle.columns.ids[row] for row in np.flatnonzero(hidden_courses(bundle, rules) & bundle.is_present).tolist()
+    )
     return tuple(dict.fromkeys([*map(str, rules.hidden), *found]))
-
-
-def private_courses(bundle: Bundle) -> Rows:
-    """Those of a site's index that its profile does not call public."""
-    return rows_of(bundle, bundle.manifest.site.private_ids if bundle.manifest.site else ())
 
 
 def passing_any(bundle: Bundle, filters: Iterable[str]) -> Mask:
@@ -107,18 +127,5 @@ def _passing(bundle: Bundle, text: str) -> Mask:
     elif field in LABEL_FIELDS or field not in bundle.extra_columns:
         passing = Filter(field, (value,)).passes(rows, bundle.columns)
     else:
-        passing = _passing_cells(field, bundle.extra_column(field), value)
+        passing = bundle.extra_column(field).passing(value)
     return ~passing if split_negation(name, _rule_fields(bundle))[1] else passing
-
-
-def _passing_cells(field: str, cells: list[object], value: str) -> Mask:
-    """A rule may name an item of a list, or the cell's whole text."""
-    items = column_labels(cells)
-    labels, wanted = sorted(set().union(*items)), label_key(value)
-    chosen = {label for label in set(labels).union(*map(cell_labels, cells)) if label_key(label) == wanted}
-    scale = scale_of(field, labels)
-    if scale and not (chosen and is_only_a_label(value, scale)):
-        chosen.update(compress(labels, scale.overlapping(scale.wanted(value), np.arange(len(labels)))))
-    elif not chosen:
-        check_plain(field, value)
-    return np.array([not chosen.isdisjoint((*own, *cell_labels(cell))) for own, cell in zip(items, cells, strict=True)])

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from search_core.analysis import fold, with_each_word, words, words_and_breaks
 from search_core.course import Course, course_zones
 from search_core.dictionary import Dictionary, Entries
-from search_core.ragged import Rows
+from search_core.ragged import Rows, among
 from search_core.tables import Tables
 
 #: A word that is this common in a language without a spelling dictionary is taken to be spelt right.
@@ -89,6 +89,7 @@ class Vocabulary:
         self.dictionary = Dictionary(tables.dictionary)
         self.withheld: frozenset[int] = frozenset()
         self.languages = tables.languages
+        self.added = Counter[str]()
         #: Of the one among the `languages` whose general use and spellings this has.
         self.position = 0
         #: A word's number, or None. One search asks for each of its words many times.
@@ -160,6 +161,22 @@ class Vocabulary:
         rest.withheld = frozenset(number for number in singles if not rest.counts[number])
         return rest
 
+    def edited(self, gone: Iterable[Course], come: Iterable[Course]) -> "Vocabulary":
+        other = copy.copy(self)
+        other.counts, other._pair_counts, other.added = self.counts.copy(), self._pair_counts.copy(), self.added.copy()
+        for sign, courses in (-1, gone), (1, come):
+            for course in courses:
+                folded = [fold(word) for word in words_and_breaks(" , ".join(course_zones(course)))]
+                numbers = list(map(self.number, folded))
+                other.counts[[number for number in set(numbers) if number is not None]] += sign
+                other.added.update({word: sign for word, n in zip(folded, numbers, strict=True) if word and n is None})
+                pairs = np.array(
+                    list({a << 32 | b for a, b in pairwise(numbers) if a is not None and b is not None}), np.int64
+                )
+                at = self._pairs.searchsorted(pairs)
+                other._pair_counts[at[among(pairs, self._pairs)]] += sign
+        return other
+
     def with_capitals(self, text: str) -> str:
         """A model knows "MCMC" and "Arabic" better than their lower case, however a learner types them."""
         return with_each_word(text, lambda word: self._capitals.get(word, word))
@@ -170,10 +187,10 @@ class Vocabulary:
         return [self.words[at] for at in used[np.argsort(-self.counts[used], kind="stable")[:limit]].tolist()]
 
     def is_word(self, word: str) -> bool:
-        return (at := self.number(word)) is not None and bool(self.counts.item(at) or self.general.item(at))
+        return bool(self.count(word) or ((at := self.number(word)) is not None and self.general.item(at)))
 
     def count(self, word: str) -> int:
-        return 0 if (at := self.number(word)) is None else self.counts.item(at)
+        return self.added.get(word, 0) if (at := self.number(word)) is None else self.counts.item(at)
 
     def pair_count(self, first: int | None, second: int | None) -> int:
         if first is None or second is None:

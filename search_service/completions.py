@@ -8,7 +8,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -40,33 +40,44 @@ class Completions:
         if self._platform:
             self._name_kinds[self._platform] = SuggestionKind.PROVIDER
 
+    def edited(self, view: CatalogueView) -> "Completions":
+        """For the view after more edits. Which keywords stand alone waits for the next index run, as keywords do."""
+        other, labels = Completions(view), view.bundle.columns.labels
+        kept = ["fragments"]
+        if other._name_kinds == self._name_kinds and all(
+            labels[f] is self._columns.labels[f] for f in self._name_kinds
+        ):
+            kept += ["names", "name_index"]
+        vars(other).update((name, vars(self)[name]) for name in kept if name in vars(self))
+        return other
+
     @cached_property
-    def names(self) -> dict[int, str]:
-        """Providers and people, by the numbers of their labels."""
-        columns = self._columns
-        return {
-            number: platform_name(label) if field == self._platform else label
+    def names(self) -> list[str]:
+        """Providers and people, one field's labels after another's."""
+        labels = self._columns.labels
+        return [
+            platform_name(label) if field == self._platform else label
             for field in self._name_kinds
-            for number, label in zip(columns.ranges[field], columns.labels[field], strict=True)
-        }
+            for label in labels[field]
+        ]
 
     @cached_property
     def name_index(self) -> SuggestionIndex:
+        kinds = [kind for field, kind in self._name_kinds.items() for _ in self._columns.labels[field]]
         return SuggestionIndex.of(
-            entry
-            for field, kind in self._name_kinds.items()
-            for number in self._columns.ranges[field]
-            for entry in from_each_word(self.names[number], kind, number)
+            entry for number, name in enumerate(self.names) for entry in from_each_word(name, kinds[number], number)
         )
 
-    def label_counts(self, visible: Mask) -> Rows:
-        """How many of the courses have each label. A platform counts only where it stands in for a provider."""
-        columns = self._columns
-        labels, owners = columns.labels_of(np.flatnonzero(visible))
-        if self._platform:
-            has_org = np.isin(owners, owners[np.isin(labels, columns.ranges["org"])])
-            labels = labels[~(has_org & np.isin(labels, columns.ranges[self._platform]))]
-        return np.bincount(labels, minlength=columns.label_count)
+    def name_counts(self, visible: Mask) -> Rows:
+        """How many of the courses have each of the `names`. A platform counts only in place of a provider."""
+        rows = np.flatnonzero(visible)
+        without_org = np.delete(rows, self._columns.values_of("org", rows)[1])
+        return np.concatenate(
+            [self._label_counts(field, without_org if field == self._platform else rows) for field in self._name_kinds]
+        )
+
+    def _label_counts(self, field: str, rows: Rows) -> Rows:
+        return np.bincount(self._columns.values_of(field, rows)[0], minlength=len(self._columns.labels[field]))
 
     def codes(self, start: str) -> Iterator[list[int]]:
         """The courses of each code whose key starts so. MATH 21A comes before MATH 212."""
@@ -99,12 +110,11 @@ class Completions:
         return {key for key in keys if not stands_alone(key) and (used[key] or not stands_alone(f"{key}s"))}
 
     def _tags(self) -> set[str]:
-        columns, counts = self._columns, self.label_counts(self._view.visible)
+        rows = np.flatnonzero(self._view.visible)
         return {
             suggestion_key(label)
             for field in ("subjects", "skills")
-            for number, label in zip(columns.ranges[field], columns.labels[field], strict=True)
-            if counts[number]
+            for label in compress(self._columns.labels[field], self._label_counts(field, rows))
         }
 
     def _title_phrases(self, keywords: set[str]) -> tuple[Counter[str], Counter[str]]:

@@ -1,4 +1,4 @@
-"""Follows a home's current bundle and rules, so that a promotion, a rollback or a new rule needs no restart."""
+"""Follows a home's current bundle, edits and rules, so that no change to them needs a restart."""
 
 import gc
 import logging
@@ -9,6 +9,8 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from search_core.disk import stamp_of
+from search_core.edits.layer import edited
+from search_core.edits.log import EditLog
 from search_core.errors import EngineError, SettingsError
 from search_core.following import Follower
 from search_core.home import Home
@@ -47,25 +49,32 @@ class LiveSearcher:
     ) -> None:
         self.home = home
         self.settings = settings
-        self._warm = warm
+        self.is_warm = warm
         self._for_site = for_site
         self._prepare = prepare
-        self._switching = threading.Lock()
+        self._switching, self._editing = threading.Lock(), threading.Lock()
         self._rules_file = Follower(home.rules_file, self._take_up_rules, "Still using the earlier rules")
         self._state_file = Follower(
             home.state_file, self._take_up_bundle, "Still serving the earlier bundle", (EngineError, SettingsError)
         )
+        self._edits_file = Follower(home.edits_file, self._take_up_edits, "Still serving the earlier edits")
+        self._edits = EditLog(home)
         rules = load_rules(home)
+        self._edits.read()
         self._serve(self._load(settings, None), rules)
 
     def current(self) -> Searcher:
         """Hold the result for a whole request. One caller opens a new bundle while the others use the old.
 
-        All wait for new rules, so that a hidden course is gone at once, and for a bundle whose index is deleted.
+        All wait for new edits and rules, so that a course is there or gone at once, and for a bundle whose index is
+        deleted. Edits do not wait for a new bundle, which may take seconds.
         """
         has_new_rules = self._rules_file.is_due()
         if has_new_rules or self._state_file.is_due():
             self._switch(wait=has_new_rules or not self._searcher.bundle.folder.exists())
+        if self._edits_file.is_due():
+            with self._editing:
+                self._edits_file.update()
         return self._searcher
 
     @property
@@ -74,11 +83,11 @@ class LiveSearcher:
         return self._searcher
 
     def is_behind(self) -> bool:
-        return self._rules_file.is_due() or self._state_file.is_due()
+        return self._rules_file.is_due() or self._state_file.is_due() or self._edits_file.is_due()
 
     def catch_up(self, seconds: float = _BRIEF_SECONDS) -> None:
         """For callers that must answer promptly. A change that takes longer goes on in the background."""
-        if self.is_behind() and not self._switching.locked():
+        if self.is_behind() and not (self._switching.locked() and not self._edits_file.is_due()):
             switching = threading.Thread(target=self.current, daemon=True)
             switching.start()
             switching.join(seconds)
@@ -111,6 +120,10 @@ class LiveSearcher:
         self._serve(self._loaded, load_rules(self.home))
         log.info("Now using the new rules")
 
+    def _take_up_edits(self) -> None:
+        searcher = self._searcher
+        self._use(searcher.edited(edited(searcher.bundle, self._edits.read())), self._rules)
+
     def _take_up_bundle(self) -> None:
         """The way to the engine is read again, since the new bundle may be on another cluster."""
         settings = replace(self.settings, engine=load_settings(self.home).engine)
@@ -119,20 +132,27 @@ class LiveSearcher:
 
     def _load(self, settings: Settings, earlier: LoadedBundle | None) -> LoadedBundle:
         loaded = load_bundle(self.home.bundle_folder(self.home.state().current), settings, earlier)
-        if self._warm:
+        if self.is_warm:
             loaded.warm()
         return loaded
 
     def _serve(self, loaded: LoadedBundle, rules: Rules) -> None:
         searcher = loaded.searcher(rules, self.settings, for_site=self._for_site)
-        if self._warm:
-            searcher.pipeline.warm()
+        if self.is_warm:
+            searcher.warm()
         idle = tuple(idle_rules(loaded.bundle, rules))
         for line in idle[:_LOGGED_RULES]:
             log.warning("A rule in rules.toml matches nothing. %s", line)
-        self.hidden_ids = hidden_ids(loaded.bundle, rules)
+        # Most edits are laid over it while those that are still coming can go to the searcher in use.
+        searcher = searcher.edited(edited(searcher.bundle, list(self._edits.latest.values())))
+        with self._editing:
+            self._use(searcher.edited(edited(searcher.bundle, self._edits.latest.values())), rules)
+            self._loaded, self._idle_rules = loaded, idle
+
+    def _use(self, searcher: Searcher, rules: Rules) -> None:
+        self.hidden_ids = hidden_ids(searcher.bundle, rules) if self._for_site else ()
         self._prepare(searcher)
-        self._loaded, self._rules, self._idle_rules, self._searcher = loaded, rules, idle, searcher
+        self._rules, self._searcher = rules, searcher
 
 
 def _collect() -> None:

@@ -4,7 +4,7 @@ import threading
 import uuid
 from collections.abc import Sequence
 from datetime import date
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 from cachetools import LRUCache
@@ -16,7 +16,9 @@ from course_ranking.pipeline import Pipeline, Ranked
 from course_ranking.request import Request, check_filters, check_size
 from learning_paths.planner import Planner
 from learning_paths.syllabus import Syllabus
+from search_core.bundle import Bundle
 from search_core.course import Course
+from search_core.edits.layer import EditedBundle
 from search_core.filters import field_named, find_field
 from search_core.ragged import Rows
 from search_core.settings import Search
@@ -42,7 +44,7 @@ _CACHED_COUNTERS = 8
 
 
 class Searcher:
-    """The cache lives and dies with the bundle and the rules, so it can never answer from others."""
+    """The cache lives and dies with the bundle, its edits and the rules, so it can never answer from others."""
 
     def __init__(
         self, pipeline: Pipeline, syllabus: Syllabus | None, concepts: Concepts | None, settings: Search
@@ -54,21 +56,45 @@ class Searcher:
         self._narrowed = lru_cache(_CACHED_VIEWS)(self.view.narrowed)
         self._completions = Completions(self.view)
         self._suggester = lru_cache(_CACHED_VIEWS)(self._new_suggester)
-        self._suggester(())
         self._facets = [field for name in settings.facets if (field := find_field(name, self.view.fields))]
         if settings.facets == Search().facets:
             self._facets += self.view.roles.facets
         self._bands = cache(self._new_bands)
         self._counter = lru_cache(_CACHED_COUNTERS)(self._new_counter)
-        self._usual_counter = self._new_counter(self._facets)
         # Which run stands for a course depends on the day.
         self._cache = LRUCache[tuple[Request, date], Reply](
             settings.cache_hits, lambda reply: len(reply.hits) + _FACET_COST
         )
         self._caching = threading.Lock()
+        self._syllabus, self._concepts = syllabus, concepts
+        #: The searcher that its edits were laid over, and the latest restrictions of that one.
+        self._unedited = self
         self._restricted: dict[tuple[str, ...], Searcher] = {}
-        self.syllabus, self.concepts = syllabus, concepts
-        self.planner = Planner(self.bundle, syllabus, pipeline.prior, self.view) if syllabus else None
+
+    def edited(self, bundle: Bundle) -> "Searcher":
+        """For its own bundle after edits. It takes milliseconds, where a new one would take a second to warm."""
+        if bundle.last_edit <= self.bundle.last_edit or not isinstance(bundle, EditedBundle):
+            return self
+        other = Searcher(self.pipeline.edited(bundle), self._syllabus, self._concepts, self._settings)
+        other._unedited, other._completions = self._unedited, self._completions.edited(other.view)
+        return other
+
+    def warm(self) -> None:
+        self.pipeline.warm()
+        self._suggester(())
+        _ = self._usual_counter, self.planner
+
+    @cached_property
+    def syllabus(self) -> Syllabus | None:
+        return self._syllabus and self._syllabus.padded(len(self.bundle.courses))
+
+    @cached_property
+    def concepts(self) -> Concepts | None:
+        return self._concepts and self._concepts.padded(len(self.bundle.courses))
+
+    @cached_property
+    def planner(self) -> Planner | None:
+        return Planner(self.bundle, self.syllabus, self.pipeline.prior, self.view) if self.syllabus else None
 
     def view_for(self, filters: tuple[str, ...]) -> CatalogueView:
         check_filters(filters)
@@ -76,10 +102,12 @@ class Searcher:
 
     def restricted(self, filters: tuple[str, ...]) -> "Searcher":
         """As if every course that passes none of the operator's filters were hidden. It lives as long as this one."""
-        if filters not in self._restricted:
-            pipeline = self.pipeline.restricted(passing_any(self.bundle, filters))
-            self._restricted[filters] = Searcher(pipeline, self.syllabus, self.concepts, self._settings)
-        return self._restricted[filters]
+        whole = self._unedited
+        if filters not in whole._restricted:
+            pipeline = whole.pipeline.restricted(lambda bundle: passing_any(bundle, filters))
+            whole._restricted[filters] = Searcher(pipeline, self._syllabus, self._concepts, self._settings)
+        found = whole._restricted[filters] = whole._restricted[filters].edited(self.bundle)
+        return found
 
     def search(self, request: Request, *, skip_rerank: bool = False, timer: StageTimer | None = None) -> Reply:
         key = request, date.today()
@@ -115,7 +143,7 @@ class Searcher:
 
     def nearest(self, row: int, filters: tuple[str, ...] = ()) -> Rows:
         vectors, columns = self.bundle.vectors, self.bundle.columns
-        rows = vectors.within(vectors.passages[vectors.starts[row]], self.bundle.manifest.calibration.threshold)
+        rows = vectors.within(vectors.of_course(row)[1], self.bundle.manifest.calibration.threshold)
         rows = self.view_for(filters).only_visible(rows[columns.groups[rows] != columns.groups[row]])
         rows = vectors.by_likeness(row, rows)
         return rows[first_of_each_group(rows, columns)[0]]
@@ -126,6 +154,10 @@ class Searcher:
 
     def _new_bands(self, field: str) -> list[str] | None:
         return bands(field, self.bundle.columns, np.flatnonzero(self.view.visible))
+
+    @cached_property
+    def _usual_counter(self) -> FacetCounter:
+        return self._new_counter(self._facets)
 
     def _new_counter(self, names: Sequence[str]) -> FacetCounter:
         return FacetCounter([field_named(name, self.view.fields) for name in names], self.bundle.columns, self._bands)

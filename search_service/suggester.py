@@ -107,7 +107,7 @@ class Suggester:
     @cached_property
     def _name_merits(self) -> NDArray[np.float64]:
         table = self._completions.name_index
-        counts = self._completions.label_counts(self._view.visible)[table.numbers]
+        counts = self._completions.name_counts(self._view.visible)[table.numbers]
         merits = np.log(counts, out=np.full(len(counts), -np.inf), where=counts > 0)
         return merits + _INNER * table.inner + _PERSON * (table.kinds == SuggestionKind.PERSON)
 

@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from es_plugin.site.profile import Profile
 from search_core.bundle import Bundle
+from search_core.edits.layer import edited
+from search_core.edits.log import EditLog
 from search_core.errors import MoocsearchError
 from search_core.home import Home
 from search_core.manifest import Manifest, SiteCopy, read_manifest
@@ -38,7 +40,8 @@ class Catalogue:
         self._first_hidden: tuple[str, ...] = ()
         try:
             folder, rules = home.bundle_folder(home.state().current), load_rules(home)
-            self._first_hidden = hidden_ids(Bundle(folder), rules) if rules.hidden or rules.hidden_where else ()
+            if rules.hidden or rules.hidden_where:
+                self._first_hidden = hidden_ids(edited(Bundle(folder), EditLog(home).read()), rules)
             self._first_manifest = read_manifest(folder)
         except MoocsearchError as error:
             self._complain(error)
@@ -55,6 +58,11 @@ class Catalogue:
     @property
     def hidden(self) -> tuple[str, ...]:
         return self._live.hidden_ids if self._live else self._first_hidden
+
+    @property
+    def is_edited(self) -> bool:
+        bundle = self._live and self._live.latest.bundle
+        return bool(bundle and bundle.last_edit > bundle.manifest.last_edit)
 
     def load(self) -> None:
         """Opens a first or a new bundle, so that no search has to wait for that."""

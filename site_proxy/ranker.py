@@ -86,6 +86,7 @@ class Ranker:
 
         pinned = results.rows[results.matrix.column(PINNED.name) > 0].tolist()
         exact, holders = self._titles.find(text)
+        holders = [row for row in holders if self._searcher.bundle.is_present[row]]
         titled = [row for row in exact if self._searcher.view.visible[row] and row not in pinned]
         first = {*pinned, *titled}
         others = [at for at, row in enumerate(results.rows[:_MAX_IDS].tolist()) if row not in first]

@@ -27,7 +27,7 @@ def test_every_api_route_is_described_and_documented(sample_home, app_of):
     routes = {
         re.sub("<.*?>", "{id}", rule.rule)
         for rule in rules
-        if rule.endpoint.startswith(("api.", "events.", "health", "metrics"))
+        if rule.endpoint.startswith(("api.", "edits.", "events.", "health", "metrics"))
     }
     assert {route for route in routes if "openapi" not in route} == describe_api()["paths"].keys()
     page = (ROOT / "docs/searching.md").read_text()

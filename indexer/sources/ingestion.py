@@ -13,6 +13,7 @@ from indexer.sources.formats import read_tables
 from indexer.sources.groups import group_by_columns, group_sections
 from indexer.sources.identity import Entry, identify
 from indexer.sources.names import field_of, fold
+from indexer.sources.quantities import rating_scale
 from indexer.sources.report import LoadedSources, Problem, SourceReport
 from indexer.sources.sanity_checks import note_decimal_ids
 from indexer.sources.table import SourceTable
@@ -119,4 +120,5 @@ def _report(table: SourceTable, count: int, choice: Choice, grouping: tuple[str,
         notes=tuple(diagnostics.notes),
         skipped=_in_order(diagnostics.skipped),
         warnings=_in_order(diagnostics.warnings),
+        rating_scale=rating_scale(table.columns[choice["rating"][0]].values()) if "rating" in choice else 5,
     )

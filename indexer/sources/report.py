@@ -27,6 +27,8 @@ class SourceReport:
     skipped: tuple[Problem, ...]
     #: Rows kept in spite of a fault. A value that was not understood is in `extra`.
     warnings: tuple[Problem, ...]
+    #: What its bare ratings are out of.
+    rating_scale: int = 5
 
 
 @dataclass(frozen=True)

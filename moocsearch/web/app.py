@@ -9,6 +9,7 @@ from feedback_loop.events.recorder import Recorder
 from http_serving.flask_apps import add_metrics, add_shortcut, failure_response, json_response, wants_page
 from moocsearch.web.api import api_routes, api_search
 from moocsearch.web.console.routes import console_routes
+from moocsearch.web.editing import edit_routes
 from moocsearch.web.events import event_routes
 from moocsearch.web.game_page import game_routes
 from moocsearch.web.openapi import check_parameters
@@ -47,6 +48,7 @@ def create_app(live: LiveSearcher, recorder: Recorder, *, public: bool = True) -
     rate = EventRate(live.settings.events)
     app.register_blueprint(event_routes(recorder, rate))
     app.register_blueprint(console_routes(live, recorder))
+    app.register_blueprint(edit_routes(live))
     if public:
         shown = PublicSearcher(live)
         app.register_blueprint(api_routes(shown, settings, recorder, rate))
@@ -65,7 +67,9 @@ def create_app(live: LiveSearcher, recorder: Recorder, *, public: bool = True) -
 
     @app.before_request
     def refuse_unknown_parameters() -> None:
-        if request.blueprint in ("api", "events") and request.url_rule:
+        if request.blueprint == "edits":
+            check_parameters("", request.args)
+        elif request.blueprint in ("api", "events") and request.url_rule:
             check_parameters(request.url_rule.rule, request.args)
 
     @app.after_request

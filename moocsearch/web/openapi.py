@@ -15,6 +15,7 @@ from http_serving.flask_apps import Failure
 from learning_paths.planner import Path
 from moocsearch.web.shapes import Accepted, Courses, Health, Suggestions
 from search_core.course import Course
+from search_core.edits.outcome import Batch, Outcome, Outcomes
 from search_core.errors import BadRequestError
 from search_service.concepts import CourseConcepts
 from search_service.path_request import MAX_KNOWN
@@ -93,6 +94,12 @@ _ROUTES: dict[str, tuple[str, type | None, list[dict[str, Any]]]] = {
 }
 #: The routes that are posted to, and what each takes.
 _BODIES: dict[str, Any] = {"/api/events": Events, "/api/game/rounds": Player, "/api/game/answers": Answer}
+#: The path, method, summary, body and reply of each route that needs the write token.
+_EDITS: list[tuple[str, str, str, Any, type]] = [
+    ("/api/courses/{id}", "put", "Add or replace a course", dict[str, Any], Outcome),
+    ("/api/courses/{id}", "delete", "Delete a course", None, Outcome),
+    ("/api/courses", "post", "Add, replace and delete courses, all or none", Batch, Outcomes),
+]
 
 
 def check_parameters(rule: str, given: Iterable[str]) -> None:
@@ -112,35 +119,35 @@ def _parameter_names(rule: str) -> list[str]:
 
 @cache
 def describe_api() -> dict[str, Any]:
-    types = [Failure, *_BODIES.values(), *(reply for _, reply, _ in _ROUTES.values() if reply)]
+    edits = [kind for _, _, _, body, reply in _EDITS for kind in (body, reply) if kind]
+    types = [Failure, *_BODIES.values(), *(reply for _, reply, _ in _ROUTES.values() if reply), *edits]
     references, schemas = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
     content: dict[type | None, object] = {
         kind: {"application/json": {"schema": reference}} for kind, reference in zip(types, references, strict=True)
     }
     content[None] = {"text/plain": {"schema": {"type": "string"}}}
+
+    def operation(summary: str, parameters: list[dict[str, Any]], body: Any, reply: type | None) -> dict[str, Any]:
+        return {
+            **({"requestBody": {"required": True, "content": content[body]}} if body else {}),
+            "summary": summary,
+            "parameters": parameters,
+            "responses": {
+                "200": {"description": summary, "content": content[reply]},
+                "default": {"description": "What went wrong, and its remedy", "content": content[Failure]},
+            },
+        }
+
+    paths = {
+        path: {"post" if path in _BODIES else "get": operation(summary, parameters, _BODIES.get(path), reply)}
+        for path, (summary, reply, parameters) in _ROUTES.items()
+    }
+    for path, method, summary, body, reply in _EDITS:
+        described = operation(summary, [_ID] if "{id}" in path else [], body, reply)
+        paths.setdefault(path, {})[method] = described | {"security": [{"writeToken": []}]}
     return {
         "openapi": "3.1.0",
         "info": {"title": "moocsearch", "version": version("moocsearch")},
-        "paths": {
-            path: {
-                "post" if path in _BODIES else "get": {
-                    **(
-                        {"requestBody": {"required": True, "content": content[_BODIES[path]]}}
-                        if path in _BODIES
-                        else {}
-                    ),
-                    "summary": summary,
-                    "parameters": parameters,
-                    "responses": {
-                        "200": {"description": summary, "content": content[reply]},
-                        "default": {
-                            "description": "What went wrong, and its remedy",
-                            "content": content[Failure],
-                        },
-                    },
-                }
-            }
-            for path, (summary, reply, parameters) in _ROUTES.items()
-        },
-        "components": {"schemas": schemas},
+        "paths": paths,
+        "components": {"schemas": schemas, "securitySchemes": {"writeToken": {"type": "http", "scheme": "bearer"}}},
     }

@@ -3,6 +3,7 @@
 Scores are base-10 log probabilities. Only words that a visible course has are ever written into a query.
 """
 
+import copy
 import re
 from collections.abc import Collection, Iterator
 from itertools import islice
@@ -116,6 +117,12 @@ class Channel:
         self._english = self._language == "en" if vocabulary.position else first_is_english
         self._stop_words = STOP_WORDS | vocabulary.domain_stop_words
 
+    def edited(self, vocabulary: Vocabulary, protected: Collection[str]) -> "Channel":
+        """It keeps its language model, which a few courses hardly change."""
+        other = copy.copy(self)
+        other._vocabulary, other._protected = vocabulary, protected
+        return other
+
     def correct(self, text: str, codes: Collection[str]) -> str | None:
         words, lattice = self._lattice(text, codes)
         if not any(candidate.corrects for candidates in lattice for candidate in candidates):
@@ -175,6 +182,7 @@ class Channel:
                 or (any(map(str.isupper, typed[1:])) and not shouted)
                 or (self._english and not typed.isascii())
                 or singular(folded) in self._protected
+                or self._vocabulary.added.get(folded, 0) > 0
                 or (bool(codes) and any(folded in code for code in codes))
                 or (bool(literal) and any(low <= start < high for low, high in literal))
             )

@@ -1,5 +1,6 @@
 """Corrects a query in the language that it seems to be in, if that is one of the catalogue's main languages."""
 
+import copy
 from collections.abc import Collection, Sequence
 
 from query_rewriter.language import LanguageDetector, QueryLanguage
@@ -23,6 +24,15 @@ class Speller:
         self.detector.warm(common)
         for position in range(len(self._vocabulary.languages)):
             self._channel(position)
+
+    def edited(self, vocabulary: Vocabulary, protected: Collection[str]) -> "Speller":
+        other = copy.copy(self)
+        other._vocabulary, other._protected = vocabulary, protected
+        other._channels = {
+            position: channel.edited(vocabulary.in_language(position) if position else vocabulary, protected)
+            for position, channel in list(self._channels.items())
+        }
+        return other
 
     def correct(self, text: str, codes: Collection[str] = (), language: QueryLanguage | None = None) -> str | None:
         """The whole corrected text, or None. The words of the course `codes` that it names are left alone."""

@@ -7,11 +7,16 @@ from threading import Event
 import pytest
 
 import moocsearch
+from course_ranking.request import Request
 from es_plugin.site.copying import copy_courses, present_state
 from es_plugin.site.index import open_site_index
 from es_plugin.site.profile import load_profile
+from indexer.edits.site_changes import follow_site
+from search_core.edits.log import EditLog
 from search_core.errors import SourceError
-from search_core.settings import Site
+from search_core.home import Home
+from search_core.settings import Settings, Site
+from search_service.live import LiveSearcher
 from tests.site_proxy.harness import call, fill
 from tests.site_proxy.platforms import COURSES, edx_document, edx_search
 
@@ -89,4 +94,27 @@ def test_the_command_follows_an_alias_swap_with_an_edit_and_a_delete_under_traff
             done.set()
         assert found("potery")[0] == "bees"
         assert set(firsts.result()) == {"ml"}
+    assert Home(tmp_path).state().previous is None  # the changes came as edits
     assert "marine" not in [hit.id for hit in moocsearch.Search(tmp_path).search("marine biology").hits]
+
+
+def test_a_sites_changes_become_edits_that_keep_its_courses_private_and_overrule_nothing(url_of, tmp_path):
+    cluster, home = url_of("opensearch-3"), Home(tmp_path)
+    fill(cluster, "followed", "openedx")
+    moocsearch.index(f"{cluster}/followed", home=tmp_path, site="openedx")
+    search = moocsearch.Search(tmp_path, warm=False)
+    assert follow_site(home)
+    assert not home.edits_file.exists()
+
+    secret = COURSES[0]._replace(id="secret", title="Falconry", about="Training hawks.", listed=False)
+    changed = [one._replace(listed=False) if one.id == "bees" else one for one in COURSES]
+    fill(cluster, "followed", "openedx", [*changed, secret])
+    assert follow_site(home)
+    assert {edit.id: edit.holds for edit in EditLog(home).read()} == {"bees": False, "secret": False}
+    assert not {"bees", "secret"} & {hit.id for hit in search.search(size=100).hits}
+    for_site = LiveSearcher(home, Settings(), for_site=True).current()
+    assert for_site.search(Request("birds of prey")).hits[0].id == "secret"
+
+    fill(cluster, "followed", "openedx")
+    moocsearch.index(home=tmp_path)
+    assert search.course("bees").id == "bees"
