@@ -50,7 +50,7 @@ def searches(copy_of_sample, records):
 
 @pytest.mark.parametrize(
     "filters",
-    [(), ("campus:north",), ("-org:Hive College", "price:Free"), ("start:2027-03-01..",), ("level:Guild",)],
+    [(), ("campus:north",), ("-org:Hive College", "price:Free"), ("start:2027-03-01..",), ("level:Advanced",)],
 )
 @pytest.mark.parametrize("group", [True, False])
 def test_filters_and_facets(searches, filters, group):
