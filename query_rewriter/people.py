@@ -1,8 +1,9 @@
 """Finds an instructor in a query: by full name in either order, by initials and surname, or by surname alone."""
 
+import copy
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from search_core.analysis import fold
@@ -31,13 +32,21 @@ class People:
         for label in labels:
             for surname, given in _readings(label):
                 self._by_surname[surname].append((label, given))
+        self._is_shown: Callable[[str], bool] = lambda label: True
+
+    def among(self, is_shown: Callable[[str], bool]) -> "People":
+        """As if it had been made from only the labels that are shown."""
+        other = copy.copy(self)
+        other._is_shown = is_shown
+        return other
 
     def find(self, text: str) -> Iterator[tuple[int, int, PersonName]]:
         """The span of each name in the text, the longest first."""
         tokens = list(_TOKEN.finditer(text))
         keys, found = [_key(token[0]) for token in tokens], []
         for at, key in enumerate(keys):
-            if not (bearers := self._by_surname.get(key)):
+            bearers = self._by_surname.get(key)
+            if not (bearers := bearers and [one for one in bearers if self._is_shown(one[0])]):
                 continue
             found.append((at, at + 1, PersonName(tuple(dict.fromkeys(label for label, _ in bearers)), False)))
             before = [(start, at + 1, tokens[start:at]) for start in range(max(at - _MAX_GIVEN, 0), at)]

@@ -1,5 +1,6 @@
 """Finds a provider or a platform in a query, by any of the names that learners use for it."""
 
+import copy
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -46,32 +47,48 @@ class ProviderName:
 class Providers:
     def __init__(self, counts: Mapping[tuple[str, str], int]) -> None:
         """`counts` has the number of courses for each (field, label)."""
-        spellings: dict[str, set[tuple[str, str]]] = defaultdict(set)
+        self._counts = counts
+        self._spellings: dict[str, set[tuple[str, str]]] = defaultdict(set)
         for field, label in counts:
             for full_name in _full_names(label):
-                spellings[full_name].add((field, label))
-        claims: dict[str, dict[int, set[str]]] = defaultdict(lambda: defaultdict(set))
-        for full_name in spellings:
+                self._spellings[full_name].add((field, label))
+        #: By a short name and its closeness, the full names that it could stand for.
+        self._claims: dict[str, dict[int, set[str]]] = defaultdict(lambda: defaultdict(set))
+        for full_name in self._spellings:
             for closeness, name in _short_names(full_name):
-                claims[_without_links(name)][closeness].add(full_name)
+                self._claims[_without_links(name)][closeness].add(full_name)
+        self._finder = NameFinder(self._claims)
+        self._names: dict[str, ProviderName | None] = {}
 
-        self._names: dict[str, ProviderName] = {}
-        for name, by_closeness in claims.items():
-            sizes = Counter[str]()
-            for full_name in by_closeness[min(by_closeness)]:
-                sizes[_without_links(full_name)] += sum(counts[label] for label in spellings[full_name])
-            least = 0 if min(by_closeness) == 0 else _CLAIM_SHARE * max(sizes.values())
-            owners = [one for one in by_closeness[min(by_closeness)] if sizes[_without_links(one)] >= least]
-            labels = sorted({label for one in owners for label in spellings[one]}, key=lambda one: (-counts[one], one))
-            is_full = " " in name and any(_INSTITUTION.fullmatch(word) or word == "tech" for word in name.split())
-            self._names[name] = ProviderName(tuple(labels), is_full)
-        self._finder = NameFinder(self._names)
+    def among(self, counts: Mapping[tuple[str, str], int]) -> "Providers":
+        """As if it had been made from these, which name no other providers."""
+        other = copy.copy(self)
+        other._counts, other._names = counts, {}
+        return other
 
     def find(self, text: str) -> Iterator[tuple[int, int, ProviderName]]:
         """The span of each name in the text. Of those with one start, the longest comes first."""
         tokens = [token for token in _TOKEN.finditer(_mended(text)) if fold(token[0]) not in _LINKS]
         for start, end, name in self._finder.find([fold(token[0]) for token in tokens]):
-            yield tokens[start].start(), tokens[end - 1].end(), self._names[name]
+            if name not in self._names:
+                self._names[name] = self._settled(name)
+            if found := self._names[name]:
+                yield tokens[start].start(), tokens[end - 1].end(), found
+
+    def _settled(self, name: str) -> ProviderName | None:
+        counts = self._counts
+        for closeness, full_names in sorted(self._claims[name].items()):
+            claimants = {one: own for one in full_names if (own := counts.keys() & self._spellings[one])}
+            if not claimants:
+                continue
+            sizes = Counter[str]()
+            for full_name, own in claimants.items():
+                sizes[_without_links(full_name)] += sum(counts[label] for label in own)
+            least = 0 if closeness == 0 else _CLAIM_SHARE * max(sizes.values())
+            labels = {label for one, own in claimants.items() if sizes[_without_links(one)] >= least for label in own}
+            is_full = " " in name and any(_INSTITUTION.fullmatch(word) or word == "tech" for word in name.split())
+            return ProviderName(tuple(sorted(labels, key=lambda one: (-counts[one], one))), is_full)
+        return None
 
 
 def _full_names(label: str) -> Iterator[str]:

@@ -2,8 +2,7 @@
 
 import copy
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from itertools import pairwise
@@ -15,7 +14,8 @@ from numpy.typing import NDArray
 from search_core.analysis import fold, with_each_word, words, words_and_breaks
 from search_core.course import Course, course_zones
 from search_core.dictionary import Dictionary, Entries
-from search_core.ragged import Rows
+from search_core.ragged import Rows, spans
+from search_core.records import Records
 from search_core.tables import Tables
 
 #: A word that is this common in a language without a spelling dictionary is taken to be spelt right.
@@ -29,6 +29,10 @@ _BORROWED = 0.02
 _BORROWED_RATIO, _STRANGE_RATIO = 5, 20
 #: A word also belongs to a language in which this share of the courses that have it are written.
 _OWN_COURSES = 0.2
+#: A pair takes three times the memory of its count, so the unused ones are worth dropping below this share.
+_FEW_PAIRS = 1 / 3
+#: More than the topics and clusters of a large catalogue, which every search asks about.
+_CACHED_LABELS = 2048
 
 
 class MainLanguage(msgspec.Struct, frozen=True):
@@ -75,6 +79,22 @@ class VocabularyTables(Tables):
     language_trigrams: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
     #: The words that the catalogue nearly always writes with capitals, by their lower case.
     capitals: dict[str, str] = field(default_factory=dict)
+    #: For each course, the numbers of its words and the positions of its pairs. Earlier bundles have none.
+    word_starts: Rows = field(default_factory=lambda: np.empty(0, np.int64))
+    course_words: NDArray[np.int32] = field(default_factory=lambda: np.empty(0, np.int32))
+    pair_starts: Rows = field(default_factory=lambda: np.empty(0, np.int64))
+    course_pairs: NDArray[np.int32] = field(default_factory=lambda: np.empty(0, np.int32))
+
+
+@dataclass(frozen=True, eq=False)
+class _Withheld:
+    """The numbers of the words that only hidden courses use. A set of them would take megabytes for each tenant."""
+
+    whole: NDArray[np.int32]
+    visible: NDArray[np.int32]
+
+    def __contains__(self, number: object) -> bool:
+        return isinstance(number, int) and not self.visible.item(number) and bool(self.whole.item(number))
 
 
 class Vocabulary:
@@ -87,7 +107,10 @@ class Vocabulary:
         self._capitals = tables.capitals
         self.domain_stop_words = frozenset(tables.domain_stop_words)
         self.dictionary = Dictionary(tables.dictionary)
-        self.withheld: frozenset[int] = frozenset()
+        #: False where no course is hidden.
+        self.withheld: Container[int | None] = ()
+        #: False if a label holds a word that only hidden courses use.
+        self.has_words: Callable[[str], bool] = lambda label: True
         self.languages = tables.languages
         #: Of the one among the `languages` whose general use and spellings this has.
         self.position = 0
@@ -146,19 +169,23 @@ class Vocabulary:
 
     def without(self, courses: Iterable[Course]) -> "Vocabulary":
         """As if these courses were not in the catalogue. The words that only they use become `withheld`."""
-        singles, pairs = Counter[int](), Counter[int]()
-        for course in courses:
-            numbers = [self.number(fold(word)) for word in words_and_breaks(" , ".join(course_zones(course)))]
-            singles.update({number for number in numbers if number is not None})
-            pairs.update({a << 32 | b for a, b in pairwise(numbers) if a is not None and b is not None})
-        if not singles:
+        counts, pair_counts = self._counts_of(*self._read(courses))
+        return self._counting(self.counts - counts, self._pair_counts - pair_counts)
+
+    def of_visible(self, visible: NDArray[np.bool_], courses: Records[Course]) -> "Vocabulary":
+        """The whole catalogue's, `without` all but the visible courses. It counts whichever side is smaller."""
+        if visible.all():
             return self
-        rest = copy.copy(self)
-        rest.counts, rest._pair_counts = self.counts.copy(), self._pair_counts.copy()
-        rest.counts[list(singles)] -= np.array(list(singles.values()), self.counts.dtype)
-        rest._pair_counts[self._pairs.searchsorted(list(pairs))] -= np.array(list(pairs.values()), self.counts.dtype)
-        rest.withheld = frozenset(number for number in singles if not rest.counts[number])
-        return rest
+        tables, are_few = self._tables, 2 * visible.sum() < len(visible)
+        rows = np.flatnonzero(visible == are_few)
+        if len(tables.word_starts):
+            lists = (tables.course_words, tables.word_starts), (tables.course_pairs, tables.pair_starts)
+            counts, pair_counts = self._counts_of(*(items[spans(starts, rows)[0]] for items, starts in lists))
+        else:
+            counts, pair_counts = self._counts_of(*self._read(map(courses.__getitem__, rows.tolist())))
+        if are_few:
+            return self._counting(counts, pair_counts)
+        return self._counting(self.counts - counts, self._pair_counts - pair_counts)
 
     def with_capitals(self, text: str) -> str:
         """A model knows "MCMC" and "Arabic" better than their lower case, however a learner types them."""
@@ -194,6 +221,34 @@ class Vocabulary:
             numbers, counts = self._pairs[span] & 0xFFFFFFFF, self._pair_counts[span]
         best = (-counts).argsort(kind="stable")[:limit].tolist()
         return [(self.words[numbers[at]], count) for at in best if (count := counts.item(at))]
+
+    def _read(self, courses: Iterable[Course]) -> tuple[Rows, Rows]:
+        """The numbers of each course's words, and the positions of its pairs."""
+        singles, pairs = list[int](), list[int]()
+        for course in courses:
+            numbers = [self.number(fold(word)) for word in words_and_breaks(" , ".join(course_zones(course)))]
+            singles += {number for number in numbers if number is not None}
+            pairs += {a << 32 | b for a, b in pairwise(numbers) if a is not None and b is not None}
+        return np.array(singles, np.int64), self._pairs.searchsorted(np.array(pairs, np.int64))
+
+    def _counts_of(
+        self, singles: NDArray[np.integer], pairs: NDArray[np.integer]
+    ) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        counts = np.bincount(singles, minlength=len(self.counts)).astype(np.int32)
+        return counts, np.bincount(pairs, minlength=len(self._pairs)).astype(np.int32)
+
+    def _counting(self, counts: NDArray[np.int32], pair_counts: NDArray[np.int32]) -> "Vocabulary":
+        other = copy.copy(self)
+        other.counts, other._pair_counts = counts, pair_counts
+        if len(used := np.flatnonzero(pair_counts > 0)) < _FEW_PAIRS * len(pair_counts):
+            other._pairs, other._pair_counts = self._pairs[used], pair_counts[used]
+        other.withheld = _Withheld(self._tables.counts, counts)
+        other.has_words = lru_cache(_CACHED_LABELS)(partial(_has_none, other.withheld, self.number))
+        return other
+
+
+def _has_none(withheld: Container[int | None], number: Callable[[str], int | None], label: str) -> bool:
+    return not any(number(fold(word)) in withheld for word in words(label))
 
 
 def _position(ordered: list[str], word: str) -> int | None:
