@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
 from search_core.analysis import fold
 from search_core.course import Course
-from search_core.substance import Substance
+from search_core.ragged import Rows
+from search_core.substance import Substance, repeats_of
 from search_core.vectors import Vectors, cosines, quantize, standard, unit
 
 #: Forms of study whose subject is left to the student or the term. These and the next are folded.
@@ -28,8 +29,6 @@ _NO_SUBJECT = re.compile(
 )
 #: A title that names a form of study and a subject is partly a placeholder.
 _WITH_SUBJECT = 0.5
-#: So many courses may share a title by chance, or as parts of one whole.
-_COINCIDENCE = 2
 #: In characters. A description gains nothing by being longer than the second.
 _BRIEF, _FULL = 40, 1000
 #: With fewer courses, the one nearest to the mean is no hub.
@@ -38,17 +37,28 @@ _MIN_COURSES = 100
 
 def measure_substance(courses: Sequence[Course], vectors: Vectors) -> Substance:
     titles = [fold(course.title) for course in courses]
-    groups = {(title, course.group or course.id) for title, course in zip(titles, courses, strict=True)}
-    sharing = Counter(title for title, _ in groups)
+    groups = [(title, course.group or course.id) for title, course in zip(titles, courses, strict=True)]
+    sharing = Counter(title for title, _ in set(groups))
+    repeats = repeats_of(np.array([sharing[title] for title in titles]))
+    namesakes = [groups[row] for row in np.flatnonzero(repeats).tolist()]
     lengths = np.array([len(course.description) for course in courses], np.float32).clip(_BRIEF, _FULL)
     openings = vectors.openings(np.arange(len(courses)))
     nearness = standard(cosines(quantize(unit(openings).mean(axis=0)), openings))
     return Substance(
         placeholder=np.array(list(map(_placeholder, titles)), np.float32),
-        repeats=np.log(np.array([max(sharing[title] / _COINCIDENCE, 1) for title in titles], np.float32)),
+        repeats=repeats,
         detail=np.log(lengths / _BRIEF) / np.float32(np.log(_FULL / _BRIEF)),
         genericness=nearness.clip(-2, 2) * np.float32(len(courses) >= _MIN_COURSES),
+        namesakes=np.flatnonzero(repeats),
+        namesake_courses=_numbered(namesakes),
+        course_titles=_numbered(title for title, _ in dict.fromkeys(namesakes)),
     )
+
+
+def _numbered(values: Iterable[Hashable]) -> Rows:
+    """Equal values get one number, in the order of their first use."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(value, len(numbers)) for value in values], np.int64)
 
 
 def _placeholder(title: str) -> float:
