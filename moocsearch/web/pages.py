@@ -22,10 +22,15 @@ from search_service.live import LiveSearcher
 from search_service.paths import first_and_next
 
 _SIMILAR = 6
-_HEADINGS = {400: N_("That search did not work"), 404: N_("That page is not here")}
+_HEADINGS = {
+    400: N_("That search did not work"),
+    401: N_("You need a new link"),
+    404: N_("That page is not here"),
+}
 #: A fault's own message is the API's, in English. A page in another language puts one of these before it.
 _REASONS = {
     400: N_("Part of the request cannot be used. Change the search or its filters."),
+    401: N_("Go back to the site, and open the search from there."),
     404: N_("It may have been removed, or the address may be wrong."),
     503: N_("The site cannot answer just now. Try again in a moment."),
 }

@@ -86,6 +86,27 @@ def test_a_built_in_profile_cannot_say_whose_courses_are_public(copy_of_sample, 
     assert app_of(home.path)[0].test_client().get("/api/search").json["total"] == everything.total
 
 
+def test_required_keys_say_whose_courses_a_site_copy_shows(copy_of_sample, app_of, copy_under):
+    home = Home(copy_of_sample("[keys]\nrequired = true"))
+    copy = replace(copy_under(RULE), own_rule=False, private_ids=("cs-101",))
+    promote(home, "20300101-000000-aaaa", copy)
+    client, mint = app_of(home.path)[0].test_client(), moocsearch.keys(home.path).mint
+
+    def ask(url, filters):
+        return client.get(url, headers={"Authorization": f"Bearer {mint(filters)}"})
+
+    ours, theirs = ask("/api/search", "all").json["facets"]["org"][:2]
+    assert ask("/api/search", [f"org:{theirs['value']}"]).json["total"] == theirs["count"]
+    assert (client.get("/api/search").status_code, ask("/api/courses/cs-101", "all").status_code) == (401, 404)
+
+    home.settings_file.write_text(f'{home.settings_file.read_text()}\n[site]\npublic = ["org:{ours["value"]}"]')
+    client = app_of(home.path)[0].test_client()
+    assert ask("/api/search", "all").json["total"] == ours["count"]
+    assert ask("/api/search", [f"org:{theirs['value']}"]).json["total"] == 0
+    promote(home, "20300101-000000-bbbb", replace(copy, public=False))
+    assert ask("/api/search", "all").status_code == 503
+
+
 def test_a_course_that_fails_the_rule_is_for_the_proxy_alone(copy_of_sample, app_of, copy_under):
     home = Home(copy_of_sample())
     title = moocsearch.Search(home.path).course("cs-101").title
