@@ -1,6 +1,6 @@
 """The one pipeline behind the API, the command, the proxy, evaluation and the refresh."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
@@ -114,12 +114,14 @@ class Pipeline:
     def with_ranking(self, ranking: Ranking) -> "Pipeline":
         return replace(self, ranking=ranking)
 
-    def restricted(self, allowed: Mask) -> "Pipeline":
-        """As if every other course were hidden."""
-        view = self.view.restricted(allowed)
-        return replace(
-            self, view=view, rewriter=Rewriter(view, self.rewriter.rules, self.rewriter.directory.unsearched)
-        )
+    def restricted(self, allowed: Mask, kept: Collection[str] = ()) -> "Pipeline":
+        """As `CatalogueView.restricted`. It shares the tables that do not depend on which courses are visible."""
+        view = self.view.restricted(allowed, kept)
+        other = replace(self, view=view, rewriter=self.rewriter.restricted(view))
+        shared = ["scorer", "prior", "_languages", "_levels", "_quality"]
+        shared += ["_standings"] if view.roles == self.view.roles else []
+        vars(other).update({name: getattr(self, name) for name in shared})
+        return other
 
     def having(self, learned: Learned) -> "Pipeline":
         """As it would rank with this in place of what its bundle has learned."""

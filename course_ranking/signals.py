@@ -174,7 +174,7 @@ def placeholder(context: ClauseContext) -> Scores | None:
 @CLAUSE_SIGNALS.add("substance")
 def repeated_title(context: ClauseContext) -> Scores | None:
     substance = context.bundle.substance
-    return -substance.repeats[context.candidates.rows] if substance else None
+    return -substance.visible_repeats(context.candidates.rows, context.visible) if substance else None
 
 
 @CLAUSE_SIGNALS.add("substance")

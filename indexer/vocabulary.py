@@ -12,6 +12,7 @@ from search_core.analysis import fold, is_unspaced
 from search_core.corpus import Corpus, Zone
 from search_core.dictionary import Dictionary
 from search_core.language_use import TRIGRAMS, trigram_codes
+from search_core.ragged import Rows, distinct
 from search_core.vocabulary import MainLanguage, VocabularyTables, letter_set
 
 #: A misspelling is seldom repeated in this many courses.
@@ -37,12 +38,14 @@ def build_vocabulary(
     stream = np.array([numbers.get(word, -1) for word in folded], np.int32)[corpus.stream]
 
     at = np.flatnonzero(stream >= 0)
-    counts = corpus.course_counts(at, stream[at], len(words))
+    word_starts, course_words = _by_course(corpus, at, stream[at])
+    counts = np.bincount(course_words, minlength=len(words)).astype(np.int32)
     sound = np.array([in_dictionary.get(word, False) for word in words]) | (counts >= _SOUND_COURSES)
     sound[stream[at[corpus.zones[at] != Zone.DESCRIPTION]]] = True
     places = [at[one.courses[corpus.rows[at]]] for one in languages]
     at = at[stream[at + 1] >= 0]
     pairs, items = np.unique(stream[at].astype(np.int64) << 32 | stream[at + 1], return_inverse=True)
+    pair_starts, course_pairs = _by_course(corpus, at, items)
 
     usual = _usual_spellings(corpus, folded, corpus.stream)
     own_spellings = [_usual_spellings(corpus, folded, corpus.stream[own]).items() - usual.items() for own in places]
@@ -62,7 +65,11 @@ def build_vocabulary(
         domain_stop_words=sorted(domain_stop_words),
         dictionary=entries,
         pairs=pairs,
-        pair_counts=corpus.course_counts(at, items, len(pairs)),
+        pair_counts=np.bincount(course_pairs, minlength=len(pairs)).astype(np.int32),
+        word_starts=word_starts,
+        course_words=course_words,
+        pair_starts=pair_starts,
+        course_pairs=course_pairs,
         languages=[
             MainLanguage(one.code, one.name, one.listed, own_letters(one.code), dict(sorted(spellings)))
             for one, spellings in zip(languages, own_spellings, strict=True)
@@ -71,6 +78,12 @@ def build_vocabulary(
         language_general=general,
         language_trigrams=np.array([_trigrams(_used(words, *own)) for own in zip(own_counts, general, strict=True)]),
     )
+
+
+def _by_course(corpus: Corpus, positions: Rows, items: NDArray[np.integer]) -> tuple[Rows, NDArray[np.int32]]:
+    """The starts and the values of a list for each course: its distinct items, given the item at each position."""
+    owned = distinct(corpus.rows[positions].astype(np.int64) << 32 | items)
+    return owned.searchsorted(np.arange(corpus.size + 1) << 32), (owned & 0xFFFFFFFF).astype(np.int32)
 
 
 def _usual_spellings(corpus: Corpus, folded: list[str], stream: NDArray[np.int32]) -> dict[str, str]:

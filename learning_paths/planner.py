@@ -1,5 +1,6 @@
 """The path to one document, with the reason for each step, and what to take just before and after it."""
 
+import copy
 from collections.abc import Collection, Sequence
 
 import msgspec
@@ -62,6 +63,11 @@ class Planner:
         self._main = np.bincount(labels[own]).argmax() if own.any() else -1
         # A course in several languages counts as one in the main language, if that is among them.
         self._language[owners[labels == self._main]] = self._main
+
+    def restricted(self, view: CatalogueView) -> "Planner":
+        other = copy.copy(self)
+        other._view = view
+        return other
 
     def path(self, target: int, known: Collection[str], completed: Sequence[int], allowed: NDArray[np.bool_]) -> Path:
         pool = self.pool(target, known, completed, allowed)

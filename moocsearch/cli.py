@@ -12,6 +12,7 @@ from moocsearch.commands.evaluating import evaluate
 from moocsearch.commands.events import events
 from moocsearch.commands.exploring import concepts, path
 from moocsearch.commands.indexing import index, rollback, status
+from moocsearch.commands.keys import key
 from moocsearch.commands.learning import refresh, schedule
 from moocsearch.commands.proxying import profile, proxy, switch
 from moocsearch.commands.replaying import replay
@@ -24,7 +25,7 @@ from search_core.errors import MoocsearchError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
-    *(demo, index, search, serve, status, doctor, rollback, evaluate),
+    *(demo, index, search, serve, key, status, doctor, rollback, evaluate),
     *(proxy, switch, replay, profile, rerank_server),
     *(refresh, schedule, dashboards, path, concepts),
 ):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from learning_paths import planner
     from search_core.course import Course
     from search_service.concepts import CourseConcepts
+    from search_service.keys import Keys
     from search_service.reply import Reply, Suggestion
 
 PathLike = str | os.PathLike[str]
@@ -99,6 +101,15 @@ def refresh(
     return run_refresh(located, replace(settings, refresh=replace(settings.refresh, **given)), progress or Progress())
 
 
+def keys(home: PathLike | None = None) -> Keys:
+    """Mints and revokes the home's search keys."""
+    from search_service.keys import Keys
+
+    located = Home.locate(home)
+    located.state()  # a mistyped home must not seem to have revoked a key
+    return Keys(located)
+
+
 class Search:
     """Searches a home, following each new bundle. One instance can serve many threads.
 
@@ -110,6 +121,14 @@ class Search:
 
         located = Home.locate(home)
         self._live = LiveSearcher(located, load_settings(located, rerank_url=rerank_url), warm=warm)
+
+    def with_key(self, key: str) -> Search:
+        """The same searches as the key's holder would get. Each call checks the key."""
+        from search_service.keys import KeyedSearcher
+
+        keyed = copy.copy(self)
+        keyed._live = KeyedSearcher(self._live, key)
+        return keyed
 
     def search(
         self,

@@ -34,6 +34,14 @@ class Directory:
     def warm(self) -> None:
         _ = self.providers, self.people, self._codes, self._initials
 
+    def restricted(self, view: CatalogueView) -> "Directory":
+        """For a view of fewer courses. It reads no name again."""
+        other = Directory(view, self.unsearched)
+        counts, other._codes, other._initials = other.counts, self._codes, self._initials
+        other.providers = self.providers.among(counts)
+        other.people = self.people.among(lambda label: ("instructors", label) in counts)
+        return other
+
     @cached_property
     def providers(self) -> Providers:
         return Providers({key: count for key, count in self.counts.items() if key[0] in FIELDS})
@@ -48,11 +56,10 @@ class Directory:
         columns = self._columns
         carried = np.bincount(columns.labels_of(np.flatnonzero(self.view.visible))[0], minlength=columns.label_count)
         return {
-            (field, label): int(carried[number])
+            (field, columns.labels[field][at]): carried.item(columns.ranges[field][at])
             for field in (*FIELDS, "instructors")
             if field in self.view.fields and field not in self.unsearched
-            for label, number in zip(columns.labels[field], columns.ranges[field], strict=True)
-            if carried[number]
+            for at in carried[columns.ranges[field].start : columns.ranges[field].stop].nonzero()[0].tolist()
         }
 
     def own_uses(self, org: str, word: str) -> int:

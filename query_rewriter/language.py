@@ -1,5 +1,6 @@
 """Which language a query is in, by its script, its words and its letters. No model is loaded for it."""
 
+import copy
 from collections.abc import Callable, Sequence
 from itertools import accumulate, compress
 
@@ -84,6 +85,11 @@ class LanguageDetector:
             self._english = use.listed.index(ENGLISH)
             self._other_scripts = np.isin(use.listed, [name for own in _SCRIPTS.values() for name in own])
             self._prior = np.log10([use.shares.get(name, 0) + _UNSEEN_SHARE for name in use.listed])
+
+    def with_near(self, near: Callable[[str], list[str]]) -> "LanguageDetector":
+        other = copy.copy(self)
+        other._near = near
+        return other
 
     def warm(self, common: Sequence[str]) -> None:
         """Weighs these folded words ahead, so that an English text made of them needs only a sum."""

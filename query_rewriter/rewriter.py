@@ -1,5 +1,6 @@
 """Typed text to a Rewrite: spelling, then preferences, then operators and clauses. No model is run here."""
 
+import copy
 import re
 import unicodedata
 from collections.abc import Collection, Iterator
@@ -49,6 +50,14 @@ class Rewriter:
         self.directory = Directory(view, unsearched)
         self.speller = Speller(view.bundle, view.vocabulary, rules.protected)
         self.detector = self.speller.detector
+
+    def restricted(self, view: CatalogueView) -> "Rewriter":
+        """For a view of fewer courses. It shares what does not depend on which are visible."""
+        other = copy.copy(self)
+        other._view, other.directory = view, self.directory.restricted(view)
+        other.speller = self.speller.restricted(view.vocabulary)
+        other.detector = other.speller.detector
+        return other
 
     def warm(self) -> None:
         """Works out ahead what queries would otherwise wait for. No result depends on it."""

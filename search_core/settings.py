@@ -161,6 +161,7 @@ class Search(_Section, frozen=True):
     )
     facet_size: Annotated[int, Meta(ge=1, le=1000)] = 20
     cache_hits: Annotated[int, Meta(ge=0)] = 10_000
+    cache_tenants: Annotated[int, Meta(ge=1)] = 100
     #: The weights of fields and public columns in the word search. Those that are not named keep their usual ones.
     fields: dict[str, Weight] = {}
     #: The same for columns that are searched though they are private.
@@ -197,6 +198,10 @@ class Server(Listener, frozen=True):
     language: str = ""
     url_prefix: str = ""
     allow_origins: tuple[str, ...] = ()
+
+
+class Keys(_Section, frozen=True):
+    required: bool = False
 
 
 class Events(_Section, frozen=True):
@@ -239,6 +244,7 @@ class Settings(_Section, frozen=True):
     search: Search = field(default_factory=Search)
     rerank: Rerank = field(default_factory=Rerank)
     server: Server = field(default_factory=Server)
+    keys: Keys = field(default_factory=Keys)
     events: Events = field(default_factory=Events)
     refresh: Refresh = field(default_factory=Refresh)
     history: History = field(default_factory=History)

@@ -6,12 +6,11 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from search_core.analysis import fold, words
 from search_core.bundle import Bundle
-from search_core.columns import LABEL_FIELDS, NUMBER_FIELDS
+from search_core.columns import DERIVED_FIELDS, LABEL_FIELDS, NUMBER_FIELDS
 from search_core.course import Course
 from search_core.errors import BadRequestError, NotFoundError
-from search_core.filters import Filter, parse_filters
+from search_core.filters import Filter, find_field, parse_filters
 from search_core.knowledge.base import MINED
 from search_core.ragged import Rows
 from search_core.roles import Roles
@@ -25,7 +24,7 @@ class CatalogueView:
     def __init__(self, bundle: Bundle, visible: Mask, private_columns: Collection[str]) -> None:
         self.bundle = bundle
         #: Without the words that only hidden courses use.
-        self.vocabulary = bundle.vocabulary.without(bundle.courses[row] for row in np.flatnonzero(~visible).tolist())
+        self.vocabulary = bundle.vocabulary.of_visible(visible, bundle.courses)
         self._private_columns = frozenset(private_columns)
         #: What a request may filter, count or sort by.
         self.fields = [
@@ -45,9 +44,13 @@ class CatalogueView:
     def hides_any(self) -> bool:
         return self.size < len(self.visible)
 
-    def restricted(self, allowed: Mask) -> "CatalogueView":
-        """As if every other course were hidden."""
-        return CatalogueView(self.bundle, self.visible & allowed, self._private_columns)
+    def restricted(self, allowed: Mask, kept: Collection[str] = ()) -> "CatalogueView":
+        """As if every other course were hidden. A column that only those fill is private, unless it is `kept`."""
+        visible, columns = self.visible & allowed, self.bundle.columns
+        rows = np.flatnonzero(visible)
+        stay = {*LABEL_FIELDS, *NUMBER_FIELDS, *DERIVED_FIELDS, *(find_field(name, self.fields) for name in kept)}
+        unused = {field for field in self.fields if field not in stay and not len(columns.values_of(field, rows)[0])}
+        return CatalogueView(self.bundle, visible, self._private_columns | unused)
 
     def of_bundle(self, bundle: Bundle) -> "CatalogueView":
         """The same view of a bundle that has the same courses."""
@@ -111,8 +114,7 @@ class CatalogueView:
 
     def has_words(self, label: str) -> bool:
         """False if the label holds a word that only hidden courses use."""
-        withheld = self.vocabulary.withheld
-        return not withheld or withheld.isdisjoint(self.vocabulary.number(fold(word)) for word in words(label))
+        return self.vocabulary.has_words(label)
 
     def has_label(self, field: str, label: str) -> bool:
         """False if only hidden courses could have the label, so that no reply confirms a guess at it."""

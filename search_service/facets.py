@@ -1,5 +1,6 @@
 """Facet counts. Each is the total that choosing that value, as the only one of its field, would give."""
 
+import copy
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
@@ -34,6 +35,13 @@ class FacetCounter:
         for field, span in self._ranges.items():
             if span and field not in ORDERS:
                 self._places[span.start : span.stop] = self._places[span.start]
+
+    def restricted(self, fields: Sequence[str], bands: Callable[[str], Sequence[str] | None]) -> "FacetCounter":
+        """For a view of fewer courses. It shares the labels if it counts the same ones."""
+        other = copy.copy(self)
+        other._bands = {field: bands(field) for field in fields}
+        is_same = [field for field, offered in other._bands.items() if offered is None] == list(self._ranges)
+        return other if is_same else FacetCounter(fields, self._columns, bands)
 
     def count(
         self, rows: Rows, passing: dict[Filter, Mask], *, size: int, grouped: bool

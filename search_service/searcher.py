@@ -1,5 +1,6 @@
 """Replies from one bundle: pages of hits, courses and their neighbours."""
 
+import copy
 import threading
 import uuid
 from collections.abc import Sequence
@@ -19,10 +20,10 @@ from learning_paths.syllabus import Syllabus
 from search_core.course import Course
 from search_core.filters import field_named, find_field
 from search_core.ragged import Rows
+from search_core.restriction import Restriction
 from search_core.settings import Search
 from search_core.stages import StageTimer
 from search_core.view import CatalogueView
-from search_core.visibility import passing_any
 from search_service.bands import bands
 from search_service.completions import Completions
 from search_service.facets import FacetCounter
@@ -30,6 +31,7 @@ from search_service.highlights import Highlighter, shortened
 from search_service.reply import FacetValue, Highlights, Hit, Reply, RewriteSummary, Suggestion
 from search_service.senses import agreeing_entities
 from search_service.suggester import Suggester
+from search_service.tenants import for_each_tenant
 
 #: The characters of a description in a hit, which is more than a result list shows.
 _DESCRIPTION = 400
@@ -47,42 +49,44 @@ class Searcher:
     def __init__(
         self, pipeline: Pipeline, syllabus: Syllabus | None, concepts: Concepts | None, settings: Search
     ) -> None:
-        self.pipeline = pipeline
         self.bundle = pipeline.bundle
         self._settings = settings
-        self.view = pipeline.view
-        self._narrowed = lru_cache(_CACHED_VIEWS)(self.view.narrowed)
-        self._completions = Completions(self.view)
-        self._suggester = lru_cache(_CACHED_VIEWS)(self._new_suggester)
+        self._completions = Completions(pipeline.view)
+        self._rank_with(pipeline)
         self._suggester(())
+        self._usual_counter = self._new_counter(self._facets)
+        #: Those that it was made by. All restrictions of one searcher share its cache of replies.
+        self._restrictions: tuple[Restriction, ...] = ()
+        # Which run stands for a course depends on the day.
+        self._cache = LRUCache[tuple[Request, date, tuple[Restriction, ...]], Reply](
+            settings.cache_hits, lambda reply: len(reply.hits) + _FACET_COST
+        )
+        self._caching = threading.Lock()
+        self.syllabus, self.concepts = syllabus, concepts
+        self.planner = Planner(self.bundle, syllabus, pipeline.prior, self.view) if syllabus else None
+
+    def _rank_with(self, pipeline: Pipeline) -> None:
+        """Starts afresh the caches that depend on the pipeline's view."""
+        self.pipeline, self.view, settings = pipeline, pipeline.view, self._settings
+        self._narrowed = lru_cache(_CACHED_VIEWS)(self.view.narrowed)
+        self._suggester = lru_cache(_CACHED_VIEWS)(self._new_suggester)
         self._facets = [field for name in settings.facets if (field := find_field(name, self.view.fields))]
         if settings.facets == Search().facets:
             self._facets += self.view.roles.facets
         self._bands = cache(self._new_bands)
         self._counter = lru_cache(_CACHED_COUNTERS)(self._new_counter)
-        self._usual_counter = self._new_counter(self._facets)
-        # Which run stands for a course depends on the day.
-        self._cache = LRUCache[tuple[Request, date], Reply](
-            settings.cache_hits, lambda reply: len(reply.hits) + _FACET_COST
-        )
-        self._caching = threading.Lock()
-        self._restricted: dict[tuple[str, ...], Searcher] = {}
-        self.syllabus, self.concepts = syllabus, concepts
-        self.planner = Planner(self.bundle, syllabus, pipeline.prior, self.view) if syllabus else None
+        self._restricted = for_each_tenant(self._new_restricted, settings.cache_tenants)
 
     def view_for(self, filters: tuple[str, ...]) -> CatalogueView:
         check_filters(filters)
         return self._narrowed(filters)
 
-    def restricted(self, filters: tuple[str, ...]) -> "Searcher":
-        """As if every course that passes none of the operator's filters were hidden. It lives as long as this one."""
-        if filters not in self._restricted:
-            pipeline = self.pipeline.restricted(passing_any(self.bundle, filters))
-            self._restricted[filters] = Searcher(pipeline, self.syllabus, self.concepts, self._settings)
-        return self._restricted[filters]
+    def restricted(self, restriction: Restriction) -> "Searcher":
+        """As if every course that the restriction does not allow were hidden."""
+        return self._restricted(restriction)
 
     def search(self, request: Request, *, skip_rerank: bool = False, timer: StageTimer | None = None) -> Reply:
-        key = request, date.today()
+        key = request, date.today(), self._restrictions
         with self._caching:
             reply = self._cache.get(key)
         if reply is None:
@@ -119,6 +123,14 @@ class Searcher:
         rows = self.view_for(filters).only_visible(rows[columns.groups[rows] != columns.groups[row]])
         rows = vectors.by_likeness(row, rows)
         return rows[first_of_each_group(rows, columns)[0]]
+
+    def _new_restricted(self, restriction: Restriction) -> "Searcher":
+        other = copy.copy(self)
+        other._restrictions += (restriction,)
+        other._rank_with(self.pipeline.restricted(restriction.allowed(self.bundle), self._settings.facets))
+        other._usual_counter = self._usual_counter.restricted(other._facets, other._bands)
+        other.planner = self.planner and self.planner.restricted(other.view)
+        return other
 
     def _new_suggester(self, filters: tuple[str, ...]) -> Suggester:
         speller = self.pipeline.rewriter.speller

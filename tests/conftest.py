@@ -169,6 +169,7 @@ def _no_ambient_login(monkeypatch):
                 "MOOCSEARCH_PROXY_",
                 "MOOCSEARCH_RERANK_",
                 "MOOCSEARCH_CONSOLE_",
+                "MOOCSEARCH_KEY_",
                 "AWS_",
             )
         ):

@@ -7,6 +7,7 @@ from flask import Blueprint, Request, Response, request
 from feedback_loop.events.recorder import Recorder
 from feedback_loop.game import Answer, Game, Player
 from http_serving.flask_apps import json_body, json_response
+from moocsearch.web.gate import Gate
 from moocsearch.web.openapi import check_parameters, describe_api
 from moocsearch.web.parameters import path_request, repeated, search_request, whole_number
 from moocsearch.web.rate import EventRate
@@ -15,20 +16,20 @@ from moocsearch.web.shapes import Courses, Suggestions
 from search_core.errors import NotFoundError
 from search_core.settings import Server
 from search_service.concepts import explore
-from search_service.live import LiveSearcher
 from search_service.paths import plan
 from search_service.reply import Reply
 
 _SEARCH = "/api/search"
 
 
-def api_search(live: LiveSearcher, settings: Server, recorder: Recorder, asking: Request) -> Reply:
+def api_search(live: Gate, settings: Server, recorder: Recorder, asking: Request) -> Reply:
     """It needs none of Flask's contexts or hooks."""
+    searcher = live.searcher_for(asking)
     check_parameters(_SEARCH, asking.args)
-    return answer(live.current(), search_request(asking.args), asking, "api", settings, recorder)
+    return answer(searcher, search_request(asking.args), asking, "api", settings, recorder)
 
 
-def api_routes(live: LiveSearcher, settings: Server, recorder: Recorder, rate: EventRate) -> Blueprint:
+def api_routes(live: Gate, settings: Server, recorder: Recorder, rate: EventRate) -> Blueprint:
     routes = Blueprint("api", __name__)
     table = Game(recorder.log)
 

@@ -11,6 +11,7 @@ from moocsearch.web.api import api_routes, api_search
 from moocsearch.web.console.routes import console_routes
 from moocsearch.web.events import event_routes
 from moocsearch.web.game_page import game_routes
+from moocsearch.web.gate import Gate, cache_headers
 from moocsearch.web.openapi import check_parameters
 from moocsearch.web.pages import error_page, page_routes
 from moocsearch.web.path_page import path_routes
@@ -45,23 +46,24 @@ def create_app(live: LiveSearcher, recorder: Recorder, *, public: bool = True) -
     app.url_map.merge_slashes = False
     app.url_map.converters["id"] = _CourseId
     rate = EventRate(live.settings.events)
-    app.register_blueprint(event_routes(recorder, rate))
+    shown = Gate(PublicSearcher(live) if public else live)
+    shown.guard(app)
+    app.register_blueprint(event_routes(shown, recorder, rate))
     app.register_blueprint(console_routes(live, recorder))
     if public:
-        shown = PublicSearcher(live)
         app.register_blueprint(api_routes(shown, settings, recorder, rate))
         app.register_blueprint(page_routes(shown, settings, recorder))
         app.register_blueprint(path_routes(shown))
         app.register_blueprint(game_routes(shown, recorder))
         add_editions(app, live.home, settings)
         search = partial(api_search, shown, settings, recorder)
-        add_shortcut(app, "api.search", search, lambda asking: _HEADERS | _cross_origin_headers(asking, settings))
+        add_shortcut(app, "api.search", search, lambda asking: _HEADERS | _varying_headers(asking, settings))
     add_metrics(app).register(StatusMetrics(live.status))  # last, so that it times the shortcut too
 
     @app.get("/healthz")
     def health() -> Response:
         status = live.status()
-        return json_response(Health(status.word, status.bundle, status.courses, status.warnings))
+        return json_response(Health(status.word, status.bundle, shown.count(status.courses), status.warnings))
 
     @app.before_request
     def refuse_unknown_parameters() -> None:
@@ -71,7 +73,11 @@ def create_app(live: LiveSearcher, recorder: Recorder, *, public: bool = True) -
     @app.after_request
     def add_headers(response: Response) -> Response:
         response.headers.extend(_HEADERS)
-        response.headers.update(_cross_origin_headers(request, settings))
+        varying = _varying_headers(request, settings)
+        if vary := varying.pop("Vary", ""):
+            response.vary.update(vary.split(", "))
+        for name, value in varying.items():
+            response.headers.setdefault(name, value)
         return response
 
     @app.errorhandler(Exception)
@@ -83,6 +89,12 @@ def create_app(live: LiveSearcher, recorder: Recorder, *, public: bool = True) -
     return app
 
 
+def _varying_headers(asking: Request, settings: Server) -> dict[str, str]:
+    caching, cross_origin = cache_headers(asking), _cross_origin_headers(asking, settings)
+    both = {"Vary": f"Origin, {caching['Vary']}"} if caching and cross_origin else {}
+    return caching | cross_origin | both
+
+
 def _cross_origin_headers(asking: Request, settings: Server) -> dict[str, str]:
     if not settings.allow_origins or not asking.path.startswith("/api/"):
         return {}
@@ -91,5 +103,5 @@ def _cross_origin_headers(asking: Request, settings: Server) -> dict[str, str]:
     return {
         "Vary": "Origin",
         "Access-Control-Allow-Origin": asking.origin or "*",
-        "Access-Control-Allow-Headers": "Content-Type",
+        "Access-Control-Allow-Headers": "Authorization, Content-Type",
     }

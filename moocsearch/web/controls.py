@@ -177,7 +177,7 @@ def collapsed_facets(columns: Columns) -> tuple[str, ...]:
 
 def sorts(asked: Request, view: CatalogueView, labels: Labels) -> dict[str, str]:
     columns, roles = view.bundle.columns, view.roles
-    lacking = {field for field, numbers in columns.numbers.items() if np.isnan(numbers).all()}
+    lacking = {field for field, numbers in columns.numbers.items() if np.isnan(numbers[view.visible]).all()}
     offered = {"relevance": N_("Best match") if asked.text else N_("Recommended")}
     offered |= {name: label for name, label in _SORTS.items() if name.partition(":")[0] not in lacking}
     typed = {roles.start or roles.term: N_("Earliest start"), next(iter(roles.lengths), ""): N_("Shortest")}

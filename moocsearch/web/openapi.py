@@ -142,5 +142,9 @@ def describe_api() -> dict[str, Any]:
             }
             for path, (summary, reply, parameters) in _ROUTES.items()
         },
-        "components": {"schemas": schemas},
+        "security": [{}, {"searchKey": []}],
+        "components": {
+            "schemas": schemas,
+            "securitySchemes": {"searchKey": {"type": "http", "scheme": "bearer", "bearerFormat": "JWT"}},
+        },
     }

@@ -18,7 +18,8 @@ class Health(msgspec.Struct, omit_defaults=True):
     #: `ok`, or `degraded` while the server answers from earlier rules or an earlier bundle than it should.
     status: str
     bundle: str
-    courses: int
+    #: Those that the key shows. Absent if a key is required and there is none.
+    courses: int | None = None
     warnings: list[str] = []
 
 

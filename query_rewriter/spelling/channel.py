@@ -3,6 +3,7 @@
 Scores are base-10 log probabilities. Only words that a visible course has are ever written into a query.
 """
 
+import copy
 import re
 from collections.abc import Collection, Iterator
 from itertools import islice
@@ -115,6 +116,11 @@ class Channel:
         first_is_english = bundle.manifest.stemmer in ("english", "porter", "none")
         self._english = self._language == "en" if vocabulary.position else first_is_english
         self._stop_words = STOP_WORDS | vocabulary.domain_stop_words
+
+    def restricted(self, vocabulary: Vocabulary) -> "Channel":
+        other = copy.copy(self)
+        other._vocabulary, other._model = vocabulary, self._model.restricted(vocabulary)
+        return other
 
     def correct(self, text: str, codes: Collection[str]) -> str | None:
         words, lattice = self._lattice(text, codes)

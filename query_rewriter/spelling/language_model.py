@@ -1,5 +1,6 @@
 """The language model: how likely a learner is to mean a word, and which words lie near a typed one."""
 
+import copy
 from functools import lru_cache
 from math import log10
 
@@ -43,21 +44,29 @@ _LOANWORD = 0.1
 
 class LanguageModel:
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self.vocabulary = vocabulary
-        counts = vocabulary.counts
-        self._shares = _CATALOGUE_SHARE * vocabulary.shares() + (1 - _CATALOGUE_SHARE) * vocabulary.general
-
-        candidates = (counts > 0) | (vocabulary.sound & (vocabulary.general >= _RAREST_CANDIDATE))
+        self._weigh(vocabulary)
+        candidates = self._candidates
         # In order of length, so that the words near one length lie together.
         self._numbers = np.flatnonzero(candidates)[vocabulary.lengths[candidates].argsort(kind="stable")]
         #: Where those of each length start.
         self._starts = starts_of(np.bincount(vocabulary.lengths[self._numbers])).tolist()
         self._letters = vocabulary.letters[self._numbers]
         self._words = np.array(vocabulary.words, object)[self._numbers]
-        self.near = lru_cache(maxsize=1 << 13)(self._near)
 
         commonest = np.argsort(-vocabulary.general)[:_COMMONEST_WORDS].tolist()
         self._function_words = [number for number in commonest if self.is_native([vocabulary.words[number]])]
+
+    def restricted(self, vocabulary: Vocabulary) -> "LanguageModel":
+        """For the vocabulary of fewer courses, whose candidates are among this one's."""
+        other = copy.copy(self)
+        other._weigh(vocabulary)
+        return other
+
+    def _weigh(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+        self._shares = _CATALOGUE_SHARE * vocabulary.shares() + (1 - _CATALOGUE_SHARE) * vocabulary.general
+        self._candidates = (vocabulary.counts > 0) | (vocabulary.sound & (vocabulary.general >= _RAREST_CANDIDATE))
+        self.near = lru_cache(maxsize=1 << 13)(self._near)
 
     def share(self, word: str, number: int | None) -> float:
         """The word's share of queries. Any string might be an unlisted name, the more so if it looks like one."""
@@ -110,6 +119,7 @@ class LanguageModel:
         at = differing.view(np.bool_).nonzero()[0] + start
         found = process.extract(word, self._words[at].tolist(), scorer=OSA.distance, score_cutoff=edits, limit=None)
         numbers = [(self._numbers.item(at.item(position)), distance) for _, distance, position in found if distance]
+        numbers = [pair for pair in numbers if self._candidates.item(pair[0])]
         numbers.sort(key=lambda pair: -self._shares.item(pair[0]) * 0.003 ** pair[1])
         return tuple([number for number, _ in numbers[:limit]])
 

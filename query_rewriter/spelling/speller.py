@@ -1,5 +1,6 @@
 """Corrects a query in the language that it seems to be in, if that is one of the catalogue's main languages."""
 
+import copy
 from collections.abc import Collection, Sequence
 
 from query_rewriter.language import LanguageDetector, QueryLanguage
@@ -17,6 +18,15 @@ class Speller:
         self._bundle, self._vocabulary, self._protected = bundle, vocabulary, protected
         self._channels = {0: Channel(bundle, vocabulary, protected)}
         self.detector = LanguageDetector(bundle.language_use, vocabulary.dictionary, self._channels[0].near)
+        self._wider: Speller | None = None
+
+    def restricted(self, vocabulary: Vocabulary) -> "Speller":
+        """For the vocabulary of fewer courses."""
+        other = copy.copy(self)
+        other._wider, other._vocabulary = self, vocabulary
+        other._channels = {0: self._channels[0].restricted(vocabulary)}
+        other.detector = self.detector.with_near(other._channels[0].near)
+        return other
 
     def warm(self, common: Sequence[str]) -> None:
         """`common` has the words that most queries are made of."""
@@ -55,5 +65,9 @@ class Speller:
 
     def _channel(self, position: int) -> Channel:
         if position not in self._channels:
-            self._channels[position] = Channel(self._bundle, self._vocabulary.in_language(position), self._protected)
+            vocabulary = self._vocabulary.in_language(position)
+            if self._wider:
+                self._channels[position] = self._wider._channel(position).restricted(vocabulary)
+            else:
+                self._channels[position] = Channel(self._bundle, vocabulary, self._protected)
         return self._channels[position]

@@ -42,6 +42,16 @@ def test_the_runs_of_one_course_are_no_repeats(measured):
     assert (measured(runs + others).repeats > 0).tolist() == [False] * 3 + [True] * 3
 
 
+def test_hidden_courses_are_no_repeats(measured):
+    titles = [*["Finance"] * 6, "Art", *["Law"] * 4]
+    courses = [Course(str(row), title, group=str(max(row, 1))) for row, title in enumerate(titles)]
+    whole, chance = measured(courses), np.random.default_rng(0)
+    for visible in chance.random((10, len(courses))) < 0.8:
+        rows = np.flatnonzero(visible)
+        alone = measured([courses[row] for row in rows])
+        assert whole.visible_repeats(rows, visible).tolist() == alone.repeats.tolist()
+
+
 def test_detail_levels_off(measured):
     courses = [Course(str(length), "Art", "x" * length) for length in (0, 200, 1000, 90_000)]
     assert measured(courses).detail == pytest.approx([0, 0.5, 1, 1])

@@ -79,8 +79,10 @@
     if (url !== endpoint || sending.has(body)) return;
     sending.add(body);
     try {
-      // A string goes as text/plain, which needs no preflight.
-      const { status } = await fetch(url, { method: "POST", body, keepalive: true, referrerPolicy: "no-referrer" });
+      // A string goes as text/plain, which needs no preflight unless there is a key.
+      const headers = options.key ? { Authorization: `Bearer ${options.key}` } : {};
+      const sent = { method: "POST", headers, body, keepalive: true, referrerPolicy: "no-referrer" };
+      const { status } = await fetch(url, sent);
       if (status === 429 || status >= 500) return retryLater();
       save("queue", recent("queue").filter((entry) => entry.body !== body));
       pause = RETRY_MS;
