@@ -46,13 +46,14 @@ from search_core.inference.embedder import Embedder
 from search_core.inference.lazy import LazyEmbedder
 from search_core.learned import Learned
 from search_core.ragged import Rows, Scores
+from search_core.restriction import Restriction
 from search_core.rewrite import Clause, Rewrite
 from search_core.rules import Rules
 from search_core.searched_fields import added_words, separate_weights
 from search_core.settings import Ranking, Settings
 from search_core.stages import StageTimer, optional
 from search_core.view import CatalogueView
-from search_core.visibility import Audience, Mask, Restriction, rows_of
+from search_core.visibility import Audience, Mask, rows_of
 
 
 @dataclass(frozen=True)
@@ -101,25 +102,36 @@ class Pipeline:
         for_site: bool = False,
     ) -> "Pipeline":
         """The bundle is as it was stored. `for_site` is as in an `Audience`."""
-        audience = Audience(rules, tuple(settings.search.added_facets), for_site)
+        audience = Audience(rules, settings.search, for_site)
         private = audience.private_columns(bundle)
         view = CatalogueView(bundle, audience.visible(bundle), private)
         separate = separate_weights(bundle, settings.search, private)
-        rewriter = _rewriter(view, rules, separate)
+        # The speller offers no word of an added column, and must not take one for a mistake either.
+        query_rules = QueryRules(rules).protecting(added_words(view, separate, np.arange(len(view.visible))))
+        rewriter = Rewriter(view, query_rules, set(bundle.manifest.separate_fields) - set(separate))
         return cls(view, audience, rewriter, engine, embedder, relevance, settings.ranking, separate, multilingual)
 
     def with_ranking(self, ranking: Ranking) -> "Pipeline":
         return replace(self, ranking=ranking)
 
     def restricted(self, restriction: Restriction) -> "Pipeline":
-        """As if every course that fails it were hidden. Edits are laid over the result, and not before."""
-        audience, bundle = replace(self.audience, restrictions=(*self.audience.restrictions, restriction)), self.bundle
-        view = CatalogueView(bundle, self.view.visible & restriction(bundle), audience.private_columns(bundle))
-        return replace(self, view=view, audience=audience, rewriter=_rewriter(view, audience.rules, self.separate))
+        """As if every course that fails it were hidden. It shares the tables that do not depend on which are.
+
+        Edits are laid over the result, and not before.
+        """
+        audience = replace(self.audience, restrictions=(*self.audience.restrictions, restriction.allowed))
+        visible = self.view.visible & restriction.allowed(self.bundle)
+        view = CatalogueView(self.bundle, visible, audience.withheld_columns(self.bundle, visible))
+        other = replace(self, view=view, audience=audience, rewriter=self.rewriter.restricted(view))
+        shared = ["scorer", "prior", "_languages", "_levels", "_quality"]
+        shared += ["_standings"] if view.roles == self.view.roles else []
+        vars(other).update({name: getattr(self, name) for name in shared})
+        return other
 
     def edited(self, bundle: EditedBundle) -> "Pipeline":
         """For its own bundle after more edits. It keeps all that it has worked out and that still holds."""
-        view = self.view.edited(bundle, self.audience.visible(bundle), self.audience.private_columns(bundle))
+        visible = self.audience.visible(bundle)
+        view = self.view.edited(bundle, visible, self.audience.withheld_columns(bundle, visible))
         rows = view.changed_since(self.view)
         rewriter = self.rewriter.edited(view, self.rewriter.rules.protecting(added_words(view, self.separate, rows)))
         other = replace(self, view=view, rewriter=rewriter, engine=EditedEngine(self.engine, bundle, view.visible))
@@ -312,11 +324,3 @@ class Pipeline:
             return unchanged
         reranked = optional("rerank", degraded, rerank, text, results, relevance, self.scorer, self.bundle.courses)
         return reranked or unchanged
-
-
-def _rewriter(view: CatalogueView, rules: Rules, separate: Mapping[str, float]) -> Rewriter:
-    # The speller offers no word of an added column, and must not take one for a mistake either.
-    added = added_words(view, separate, np.arange(len(view.visible)))
-    return Rewriter(
-        view, QueryRules(rules).protecting(added), set(view.bundle.manifest.separate_fields) - set(separate)
-    )

@@ -1,10 +1,10 @@
 """Which run stands for a course: the one that a learner could join today, or else the next."""
 
 from datetime import date
-from functools import lru_cache
 
 import numpy as np
 
+from search_core.caching import cached_method
 from search_core.columns import Columns
 from search_core.filters import Filter
 from search_core.measures import term_days
@@ -35,7 +35,7 @@ def standing_runs(rows: Rows, relevance: Scores, columns: Columns, standing: Row
 class Standings:
     def __init__(self, columns: Columns, roles: Roles) -> None:
         self._columns, self._roles = columns, roles
-        self.on = lru_cache(1)(self._on)
+        self.on = cached_method(self._on, 1)
 
     def _on(self, day: date) -> Rows:
         """A rank for each run. Current ones are lowest, then coming ones by start, and past ones latest first."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
@@ -16,6 +17,7 @@ from msgspec.structs import asdict, replace
 from course_ranking.request import Request
 from moocsearch.given_records import encode_record, storing
 from moocsearch.installation import require_complete_install
+from search_core.errors import UnauthorizedError
 from search_core.home import Home
 from search_core.settings import Engine, Settings, Source, load_settings
 from search_service.path_request import PathRequest
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from search_core.course import Course
     from search_core.edits.outcome import Outcome
     from search_service.concepts import CourseConcepts
+    from search_service.keys import Keys
     from search_service.live import LiveSearcher
     from search_service.reply import Reply, Suggestion
 
@@ -117,6 +120,15 @@ def refresh(
     return run_refresh(located, replace(settings, refresh=replace(settings.refresh, **given)), progress or Progress())
 
 
+def keys(home: PathLike | None = None) -> Keys:
+    """Mints and revokes the home's search keys."""
+    from search_service.keys import Keys
+
+    located = Home.locate(home)
+    located.state()  # a mistyped home must not seem to have revoked a key
+    return Keys(located)
+
+
 class Search:
     """Searches a home, following each new bundle. One instance can serve many threads.
 
@@ -128,6 +140,15 @@ class Search:
 
         located = Home.locate(home)
         self._live = LiveSearcher(located, load_settings(located, rerank_url=rerank_url), warm=warm)
+
+    def with_key(self, key: str) -> Search:
+        """The same searches as the key's holder would get. Each call checks the key."""
+        from search_service.keys import KeyedSearcher
+
+        keyed = copy.copy(self)
+        keyed._live = KeyedSearcher(self._live, key)
+        vars(keyed).pop("_editor", None)
+        return keyed
 
     def search(
         self,
@@ -189,6 +210,10 @@ class Search:
 
     @cached_property
     def _editor(self) -> Editor:
+        from search_service.live import LiveSearcher
+
+        if type(self._live) is not LiveSearcher:
+            raise UnauthorizedError("A search key cannot change courses. Use the Search that `with_key` was called on.")
         return open_editor(self._live)
 
 

@@ -31,13 +31,20 @@ class Directory:
     def warm(self) -> None:
         _ = self.providers, self.people, self._codes, self._initials
 
+    def restricted(self, view: CatalogueView) -> "Directory":
+        """For a view of fewer courses. It reads no name again."""
+        other = Directory(view, self.unsearched)
+        other.providers, other.people = self.providers.among(other.counts), self.people.among(other.counts)
+        other._codes, other._initials = self._codes, self._initials
+        return other
+
     @cached_property
     def providers(self) -> Providers:
-        return Providers({key: count for key, count in self.counts.items() if key[0] in FIELDS})
+        return Providers(self.counts)
 
     @cached_property
     def people(self) -> People:
-        return People(label for field, label in self.counts if field == "instructors")
+        return People(self.counts)
 
     @cached_property
     def counts(self) -> dict[tuple[str, str], int]:
@@ -45,7 +52,7 @@ class Directory:
         return self._counts_among(np.arange(len(self.view.visible)))
 
     def edited(self, view: CatalogueView) -> "Directory":
-        """For the view after more edits. Each table that has been made is brought up to date, or else made again."""
+        """For the view after more edits. Each table that has been made is brought up to date."""
         other, made, rows = Directory(view, self.unsearched), vars(self), view.changed_since(self.view)
         courses = {row: view.bundle.courses[row] for row in rows.tolist()}
         if "counts" in made:
@@ -53,13 +60,12 @@ class Directory:
             other.counts = dict(self.counts)
             for key in before.keys() | after.keys():
                 other.counts[key] = self.counts.get(key, 0) - before.get(key, 0) + after.get(key, 0)
-            gone, come = [key for key in before if not other.counts[key]], after.keys() - self.counts.keys()
-            for key in gone:
-                del other.counts[key]
-            if "providers" in made and all(field == "instructors" for field, _ in (*gone, *come)):
-                other.providers = self.providers
-            if "people" in made and all(field != "instructors" for field, _ in (*gone, *come)):
-                other.people = self.people
+                if not other.counts[key]:
+                    del other.counts[key]
+            if "providers" in made:
+                other.providers = self.providers.having(after).among(other.counts)
+            if "people" in made:
+                other.people = self.people.having(after).among(other.counts)
         if "_codes" in made:
             other._codes = self._codes.having({course.code for course in courses.values()} - {""})
         if "_initials" in made:

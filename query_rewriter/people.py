@@ -1,11 +1,13 @@
 """Finds an instructor in a query: by full name in either order, by initials and surname, or by surname alone."""
 
+import copy
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from search_core.analysis import fold
+from search_core.ragged import extended
 
 _TOKEN = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*")
 _JOINERS = re.compile(r"['-]")
@@ -25,19 +27,41 @@ class PersonName:
 
 
 class People:
-    def __init__(self, labels: Iterable[str]) -> None:
+    def __init__(self, named: Collection[tuple[str, str]]) -> None:
+        """Each is a field and a label, and those of `instructors` count."""
         #: Each label, with its other names in order.
-        self._by_surname: dict[str, list[tuple[str, list[str]]]] = defaultdict(list)
-        for label in labels:
+        self._by_surname: dict[str, list[tuple[str, list[str]]]] = {}
+        self._shown = named
+        self._add(named)
+
+    def having(self, named: Collection[tuple[str, str]]) -> "People":
+        """It knows these too, for when they are among the shown."""
+        other = copy.copy(self)
+        other._add(named)
+        return other
+
+    def among(self, shown: Collection[tuple[str, str]]) -> "People":
+        """As if it had been made from only these, which it knows."""
+        other = copy.copy(self)
+        other._shown = shown
+        return other
+
+    def _add(self, named: Collection[tuple[str, str]]) -> None:
+        new = defaultdict(list)
+        for label in (label for field, label in named if field == "instructors"):
             for surname, given in _readings(label):
-                self._by_surname[surname].append((label, given))
+                if (label, given) not in self._by_surname.get(surname, ()):
+                    new[surname].append((label, given))
+        if new:
+            self._by_surname = extended(self._by_surname, new)
 
     def find(self, text: str) -> Iterator[tuple[int, int, PersonName]]:
         """The span of each name in the text, the longest first."""
         tokens = list(_TOKEN.finditer(text))
         keys, found = [_key(token[0]) for token in tokens], []
         for at, key in enumerate(keys):
-            if not (bearers := self._by_surname.get(key)):
+            bearers = self._by_surname.get(key)
+            if not (bearers := bearers and [one for one in bearers if ("instructors", one[0]) in self._shown]):
                 continue
             found.append((at, at + 1, PersonName(tuple(dict.fromkeys(label for label, _ in bearers)), False)))
             before = [(start, at + 1, tokens[start:at]) for start in range(max(at - _MAX_GIVEN, 0), at)]

@@ -51,6 +51,14 @@ class Rewriter:
         self.speller = Speller(view.bundle, view.vocabulary, rules.protected)
         self.detector = self.speller.detector
 
+    def restricted(self, view: CatalogueView) -> "Rewriter":
+        """For a view of fewer courses. It shares what does not depend on which are visible."""
+        other = copy.copy(self)
+        other._view, other.directory = view, self.directory.restricted(view)
+        other.speller = self.speller.restricted(view.vocabulary)
+        other.detector = other.speller.detector
+        return other
+
     def edited(self, view: CatalogueView, rules: QueryRules) -> "Rewriter":
         """For the view after more edits. It keeps all that it has worked out and that still holds."""
         other = copy.copy(self)

@@ -1,6 +1,6 @@
 """One of a source's other columns as an operator's filters read it, private or not, however long or varied."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
@@ -25,7 +25,7 @@ class _Cells:
     #: By their JSON.
     numbers: dict[bytes, int] = field(default_factory=dict)
 
-    def passing(self, value: str) -> NDArray[np.bool_]:
+    def passing(self, value: str) -> list[int]:
         """A filter may name an item of a list, or the cell's whole text."""
         keys, scale = [label_key(value)], self._scale
         if scale and not (keys[0] in self._having and is_only_a_label(value, scale)):
@@ -33,9 +33,10 @@ class _Cells:
             keys += map(label_key, compress(self._labels, overlapping))
         elif keys[0] not in self._having:
             check_plain(self.name, value)
-        passing = np.zeros(len(self.numbers), np.bool_)
-        passing[[number for key in keys for number in self._having.get(key, ())]] = True
-        return passing
+        return [number for key in keys for number in self._having.get(key, ())]
+
+    def having(self, value: str, is_exact: Callable[[object], bool]) -> list[int]:
+        return [number for number in self._having.get(label_key(value), ()) if is_exact(self._values[number])]
 
     @cached_property
     def _values(self) -> list[object]:
@@ -82,4 +83,13 @@ class ExtraColumn:
         return ExtraColumn(cells, with_values(self._numbers, {row: cells.numbers[text] for row, text in texts.items()}))
 
     def passing(self, value: str) -> NDArray[np.bool_]:
-        return self._cells.passing(value).take(self._numbers)
+        return self._with_cells(self._cells.passing(value))
+
+    def having(self, value: str, is_exact: Callable[[object], bool]) -> NDArray[np.bool_]:
+        """The courses that have the value as a label, in a cell that passes a closer look."""
+        return self._with_cells(self._cells.having(value, is_exact))
+
+    def _with_cells(self, numbers: list[int]) -> NDArray[np.bool_]:
+        chosen = np.zeros(len(self._cells.numbers), np.bool_)
+        chosen[numbers] = True
+        return chosen.take(self._numbers)

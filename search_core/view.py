@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from search_core.analysis import fold, words
 from search_core.bundle import Bundle
 from search_core.columns import LABEL_FIELDS, NUMBER_FIELDS
 from search_core.course import Course
@@ -25,7 +24,7 @@ class CatalogueView:
     def __init__(self, bundle: Bundle, visible: Mask, private_columns: Collection[str]) -> None:
         self.bundle = bundle
         #: Without the words that only hidden courses use.
-        self.vocabulary = bundle.vocabulary.without(bundle.courses[row] for row in np.flatnonzero(~visible).tolist())
+        self.vocabulary = bundle.vocabulary.of_visible(visible, bundle.courses)
         self._show_columns(private_columns)
         self._withhold_entities(visible)
         self.is_narrowed = False
@@ -119,8 +118,7 @@ class CatalogueView:
 
     def has_words(self, label: str) -> bool:
         """False if the label holds a word that only hidden courses use."""
-        withheld = self.vocabulary.withheld
-        return not withheld or withheld.isdisjoint(self.vocabulary.number(fold(word)) for word in words(label))
+        return self.vocabulary.has_words(label)
 
     def has_label(self, field: str, label: str) -> bool:
         """False if only hidden courses could have the label, so that no reply confirms a guess at it."""

@@ -14,10 +14,9 @@ from search_core.facts import is_catalogue_fact
 from search_core.filters import Filter, find_field, split_filter, split_negation
 from search_core.ragged import Rows
 from search_core.rules import Rules
+from search_core.settings import Search
 
 Mask = NDArray[np.bool_]
-#: Tells which of a bundle's courses may be seen.
-Restriction = Callable[[Bundle], Mask]
 
 
 @dataclass(frozen=True)
@@ -25,11 +24,11 @@ class Audience:
     """Those whom a search is for. What they may see is worked out anew whenever courses are edited."""
 
     rules: Rules
-    #: The columns that the settings name as facets.
-    facets: tuple[str, ...] = ()
+    search: Search
     #: Its own engine will decide who may see its private courses, so a site gets those too.
     is_site: bool = False
-    restrictions: tuple[Restriction, ...] = ()
+    #: Each tells which of a bundle's courses may be seen.
+    restrictions: tuple[Callable[[Bundle], Mask], ...] = ()
 
     def visible(self, bundle: Bundle) -> Mask:
         visible = bundle.is_present & ~hidden_courses(bundle, self.rules)
@@ -40,7 +39,16 @@ class Audience:
         return visible
 
     def private_columns(self, bundle: Bundle) -> list[str]:
-        return private_columns(bundle.extra_columns, self.rules, self.facets)
+        return private_columns(bundle.extra_columns, self.rules, self.search.added_facets)
+
+    def withheld_columns(self, bundle: Bundle, visible: Mask) -> list[str]:
+        """The private ones, and under a restriction any that only other courses fill, unless it is a facet."""
+        private, columns = self.private_columns(bundle), bundle.columns
+        if not self.restrictions:
+            return private
+        facets = (find_field(name, columns.labels) for name in self.search.facets)
+        rows, kept = np.flatnonzero(visible), {*LABEL_FIELDS, *NUMBER_FIELDS, *DERIVED_FIELDS, *private, *facets}
+        return private + [one for one in columns.labels if one not in kept and not len(columns.values_of(one, rows)[0])]
 
 
 def hidden_courses(bundle: Bundle, rules: Rules) -> Mask:

@@ -1,13 +1,15 @@
 """Replies from one bundle: pages of hits, courses and their neighbours."""
 
+import copy
 import threading
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from datetime import date
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
-from cachetools import LRUCache
+from cachetools import LRUCache, cached
 from msgspec.structs import astuple, replace
 
 from concept_rl.concepts import Concepts
@@ -17,14 +19,15 @@ from course_ranking.request import Request, check_filters, check_size
 from learning_paths.planner import Planner
 from learning_paths.syllabus import Syllabus
 from search_core.bundle import Bundle
+from search_core.caching import cached_method
 from search_core.course import Course
 from search_core.edits.layer import EditedBundle
 from search_core.filters import field_named, find_field
 from search_core.ragged import Rows
+from search_core.restriction import Restriction
 from search_core.settings import Search
 from search_core.stages import StageTimer
 from search_core.view import CatalogueView
-from search_core.visibility import passing_any
 from search_service.bands import bands
 from search_service.completions import Completions
 from search_service.facets import FacetCounter
@@ -43,40 +46,52 @@ _CACHED_VIEWS = 16
 _CACHED_COUNTERS = 8
 
 
+@dataclass
+class _Tenant:
+    #: With the edits as of its last request.
+    latest: "Searcher"
+
+
 class Searcher:
-    """The cache lives and dies with the bundle, its edits and the rules, so it can never answer from others."""
+    """The cache lives and dies with the bundle and the rules, so it can never answer from others."""
 
     def __init__(
         self, pipeline: Pipeline, syllabus: Syllabus | None, concepts: Concepts | None, settings: Search
     ) -> None:
-        self.pipeline = pipeline
-        self.bundle = pipeline.bundle
         self._settings = settings
-        self.view = pipeline.view
-        self._narrowed = lru_cache(_CACHED_VIEWS)(self.view.narrowed)
-        self._completions = Completions(self.view)
-        self._suggester = lru_cache(_CACHED_VIEWS)(self._new_suggester)
-        self._facets = [field for name in settings.facets if (field := find_field(name, self.view.fields))]
-        if settings.facets == Search().facets:
-            self._facets += self.view.roles.facets
-        self._bands = cache(self._new_bands)
-        self._counter = lru_cache(_CACHED_COUNTERS)(self._new_counter)
-        # Which run stands for a course depends on the day.
-        self._cache = LRUCache[tuple[Request, date], Reply](
+        self._syllabus, self._concepts = syllabus, concepts
+        self._completions = Completions(pipeline.view)
+        # Every searcher that is made from this one shares it. Which run stands for a course depends on the day.
+        self._cache = LRUCache[tuple[Request, date, int, tuple[Restriction, ...]], Reply](
             settings.cache_hits, lambda reply: len(reply.hits) + _FACET_COST
         )
         self._caching = threading.Lock()
-        self._syllabus, self._concepts = syllabus, concepts
-        #: The searcher that its edits were laid over, and the latest restrictions of that one.
-        self._unedited = self
-        self._restricted: dict[tuple[str, ...], Searcher] = {}
+        #: Those that it was made by.
+        self._restrictions: tuple[Restriction, ...] = ()
+        #: The one without edits that it was made from, if it is not that one.
+        self._unedited: Searcher | None = None
+        self._rank_with(pipeline)
+
+    def _rank_with(self, pipeline: Pipeline) -> None:
+        """Starts afresh all that depends on the pipeline's view."""
+        self.pipeline, self.view, self.bundle, settings = pipeline, pipeline.view, pipeline.bundle, self._settings
+        self._narrowed = lru_cache(_CACHED_VIEWS)(self.view.narrowed)
+        self._suggester = cached_method(self._new_suggester, _CACHED_VIEWS)
+        self._facets = [field for name in settings.facets if (field := find_field(name, self.view.fields))]
+        if settings.facets == Search().facets:
+            self._facets += self.view.roles.facets
+        self._bands = cached_method(self._new_bands, None)
+        self._counter = cached_method(self._new_counter, _CACHED_COUNTERS)
+        for name in ("syllabus", "concepts", "planner", "_usual_counter", "_restricted"):
+            vars(self).pop(name, None)
 
     def edited(self, bundle: Bundle) -> "Searcher":
         """For its own bundle after edits. It takes milliseconds, where a new one would take a second to warm."""
         if bundle.last_edit <= self.bundle.last_edit or not isinstance(bundle, EditedBundle):
             return self
-        other = Searcher(self.pipeline.edited(bundle), self._syllabus, self._concepts, self._settings)
-        other._unedited, other._completions = self._unedited, self._completions.edited(other.view)
+        other = copy.copy(self)
+        other._rank_with(self.pipeline.edited(bundle))
+        other._unedited, other._completions = self._unedited or self, self._completions.edited(other.view)
         return other
 
     def warm(self) -> None:
@@ -100,17 +115,14 @@ class Searcher:
         check_filters(filters)
         return self._narrowed(filters)
 
-    def restricted(self, filters: tuple[str, ...]) -> "Searcher":
-        """As if every course that passes none of the operator's filters were hidden. It lives as long as this one."""
-        whole = self._unedited
-        if filters not in whole._restricted:
-            pipeline = whole.pipeline.restricted(lambda bundle: passing_any(bundle, filters))
-            whole._restricted[filters] = Searcher(pipeline, self._syllabus, self._concepts, self._settings)
-        found = whole._restricted[filters] = whole._restricted[filters].edited(self.bundle)
-        return found
+    def restricted(self, restriction: Restriction) -> "Searcher":
+        """As if every course that the restriction does not allow were hidden. It is made from the bundle as stored."""
+        tenant = (self._unedited or self)._restricted(restriction)
+        searcher = tenant.latest = tenant.latest.edited(self.bundle)
+        return searcher
 
     def search(self, request: Request, *, skip_rerank: bool = False, timer: StageTimer | None = None) -> Reply:
-        key = request, date.today()
+        key = request, date.today(), self.bundle.last_edit, self._restrictions
         with self._caching:
             reply = self._cache.get(key)
         if reply is None:
@@ -147,6 +159,20 @@ class Searcher:
         rows = self.view_for(filters).only_visible(rows[columns.groups[rows] != columns.groups[row]])
         rows = vectors.by_likeness(row, rows)
         return rows[first_of_each_group(rows, columns)[0]]
+
+    @cached_property
+    def _restricted(self) -> Callable[[Restriction], _Tenant]:
+        """Concurrent requests of a new tenant wait for one build, and hold up no other tenant."""
+        kept = LRUCache[object, _Tenant](self._settings.cache_tenants)
+        return cached(kept, condition=threading.Condition())(self._new_restricted)
+
+    def _new_restricted(self, restriction: Restriction) -> _Tenant:
+        other = copy.copy(self)
+        other._restrictions += (restriction,)
+        other._rank_with(self.pipeline.restricted(restriction))
+        other._usual_counter = self._usual_counter.restricted(other._facets, other._bands)
+        other.planner = self.planner and self.planner.restricted(other.view)
+        return _Tenant(other)
 
     def _new_suggester(self, filters: tuple[str, ...]) -> Suggester:
         speller = self.pipeline.rewriter.speller

@@ -145,9 +145,11 @@ def describe_api() -> dict[str, Any]:
     for path, method, summary, body, reply in _EDITS:
         described = operation(summary, [_ID] if "{id}" in path else [], body, reply)
         paths.setdefault(path, {})[method] = described | {"security": [{"writeToken": []}]}
+    bearer = {"type": "http", "scheme": "bearer"}
     return {
         "openapi": "3.1.0",
         "info": {"title": "moocsearch", "version": version("moocsearch")},
         "paths": paths,
-        "components": {"schemas": schemas, "securitySchemes": {"writeToken": {"type": "http", "scheme": "bearer"}}},
+        "security": [{}, {"searchKey": []}],
+        "components": {"schemas": schemas, "securitySchemes": {"searchKey": bearer, "writeToken": bearer}},
     }

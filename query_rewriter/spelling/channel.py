@@ -117,6 +117,11 @@ class Channel:
         self._english = self._language == "en" if vocabulary.position else first_is_english
         self._stop_words = STOP_WORDS | vocabulary.domain_stop_words
 
+    def restricted(self, vocabulary: Vocabulary) -> "Channel":
+        other = copy.copy(self)
+        other._vocabulary, other._model = vocabulary, self._model.restricted(vocabulary)
+        return other
+
     def edited(self, vocabulary: Vocabulary, protected: Collection[str]) -> "Channel":
         """It keeps its language model, which a few courses hardly change."""
         other = copy.copy(self)

@@ -34,6 +34,9 @@ class Prepared(msgspec.Struct, frozen=True):
     #: The title's vector and then each passage's.
     vectors: bytes
     multilingual: bytes
+    #: As in `Substance`.
+    placeholder: float
+    detail: float
 
     def vector_rows(self, width: int) -> Vector:
         return np.frombuffer(self.vectors, np.int8).reshape(-1, width)

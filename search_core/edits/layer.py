@@ -62,7 +62,9 @@ class EditedBundle(Bundle):
         self.suggestions = _retitled(earlier, changed)
         self._set_terms(earlier, prepared)
         self._set_vectors(earlier, changed, prepared)
-        self._pad_enrichment(earlier)
+        self._pad_topics(earlier)
+        if substance := earlier.substance:
+            self.substance = _with_substance(substance, earlier, changed, prepared)
 
     def _set_terms(self, earlier: Bundle, prepared: Mapping[int, Prepared]) -> None:
         self.terms = (earlier.terms if isinstance(earlier, EditedBundle) else EditedTerms()).changed(prepared)
@@ -94,17 +96,33 @@ class EditedBundle(Bundle):
             languages = {row: numbers[course.language] for row, course in changed.items()}
             self.multilingual = EditedMultilingual.of(stored, vectors, languages)
 
-    def _pad_enrichment(self, earlier: Bundle) -> None:
+    def _pad_topics(self, earlier: Bundle) -> None:
         count, topics = len(self.courses), earlier.topics
-        if count == len(earlier.courses):
-            return
-        self.topics = replace(
-            topics,
-            course_topics=padded(topics.course_topics, count, -1),
-            course_clusters=padded(topics.course_clusters, count, -1),
-        )
-        if substance := earlier.substance:
-            self.substance = Substance(*(padded(column, count, 0) for column in vars(substance).values()))
+        if count > len(earlier.courses):
+            self.topics = replace(
+                topics,
+                course_topics=padded(topics.course_topics, count, -1),
+                course_clusters=padded(topics.course_clusters, count, -1),
+            )
+
+
+def _with_substance(
+    substance: Substance, earlier: Bundle, changed: Mapping[int, Course], prepared: Mapping[int, Prepared]
+) -> Substance:
+    """A new title repeats no other until the next index run."""
+    count = max([len(earlier.courses) - 1, *changed]) + 1
+    retitled = (
+        row for row, one in changed.items() if row >= len(earlier.courses) or earlier.courses[row].title != one.title
+    )
+    return replace(
+        substance,
+        placeholder=with_values(
+            padded(substance.placeholder, count, 0), {r: p.placeholder for r, p in prepared.items()}
+        ),
+        detail=with_values(padded(substance.detail, count, 0), {row: one.detail for row, one in prepared.items()}),
+        repeats=with_values(substance.repeats, dict.fromkeys(retitled, 0)),
+        genericness=padded(substance.genericness, count, 0),
+    )
 
 
 def _placed(earlier: Bundle, edits: Iterable[Edit]) -> tuple[dict[int, Course], list[int], dict[int, Edit]]:

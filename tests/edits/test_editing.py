@@ -1,6 +1,8 @@
 """Edits as a site's own code makes them."""
 
+import gc
 import json
+import weakref
 from datetime import date
 
 import numpy as np
@@ -11,7 +13,7 @@ import moocsearch
 from indexer.progress import Progress
 from moocsearch.cli import app
 from promotion.switching import roll_back
-from search_core.errors import BadRequestError, NotFoundError, SourceError
+from search_core.errors import BadRequestError, NotFoundError, SourceError, UnauthorizedError
 from search_core.home import Home
 
 TOKEN = {"Authorization": "Bearer write-secret"}
@@ -185,3 +187,32 @@ def test_an_edit_during_an_index_run_outlasts_it_and_follows_its_new_fields(inde
     search = moocsearch.Search(home, warm=False)
     assert set(ids(search, "")) == {"bees", "mead"}
     assert ids(search, '"quarrydale"') == ["mead"]
+
+
+def test_a_key_sees_its_own_tenants_edits_at_once_and_changes_nothing(home, mead):
+    search, keys = moocsearch.Search(home, warm=False), moocsearch.keys(home)
+    search.put("first", {"title": "Falconry", "tenant": "a"})
+    ours, theirs = (search.with_key(keys.mint([f"tenant:{name}"])) for name in "ab")
+    assert (ids(ours, ""), ids(theirs, "")) == (["first"], [])
+    search.put("mead", mead | {"tenant": "a", "campus": "Abbey"})
+    assert ids(ours, "zymurgy") == ids(ours, "", filters="campus:Abbey") == ["mead"]
+    assert (ids(theirs, "zymurgy"), theirs.suggest("zymu"), theirs.suggest("hive c")) == ([], [], [])
+    assert theirs.search("hive college").rewrite.preferences == ()
+    search.put("mead", mead | {"tenant": "b"})
+    assert (ids(ours, "zymurgy"), ids(theirs, "zymurgy")) == ([], ["mead"])
+    with pytest.raises(UnauthorizedError):
+        theirs.delete("mead")
+
+
+def test_a_searcher_that_an_edit_replaces_is_freed_at_once(home, mead):
+    search = moocsearch.Search(home, warm=False)
+    search.put("mead", mead)
+    search.search("mead"), search.suggest("mea")
+    replaced = weakref.ref(search._live.current().bundle)
+    gc.disable()
+    try:
+        search.delete("mead")
+        search.search("mead")
+        assert replaced() is None
+    finally:
+        gc.enable()

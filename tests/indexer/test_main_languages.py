@@ -123,7 +123,7 @@ def test_other_forms_and_related_languages_are_left_alone(search, text):
 
 def test_a_word_that_only_hidden_courses_have_is_no_correction(bundle):
     hidden = [course for course in bundle.courses if "comptabilité" in repr(course).lower()]
-    assert Speller(bundle, bundle.vocabulary.without(hidden), ()).correct("comptabilté") is None
+    assert Speller(bundle, bundle.vocabulary.edited(hidden, ()), ()).correct("comptabilté") is None
 
 
 def test_a_vocabulary_from_before_it_had_languages_still_corrects(bundle, tmp_path):

@@ -37,7 +37,7 @@ def test_a_correction_has_only_words_of_the_catalogue(bundle, correct):
 def test_a_word_that_only_hidden_courses_have_is_no_correction(bundle, correct):
     hidden = [course for course in bundle.courses if "violin" in repr(course).lower()]
     assert correct("vioiln") == "violin"
-    assert Speller(bundle, bundle.vocabulary.without(hidden), ()).correct("vioiln") is None
+    assert Speller(bundle, bundle.vocabulary.edited(hidden, ()), ()).correct("vioiln") is None
 
 
 def test_a_likelier_word_that_the_catalogue_lacks_keeps_out_a_worse_one(bundle, correct):
