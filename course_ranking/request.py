@@ -9,6 +9,7 @@ from search_core.errors import BadRequestError
 MAX_TEXT = 1000
 MAX_SIZE = 100
 MAX_FILTERS = 100
+MAX_FACET_SIZE = 1000
 LANGUAGE_TAG = re.compile(r"([A-Za-z]{2,3})(?:[-_][A-Za-z0-9]{1,8}){0,8}")
 
 
@@ -29,15 +30,28 @@ class Request:
     spell: bool = True
     #: The learner's language, such as "fr" or "pt-BR". It settles a text that could be in several languages.
     lang: str = ""
+    #: Each must hold on its own, and is a filter or several joined by " OR ".
+    require: tuple[str, ...] = ()
+    #: The most values that a facet lists. None takes it from the settings.
+    facet_size: int | None = None
+    #: Facets list only the values with words that start so.
+    facet_query: str = ""
+    #: The fields whose lowest and highest values are wanted. Each is FIELD or FIELD:UNIT.
+    stats: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if len(self.text) > MAX_TEXT:
+        if len(self.text) > MAX_TEXT or len(self.facet_query) > MAX_TEXT:
             raise BadRequestError(f"The query is too long. Keep it to {MAX_TEXT} characters.")
         check_size(self.size)
         if self.start < 0:
             raise BadRequestError("from must be 0 or more.")
         check_filters(self.filters)
         check_filters(self.facets or ())
+        check_filters(self.stats)
+        if self.require:
+            check_filters(tuple(" OR ".join(self.require).split(" OR ")))
+        if self.facet_size is not None and not 1 <= self.facet_size <= MAX_FACET_SIZE:
+            raise BadRequestError(f"facet_size must be from 1 to {MAX_FACET_SIZE}.")
         object.__setattr__(self, "lang", _language_code(self.lang))
         # A command line can carry bytes that are not text, and no tokenizer takes those.
         object.__setattr__(self, "text", self.text.encode(errors="replace").decode())

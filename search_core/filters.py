@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,6 +58,20 @@ class Filter:
         )
 
 
+@dataclass(frozen=True)
+class Requirement:
+    """It must hold on its own, whatever else names its fields, and so it narrows their facets too."""
+
+    alternatives: tuple[Filter, ...]
+
+    def passes(self, rows: Rows, columns: Columns) -> NDArray[np.bool_]:
+        return np.logical_or.reduce([one.passes(rows, columns) for one in self.alternatives])
+
+
+#: Which of some rows pass each condition of a request.
+Passing = dict[Filter | Requirement, NDArray[np.bool_]]
+
+
 def matching(field: str, text: str, values: Rows, columns: Columns) -> NDArray[np.bool_]:
     """Which of the `values` that `Columns.values_of` gave are what the text asks for."""
     scale = columns.scale(field)
@@ -95,6 +109,14 @@ def parse_filters(texts: Sequence[str], fields: Collection[str]) -> list[Filter]
         name, negated = split_negation(name, fields)
         values[field_named(name, fields), negated].append(value)
     return [Filter(field, tuple(chosen), negated) for (field, negated), chosen in values.items()]
+
+
+def parse_requirement(text: str, parse: Callable[[Sequence[str]], list[Filter]]) -> Requirement:
+    """Filters joined by OR, each read by `parse`. An OR with no field after it is part of a value: "4 OR 8 credits"."""
+    texts = list[str]()
+    for part in text.split(" OR "):
+        texts.append(part if ":" in part or not texts else f"{texts.pop()} OR {part}")
+    return Requirement(tuple(parse([one])[0] for one in texts))
 
 
 def split_filter(text: str) -> tuple[str, str]:

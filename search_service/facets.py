@@ -1,15 +1,17 @@
 """Facet counts. Each is the total that choosing that value, as the only one of its field, would give."""
 
+import re
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
+from search_core.analysis import is_unspaced
 from search_core.columns import ORDERS, Columns, label_key
-from search_core.filters import Filter, matching
+from search_core.filters import Filter, Passing, Requirement, matching
 from search_core.ragged import Rows, distinct, spans, starts_of
-from search_core.visibility import Mask
 from search_service.reply import FacetValue
 
 
@@ -36,31 +38,36 @@ class FacetCounter:
                 self._places[span.start : span.stop] = self._places[span.start]
 
     def count(
-        self, rows: Rows, passing: dict[Filter, Mask], *, size: int, grouped: bool
+        self, rows: Rows, passing: Passing, *, size: int, grouped: bool, query: str = ""
     ) -> dict[str, tuple[FacetValue, ...]]:
-        """`passing` tells which of the rows pass each filter."""
-
-        def kept(without: Filter | None) -> Rows:
-            masks = [mask for other, mask in passing.items() if other is not without]
-            return rows[np.logical_and.reduce(masks)] if masks else rows
-
-        filters = {chosen.field: chosen for chosen in passing if not chosen.negated}
-        counts = self._counts(kept(None), grouped)
-        for field, chosen in filters.items():
+        """With a `query`, only the values that have a word starting with each of its words are listed."""
+        filters, selected, is_sought = own_filters(passing), _selected(passing), _seeking(query) if query else None
+        counts = self._counts(kept_rows(rows, passing), grouped)
+        for field, own in filters.items():
             if span := self._ranges.get(field):
-                counts[span.start : span.stop] = self._counts(kept(chosen), grouped)[span.start : span.stop]
+                wider = self._counts(kept_rows(rows, passing, own), grouped)
+                counts[span.start : span.stop] = wider[span.start : span.stop]
+        if is_sought:
+            counts[[number for number in counts.nonzero()[0].tolist() if not is_sought(self._keys[number])]] = 0
         facets, listed = {}, self._listed(counts, size)
         for field, offered in self._bands.items():
-            own = filters.get(field)
+            chosen = selected.get(field, ())
+            if is_sought:
+                chosen = tuple(value for value in chosen if is_sought(label_key(value)))
+                offered = offered and [band for band in offered if is_sought(label_key(band))]
             if offered is not None:
-                values = _count_bands(
-                    field, offered, own.values if own else (), kept(own), self._columns, size, grouped
-                )
+                kept = kept_rows(rows, passing, filters.get(field))
+                values = _count_bands(field, offered, chosen, kept, self._columns, size, grouped)
             else:
-                values = self._with_selected(listed.get(field, ()), own, counts) if own else listed.get(field, ())
+                values = listed.get(field, ())
+                values = self._with_selected(values, Filter(field, chosen), counts) if chosen else values
             if values:
                 facets[field] = values
         return facets
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        return list(map(label_key, self._names))
 
     def _counts(self, rows: Rows, grouped: bool) -> Rows:
         if not self._names:
@@ -91,6 +98,33 @@ class FacetCounter:
             name = self._names[number + shift]
             values[name] = FacetValue(name, int(counts[number + shift]), selected=True)
         return tuple(values.values())
+
+
+def own_filters(passing: Passing) -> dict[str, Filter]:
+    """By field, the filter that the field's own facet leaves out."""
+    return {one.field: one for one in passing if isinstance(one, Filter) and not one.negated}
+
+
+def kept_rows(rows: Rows, passing: Passing, without: Filter | None = None) -> Rows:
+    masks = [mask for other, mask in passing.items() if other is not without]
+    return rows[np.logical_and.reduce(masks)] if masks else rows
+
+
+def _selected(passing: Passing) -> dict[str, tuple[str, ...]]:
+    """By field, the values that are asked for."""
+    values: dict[str, tuple[str, ...]] = {}
+    for condition in passing:
+        for one in condition.alternatives if isinstance(condition, Requirement) else (condition,):
+            if not one.negated:
+                values[one.field] = values.get(one.field, ()) + one.values
+    return values
+
+
+def _seeking(query: str) -> Callable[[str], object]:
+    """Tests a `label_key`. In a script without spaces, a word may start anywhere."""
+    words = dict.fromkeys(label_key(query).split())
+    starts = (re.escape(word) if is_unspaced(word) else rf"(?<!\w){re.escape(word)}" for word in words)
+    return re.compile("".join(f"(?=.*?{start})" for start in starts)).match
 
 
 def _count_bands(

@@ -7,6 +7,7 @@ from werkzeug.datastructures import LanguageAccept, MultiDict
 
 from course_ranking.request import LANGUAGE_TAG, Request
 from search_core.errors import BadRequestError
+from search_core.events import Source
 from search_service.path_request import PathRequest
 
 _SWITCHES = {"true": True, "1": True, "false": False, "0": False}
@@ -26,7 +27,16 @@ def search_request(arguments: MultiDict[str, str]) -> Request:
         explain=_switch(given, "explain", False),
         spell=_switch(given, "spell", True),
         lang=given.get("lang", ""),
+        require=repeated(arguments, "require") if "require" in given else (),
+        facet_size=whole_number(given, "facet_size", 0) if given.get("facet_size") else None,
+        facet_query=given.get("facet_query", ""),
+        stats=repeated(arguments, "stats") if "stats" in given else (),
     )
+
+
+def api_source(arguments: MultiDict[str, str]) -> Source:
+    """It is a parameter, where our own pages send a header, because a header costs another origin a preflight."""
+    return "typing" if "typing" in arguments and _switch(arguments, "typing", False) else "api"
 
 
 def browser_language(accepted: LanguageAccept) -> str:
