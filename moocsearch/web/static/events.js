@@ -16,6 +16,7 @@
   const MAX_RETRY_MS = 60_000;
   const TICK_MS = 500;
   const REST_TICKS = 3;
+  const THUMBS = ["relevant", "not_relevant"];
 
   const guarded =
     (work) =>
@@ -79,8 +80,10 @@
     if (url !== endpoint || sending.has(body)) return;
     sending.add(body);
     try {
-      // A string goes as text/plain, which needs no preflight.
-      const { status } = await fetch(url, { method: "POST", body, keepalive: true, referrerPolicy: "no-referrer" });
+      // A string goes as text/plain, which needs no preflight unless there is a key.
+      const headers = options.key ? { Authorization: `Bearer ${options.key}` } : {};
+      const sent = { method: "POST", headers, body, keepalive: true, referrerPolicy: "no-referrer" };
+      const { status } = await fetch(url, sent);
       if (status === 429 || status >= 500) return retryLater();
       save("queue", recent("queue").filter((entry) => entry.body !== body));
       pause = RETRY_MS;
@@ -106,19 +109,22 @@
   // The last search that an event named.
   let named;
 
-  function send(action, { queryId, text, course, ordinal }) {
+  function send(action, subject) {
+    if (optedOut && !THUMBS.includes(action)) return;
+    const { queryId, text, course, ordinal, client } = subject;
     const event = {
       action_name: action,
       timestamp: new Date().toISOString(),
       query_id: queryId,
-      client_id: clientId(),
+      client_id: (!optedOut && client) || clientId(),
       user_query: text,
-      event_attributes: ordinal && { object: course && { object_id: course }, position: { ordinal } },
+      event_attributes: (ordinal || course) && { object: course && { object_id: course }, position: { ordinal } },
     };
     const entry = { url: endpoint, body: JSON.stringify([event]) };
     named = queryId ?? text;
     keep("queue", entry);
     deliver(entry);
+    if (action === "click") keep("clicks", subject);
   }
 
   // Reading the page. Nothing is held on to, so results may come and go.
@@ -183,9 +189,7 @@
     const enroll = options.enroll && target.closest(options.enroll);
     if (enroll) return enrolled(enroll);
     const result = options.results && resultOf(target.closest(options.results));
-    if (!result) return;
-    send("click", result);
-    keep("clicks", result);
+    if (result) send("click", result);
   }
 
   // Where the page tells its course, a click on another one must not get the credit.
@@ -226,18 +230,22 @@
   // The first choice stands, since an event cannot be taken back.
   function rate(action, result) {
     const subject = subjectOf(result);
-    if (!subject || rating(result) || !["relevant", "not_relevant"].includes(action)) return false;
+    if (!subject || rating(result) || !THUMBS.includes(action)) return false;
     send(action, subject);
     keep("ratings", { key: keyOf(subject), action });
     return true;
   }
 
-  window.moocsearch = {
-    rate: guarded(rate),
-    rating: guarded(rating),
-    clientId: guarded(clientId),
-    isNamed: guarded(() => Boolean(named) && named === currentSearch()?.queryId),
-  };
+  // instantsearch.js adds this script for its delivery alone, and that copy must not displace one that reads the page.
+  script.send = guarded(send);
+  if (!options.deliveryOnly || !window.moocsearch) {
+    window.moocsearch = {
+      rate: guarded(rate),
+      rating: guarded(rating),
+      clientId: guarded(clientId),
+      isNamed: guarded(() => Boolean(named) && named === currentSearch()?.queryId),
+    };
+  }
   listen("beforeinput", noteEdit);
   listen("online", flush);
   guarded(flush)();
