@@ -266,8 +266,8 @@ function checkNames(reply, { attributes }) {
 }
 
 // A toggle looks for a boolean's count under JavaScript's spelling.
-const counts = (values) =>
-  Object.fromEntries(values.map(({ value, count }) => [/^(True|False)$/.test(value) ? value.toLowerCase() : value, count]));
+const spelt = (value) => (/^(True|False)$/.test(value) ? value.toLowerCase() : value);
+const counts = (values) => Object.fromEntries(values.map(({ value, count }) => [spelt(value), count]));
 
 function resultOf(reply, { indexName, params = {} }, { shared, size, page, attributes }, units) {
   const { query_id: queryID, total, hits, facets, stats, ...others } = reply;
@@ -317,7 +317,8 @@ export function moocsearchClient(url, { key, units = {}, parameters = {}, events
     const own = apiParameters(search, units);
     const taken = Object.keys(parameters).find((name) => name in own);
     if (taken) refuse(`the widgets set "${taken}". Use configure for it, and not the option "parameters".`);
-    const pairs = Object.entries({ ...own, ...parameters }).flatMap(([name, all]) => list(all).map((one) => [name, one]));
+    const all = Object.entries({ ...own, ...parameters });
+    const pairs = all.flatMap(([name, values]) => list(values).map((value) => [name, value]));
     const headers = key ? { Authorization: `Bearer ${key}` } : {};
     const response = await fetch(`${server}/api/search?${new URLSearchParams(pairs)}`, { headers }).catch(() =>
       refuse(`cannot reach ${server}. If it is up, add this page's origin to its setting server.allow_origins.`),
@@ -325,14 +326,14 @@ export function moocsearchClient(url, { key, units = {}, parameters = {}, events
     const reply = await response.json().catch(() => refuse(`${server} answered ${response.status}, with no JSON.`));
     if (!response.ok) {
       const { code, message } = reply.error ?? {};
-      const remedy = /with its unit|several currencies/.test(message) ? ` A widget needs it in the option "units".` : "";
+      const remedy = /with its unit|several currencies/.test(message) ? ` Give the client the option "units".` : "";
       throw Object.assign(new Error(`moocsearch: ${message}${remedy}`), { status: response.status, code });
     }
     checkNames(reply, search);
     return reply;
   }
 
-  // Every search is logged as typing. It counts once an event names it, as this one does when the learner stops to look.
+  // Every search is logged as typing. It counts once an event names it, as this does when the learner stops to look.
   function countAtRest(requests, results) {
     setTimeout(() => {
       if (requests !== latest || document.hidden) return;
