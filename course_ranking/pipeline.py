@@ -40,7 +40,7 @@ from query_rewriter.query_rules import QueryRules
 from query_rewriter.rewriter import Rewriter
 from rerank_server.relevance import Relevance
 from search_core.bundle import Bundle
-from search_core.filters import Filter
+from search_core.filters import Passing, parse_requirement
 from search_core.inference.embedder import Embedder
 from search_core.inference.lazy import LazyEmbedder
 from search_core.learned import Learned
@@ -59,7 +59,7 @@ class Ranked:
     rewrite: Rewrite
     #: The match set before filters, and which of its rows pass each filter.
     matched: Rows
-    passing: dict[Filter, Mask]
+    passing: Passing
     #: The results in their final order, and the number of runs that each stands for.
     results: ScoredCourses
     runs: Rows
@@ -145,9 +145,10 @@ class Pipeline:
         """`skip_rerank` sheds the cross-encoder under overload, and reports that in `degraded`."""
         columns, timer, degraded = self.bundle.columns, timer or StageTimer(), list[str]()
         filters, sort = self.view.parse_filters(request.filters), parse_sort(request.sort, self.view.fields)
+        required = [parse_requirement(text, self.view.parse_filters) for text in request.require]
         rewrite, matrix = self.match(request.text, degraded, spell=request.spell, lang=request.lang, timer=timer)
         matches, approximate = self.scorer.score(matrix), is_approximate(rewrite, matrix, self.view)
-        passing = {chosen: chosen.passes(matches.rows, columns) for chosen in filters}
+        passing: Passing = {chosen: chosen.passes(matches.rows, columns) for chosen in filters + required}
         order = np.argsort(-matches.scores, kind="stable")
         for mask in passing.values():
             order = order[mask[order]]

@@ -124,9 +124,28 @@ class Search:
         explain: bool = False,
         spell: bool = True,
         lang: str = "",
+        require: Sequence[str] = (),
+        facet_size: int | None = None,
+        facet_query: str = "",
+        stats: Sequence[str] = (),
     ) -> Reply:
         named = None if facets is None else _many(facets)
-        request = Request(text, size, start, _many(filters), sort, named, group, explain, spell, lang)
+        request = Request(
+            text,
+            size,
+            start,
+            _many(filters),
+            sort,
+            named,
+            group,
+            explain,
+            spell,
+            lang,
+            require=_many(require),
+            facet_size=facet_size,
+            facet_query=facet_query,
+            stats=_many(stats),
+        )
         return self._live.current().search(request)
 
     def suggest(self, text: str, size: int = 8, *, filters: Sequence[str] = ()) -> list[Suggestion]:

@@ -90,16 +90,26 @@ def read_measure(kind: Kind, text: str, unit: str = "") -> Measure | None:
 
 
 def read_range(kind: Kind, text: str, unit: str = "") -> Measure | None:
-    """A filter's value: one measure, or LOW..HIGH with either end left open. One end may give the unit of both."""
+    """A filter's value: one measure, or LOW..HIGH with either end left open. One end may give the unit of both.
+
+    LOW<..<HIGH leaves its ends out.
+    """
     first, dots, last = (part.strip() for part in text.partition(".."))
     if not dots:
         return read_measure(kind, first, unit)
+    is_above, is_below = first.endswith("<"), last.startswith("<")
+    first, last = first.removesuffix("<"), last.removeprefix("<")
+    if (is_above and not first) or (is_below and not last):
+        return None
     stated = [found.unit for end in (last, first) if (found := read_measure(kind, end)) and found.unit]
     if kind == "money" and len(set(stated)) > 1:
         return None
     unit = stated[0] if stated else unit
     low, high = (read_measure(kind, end, unit) if end else Measure(-math.inf, math.inf) for end in (first, last))
-    return Measure(low.low, high.high, unit) if low and high else None
+    if not (low and high):
+        return None
+    start = math.nextafter(low.high, math.inf) if is_above else low.low
+    return Measure(start, math.nextafter(high.low, -math.inf) if is_below else high.high, unit)
 
 
 def unit_named(word: str) -> str:

@@ -35,6 +35,15 @@ class FacetValue(msgspec.Struct, frozen=True, gc=False):
     selected: bool = False
 
 
+class FieldStats(msgspec.Struct, frozen=True, gc=False):
+    """Dates, times and terms are text, as a filter takes them."""
+
+    min: float | str
+    max: float | str
+    #: The currency, or the unit of a length.
+    unit: str = ""
+
+
 class RewriteSummary(msgspec.Struct, frozen=True):
     """How the text was read. `text` is what the models saw, and `clauses` is given with an explanation."""
 
@@ -68,3 +77,5 @@ class Reply(msgspec.Struct, frozen=True):
     bundle: str
     #: Nothing really fits, and the hits are only the nearest courses.
     approximate: bool = False
+    #: For the fields that were asked for, where the results have any measure in them.
+    stats: dict[str, FieldStats] = {}

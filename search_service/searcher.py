@@ -29,16 +29,22 @@ from search_service.facets import FacetCounter
 from search_service.highlights import Highlighter, shortened
 from search_service.reply import FacetValue, Highlights, Hit, Reply, RewriteSummary, Suggestion
 from search_service.senses import agreeing_entities
+from search_service.stats import field_stats
 from search_service.suggester import Suggester
 
 #: The characters of a description in a hit, which is more than a result list shows.
 _DESCRIPTION = 400
-#: What a reply's facets take in the cache, counted in hits.
+#: What a reply's facets take in the cache at least, counted in hits, and how many of their values take as much as one.
 _FACET_COST = 10
+_VALUES_PER_HIT = 25
 #: Sets of filters whose views are kept. A site has a few, and each takes some bytes for every keyword.
 _CACHED_VIEWS = 16
 #: Lists of facets whose counters are kept. Each takes some bytes for every course.
 _CACHED_COUNTERS = 8
+
+
+def _cache_cost(reply: Reply) -> int:
+    return len(reply.hits) + max(_FACET_COST, sum(map(len, reply.facets.values())) // _VALUES_PER_HIT)
 
 
 class Searcher:
@@ -62,9 +68,7 @@ class Searcher:
         self._counter = lru_cache(_CACHED_COUNTERS)(self._new_counter)
         self._usual_counter = self._new_counter(self._facets)
         # Which run stands for a course depends on the day.
-        self._cache = LRUCache[tuple[Request, date], Reply](
-            settings.cache_hits, lambda reply: len(reply.hits) + _FACET_COST
-        )
+        self._cache = LRUCache[tuple[Request, date], Reply](settings.cache_hits, _cache_cost)
         self._caching = threading.Lock()
         self._restricted: dict[tuple[str, ...], Searcher] = {}
         self.syllabus, self.concepts = syllabus, concepts
@@ -89,7 +93,7 @@ class Searcher:
             timer = timer or StageTimer()
             reply = self._answer(request, skip_rerank, timer)
             timer.end("present")
-            if not reply.degraded and len(reply.hits) + _FACET_COST <= self._cache.maxsize:
+            if not reply.degraded and _cache_cost(reply) <= self._cache.maxsize:
                 with self._caching:
                     self._cache[key] = reply
         return replace(reply, query_id=str(uuid.uuid4()))
@@ -134,7 +138,10 @@ class Searcher:
         counter = self._usual_counter if request.facets is None else self._counter(request.facets)
         ranked = self.pipeline.rank(request, skip_rerank=skip_rerank, timer=timer)
         rewrite, view = ranked.rewrite, self.view
-        facets = counter.count(ranked.matched, ranked.passing, size=self._settings.facet_size, grouped=ranked.grouped)
+        size = request.facet_size or self._settings.facet_size
+        facets = counter.count(
+            ranked.matched, ranked.passing, size=size, grouped=ranked.grouped, query=request.facet_query
+        )
         if view.hides_any:
             facets = {field: tuple(one for one in own if self._may_list(field, one)) for field, own in facets.items()}
         return Reply(
@@ -154,6 +161,7 @@ class Searcher:
             degraded=ranked.degraded,
             bundle=self.bundle.manifest.version,
             approximate=ranked.approximate,
+            stats=field_stats(request.stats, ranked.matched, ranked.passing, view) if request.stats else {},
         )
 
     def _may_list(self, field: str, facet: FacetValue) -> bool:

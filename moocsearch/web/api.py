@@ -8,7 +8,7 @@ from feedback_loop.events.recorder import Recorder
 from feedback_loop.game import Answer, Game, Player
 from http_serving.flask_apps import json_body, json_response
 from moocsearch.web.openapi import check_parameters, describe_api
-from moocsearch.web.parameters import path_request, repeated, search_request, whole_number
+from moocsearch.web.parameters import api_source, path_request, repeated, search_request, whole_number
 from moocsearch.web.rate import EventRate
 from moocsearch.web.searching import answer
 from moocsearch.web.shapes import Courses, Suggestions
@@ -25,7 +25,7 @@ _SEARCH = "/api/search"
 def api_search(live: LiveSearcher, settings: Server, recorder: Recorder, asking: Request) -> Reply:
     """It needs none of Flask's contexts or hooks."""
     check_parameters(_SEARCH, asking.args)
-    return answer(live.current(), search_request(asking.args), asking, "api", settings, recorder)
+    return answer(live.current(), search_request(asking.args), asking, api_source(asking.args), settings, recorder)
 
 
 def api_routes(live: LiveSearcher, settings: Server, recorder: Recorder, rate: EventRate) -> Blueprint:

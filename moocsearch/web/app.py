@@ -84,6 +84,8 @@ def create_app(live: LiveSearcher, recorder: Recorder, *, public: bool = True) -
 
 
 def _cross_origin_headers(asking: Request, settings: Server) -> dict[str, str]:
+    if asking.path == "/static/instantsearch.js":  # a browser loads a module from another origin only with this
+        return {"Access-Control-Allow-Origin": "*"}
     if not settings.allow_origins or not asking.path.startswith("/api/"):
         return {}
     if "*" not in settings.allow_origins and asking.origin not in settings.allow_origins:

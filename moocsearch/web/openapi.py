@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from course_ranking.request import LANGUAGE_TAG, MAX_FILTERS, MAX_SIZE, MAX_TEXT
+from course_ranking.request import LANGUAGE_TAG, MAX_FACET_SIZE, MAX_FILTERS, MAX_SIZE, MAX_TEXT
 from feedback_loop.events.intake import Events
 from feedback_loop.game import Answer, Player, Result, Round
 from http_serving.flask_apps import Failure
@@ -41,6 +41,11 @@ _SEARCH = [
         default="relevance",
     ),
     _query("facet", "Fields to count, in place of the usual ones. Empty counts none.", **_TEXTS),
+    _query("require", "A filter, or several joined by OR, that must hold whatever else names its field.", **_TEXTS),
+    _query("facet_size", "The most values that a facet lists.", type="integer", minimum=1, maximum=MAX_FACET_SIZE),
+    _query("facet_query", "Facets list only values with words that start so.", type="string", maxLength=MAX_TEXT),
+    _query("stats", "FIELD or FIELD:UNIT, whose lowest and highest values are wanted.", **_TEXTS),
+    _query("typing", "The text may be unfinished, so it counts only if an event names it.", type="boolean"),
     _query("group", "Show the runs of a course as one hit.", type="boolean", default=True),
     _query("explain", "Add the parts of each score and how the query was interpreted.", type="boolean", default=False),
     _query("client_id", "Who is searching, as in their events. It is stored hashed.", type="string"),

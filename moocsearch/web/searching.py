@@ -32,7 +32,7 @@ def answer(
             corrected=reply.rewrite.corrected,
             total=reply.total,
             start=min(asked.start, reply.total),
-            filtered=bool(asked.filters),
+            filtered=bool(asked.filters or asked.require),
             source=source,
             bundle=reply.bundle,
             degraded=reply.degraded,
