@@ -9,7 +9,7 @@ from feedback_loop.game import Answer, Game, Player
 from http_serving.flask_apps import json_body, json_response
 from moocsearch.web.gate import Gate
 from moocsearch.web.openapi import check_parameters, describe_api
-from moocsearch.web.parameters import path_request, repeated, search_request, whole_number
+from moocsearch.web.parameters import api_source, path_request, repeated, search_request, whole_number
 from moocsearch.web.rate import EventRate
 from moocsearch.web.searching import answer
 from moocsearch.web.shapes import Courses, Suggestions
@@ -26,7 +26,7 @@ def api_search(live: Gate, settings: Server, recorder: Recorder, asking: Request
     """It needs none of Flask's contexts or hooks."""
     searcher = live.searcher_for(asking)
     check_parameters(_SEARCH, asking.args)
-    return answer(searcher, search_request(asking.args), asking, "api", settings, recorder)
+    return answer(searcher, search_request(asking.args), asking, api_source(asking.args), settings, recorder)
 
 
 def api_routes(live: Gate, settings: Server, recorder: Recorder, rate: EventRate) -> Blueprint:

@@ -15,6 +15,7 @@ from indexer.revision import revise
 from moocsearch.web.openapi import describe_api
 from search_core.bundle import Bundle
 from search_core.events import EventRecord
+from search_core.extra_columns import ExtraColumn
 from search_core.home import Home
 from search_core.learned import Popular
 from search_core.restriction import Restriction
@@ -261,5 +262,5 @@ def test_stored_word_lists_count_as_the_texts_do(home):
 def test_long_numbers_that_round_alike_are_different_tenants(home):
     bundle = Bundle.current(home)
     cells = [1234567890123456789 + row for row in range(len(bundle.courses))]
-    bundle.extra_column = lambda name: cells
+    bundle.extra_column = lambda name: ExtraColumn.of(name, cells)
     assert np.flatnonzero(Restriction.of([f"tenant:{cells[3]}"]).allowed(bundle)).tolist() == [3]
