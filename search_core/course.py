@@ -13,6 +13,24 @@ ID_DIGEST_BYTES = 5
 _ID_SUFFIX = re.compile(rf"(?<=.)-[0-9a-f]{{{2 * ID_DIGEST_BYTES}}}$")
 
 
+class Heading(msgspec.Struct, frozen=True, gc=False):
+    offset: int
+    text: str
+    #: The fragment that leads to it on its page, if it has one.
+    anchor: str = ""
+
+
+class Outline(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """Places in a description, each as a count of the characters before it, in ascending order."""
+
+    #: Where each subtitle starts, and the second at which it is shown. None starts text that is not spoken.
+    cues: tuple[int, ...] = ()
+    seconds: tuple[float | None, ...] = ()
+    headings: tuple[Heading, ...] = ()
+    #: Where each passage but the first starts. Indexing fills it in.
+    passages: tuple[int, ...] = ()
+
+
 class Course(msgspec.Struct, frozen=True):
     """A course, lesson or page. All text is plain text; a value that the source lacks is empty or None."""
 
@@ -46,6 +64,12 @@ class Course(msgspec.Struct, frozen=True):
     extra: dict[str, Any] = {}
     #: The title in the course's other languages.
     other_titles: tuple[str, ...] = ()
+    #: Only a lesson has one: the id of its course, or else the source's name for that course.
+    parent: str = ""
+    #: The title of a lesson's course, if the lesson's own record gives it.
+    parent_title: str = ""
+    #: A hit has none, and gives its one passage instead.
+    outline: Outline | None = None
 
     # Indexing fills in the rest.
     topic: str = ""
@@ -62,6 +86,11 @@ def languages_of(course: Course) -> list[str]:
 
 def titles_of(course: Course) -> tuple[str, ...]:
     return course.title, *course.other_titles
+
+
+def group_key(course: Course) -> str:
+    """A course shares it with its other runs and with its lessons."""
+    return course.group or f"course:{course.parent or course.id}"
 
 
 def course_text(course: Course) -> str:

@@ -11,10 +11,11 @@ from typing import Any
 
 from msgspec import structs
 
-from indexer.sources.cells import as_prose, is_null
+from indexer.sources.cells import is_null
 from indexer.sources.extras import are_quantities, extra_parser, text_or_list
 from indexer.sources.identity import Entry
 from indexer.sources.names import fold
+from indexer.sources.outlines import spoken_text
 from indexer.sources.table import Column, SourceTable
 from learning_paths.stated import is_prerequisite_column
 
@@ -39,7 +40,7 @@ def _amended(name: str, column: Column, is_kept: bool) -> Column:
     if not is_kept:
         # It is part of the description, and concept expansion looks for it in `extra`.
         is_transcript = fold(name) == "transcript"
-        return {row: as_prose(cell) for row, cell in column.items() if not is_null(cell)} if is_transcript else {}
+        return {row: spoken_text(cell) for row, cell in column.items() if not is_null(cell)} if is_transcript else {}
     texts = {row: cell for row, cell in column.items() if isinstance(cell, str) and not is_null(cell)}
     if is_prerequisite_column(name):
         # "101,102" is two ids, and no number.

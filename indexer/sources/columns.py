@@ -15,6 +15,8 @@ from search_core.errors import SourceError
 
 Choice = dict[str, tuple[str, ...]]
 
+#: No column fills these by its name alone, since `lessons.py` must first see that the rows are lessons.
+_PARENT_FIELDS = ("parent", "parent_title")
 _EMAIL_ADDRESS = re.compile(r"[\w.+-]@[\w-]+\.[a-z]{2}")
 
 #: More words than this between separators are prose. A subject may be a faculty's name or a path of categories.
@@ -29,9 +31,11 @@ _UNNAMED = re.compile(r"1?|unnamed0\d?")
 def named_fields(mapping: Mapping[str, str]) -> dict[str, str]:
     """`--map` with each field under the name that Course gives it."""
     for name in mapping:
-        if not field_of(name):
-            raise SourceError(f"There is no field {name!r}. Give --map one of: {', '.join(FIELDS)}.")
-    return {field_of(name): spec.strip() for name, spec in mapping.items()}
+        if not field_of(name) and name not in _PARENT_FIELDS:
+            raise SourceError(
+                f"There is no field {name!r}. Give --map one of: {', '.join((*FIELDS, *_PARENT_FIELDS))}."
+            )
+    return {field_of(name) or name: spec.strip() for name, spec in mapping.items()}
 
 
 def find_columns(table: SourceTable, spec: str) -> tuple[str, ...]:
@@ -52,7 +56,7 @@ def listing(table: SourceTable) -> str:
 def choose_columns(table: SourceTable, mapping: Mapping[str, str]) -> Choice:
     mapped = {field: found for field, spec in mapping.items() if (found := find_columns(table, spec)) or not spec}
     # A column that serves as a key, as with `--map id=url`, still fills its own field.
-    taken = {name for field in mapped.keys() - {"id", "code", "group"} for name in mapped[field]}
+    taken = {name for field in mapped.keys() - {"id", "code", "group", *_PARENT_FIELDS} for name in mapped[field]}
     ranked: dict[str, list[tuple[float, str]]] = {field: [] for field in FIELDS}
     for name in table.columns:
         if name not in taken and (known := recognise(name)) and (values := _values(table, name)):

@@ -2,8 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import groupby
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,8 @@ from indexer.sources.cells import PlainText
 from indexer.sources.decoding import read_text
 from indexer.sources.json_records import flatten
 from indexer.sources.limits import MAX_CHARACTERS, MAX_DOCUMENT_BYTES, TOO_DEEP, TOO_LARGE, TOO_LONG, past_limit
-from indexer.sources.markup import parse_fragment, plain, tidy, visible_text
+from indexer.sources.markup import parse_fragment, tidy
+from indexer.sources.outlines import HEADINGS, name_headings, subtitles, with_headings
 from indexer.sources.report import Diagnostics, Problem
 from indexer.sources.table import Record
 from search_core.errors import SourceError
@@ -24,15 +24,23 @@ _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTA
 _TOML_FRONT_MATTER = re.compile(r"\s*\+{3}[ \t]*\n(.*?)^\+{3}[ \t]*$", re.DOTALL | re.MULTILINE)
 _MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 _EMBEDDED_PICTURE = re.compile(r"(data:image/[\w+.-]{1,20};base64,)[A-Za-z0-9+/=]{10000,}")
-_CUE_MARKS = re.compile(r"</?(?:[biu]|[cv]|font|lang|ruby|rt)(?:[ .][^<>]*)?>|<[\d:.]+>|\{\\[^{}]*\}")
+#: A column that is there only if an option names it: the top folder that a file is in.
+FOLDER = "folder"
+SUBTITLES = (".srt", ".vtt")
 
 #: Metadata, the title that the text gives itself, and the text.
-Document = tuple[dict[str, Any], str, str]
+Document = tuple[dict[str, Any], str, PlainText]
 
 
 def document_records(
-    root: Path, files: Iterable[Path], encoding: str, wanted: Collection[str], diagnostics: Diagnostics
+    root: Path,
+    files: Iterable[Path],
+    listed: Mapping[str, Mapping[str, Any]],
+    encoding: str,
+    wanted: Collection[str],
+    diagnostics: Diagnostics,
 ) -> Iterator[Record]:
+    """`listed` has further columns for some of the files, by their paths within the folder."""
     for path in files:
         name = path.relative_to(root).as_posix()
         try:
@@ -44,10 +52,13 @@ def document_records(
         if not (text or heading or cells):
             diagnostics.skipped.append(Problem(name, "the file has no text"))
             continue
+        cells |= listed.get(name, {})
+        if FOLDER in wanted and "/" in name:
+            cells.setdefault(FOLDER, PlainText(name.partition("/")[0]))
         # Front matter may spell these two in any way, and all the files must agree on the column.
         own = {field: cells.pop(key) for key in list(cells) if (field := key.lower()) in ("id", "title")}
         title = own.get("title") or PlainText(heading or re.sub(r"[-_\s]+", " ", path.stem))
-        yield name, {"id": own.get("id") or name, "title": title} | cells | {"text": PlainText(text)}
+        yield name, {"id": own.get("id") or name, "title": title} | cells | {"text": text}
 
 
 def _read(path: Path, encoding: str) -> Document:
@@ -97,9 +108,10 @@ def _markdown(text: str) -> Document:
         metadata = {key: value for key, value in loaded.items() if key.lower() != "id"}
         text = text[front.end() :]
     tree = parse_fragment(_MARKDOWN.render(text))
+    name_headings(tree)
     titled = any(key.lower() == "title" for key in metadata)
-    heading = "" if titled else _take_heading(tree, "h1,h2,h3,h4,h5,h6")
-    return metadata, heading, visible_text(tree)
+    heading = "" if titled else _take_heading(tree, HEADINGS)
+    return metadata, heading, with_headings(tree)
 
 
 def _html(text: str) -> Document:
@@ -118,21 +130,15 @@ def _html(text: str) -> Document:
     }
     tree.strip_tags(["nav", "footer"])
     heading = _take_heading(tree, "head title") or _take_heading(tree, "h1")
-    return metadata, heading, visible_text(tree)
+    return metadata, heading, with_headings(tree)
 
 
 def _subtitles(text: str) -> Document:
-    spoken: list[str] = []
-    for block in re.split(r"\n\s*\n", text):
-        _, timing, cue = block.partition("-->")
-        if timing:
-            spoken += (plain(_CUE_MARKS.sub("", line)) for line in cue.split("\n")[1:])
-    # Rolling captions repeat each line in the next cue.
-    return {}, "", " ".join(line for line, _ in groupby(filter(None, spoken)))
+    return {}, "", subtitles(text)
 
 
 def _text(text: str) -> Document:
-    return {}, "", tidy(text)
+    return {}, "", PlainText(tidy(text))
 
 
 READERS: dict[str, Callable[[str], Document]] = {
@@ -141,6 +147,5 @@ READERS: dict[str, Callable[[str], Document]] = {
     ".html": _html,
     ".htm": _html,
     ".txt": _text,
-    ".srt": _subtitles,
-    ".vtt": _subtitles,
+    **dict.fromkeys(SUBTITLES, _subtitles),
 }

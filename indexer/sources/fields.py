@@ -24,6 +24,7 @@ _TITLE_LENGTH = 80
 
 _PARSERS: dict[str, Parser] = {
     "id": as_verbatim,
+    "parent": as_verbatim,
     "url": as_verbatim,
     "description": as_prose,
     # "University of California, Berkeley" is one name.
@@ -111,8 +112,8 @@ def _join(field: str, first: Any, second: Any) -> Any:
         return tuple(dict.fromkeys(first + second))
     if field == "description":
         return first if second in first else second if first in second else f"{first}\n{second}"
-    if field in ("id", "title", "code", "group", "url"):
-        return first + {"id": "-", "url": ""}.get(field, " ") + second
+    if field in ("id", "title", "code", "group", "url", "parent", "parent_title"):
+        return first + {"id": "-", "parent": "-", "url": ""}.get(field, " ") + second
     return first
 
 

@@ -7,6 +7,7 @@ from indexer.sources.decoding import read_text
 from indexer.sources.delimited import delimited_records
 from indexer.sources.documents import READERS, document_records
 from indexer.sources.json_records import json_records
+from indexer.sources.listings import listed_columns
 from indexer.sources.names import field_of
 from indexer.sources.report import Diagnostics
 from indexer.sources.sanity_checks import holds_a_table
@@ -36,12 +37,15 @@ def read_tables(path: Path, wanted: Collection[str], encoding: str, sheet: str) 
     if not documents:
         raise SourceError(f"{path} holds nothing to index. Give a folder with files of these kinds: {_KINDS}.")
     diagnostics = Diagnostics()
-    if tables:
+    listed, used = listed_columns(
+        path, documents, tables, lambda file: _read_file(file, wanted, encoding, sheet), diagnostics
+    )
+    if tables := [file for file in tables if file not in used]:
         # Beside lessons, a table is more often an exercise's data than a catalogue.
         diagnostics.notes.append(
             f"{len(tables)} data file(s), such as {tables[0].name}, were left out; name one as a source to read it."
         )
-    return [tabulate(path, document_records(path, documents, encoding, wanted, diagnostics), diagnostics)]
+    return [tabulate(path, document_records(path, documents, listed, encoding, wanted, diagnostics), diagnostics)]
 
 
 def _is_hidden(file: Path, folder: Path) -> bool:
@@ -59,7 +63,7 @@ def _read_file(path: Path, wanted: Collection[str], encoding: str, sheet: str) -
     elif suffix in _DELIMITED or (suffix == ".txt" and _has_tabbed_header(read_text(path, encoding))):
         records = delimited_records(read_text(path, encoding), wanted, diagnostics)
     elif suffix in READERS:
-        records = list(document_records(path.parent, [path], encoding, wanted, diagnostics))
+        records = list(document_records(path.parent, [path], {}, encoding, wanted, diagnostics))
         if records and holds_a_table(read_text(path, encoding), suffix):
             diagnostics.notes.append(
                 "It seems to hold a table, but was read as one document. Save it as .csv to make each row a course."

@@ -9,13 +9,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from indexer.sources.report import Diagnostics, Problem
 from search_core.course import ID_DIGEST_BYTES, LANGUAGE_SEPARATOR, Course
 
 _TRACKING = re.compile(r"[?&](utm_\w+|ref|search|fbclid|gclid)=[^&#]*")
 _SECTION = re.compile(r"section|crn|term|semester|year|session|run|class|start", re.IGNORECASE)
+#: Ids that are being served were made from a course without these fields.
+_OUTSIDE_IDS = ("parent", "parent_title", "outline")
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ _DISTINCTIONS: tuple[Callable[[Course], Any], ...] = (
     _names,
     lambda course: (_names(course), {k: v for k, v in course.extra.items() if _SECTION.search(k)}),
     lambda course: (_names(course), course.extra, course.instructors, course.level, course.language),
+    lambda course: {name: value for name, value in asdict(course).items() if name not in _OUTSIDE_IDS},
     lambda course: course,
 )
 

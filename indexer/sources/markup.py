@@ -20,7 +20,7 @@ _CLOSING = re.compile(r"</([\w:-]+)")
 _ENTITY = re.compile(r"&#?\w+;")
 # Lone surrogates are here because JSON can spell them and UTF-8 cannot.
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\ufeff\ud800-\udfff]")
-_BREAK = "\u2029"
+BREAK = "\u2029"
 
 
 def tidy(text: str) -> str:
@@ -59,8 +59,8 @@ def visible_text(tree: LexborHTMLParser) -> str:
     tree.strip_tags(_UNSEEN)
     blocks = tree.css(_BLOCKS)
     for node in blocks:
-        node.insert_before(_BREAK)
-        node.insert_after(_BREAK)
+        node.insert_before(BREAK)
+        node.insert_after(BREAK)
     for node in tree.css("td,th,main,address,option,caption,button,legend"):
         node.insert_after(" ")
     text = tree.body.text() if tree.body else ""

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
-from search_core.course import Course, course_text
+from search_core.course import Course, Outline, course_text
 from search_core.inference.runner import Runner
 from search_core.vectors import Vector, quantize
 
@@ -41,12 +42,23 @@ class Embedder:
     def passages(self, course: Course) -> list[str]:
         """The whole text in pieces that the model reads in full, each led by the title."""
         text = course_text(course)
-        if len(text.encode()) <= self._room:
-            return [text]
-        offsets = self.network.batcher.token_offsets(text)
-        starts = [start for start, _ in offsets]
-        title_tokens = min(_TITLE_TOKENS, int(np.searchsorted(starts, len(course.title))))
-        lead = text[: offsets[title_tokens - 1][1]] + ". " if title_tokens else ""
-        cuts = starts[self._room : -_MIN_TAIL_TOKENS : self._room - title_tokens - 1]
+        lead, cuts = self._cuts(text, course.title)
         pieces = [text[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
         return [pieces[0], *(lead + piece.lstrip() for piece in pieces[1:])]
+
+    def outlined(self, course: Course) -> Course:
+        """With the places of its passages in its outline, so that a search need not tokenize it to show one."""
+        text = course_text(course)
+        before = len(text) - len(course.description)
+        places = tuple(max(0, cut - before) for cut in self._cuts(text, course.title)[1])
+        return replace(course, outline=replace(course.outline or Outline(), passages=places)) if places else course
+
+    def _cuts(self, text: str, title: str) -> tuple[str, list[int]]:
+        """What leads each later passage, and where each starts."""
+        if len(text.encode()) <= self._room:
+            return "", []
+        offsets = self.network.batcher.token_offsets(text)
+        starts = [start for start, _ in offsets]
+        title_tokens = min(_TITLE_TOKENS, int(np.searchsorted(starts, len(title))))
+        lead = text[: offsets[title_tokens - 1][1]] + ". " if title_tokens else ""
+        return lead, starts[self._room : -_MIN_TAIL_TOKENS : self._room - title_tokens - 1]

@@ -1,7 +1,7 @@
 import pytest
 
 from indexer.sources import read_sources
-from search_core.course import Course
+from search_core.course import Course, Heading, Outline
 
 
 def write(folder, files):
@@ -31,7 +31,7 @@ def test_markdown(read):
 
 def test_front_matter_names_the_page(read):
     (course,) = read("---\nID: l1\nTitle: Loops\n---\n## Goal\nRepeat.", "a.md").courses
-    assert course == Course("l1", "Loops", "Goal\nRepeat.")
+    assert course == Course("l1", "Loops", "Goal\nRepeat.", outline=Outline(headings=(Heading(0, "Goal", "goal"),)))
 
 
 def test_html(read):
@@ -54,7 +54,7 @@ def test_html(read):
     ],
 )
 def test_subtitles(read, name, text):
-    assert read(text, name).courses == [Course(name, "week 1", "Hello all 42")]
+    assert read(text, name).courses == [Course(name, "week 1", "Hello all 42", outline=Outline((0, 10), (1, 2)))]
 
 
 def test_a_folder_of_lessons(tmp_path):
