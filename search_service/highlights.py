@@ -11,11 +11,10 @@ from search_core.analyzer import Analyzer
 from search_core.rewrite import Rewrite
 from search_core.word_forms import WordForms
 
-#: In characters: two lines of a result, and the context before its first match.
-_SNIPPET = 220
-_LEAD = 70
 #: No part of a compound has fewer letters.
 _MIN_PART = 3
+#: The letters that an English term may end in and its word lack there, as in city and citi, or hoping and hope.
+_ENGLISH_ENDINGS = "eilsyz"
 _ASCII = bytes(range(128))
 _ONLY_LETTERS = bytes(code if chr(code) in string.ascii_lowercase else ord(" ") for code in range(256))
 #: Up to this many characters outside ASCII are quicker to replace one by one than the whole text is to translate.
@@ -45,11 +44,11 @@ class Highlighter:
         }
         self._analyzer = analyzer
         terms = self._stems | self._exact
-        starts = set(map(_start, terms))
+        starts = {_start(term, analyzer.language) for term in terms}
         self._forms = forms if rewrite.is_foreign else None
         # Only languages in Latin letters have their compounds split, and those letters fold to ASCII.
         parts = (term for one in alternatives if self._forms and len(one.text) >= _MIN_PART for term in one.terms)
-        self._in_compounds = {_start(term) for term in parts if term.isascii()}
+        self._in_compounds = {_start(term, analyzer.language) for term in parts if term.isascii()}
         # A short start is inside many words. One of plain letters is sought after a space, with all else blanked out.
         plain = {start for start in starts - self._in_compounds if start.isascii() and start.isalpha()}
         self._after_space = {start: f" {start}" for start in plain}
@@ -60,29 +59,15 @@ class Highlighter:
 
     def whole(self, text: str) -> str:
         text = unicodedata.normalize("NFC", text)
-        return _marked(text, self._spans(text, len(text)), 0, len(text))
+        return marked(text, self.spans(text), 0, len(text))
 
-    def snippet(self, text: str) -> str:
-        """A line or two around the first match, or the opening if there is none."""
-        text = unicodedata.normalize("NFC", text)
-        spans = self._spans(text, _SNIPPET)
-        start, (low, high) = 0, spans[0] if spans else (0, 0)
-        if high > _SNIPPET - _LEAD:
-            start = text.find(" ", low - _LEAD, low) + 1 or max(0, low - _LEAD)
-        end = max(_cut_point(text, start + _SNIPPET), high)
-        while spans and spans[-1][1] > end:
-            spans.pop()
-        return "…" * (start > 0) + _marked(text, spans, start, end) + "…" * (end < len(text))
-
-    def _spans(self, text: str, reach: int) -> list[Span]:
-        """The first match, and all that start within `reach` characters of it."""
+    def spans(self, text: str) -> list[Span]:
+        """Every match, in order. The text has composed accents."""
         folded = _folded(text)
         if self._simplified:
             folded = folded.translate(self._simplified)
-        spans, reached, last = list[Span](), 0, len(text)
+        spans, reached = list[Span](), 0
         for at, start in self._places(text, folded):
-            if at > last:
-                break
             end = at
             if start in self._after_space and (at == 0 or text[at - 1] == " "):
                 # No word spans a space, and a page has the same few runs between spaces again and again.
@@ -97,8 +82,6 @@ class Highlighter:
             if end == at and self._forms and start in self._in_compounds:
                 at, end = self._compound_around(text, at, self._forms)
             if end > at and end > reached:
-                if not spans:
-                    last = at + reach
                 spans.append((max(at, reached), end))
                 reached = end
         return spans
@@ -134,16 +117,19 @@ class Highlighter:
         return word.end() if is_sought else at
 
 
-def _start(term: str) -> str:
+def _start(term: str, language: str) -> str:
     """Stemming changes only a word's ending, so a search for its start finds the few words worth analysing."""
-    return term[:2] if is_unspaced(term) else term[: max(1, min(4, len(term) - 2))]
+    if is_unspaced(term):
+        return term[:2]
+    unchanged = len(term.rstrip(_ENGLISH_ENDINGS)) if language == "english" and term.isascii() else 0
+    return term[: max(1, min(4, max(len(term) - 2, unchanged)))]
 
 
 def shortened(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: _cut_point(text, limit)] + "…"
+    return text if len(text) <= limit else text[: cut_point(text, limit)] + "…"
 
 
-def _cut_point(text: str, limit: int) -> int:
+def cut_point(text: str, limit: int) -> int:
     """Where to end text that may run to `limit`: at a space, if there is one near."""
     if len(text) <= limit:
         return len(text)
@@ -182,7 +168,7 @@ def _occurrences(needles: dict[str, str], text: str) -> list[tuple[int, str]]:
     return found
 
 
-def _marked(text: str, spans: list[Span], start: int, end: int) -> str:
+def marked(text: str, spans: list[Span], start: int, end: int) -> str:
     shown = text[start:end]
     escaped = html.escape(shown)
     if not spans:

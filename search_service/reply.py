@@ -18,11 +18,46 @@ class Highlights(msgspec.Struct, frozen=True, gc=False):
     description: str
 
 
+class Passage(msgspec.Struct, frozen=True, gc=False):
+    """The part of a description or transcript that answers the query. `highlights.description` has it as HTML."""
+
+    text: str
+    #: How many characters of the whole description come before it.
+    offset: int
+    #: The second of the video at which it is spoken.
+    start: float | None = None
+    #: The heading that it is under.
+    heading: str | None = None
+    #: An http or https link to that second or that heading, or else to the page.
+    url: str | None = None
+
+    @property
+    def place(self) -> str:
+        """Its time, as in 4:07 or 1:02:30, or else its heading."""
+        if self.start is None:
+            return self.heading or ""
+        minutes, seconds = divmod(int(self.start), 60)
+        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if minutes >= 60 else f"{minutes}:{seconds:02}"
+
+
+class Lesson(msgspec.Struct, frozen=True, gc=False):
+    id: str
+    title: str
+    score: float
+    highlights: Highlights
+    passage: Passage | None
+
+
 class Hit(Course, frozen=True, kw_only=True, gc=False):
     """A course, with its description cut to a few hundred characters."""
 
     score: float
     highlights: Highlights
+    #: None for a search with no words, and for a course with no description.
+    passage: Passage | None = None
+    #: The best of the course's matching lessons, and how many match in all.
+    lessons: tuple[Lesson, ...] = ()
+    lesson_count: int = 0
     #: How many matching runs of the course this hit stands for.
     runs: int = 1
     #: The parts that add up to the score, when asked for.

@@ -1,5 +1,6 @@
 """`search`."""
 
+from textwrap import wrap
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -9,7 +10,9 @@ from moocsearch.commands.terminal import complain, counted, show, show_json
 from moocsearch.library import Search
 
 if TYPE_CHECKING:
-    from search_service.reply import RewriteSummary
+    from search_service.reply import Passage, RewriteSummary
+
+_WIDTH = 100
 
 
 def search(
@@ -18,7 +21,7 @@ def search(
     sort: Annotated[str, Option(metavar="FIELD[:asc|:desc]")] = "relevance",
     size: Annotated[int, Option(help="Hits to show.")] = 10,
     start: Annotated[int, Option("--from", help="Hits to skip.")] = 0,
-    group: Annotated[bool, Option(help="Show the runs of a course as one hit.")] = True,
+    group: Annotated[bool, Option(help="Show the runs and lessons of a course as one hit.")] = True,
     spell: Annotated[bool, Option(help="Correct the spelling.")] = True,
     lang: Annotated[str, Option(metavar="TAG", help="The learner's language, such as fr.", show_default=False)] = "",
     explain: Annotated[bool, Option("--explain", help="Show how the text was read, and each score's parts.")] = False,
@@ -56,12 +59,27 @@ def search(
         _explain(reply.rewrite)
     for position, hit in enumerate(reply.hits, start + 1):
         runs = counted(hit.runs, "run") if hit.runs > 1 else ""
-        show(f"{position:>3}. {hit.title}")
-        show("     " + " | ".join(filter(None, (hit.code, *hit.org[:1], hit.level, runs, f"id {hit.id}"))))
+        lessons = counted(hit.lesson_count, "lesson") if hit.lessons else ""
+        show(f"{position:>3}. {(hit.lessons and hit.parent_title) or hit.title}")
+        show("     " + " | ".join(filter(None, (hit.code, *hit.org[:1], hit.level, runs, lessons, f"id {hit.id}"))))
         if hit.explanation:
             show(
                 f"     {hit.score:.2f} = " + " + ".join(f"{name} {part:z.2f}" for name, part in hit.explanation.items())
             )
+        if not (hit.parent and hit.lessons):
+            _show_passage(hit.passage, " " * 5)
+        for lesson in hit.lessons:
+            show(f"     - {lesson.title} | id {lesson.id}")
+            _show_passage(lesson.passage, " " * 7)
+
+
+def _show_passage(passage: "Passage | None", indent: str) -> None:
+    """A plain opening says little that the title does not."""
+    if passage and (passage.offset or passage.place):
+        for line in wrap(f'"{passage.text}"', _WIDTH, initial_indent=indent, subsequent_indent=indent):
+            show(line)
+        if passage.place:
+            show(indent + " | ".join(filter(None, (passage.place, passage.url))))
 
 
 def _explain(rewrite: "RewriteSummary") -> None:

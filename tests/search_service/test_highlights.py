@@ -6,15 +6,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from search_core.analyzer import Analyzer
+from search_core.course import Course, Outline
 from search_core.rewrite import Alternative, Clause, Rewrite, Slot
 from search_service.highlights import Highlighter
+from search_service.passages import PassageFinder
 
 ANALYZER = Analyzer()
 
 
-def highlighter(query):
+def rewrite(query):
     slots = tuple(Slot((Alternative(term, (term,)),)) for term in ANALYZER.terms(query))
-    return Highlighter(Rewrite((Clause(query, slots),)), ANALYZER)
+    return Rewrite((Clause(query, slots),))
+
+
+def highlighter(query):
+    return Highlighter(rewrite(query), ANALYZER)
 
 
 @pytest.mark.parametrize(
@@ -37,7 +43,8 @@ def test_matches_are_marked(query, text, marked):
 
 
 def test_the_snippet_goes_to_a_late_match():
-    snippet = highlighter("glaze").snippet("Clay is dug. " * 200 + "Then comes glazing. " + "It is fired. " * 200)
+    text = "Clay is dug. " * 200 + "Then comes glazing. " + "It is fired. " * 200
+    _, snippet = PassageFinder(rewrite("glaze"), ANALYZER, highlighter("glaze")).find(Course("a", "Pots", text), ())
     assert "<mark>glazing</mark>" in snippet
     assert snippet[0] == snippet[-1] == "…"
     assert len(snippet) < 300
@@ -48,6 +55,18 @@ def test_the_snippet_goes_to_a_late_match():
 def test_marking_never_changes_the_text(query, text):
     bare = re.sub("</?mark>", "", highlighter(query).whole(text))
     assert bare == html.escape(text)
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.text("ab é機械", max_size=12), st.lists(st.text("ab é<.機械\n", max_size=9), max_size=30), st.data())
+def test_a_passage_is_a_part_of_the_text(query, pieces, data):
+    text = " ".join(pieces * 8)
+    cues = tuple(sorted(data.draw(st.sets(st.integers(0, len(text)), max_size=5))))
+    course = Course("a", "T", text, outline=Outline(cues, tuple(map(float, cues))))
+    similarities = data.draw(st.lists(st.floats(-1, 1), max_size=4))
+    passage, shown = PassageFinder(rewrite(query), ANALYZER, highlighter(query)).find(course, similarities)
+    assert text.startswith(passage.text, passage.offset)
+    assert re.sub("</?mark>|…", "", shown) == html.escape(passage.text)
 
 
 @pytest.mark.parametrize("others", ["", "– “é”", "абвгдежзиклмнопрстуфхцчшщэюя"])
