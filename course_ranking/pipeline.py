@@ -12,6 +12,7 @@ from course_ranking.approximation import is_approximate
 from course_ranking.candidates import find_candidates
 from course_ranking.constraints import ALL_WORDS, below_exact_matches, union, with_pins
 from course_ranking.features import FeatureMatrix
+from course_ranking.lessons import MatchedLessons
 from course_ranking.levels import estimated_levels
 from course_ranking.ordering import parse_sort
 from course_ranking.preference_fit import meeting_all
@@ -67,6 +68,8 @@ class Ranked:
     degraded: tuple[str, ...]
     #: Nothing really fits, and the results are only the nearest courses.
     approximate: bool
+    #: None unless the results are grouped and the catalogue has lessons.
+    lessons: MatchedLessons | None = None
 
 
 @dataclass(frozen=True)
@@ -152,12 +155,15 @@ class Pipeline:
         for mask in passing.values():
             order = order[mask[order]]
         grouped, runs = request.group and columns.grouped, np.ones(len(order), np.int64)
+        lessons = None
         if grouped:
             rows, standing = matches.rows[order], self._standings.on(date.today())
             firsts, runs = standing_runs(rows, matches.scores[order] - self.prior[rows], columns, standing)
+            if columns.has_lessons:
+                lessons = MatchedLessons.of(rows, matches.scores[order], self.view, filters, standing)
             order = order[firsts]
         if sort:
-            places = sort.order(matches.rows[order], columns)
+            places = sort.order(lessons.courses(matches.rows[order]) if lessons else matches.rows[order], columns)
             order, runs = order[places], runs[places]
         results = matches.take(order)
         timer.end("match")
@@ -168,7 +174,7 @@ class Pipeline:
             results, order = self._reranked(rewrite.text, results, self.relevance, skip_rerank, degraded)
             results, runs = results.take(order), runs[order]
             timer.end("rerank")
-        return Ranked(rewrite, matches.rows, passing, results, runs, grouped, tuple(degraded), approximate)
+        return Ranked(rewrite, matches.rows, passing, results, runs, grouped, tuple(degraded), approximate, lessons)
 
     def is_reranked(self, rewrite: Rewrite) -> bool:
         """The default relevance model reads English alone."""

@@ -206,7 +206,7 @@ def _write_bundle(
         write_embedded(documents, folder)
     TermPlaces.of(zones(one, separate) for one in documents).write(folder)
     measure_substance(courses, vectors).write(folder)
-    write_records(courses, folder, "courses")
+    write_records(map(embedder.outlined, courses), folder, "courses")
     write_columns(courses, folder)
     manifest = Manifest(
         version=folder.name,

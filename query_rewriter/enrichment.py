@@ -67,6 +67,7 @@ def enriched_rewrite(rewrite: Rewrite, clauses: Sequence[EnrichedClause]) -> Rew
         clauses=tuple(one.clause for one in clauses),
         entities=tuple(entities.values()),
         expansions=tuple(expansions.values()),
+        vectors=tuple(one.vector.tobytes() for one in clauses if one.vector is not None),
     )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from search_core.analysis import code_key, fold
-from search_core.course import AVAILABILITIES, LEVELS, Course, languages_of, shared_id
+from search_core.course import AVAILABILITIES, LEVELS, Course, group_key, languages_of, shared_id
 from search_core.lists import cell_labels, column_labels, split_lists
 from search_core.ragged import Rows, spans, starts_of
 from search_core.records import Records
@@ -76,6 +76,9 @@ class Columns:
         #: The row of the first run of each course.
         self.groups: Rows = arrays["groups"]
         self.grouped = bool((self.groups != np.arange(len(self.groups))).any())
+        #: Whether each row is a lesson. It is in the group of its course. Earlier bundles have none.
+        self.lessons: NDArray[np.bool_] = arrays.get("lessons", np.zeros(len(self.ids), np.bool_))
+        self.has_lessons = bool(self.lessons.any())
 
     @cached_property
     def title_order(self) -> Rows:
@@ -206,7 +209,8 @@ def _tabulate(courses: Sequence[Course]) -> tuple[_ColumnLabels, dict[str, NDArr
         "starts": starts_of(map(len, carried)),
         "labels": np.array([number for row in carried for number in row], np.int32),
         "title_order": _title_order(course.title for course in courses),
-        "groups": np.array([first_runs.setdefault(c.group, n) if c.group else n for n, c in enumerate(courses)]),
+        "groups": np.array([first_runs.setdefault(group_key(c), n) for n, c in enumerate(courses)]),
+        "lessons": np.array([bool(course.parent) for course in courses], np.bool_),
         **numbers,
     }
 

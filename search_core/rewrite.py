@@ -98,6 +98,8 @@ class Rewrite:
     language: str = ""
     #: The text is confidently not English, whether or not its language is known.
     is_foreign: bool = False
+    #: The bytes of each clause's vector, once it has been embedded.
+    vectors: tuple[bytes, ...] = ()
 
     @property
     def text(self) -> str:

@@ -37,6 +37,10 @@ class Vectors:
         self._sketches = Sketches.read(folder) if Sketches.exists(folder) else None
         self._compare = lru_cache(_KEPT_COMPARISONS)(_compare)
 
+    def of_course(self, row: int) -> Vector:
+        """Its title's, and then its passages'."""
+        return np.concatenate([self.titles[row : row + 1], self.passages[self.starts[row] : self.starts[row + 1]]])
+
     def openings(self, rows: Rows) -> Vector:
         return self.passages.take(self.starts.take(rows), axis=0)
 

@@ -12,6 +12,7 @@ from search_core.columns import DERIVED_FIELDS, LABEL_FIELDS, NUMBER_FIELDS, lab
 from search_core.errors import BadRequestError
 from search_core.facts import is_catalogue_fact
 from search_core.filters import Filter, check_plain, find_field, is_only_a_label, split_filter, split_negation
+from search_core.lessons import with_their_lessons
 from search_core.lists import cell_labels, column_labels
 from search_core.ragged import Rows
 from search_core.rules import Rules
@@ -23,7 +24,7 @@ Mask = NDArray[np.bool_]
 def hidden_courses(bundle: Bundle, rules: Rules) -> Mask:
     hidden = passing_any(bundle, rules.hidden_where)
     hidden[rows_of(bundle, rules.hidden)] = True
-    return hidden
+    return with_their_lessons(hidden, bundle.columns)
 
 
 def hidden_ids(bundle: Bundle, rules: Rules) -> tuple[str, ...]:

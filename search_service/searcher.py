@@ -8,11 +8,11 @@ from functools import cache, lru_cache
 
 import numpy as np
 from cachetools import LRUCache
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from concept_rl.concepts import Concepts
 from course_ranking.ordering import first_of_each_group
-from course_ranking.pipeline import Pipeline, Ranked
+from course_ranking.pipeline import Pipeline
 from course_ranking.request import Request, check_filters, check_size
 from learning_paths.planner import Planner
 from learning_paths.syllabus import Syllabus
@@ -26,13 +26,11 @@ from search_core.visibility import passing_any
 from search_service.bands import bands
 from search_service.completions import Completions
 from search_service.facets import FacetCounter
-from search_service.highlights import Highlighter, shortened
-from search_service.reply import FacetValue, Highlights, Hit, Reply, RewriteSummary, Suggestion
+from search_service.hits import page_of_hits
+from search_service.reply import FacetValue, Reply, RewriteSummary, Suggestion
 from search_service.senses import agreeing_entities
 from search_service.suggester import Suggester
 
-#: The characters of a description in a hit, which is more than a result list shows.
-_DESCRIPTION = 400
 #: What a reply's facets take in the cache, counted in hits.
 _FACET_COST = 10
 #: Sets of filters whose views are kept. A site has a few, and each takes some bytes for every keyword.
@@ -140,7 +138,7 @@ class Searcher:
         return Reply(
             query_id="",
             total=len(ranked.results.rows),
-            hits=self._hits(ranked, request),
+            hits=page_of_hits(ranked, request, view),
             facets=facets,
             rewrite=RewriteSummary(
                 text=rewrite.text,
@@ -159,21 +157,3 @@ class Searcher:
     def _may_list(self, field: str, facet: FacetValue) -> bool:
         """A chosen value is listed even with no hits, which would confirm a guess at a hidden course's label."""
         return self.view.may_list(field, facet.value) and (facet.count > 0 or self.view.has_label(field, facet.value))
-
-    def _hits(self, ranked: Ranked, request: Request) -> tuple[Hit, ...]:
-        page, results = slice(request.start, request.start + request.size), ranked.results
-        rows, scores, runs = results.rows[page].tolist(), results.scores[page].tolist(), ranked.runs[page].tolist()
-        parts = results.take(np.arange(len(results.rows))[page]).parts() if request.explain else None
-        highlighter, hits = Highlighter(ranked.rewrite, self.bundle.analyzer, self.bundle.word_forms), []
-        for at, course in enumerate(list(map(self.view.course, rows))):
-            explanation = None if parts is None else {name: round(float(part[at]), 4) for name, part in parts.items()}
-            hits.append(
-                Hit(
-                    *astuple(replace(course, description=shortened(course.description, _DESCRIPTION))),
-                    score=round(scores[at], 4),
-                    highlights=Highlights(highlighter.whole(course.title), highlighter.snippet(course.description)),
-                    runs=runs[at],
-                    explanation=explanation,
-                )
-            )
-        return tuple(hits)

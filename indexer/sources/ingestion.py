@@ -12,6 +12,7 @@ from indexer.sources.fields import build_courses
 from indexer.sources.formats import read_tables
 from indexer.sources.groups import group_by_columns, group_sections
 from indexer.sources.identity import Entry, identify
+from indexer.sources.lessons import under_their_courses, with_lessons
 from indexer.sources.names import field_of, fold
 from indexer.sources.report import LoadedSources, Problem, SourceReport
 from indexer.sources.sanity_checks import note_decimal_ids
@@ -66,12 +67,13 @@ def read_sources(
     reports = []
     for source, (table, choice, grouping) in enumerate(zip(tables, choices, groupings, strict=True)):
         own = amend(by_source[source], table, _kept(table, choice))
+        own = with_lessons(own, table, choice, mapping, grouping)
         if repeats := sizes[source] - len(own):
             table.diagnostics.notes.append(f"{repeats} row(s) repeated another exactly and were merged.")
         settled = grouping or "group" in choice or mapping.get("group") == ""
         courses += [entry.course for entry in own] if settled else group_sections(own, table.diagnostics)
         reports.append(_report(table, len(own), choice, grouping))
-    return LoadedSources(courses, reports)
+    return LoadedSources(under_their_courses(courses), reports)
 
 
 def _groupings(tables: list[SourceTable], choices: list[Choice], group_by: Sequence[str]) -> list[tuple[str, ...]]:

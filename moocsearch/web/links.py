@@ -13,7 +13,9 @@ from course_ranking.request import Request
 from moocsearch.web.parameters import asked_language
 from search_core.course import Course
 from search_service.concepts import Teacher
+from search_service.deep_links import web_address
 from search_service.path_request import PathRequest
+from search_service.reply import Lesson
 
 
 def static_url(filename: str) -> str:
@@ -55,7 +57,7 @@ def text_url(text: str) -> str:
     return search_url(Request(text))
 
 
-def course_url(course: Course | Teacher) -> str:
+def course_url(course: Course | Teacher | Lesson) -> str:
     # Browsers resolve dot segments even when they are escaped, and proxies merge slashes.
     if {"", ".", ".."}.isdisjoint(course.id.split("/")):
         return page_url("pages.course", course_id=course.id)
@@ -90,5 +92,4 @@ def goal_url(asked: PathRequest) -> str:
 
 
 def source_url(course: Course) -> str | None:
-    """A catalogue is not trusted: any other scheme could run a script."""
-    return course.url if re.match(r"https?://\S", course.url, re.IGNORECASE | re.ASCII) else None
+    return web_address(course.url)

@@ -41,7 +41,7 @@ _SEARCH = [
         default="relevance",
     ),
     _query("facet", "Fields to count, in place of the usual ones. Empty counts none.", **_TEXTS),
-    _query("group", "Show the runs of a course as one hit.", type="boolean", default=True),
+    _query("group", "Show the runs and lessons of a course as one hit.", type="boolean", default=True),
     _query("explain", "Add the parts of each score and how the query was interpreted.", type="boolean", default=False),
     _query("client_id", "Who is searching, as in their events. It is stored hashed.", type="string"),
     _query("spell", "Correct the spelling of the text.", type="boolean", default=True),
