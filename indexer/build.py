@@ -224,7 +224,7 @@ def _write_bundle(
         write_embedded(documents, folder)
     TermPlaces.of(zones(one, separate) for one in documents).write(folder)
     measure_substance(courses, vectors).write(folder)
-    write_records(courses, folder, "courses")
+    write_records(map(embedder.outlined, courses), folder, "courses")
     write_columns(courses, folder)
     Reading.of(sources.reports).write(folder)
     WordCounts.of(documents).write(folder)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from search_core.analysis import code_key, fold
-from search_core.course import AVAILABILITIES, LEVELS, Course, languages_of, shared_id
+from search_core.course import AVAILABILITIES, LEVELS, Course, group_key, languages_of, shared_id
 from search_core.lists import cell_labels, column_labels, split_lists
 from search_core.ragged import Rows, spans, starts_of
 from search_core.records import Records
@@ -74,6 +74,9 @@ class Columns:
         #: The row of the first run of each course.
         self.groups: Rows = arrays["groups"]
         self.grouped = bool((self.groups != np.arange(len(self.groups))).any())
+        #: Whether each row is a lesson. It is in the group of its course. Earlier bundles have none.
+        self.lessons: NDArray[np.bool_] = arrays.get("lessons", np.zeros(len(self.ids), np.bool_))
+        self.has_lessons = bool(self.lessons.any())
 
     def _number_labels(self) -> None:
         bounds = starts_of(map(len, self.labels.values())).tolist()
@@ -187,7 +190,7 @@ def own_cells(courses: Sequence[Course]) -> dict[str, list[tuple[str, ...]]]:
 
 
 def first_runs(groups: Iterable[str]) -> Rows:
-    """From each course's group, the row of the first course in that group."""
+    """From each course's `group_key`, the row of the first course that has it. An empty one is shared by none."""
     firsts: dict[str, int] = {}
     return np.array([firsts.setdefault(group, row) if group else row for row, group in enumerate(groups)], np.int64)
 
@@ -228,7 +231,8 @@ def _tabulate(courses: Sequence[Course]) -> tuple[_ColumnLabels, dict[str, NDArr
         "starts": starts_of(map(len, carried)),
         "labels": np.array([number for row in carried for number in row], np.int32),
         "title_order": _title_order(course.title for course in courses),
-        "groups": first_runs(course.group for course in courses),
+        "groups": first_runs(map(group_key, courses)),
+        "lessons": np.array([bool(course.parent) for course in courses], np.bool_),
         **numbers,
     }
 

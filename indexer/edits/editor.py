@@ -4,16 +4,18 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
 from course_ranking.pipeline import Pipeline
 from indexer.edits.records import Reading, derived_id, is_own_shape, read_record
 from indexer.edits.writer import Writer
 from search_core.bundle import Bundle
-from search_core.course import Course, shared_id
+from search_core.course import Course, shared_id, without_enrichment
 from search_core.edits.outcome import MAX_BATCH, Outcome
 from search_core.errors import BadRequestError, NotFoundError, TooLargeError
 from search_core.home import Home
+from search_core.lessons import handed_down, under
 from search_core.settings import Source, load_settings
 
 _MAX_ID = 1000
@@ -58,13 +60,14 @@ class Editor:
             return self._write(read, deleted)
 
     def _write(self, read: Sequence[tuple[Course, list[str]]], deleted: Sequence[str]) -> list[Outcome]:
-        known, changes = self._served().bundle.columns.row_of, dict[str, Course | None]()
+        bundle = self._served().bundle
+        known, changes = bundle.columns.row_of, dict[str, Course | None]()
         for course_id, course in (*((one.id, one) for one, _ in read), *((one, None) for one in deleted)):
             if course_id in changes:
                 raise BadRequestError(f"Nothing was changed, because the batch names {course_id[:200]!r} twice.")
             changes[course_id] = course
         if changes := {key: course for key, course in changes.items() if course or key in known}:
-            self._writer.write(changes)
+            self._writer.write(_with_lessons(changes, bundle))
             if self._home.state().current != self._version:  # an index run may have ended meanwhile
                 self._writer.mend()
         return [
@@ -91,9 +94,28 @@ class Editor:
         if is_own_shape(record):  # whoever read the course was not shown its private columns
             private = pipeline.audience.private_columns(bundle)
             unseen = {name: cell for name, cell in old.extra.items() if name in private}
-            return replace(course, extra=unseen | course.extra), warnings
-        # A record alone cannot show which others are runs of its course.
-        return replace(course, group=course.group or old.group), warnings
+            outline = old.outline if course.description == old.description else None
+            return replace(course, extra=unseen | course.extra, outline=outline), warnings
+        # A record alone cannot show that it is a run or a lesson.
+        return replace(course, group=course.group or old.group, parent=course.parent or old.parent), warnings
+
+
+def _with_lessons(changes: Mapping[str, Course | None], bundle: Bundle) -> dict[str, Course | None]:
+    """A lesson takes from its course the facts that it lacks, such as its tenant, and goes when its course does."""
+    columns, whole = bundle.columns, dict(changes)
+    for course_id, course in changes.items():
+        row = columns.row_of.get(course_id)
+        if course and course.parent:
+            served = columns.row_of.get(course.parent)
+            parent = changes.get(course.parent) or (None if served is None else bundle.courses[served])
+            whole[course_id] = under(course, parent) if parent else course
+        elif row is not None and columns.has_lessons:
+            rows = np.flatnonzero(columns.lessons & bundle.is_present & (columns.groups == columns.groups[row]))
+            for lesson in (without_enrichment(bundle.courses[one]) for one in rows.tolist()):
+                changed = course and handed_down(lesson, bundle.courses[row], course)
+                if lesson.parent == course_id and changed != lesson:
+                    whole.setdefault(lesson.id, changed)
+    return whole
 
 
 def _check_id(course_id: str, bundle: Bundle) -> None:

@@ -5,10 +5,11 @@ import math
 from msgspec.structs import replace
 
 from indexer.edits.overruling import merge
+from indexer.edits.preparing import with_known_language
 from indexer.edits.writer import Writer
 from indexer.guards import check_loss
 from indexer.site_source import read_site
-from search_core.course import Course, course_text, without_enrichment
+from search_core.course import without_enrichment
 from search_core.edits.log import EditLog
 from search_core.home import Home
 from search_core.manifest import SiteCopy
@@ -28,7 +29,7 @@ def follow_site(home: Home) -> bool:
             return False
         check_loss(bundle.manifest, settings.source.paths, len(sources.courses))
         served = {key: without_enrichment(bundle.courses[row]) for key, row in bundle.columns.row_of.items()}
-        courses = [_with_served_language(course, served.get(course.id)) for course in sources.courses]
+        courses = [with_known_language(course, bundle) for course in sources.courses]
         edits = EditLog(home).read()
         # A course that someone has edited here is settled with the site by the next index run.
         held = {edit.id for edit in edits if edit.holds}
@@ -44,9 +45,3 @@ def follow_site(home: Home) -> bool:
 
 def _shape(site: SiteCopy) -> SiteCopy:
     return replace(site, fingerprint="", digest="", private_ids=())
-
-
-def _with_served_language(course: Course, served: Course | None) -> Course:
-    if course.language or served is None or course_text(served) != course_text(course):
-        return course
-    return replace(course, language=served.language)

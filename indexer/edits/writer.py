@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from indexer.edits.overruling import overruled_by
 from indexer.edits.preparing import Preparer
 from search_core.bundle import Bundle, multilingual_folder
-from search_core.course import Course, course_text, without_enrichment
+from search_core.course import Course, without_enrichment
 from search_core.edits.edit import Edit, Prepared, Recipe
 from search_core.edits.layer import edited
 from search_core.edits.log import EditLog
@@ -81,27 +81,16 @@ class Writer:
                 self._log.append([replace(one, number=number, prepared=prepared[one.id]) for number, one in numbers])
 
     def prepare(self, bundle: Bundle, courses: list[Course]) -> tuple[dict[str, Course], dict[str, Prepared]]:
-        """By id. A course that states no language gets the one that it is written in."""
+        """As a `Preparer` does, by id."""
         if not courses:
             return {}, {}
         if self._preparer is None or self._preparer.recipe != Recipe.of(bundle.manifest):
             self._preparer = Preparer(bundle, self._multilingual() or LazyEmbedder(multilingual_folder(bundle.folder)))
-        written, prepared = self._preparer.prepare(bundle, courses)
-        courses = [_with_language(course, language, bundle) for course, language in zip(courses, written, strict=True)]
-        ids = [course.id for course in courses]
-        return dict(zip(ids, courses, strict=True)), dict(zip(ids, prepared, strict=True))
+        done = self._preparer.prepare(bundle, courses)
+        return {course.id: course for course, _ in done}, {course.id: prepared for course, prepared in done}
 
     def _read_again(self) -> Bundle:
         if self._bundle is None or self._bundle.manifest.version != self._home.state().current:
             self._bundle = Bundle.current(self._home)
         self._bundle = edited(self._bundle, self._log.read())
         return self._bundle
-
-
-def _with_language(course: Course, written: str, bundle: Bundle) -> Course:
-    """A whole catalogue shows a short text's language better than the text alone does."""
-    if course.language:
-        return course
-    row = bundle.columns.row_of.get(course.id)
-    is_same_text = row is not None and course_text(old := bundle.courses[row]) == course_text(course)
-    return replace(course, language=old.language if is_same_text else written)
