@@ -58,8 +58,8 @@ class Preparer:
             )
             texts = {at: [one.title, *embedder.passages(one)] for at, one in enumerate(courses) if at not in found}
             vectors = embedder.documents([text for own in texts.values() for text in own])
-            for at, own in zip(texts, np.split(vectors, np.cumsum(list(map(len, texts.values())))[:-1]), strict=True):
-                found[at] = embedder.outlined(courses[at]), own
+            for at, rows in zip(texts, np.split(vectors, np.cumsum(list(map(len, texts.values())))[:-1]), strict=True):
+                found[at] = embedder.outlined(courses[at]), rows
         return [found[at] for at in range(len(courses))]
 
     def _multilingual_vector(self, bundle: Bundle, course: Course) -> Vector:
