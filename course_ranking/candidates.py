@@ -54,7 +54,7 @@ def find_candidates(
     certain = distinct(certain, _across_languages(clause, allowed, ranking))
     certain = certain[allowed[certain]]
     if len(certain) < _FEW:
-        certain = distinct(certain, _nearest(clause, allowed, bundle, ranking))
+        certain = distinct(certain, _nearest(clause, found, allowed, bundle, ranking))
     best, scores = found.best[allowed[found.best]], found.scores[allowed[found.best]]
     retrieved = distinct(certain, best)
     rows = distinct(retrieved, _from_expansion(clause, allowed))
@@ -80,16 +80,18 @@ def rows_with_codes(codes: Sequence[str], bundle: Bundle) -> Rows:
     return np.array([row for code in codes for row in bundle.columns.codes[code]], np.int64)
 
 
-def _nearest(clause: EnrichedClause, allowed: Mask, bundle: Bundle, ranking: Ranking) -> Rows:
+def _nearest(clause: EnrichedClause, found: Retrieval, allowed: Mask, bundle: Bundle, ranking: Ranking) -> Rows:
     """Those that fall a little short of the threshold, and are still well above chance."""
     calibration = bundle.manifest.calibration
     reach = max(calibration.threshold - _PARTIAL_DEVIATIONS * calibration.cosine_spread, calibration.floor)
     if clause.vector is None or not clause.has_known_word or _is_strict(clause) or reach >= calibration.threshold:
         return NO_ROWS
-    rows = bundle.vectors.within(clause.vector, reach + ranking.strictness * calibration.cosine_spread)
+    reach += ranking.strictness * calibration.cosine_spread
+    rows = bundle.vectors.within(clause.vector, reach) if found.nearby is None else found.nearby
     rows = rows[allowed[rows]]
     closest = bundle.vectors.passage_similarity(clause.vector, rows)[1]
-    return rows[np.argsort(-closest, kind="stable")[:_FEW]]
+    order = np.argsort(-closest, kind="stable")[:_FEW]
+    return rows[order[closest[order] >= reach]]
 
 
 def _across_languages(clause: EnrichedClause, allowed: Mask, ranking: Ranking) -> Rows:

@@ -9,7 +9,7 @@ import numpy as np
 from es_plugin.engine import NO_ROWS, Engine, EngineQuery, Retrieval, separate_field
 from query_rewriter.enrichment import EnrichedClause
 from search_core.errors import EngineError
-from search_core.manifest import Calibration, Manifest
+from search_core.manifest import Calibration
 from search_core.ragged import Rows
 from search_core.rewrite import Clause
 from search_core.searched_fields import TAG_WEIGHT
@@ -49,7 +49,7 @@ def retrieve(
     excluded = [other for one in clauses for other in _exclusions(one.clause)]
     unwanted = [clause for clause in dict.fromkeys((*excluded, *avoided)) if _has_words(clause)]
     asked = [*(one for one in clauses if _has_words(one.clause)), *map(EnrichedClause, unwanted)]
-    queries = [_engine_query(one, view.bundle.manifest, ranking, separate) for one in asked]
+    queries = [_engine_query(one, view, ranking, separate) for one in asked]
     try:
         answers = iter(engine.retrieve(queries))
     except EngineError as error:
@@ -69,12 +69,13 @@ def similarity_threshold(clause: EnrichedClause, calibration: Calibration, ranki
 
 
 def _engine_query(
-    clause: EnrichedClause, manifest: Manifest, ranking: Ranking, separate: dict[str, float]
+    clause: EnrichedClause, view: CatalogueView, ranking: Ranking, separate: dict[str, float]
 ) -> EngineQuery:
+    manifest = view.bundle.manifest
     weights = {"title": ranking.title_words, "body": 1.0, "tags": TAG_WEIGHT}
     weights |= {separate_field(manifest.separate_fields.index(field)): weight for field, weight in separate.items()}
     threshold = similarity_threshold(clause, manifest.calibration, ranking)
-    return EngineQuery(clause.clause.slots, weights, clause.vector, threshold)
+    return EngineQuery(clause.clause.slots, weights, clause.vector, threshold, view.visible if view.hides_any else None)
 
 
 def _can_do_without_words(query: EngineQuery) -> bool:

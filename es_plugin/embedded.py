@@ -8,10 +8,14 @@ import numpy as np
 import tantivy
 from tantivy import Occur, Query
 
-from es_plugin.engine import DEPTH, NO_ROWS, Document, EngineQuery, Retrieval, sought
+from es_plugin.engine import DEPTH, Document, EngineQuery, Retrieval, sought
+from es_plugin.scanning import NO_NEIGHBOURS, scan
+from es_plugin.scope import Scope
 from search_core.bundle import Bundle
-from search_core.ragged import Rows, among
+from search_core.ragged import Rows, Scores, among
 from search_core.rewrite import Alternative, Slot
+from search_core.vectors import Vector
+from search_core.visibility import Mask
 
 _FOLDER = "words"
 _USUAL_COUNT = 4096
@@ -46,6 +50,9 @@ class EmbeddedEngine:
     def retrieve(self, queries: Sequence[EngineQuery]) -> list[Retrieval]:
         return list(map(self._retrieve, queries))
 
+    def nearest(self, vector: Vector, threshold: float, visible: Mask | None) -> Rows:
+        return scan(self._vectors, vector, threshold, Scope(visible)).near
+
     def _retrieve(self, asked: EngineQuery) -> Retrieval:
         # One flat union is a fifth quicker than a union of unions.
         scored: list[tuple[Occur, Query]] = []
@@ -58,18 +65,26 @@ class EmbeddedEngine:
             if not slot.optional:
                 needed.append(Query.boolean_query(parts))
             scored += parts
-        any_slot = Query.boolean_query(scored)
-        found: Any = self._searcher.search(any_slot, DEPTH)
-        hits = found.hits
-        best, scores = self._rows(hits), np.array([score for score, _ in hits], np.float32)
+        any_slot, scope = Query.boolean_query(scored), Scope(asked.visible)
+        # Dropping hits is quicker than tantivy's filter on a set of rows, however few of them are visible.
+        ranked, ranked_scores, count = self._ranked(any_slot, scope.depth)
+        if len(ranked) < count and len(scope.keep(ranked)) < DEPTH:
+            ranked, ranked_scores, _ = self._ranked(any_slot, count)
         if len(asked.slots) > 1:
             complete = self._all_of(needed or [any_slot])
         else:
-            complete = np.sort(best) if found.count <= DEPTH else self._all_of([any_slot], found.count)
-        near = NO_ROWS if asked.vector is None else self._vectors.within(asked.vector, asked.threshold)
+            complete = np.sort(ranked) if len(ranked) == count else self._all_of([any_slot], count)
+        found = NO_NEIGHBOURS if asked.vector is None else scan(self._vectors, asked.vector, asked.threshold, scope)
+        near = found.near
         if required and len(near):
             near = near[among(near, self._all_of(required))]
-        return Retrieval(best, scores, complete, near)
+        return Retrieval(*scope.best(ranked, ranked_scores), scope.keep(complete), near, found.nearby)
+
+    def _ranked(self, query: Query, depth: int) -> tuple[Rows, Scores, int]:
+        """The best of all courses, their scores, and how many match."""
+        found: Any = self._searcher.search(query, min(depth, self._searcher.num_docs))
+        hits = found.hits
+        return self._rows(hits), np.array([score for score, _ in hits], np.float32), found.count
 
     def _all_of(self, queries: list[Query], expected: int = _USUAL_COUNT) -> Rows:
         query = Query.const_score_query(Query.boolean_query([(Occur.Must, query) for query in queries]), 1)

@@ -1,4 +1,4 @@
-"""The contract of every engine. An engine sees the text alone: filters and sorts act later, on what it returns."""
+"""The contract of every engine. An engine sees the text and which courses are visible. Filters act later."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import numpy as np
 from search_core.ragged import Rows, Scores
 from search_core.rewrite import Alternative, Slot
 from search_core.vectors import Vector
+from search_core.visibility import Mask
 
 #: How many of the best BM25 scores an engine returns.
 DEPTH = 100
@@ -42,11 +43,13 @@ class EngineQuery:
     #: None searches by words alone.
     vector: Vector | None
     threshold: float
+    #: For each of the engine's rows. None where no course is hidden.
+    visible: Mask | None = None
 
 
 @dataclass(frozen=True)
 class Retrieval:
-    """Each set of rows holds only courses that fill the required slots."""
+    """Each set of rows holds only visible courses, and all but `nearby` only those that fill the required slots."""
 
     #: The best DEPTH courses that fill any slot, best first, and their BM25 scores.
     best: Rows
@@ -55,7 +58,13 @@ class Retrieval:
     complete: Rows
     #: The courses with a passage whose cosine reaches the threshold. In a large catalogue a few may be missed.
     near: Rows
+    #: The courses to look among for those that fall a little short of it. None if any course may be one.
+    nearby: Rows | None = None
 
 
 class Engine(Protocol):
     def retrieve(self, queries: Sequence[EngineQuery]) -> list[Retrieval]: ...
+
+    def nearest(self, vector: Vector, threshold: float, visible: Mask | None) -> Rows:
+        """As `Retrieval.near`, but an engine may stop at the closest few hundred. It answers during an outage too."""
+        ...

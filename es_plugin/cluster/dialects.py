@@ -20,8 +20,17 @@ class Dialect:
     vector_plugin: str | None
     vector_template: str
     dimension_key: str
-    #: The part of a search body that selects the k nearest passages.
-    nearest: Callable[[list[int], int], dict[str, Any]]
+    #: The part of a search body that selects the k documents nearest in a field, of those that pass a filter if any.
+    nearest: Callable[[str, list[int], int, dict[str, Any] | None], dict[str, Any]]
+
+
+def _opensearch_nearest(field: str, vector: list[int], k: int, only: dict[str, Any] | None) -> dict[str, Any]:
+    return {"query": {"knn": {field: {"vector": vector, "k": k, **({"filter": only} if only else {})}}}}
+
+
+def _elasticsearch_nearest(field: str, vector: list[int], k: int, only: dict[str, Any] | None) -> dict[str, Any]:
+    knn = {"field": field, "query_vector": vector, "k": k, "num_candidates": k}
+    return {"knn": knn | ({"filter": only} if only else {})}
 
 
 DIALECTS = {
@@ -32,7 +41,7 @@ DIALECTS = {
         vector_plugin="opensearch-knn",
         vector_template="vectors_opensearch",
         dimension_key="dimension",
-        nearest=lambda vector, k: {"query": {"knn": {"vector": {"vector": vector, "k": k}}}},
+        nearest=_opensearch_nearest,
     ),
     "Elasticsearch": Dialect(
         oldest=(7, 10),
@@ -41,7 +50,7 @@ DIALECTS = {
         vector_plugin=None,
         vector_template="vectors_elasticsearch",
         dimension_key="dims",
-        nearest=lambda vector, k: {"knn": {"field": "vector", "query_vector": vector, "k": k, "num_candidates": k}},
+        nearest=_elasticsearch_nearest,
     ),
 }
 

@@ -13,7 +13,7 @@ from search_core.course import Course
 from search_core.errors import EngineError
 from search_core.manifest import Placement
 from search_core.settings import Engine
-from search_core.vectors import Vectors
+from search_core.vectors import Vectors, quantize, unit
 
 _HOUR = 3600
 
@@ -36,6 +36,7 @@ class Generations:
             index=f"{self._stem}-{version}",
             alias=settings.alias or self._stem,
             shards=settings.shards,
+            has_means=server.searches_vectors,
         )
         self._holders(placement.alias, self._own())
         return placement
@@ -117,7 +118,7 @@ class Generations:
             dialect = DIALECTS[placement.product]
             vector = template(dialect.vector_template)
             definition["settings"] |= vector["settings"]
-            properties["vector"] = vector["field"] | {dialect.dimension_key: dimensions}
+            properties["vector"] = properties["mean_vector"] = vector["field"] | {dialect.dimension_key: dimensions}
         return definition
 
 
@@ -128,7 +129,7 @@ def document_count(placement: Placement, vectors: Vectors) -> int:
 def _documents(
     placement: Placement, courses: Sequence[Course], documents: Sequence[Document], vectors: Vectors
 ) -> Iterator[dict[str, Any]]:
-    """A course's document holds its words and its first vector. Each later passage is a document with no words."""
+    """A course's document holds its words, its mean vector and its first passage. Each later one is a document."""
     starts = vectors.starts.tolist()
     for row, (course, document) in enumerate(zip(courses, documents, strict=True)):
         words = {
@@ -144,6 +145,7 @@ def _documents(
         if not placement.searches_vectors:
             yield words
             continue
+        words["mean_vector"] = quantize(unit(vectors.passages[starts[row] : starts[row + 1]]).mean(axis=0)).tolist()
         for passage in range(starts[row], starts[row + 1]):
-            vector = {**bitmaps.fields("passage", passage), "vector": vectors.passages[passage].tolist()}
+            vector = {"row": row, **bitmaps.fields("passage", passage), "vector": vectors.passages[passage].tolist()}
             yield words | vector if passage == starts[row] else vector

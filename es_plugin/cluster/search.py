@@ -1,5 +1,6 @@
 """Retrieval on a cluster: words and vectors in one round trip."""
 
+import logging
 from collections.abc import Sequence
 from itertools import islice
 from typing import Any
@@ -10,17 +11,27 @@ import numpy as np
 from es_plugin.cluster import bitmaps
 from es_plugin.cluster.connection import QUICK_SECONDS, Connection
 from es_plugin.cluster.dialects import DIALECTS
+from es_plugin.cluster.meaning import MeaningSearch
 from es_plugin.cluster.scrolling import is_partial
-from es_plugin.engine import DEPTH, NO_ROWS, EngineQuery, Retrieval, sought
+from es_plugin.engine import DEPTH, EngineQuery, Retrieval, sought
+from es_plugin.scanning import NO_NEIGHBOURS, Neighbours, scan, scan_rows
+from es_plugin.scope import Scope
 from search_core.errors import EngineError
 from search_core.manifest import Placement
-from search_core.ragged import Rows
+from search_core.ragged import Rows, Scores
 from search_core.rewrite import Alternative, Slot
 from search_core.settings import Engine
-from search_core.vectors import Vector, Vectors, cosines
+from search_core.vectors import Vector, Vectors
+from search_core.visibility import Mask
 
-#: Approximate search misses most at the far end of what it returns, so that end must lie below the threshold.
-_TRUSTED_SHARE = 0.5
+log = logging.getLogger(__name__)
+
+#: The header and the body of one search.
+_Search = tuple[dict[str, Any], dict[str, Any]]
+#: The passages of a narrow scope are read here, if they are no more. That is exact, and quicker than to ask.
+_FEW_PASSAGES = 8192
+#: By default, a cluster refuses a longer list of terms.
+_MOST_TERMS = 65_536
 
 
 class ClusterEngine:
@@ -32,9 +43,11 @@ class ClusterEngine:
         self._vectors = vectors
         self._candidates = settings.candidates
         self._seconds = settings.timeout
-        self._dialect = DIALECTS[placement.product]
+        self._meaning = MeaningSearch(DIALECTS[placement.product], vectors, settings.candidates)
         # Each copy of a shard builds its own vector graph. Keeping to one makes the pages of a search agree.
         self._header = {"preference": placement.index, "request_cache": False}
+        # With several shards, BM25 needs the statistics of them all.
+        self._words_header = self._header | ({"search_type": "dfs_query_then_fetch"} if placement.shards > 1 else {})
 
     def check(self) -> None:
         index = self._placement.index
@@ -43,36 +56,71 @@ class ClusterEngine:
             raise EngineError(f"{self._connection.name} has no index {index}. Run `moocsearch index` again.")
 
     def retrieve(self, queries: Sequence[EngineQuery]) -> list[Retrieval]:
-        searches = [self._searches(query) for query in queries]
-        replies = iter(self._search([line for own in searches for search in own for line in search]) if queries else ())
+        scopes = [Scope(query.visible) for query in queries]
+        plans = list(map(self._plan, queries, scopes))
+        replies = iter(self._search([search for searches, _ in plans for search in searches]) if queries else ())
         return [
-            self._retrieval(query, *islice(replies, len(own))) for query, own in zip(queries, searches, strict=True)
+            self._retrieval(query, scope, breadth, *islice(replies, len(searches)))
+            for query, scope, (searches, breadth) in zip(queries, scopes, plans, strict=True)
         ]
 
-    def _searches(self, query: EngineQuery) -> list[tuple[dict[str, Any], dict[str, Any]]]:
-        """The header and body of the search for words, and of the one for vectors if there is one."""
-        # With several shards, BM25 needs the statistics of them all.
-        spread = {"search_type": "dfs_query_then_fetch"} if self._placement.shards > 1 else {}
-        searches = [(self._header | spread, _words_search(query))]
-        if query.vector is not None and self._placement.searches_vectors:
-            nearest = self._dialect.nearest(query.vector.tolist(), self._candidates)
-            searches.append((self._header, {"size": 0, **nearest, "aggs": {"nearest": bitmaps.aggregation("passage")}}))
-        return searches
+    def nearest(self, vector: Vector, threshold: float, visible: Mask | None) -> Rows:
+        scope = Scope(visible)
+        if self._asks_by_meaning(scope):
+            try:
+                only = None if visible is None else _filter(scope)
+                replies = self._search(self._meaning_searches(vector, self._candidates, only))
+            except EngineError as error:
+                log.error("Finding similar courses in the bundle: %s", error)
+            else:
+                return self._meaning.read(replies, vector, threshold, scope, self._candidates)[0].near
+        return self._scan(vector, threshold, scope).near
 
-    def _retrieval(self, query: EngineQuery, words: dict[str, Any], *meaning: dict[str, Any]) -> Retrieval:
-        near = NO_ROWS if query.vector is None else self._near(query.vector, query.threshold, meaning)
+    def _asks_by_meaning(self, scope: Scope) -> bool:
+        return self._placement.has_means and not scope.has_few_passages(self._vectors, _FEW_PASSAGES)
+
+    def _scan(self, vector: Vector, threshold: float, scope: Scope) -> Neighbours:
+        if scope.has_few_passages(self._vectors, _FEW_PASSAGES):
+            return scan_rows(self._vectors, vector, threshold, scope.rows)
+        return scan(self._vectors, vector, threshold, scope)
+
+    def _plan(self, query: EngineQuery, scope: Scope) -> tuple[list[_Search], int]:
+        """The search for words, then any for vectors, and the number of courses that those ask for."""
+        only = _only(scope)
+        searches = [(self._words_header, _words_search(query, DEPTH if only else scope.depth, only))]
+        if query.vector is None or not self._asks_by_meaning(scope):
+            return searches, 0
+        breadth = self._meaning.breadth(query.vector, query.threshold, scope)
+        return searches + self._meaning_searches(query.vector, breadth, only), breadth
+
+    def _meaning_searches(self, vector: Vector, breadth: int, only: dict[str, Any] | None) -> list[_Search]:
+        return [(self._header, body) for body in self._meaning.bodies(vector, breadth, only)]
+
+    def _retrieval(self, query: EngineQuery, scope: Scope, breadth: int, words: Any, *meaning: Any) -> Retrieval:
+        best, scores = _best(words, scope)
+        if len(best) < DEPTH and len(words["hits"]["hits"]) == scope.depth:  # hidden courses took too many places
+            [words] = self._search([(self._words_header, _words_search(query, DEPTH, _filter(scope)))])
+            best, scores = _best(words, scope)
+        found = self._neighbours(query, scope, breadth, meaning)
+        near = found.near
         if allowed := words["aggregations"].get("allowed"):
             near = np.intersect1d(near, bitmaps.numbers(allowed))
-        hits = [hit["sort"] for hit in words["hits"]["hits"]]
-        return Retrieval(
-            best=np.array([row for _, row in hits], np.int64),
-            scores=np.array([score for score, _ in hits], np.float32),
-            complete=bitmaps.numbers(words["aggregations"]["complete"]["rows"]),
-            near=near,
-        )
+        complete = scope.keep(bitmaps.numbers(words["aggregations"]["complete"]["rows"]))
+        return Retrieval(best, scores, complete, near, found.nearby)
 
-    def _search(self, lines: list[Any]) -> list[Any]:
-        body = msgspec.json.Encoder().encode_lines(lines)
+    def _neighbours(self, query: EngineQuery, scope: Scope, breadth: int, replies: Sequence[Any]) -> Neighbours:
+        if query.vector is None:
+            return NO_NEIGHBOURS
+        if not replies:
+            return self._scan(query.vector, query.threshold, scope)
+        found, wider = self._meaning.read(replies, query.vector, query.threshold, scope, breadth)
+        if wider is None:
+            return found
+        replies = self._search(self._meaning_searches(query.vector, wider, _only(scope)))
+        return self._neighbours(query, scope, wider, replies)
+
+    def _search(self, searches: list[_Search]) -> list[Any]:
+        body = msgspec.json.Encoder().encode_lines(line for search in searches for line in search)
         # A node that leaves in the middle of a search fails its part of it, and a replica answers the next try.
         for _ in range(2):
             replies = self._connection.search(self._placement.index, body, self._seconds)["responses"]
@@ -82,13 +130,22 @@ class ClusterEngine:
             f"A search on {self._connection.name} failed ({self._connection.reason(fault)}). Check its health."
         )
 
-    def _near(self, vector: Vector, threshold: float, replies: Sequence[Any]) -> Rows:
-        if replies:
-            passages = bitmaps.numbers(replies[0]["aggregations"]["nearest"])
-            close = passages[cosines(vector, self._vectors.passages.take(passages, axis=0)) >= threshold]
-            if len(close) <= _TRUSTED_SHARE * self._candidates:
-                return np.unique(self._vectors.owners[close])
-        return self._vectors.within(vector, threshold)
+
+def _only(scope: Scope) -> dict[str, Any] | None:
+    """A wide scope needs no filter, since the few hidden courses in a reply are dropped."""
+    return _filter(scope) if scope.is_narrow else None
+
+
+def _filter(scope: Scope) -> dict[str, Any]:
+    """It names the visible courses or the hidden ones, whichever are fewer."""
+    rows = (scope.rows if scope.is_narrow else scope.hidden_rows).tolist()
+    lists = [{"terms": {"row": rows[at : at + _MOST_TERMS]}} for at in range(0, len(rows) or 1, _MOST_TERMS)]
+    return {"bool": {"should" if scope.is_narrow else "must_not": lists}}
+
+
+def _best(reply: dict[str, Any], scope: Scope) -> tuple[Rows, Scores]:
+    hits = [hit["sort"] for hit in reply["hits"]["hits"]]
+    return scope.best(np.array([row for _, row in hits], np.int64), np.array([score for score, _ in hits], np.float32))
 
 
 def _fault(reply: dict[str, Any]) -> object:
@@ -98,15 +155,16 @@ def _fault(reply: dict[str, Any]) -> object:
     return "some shards did not answer" if is_partial(reply) else None
 
 
-def _words_search(query: EngineQuery) -> dict[str, Any]:
+def _words_search(query: EngineQuery, depth: int, only: dict[str, Any] | None) -> dict[str, Any]:
     slots = [(slot, _slot(slot, query.weights)) for slot in query.slots]
     required = [query for slot, query in slots if slot.required]
     others = [query for slot, query in slots if not slot.required]
     needed = [query for slot, query in slots if not slot.required and not slot.optional]
     rows = bitmaps.aggregation("row")
+    any_slot = {"bool": {"must": required, "should": others}}
     return {
-        "query": {"bool": {"must": required, "should": others}},
-        "size": DEPTH,
+        "query": {"bool": {"must": any_slot, "filter": only}} if only else any_slot,
+        "size": depth,
         "sort": ["_score", "row"],
         "stored_fields": "_none_",
         "track_total_hits": False,

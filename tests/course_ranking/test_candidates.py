@@ -12,9 +12,9 @@ from search_core.settings import Ranking
 
 @pytest.fixture
 def find(bundle):
-    def find(clause, bm25=None, *, complete=(), near=(), hidden=(), **ranking):
+    def find(clause, bm25=None, *, complete=(), near=(), nearby=None, hidden=(), **ranking):
         best, scores = np.int64(list(bm25 or {})), np.float32(list((bm25 or {}).values()))
-        found = Retrieval(best, scores, np.int64(complete), np.int64(near))
+        found = Retrieval(best, scores, np.int64(complete), np.int64(near), nearby and np.int64(nearby))
         return find_candidates(clause, found, ~np.isin(np.arange(4), hidden), bundle, Ranking(**ranking))
 
     return find
@@ -48,6 +48,11 @@ def test_a_typed_code_matches_with_no_word(find, clause):
 def test_few_matches_are_joined_by_courses_just_short_of_the_threshold(find, clause):
     assert matching(find(clause(), near=[0])) == [0, 2]
     assert matching(find(clause(), near=[0], strictness=1)) == [0]
+
+
+def test_those_come_from_the_courses_that_the_engine_names_if_it_does(find, clause):
+    assert matching(find(clause(), near=[0], nearby=[0, 1, 2])) == [0, 2]
+    assert matching(find(clause(), near=[0], nearby=[0, 1])) == [0]
 
 
 @pytest.mark.parametrize("options", [{"has_known_word": False}, {"required": True}])

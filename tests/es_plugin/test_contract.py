@@ -5,20 +5,25 @@ import random
 import shutil
 import unicodedata
 
+import numpy as np
 import pytest
 import urllib3
 
 import moocsearch
-from es_plugin.engine import EngineQuery
+from course_ranking.pipeline import Pipeline
+from es_plugin.cluster import search as cluster_search
+from es_plugin.cluster.connection import Connection
+from es_plugin.engine import DEPTH, EngineQuery
 from es_plugin.opening import open_engine
 from moocsearch.doctor.freshness import check_fields
 from search_core.bundle import Bundle
-from search_core.errors import SettingsError
+from search_core.errors import EngineUnavailableError, SettingsError
 from search_core.home import Home
 from search_core.rewrite import Alternative, Slot
-from search_core.rules import load_rules
+from search_core.rules import Rules, load_rules
 from search_core.sample import sample_rows
 from search_core.settings import load_settings
+from search_core.vectors import Vectors
 
 FILLER = " ".join(row["description"] for row in sample_rows() if row["subject"] == "Business")
 CASES = [
@@ -357,3 +362,111 @@ def test_a_wrong_choice_of_fields_stops_the_index_run(embedded_home, tmp_path, l
     (tmp_path / "moocsearch.toml").write_text(f"[search.fields]\n{line}")
     with pytest.raises(SettingsError, match=message):
         moocsearch.index(tmp_path / "courses.jsonl", home=tmp_path)
+
+
+CLOSE = 0.8
+MASKS = {
+    "none": lambda rows: rows < 0,
+    "a hundredth": lambda rows: rows % 100 == 96,
+    "a third": lambda rows: rows % 3 == 0,
+    "two thirds": lambda rows: rows % 3 > 0,
+    "all but a few": lambda rows: rows % 100 > 0,
+    "all but the best": lambda rows: rows >= 200,
+    "the worst": lambda rows: rows >= 450,
+}
+
+
+def asking(*terms, vector=None, visible=None, required=False):
+    slots = tuple(Slot((Alternative(term, (term,)),), required=required) for term in terms)
+    return EngineQuery(slots, {"body": 1.0}, vector, CLOSE, visible)
+
+
+def truly_near(simulated, vector, visible=True):
+    closest = simulated.vectors.passage_similarity(vector, simulated.rows)[1]
+    return set(np.flatnonzero((closest >= CLOSE) & visible).tolist())
+
+
+def is_nearly(found, expected):
+    return set(found.tolist()) <= expected and len(found) >= 0.95 * len(expected)
+
+
+@pytest.mark.parametrize("mask", MASKS)
+def test_the_best_by_words_are_the_best_of_the_visible_courses(simulated, mask):
+    visible = MASKS[mask](simulated.rows)
+    one, both = simulated.engine.retrieve([asking("clay", visible=visible), asking("clay", "pot", visible=visible)])
+    having = np.flatnonzero(visible[:600])
+    assert one.best.tolist() == having[:DEPTH].tolist()
+    assert (np.diff(one.scores) <= 0).all()
+    assert one.complete.tolist() == having.tolist()
+    assert both.complete.tolist() == having[having % 2 == 0].tolist()
+    assert visible[both.best].all()
+
+
+@pytest.mark.parametrize("few_passages", [0, 8192])
+@pytest.mark.parametrize("mask", MASKS)
+def test_the_near_courses_are_the_visible_ones(simulated, mask, few_passages, monkeypatch):
+    """With no passages counted as few, a cluster filters its own search however narrow the mask."""
+    monkeypatch.setattr(cluster_search, "_FEW_PASSAGES", few_passages)
+    visible, vector = MASKS[mask](simulated.rows), simulated.axes[0]
+    expected = truly_near(simulated, vector, visible)
+    [found] = simulated.engine.retrieve([asking("clay", vector=vector, visible=visible)])
+    assert is_nearly(found.near, expected)
+    assert found.nearby is None or visible[found.nearby].all()
+    similar = set(simulated.engine.nearest(vector, CLOSE, visible).tolist())
+    assert similar <= expected
+    assert len(similar) >= min(len(expected), 35)
+
+
+def test_a_required_word_holds_beside_a_mask(simulated):
+    visible, vector = simulated.rows % 3 == 0, simulated.axes[0]
+    [found] = simulated.engine.retrieve([asking("clay", vector=vector, visible=visible, required=True)])
+    assert is_nearly(found.near, truly_near(simulated, vector, visible & (simulated.rows < 600)))
+
+
+@pytest.mark.parametrize(("axis", "least"), [(1, 150), (3, 150), (5, 1)], ids=["broad", "past openings", "one lesson"])
+def test_courses_are_found_by_any_passage_and_a_cluster_needs_no_scan(simulated, axis, least, monkeypatch):
+    vector = simulated.axes[axis]
+    if simulated.placement and simulated.placement.searches_vectors:
+        monkeypatch.delattr(Vectors, "within")
+    expected = truly_near(simulated, vector)
+    assert len(expected) >= least
+    assert is_nearly(simulated.engine.retrieve([asking("clay", vector=vector)])[0].near, expected)
+    assert set(simulated.engine.nearest(vector, CLOSE, None).tolist()) & expected
+
+
+def test_no_search_and_no_similar_course_scans_the_passages_on_a_cluster(home, monkeypatch):
+    placement = Bundle.current(Home(home)).manifest.cluster
+    if not (placement and placement.searches_vectors):
+        pytest.skip("the vectors are in the bundle")
+    monkeypatch.delattr(Vectors, "within")
+    search = moocsearch.Search(home)
+    for text in ("science", "astronaut", "violin", "learn a language"):
+        assert ids(search, text)
+    assert search.similar("ds-340")
+
+
+def test_an_index_from_before_mean_vectors_is_served(simulated):
+    vector = simulated.axes[1]
+    [found] = simulated.open(has_means=False).retrieve([asking("clay", vector=vector)])
+    assert (set(found.near.tolist()), len(found.best)) == (truly_near(simulated, vector), DEPTH)
+
+
+def test_similar_courses_outlast_an_outage(simulated, monkeypatch):
+    def fail(*_):
+        raise EngineUnavailableError("No node is answering.")
+
+    monkeypatch.setattr(Connection, "search", fail)
+    vector = simulated.axes[1]
+    assert set(simulated.engine.nearest(vector, CLOSE, None).tolist()) == truly_near(simulated, vector)
+
+
+def test_a_search_gets_word_scores_though_the_best_courses_are_hidden(home):
+    pipeline = Pipeline.open(
+        bundle := Bundle.current(Home(home)),
+        Rules(),
+        settings := load_settings(Home(home)),
+        open_engine(bundle, settings.engine),
+    )
+    matrix = pipeline.match("the", [])[1]
+    unscored = np.isin(np.arange(len(bundle.courses)), matrix.rows[matrix.column("bm25") == 0])
+    assert pipeline.restricted(unscored).match("the", [])[1].column("bm25").max() == 1
