@@ -1,7 +1,7 @@
 """The courses that a request may see, in the forms that an engine needs.
 
-None of them takes more than some microseconds for each thousand courses, so nothing is kept from one search to the
-next, and a mask that has never been seen costs no more than any other.
+Each takes a few microseconds for a thousand courses, so nothing is kept from one search to the next, and a new mask
+costs no more than an old one.
 """
 
 import math

@@ -147,5 +147,5 @@ def _documents(
             continue
         words["mean_vector"] = quantize(unit(vectors.passages[starts[row] : starts[row + 1]]).mean(axis=0)).tolist()
         for passage in range(starts[row], starts[row + 1]):
-            vector = {"row": row, **bitmaps.fields("passage", passage), "vector": vectors.passages[passage].tolist()}
+            vector = {**bitmaps.fields("passage", passage), "vector": vectors.passages[passage].tolist()}
             yield words | vector if passage == starts[row] else vector

@@ -25,6 +25,13 @@ _SAMPLE = 2048
 _WIDENING = 3
 #: If more than this share of the courses that were named match, so do many that were not.
 _TRUSTED_SHARE = 0.7
+#: With this share of the courses visible, a reply holds enough of them, and a filter would double its cost.
+_UNFILTERED = 0.15
+
+
+def is_filtered(scope: Scope) -> bool:
+    """Otherwise every course that reaches the threshold is sought, and the hidden ones are dropped."""
+    return scope.share < _UNFILTERED
 
 
 class MeaningSearch:
@@ -39,16 +46,19 @@ class MeaningSearch:
     def breadth(self, vector: Vector, threshold: float, scope: Scope) -> int:
         """How many courses to ask for. Judging it beforehand spares most broad queries a second round trip."""
         close = self._sampled[cosines(vector, self._sample) >= threshold]
-        expected = len(scope.keep(close) if scope.is_narrow else close) * len(self._vectors.titles) / len(self._sampled)
+        expected = (
+            len(scope.keep(close) if is_filtered(scope) else close) * len(self._vectors.titles) / len(self._sampled)
+        )
         return min(max(round(_WIDENING * expected), self._candidates), _MOST_COURSES)
 
     def bodies(self, vector: Vector, breadth: int, only: dict[str, Any] | None) -> list[dict[str, Any]]:
-        """Of the searches whose replies `read` takes."""
-        numbers = vector.tolist()
-        return [
-            {"size": 0, **self._dialect.nearest(field, numbers, k, only), "aggs": {"found": bitmaps.aggregation(name)}}
-            for field, name, k in (("mean_vector", "row", breadth), ("vector", "passage", self._candidates))
-        ]
+        """Of the searches whose replies `read` takes. To filter the passages too would take four times as long."""
+        numbers, nearest = vector.tolist(), self._dialect.nearest
+        searches = {
+            "row": nearest("mean_vector", numbers, breadth, only),
+            "passage": nearest("vector", numbers, self._candidates, None),
+        }
+        return [{"size": 0, **one, "aggs": {"found": bitmaps.aggregation(name)}} for name, one in searches.items()]
 
     def read(
         self, replies: Sequence[Any], vector: Vector, threshold: float, scope: Scope, breadth: int
@@ -59,5 +69,5 @@ class MeaningSearch:
         near = scan_rows(self._vectors, vector, threshold, rows).near
         found = Neighbours(scope.keep(near), scope.keep(rows))
         is_short = among(courses, near).sum() > _TRUSTED_SHARE * len(courses)
-        can_widen = breadth < min(_MOST_COURSES, len(scope.rows if scope.is_narrow else self._vectors.titles))
+        can_widen = breadth < min(_MOST_COURSES, len(scope.rows if is_filtered(scope) else self._vectors.titles))
         return found, min(_WIDENING * breadth, _MOST_COURSES) if is_short and can_widen else None

@@ -11,7 +11,7 @@ import numpy as np
 from es_plugin.cluster import bitmaps
 from es_plugin.cluster.connection import QUICK_SECONDS, Connection
 from es_plugin.cluster.dialects import DIALECTS
-from es_plugin.cluster.meaning import MeaningSearch
+from es_plugin.cluster.meaning import MeaningSearch, is_filtered
 from es_plugin.cluster.scrolling import is_partial
 from es_plugin.engine import DEPTH, EngineQuery, Retrieval, sought
 from es_plugin.scanning import NO_NEIGHBOURS, Neighbours, scan, scan_rows
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 #: The header and the body of one search.
 _Search = tuple[dict[str, Any], dict[str, Any]]
 #: The passages of a narrow scope are read here, if they are no more. That is exact, and quicker than to ask.
-_FEW_PASSAGES = 8192
+_FEW_PASSAGES = 16_384
 #: By default, a cluster refuses a longer list of terms.
 _MOST_TERMS = 65_536
 
@@ -86,12 +86,13 @@ class ClusterEngine:
 
     def _plan(self, query: EngineQuery, scope: Scope) -> tuple[list[_Search], int]:
         """The search for words, then any for vectors, and the number of courses that those ask for."""
-        only = _only(scope)
-        searches = [(self._words_header, _words_search(query, DEPTH if only else scope.depth, only))]
+        # The few hidden courses of a wide scope are dropped from a slightly longer list.
+        words = _words_search(query, DEPTH, _filter(scope)) if scope.is_narrow else _words_search(query, scope.depth)
+        searches = [(self._words_header, words)]
         if query.vector is None or not self._asks_by_meaning(scope):
             return searches, 0
         breadth = self._meaning.breadth(query.vector, query.threshold, scope)
-        return searches + self._meaning_searches(query.vector, breadth, only), breadth
+        return searches + self._meaning_searches(query.vector, breadth, _vector_filter(scope)), breadth
 
     def _meaning_searches(self, vector: Vector, breadth: int, only: dict[str, Any] | None) -> list[_Search]:
         return [(self._header, body) for body in self._meaning.bodies(vector, breadth, only)]
@@ -116,7 +117,7 @@ class ClusterEngine:
         found, wider = self._meaning.read(replies, query.vector, query.threshold, scope, breadth)
         if wider is None:
             return found
-        replies = self._search(self._meaning_searches(query.vector, wider, _only(scope)))
+        replies = self._search(self._meaning_searches(query.vector, wider, _vector_filter(scope)))
         return self._neighbours(query, scope, wider, replies)
 
     def _search(self, searches: list[_Search]) -> list[Any]:
@@ -131,9 +132,8 @@ class ClusterEngine:
         )
 
 
-def _only(scope: Scope) -> dict[str, Any] | None:
-    """A wide scope needs no filter, since the few hidden courses in a reply are dropped."""
-    return _filter(scope) if scope.is_narrow else None
+def _vector_filter(scope: Scope) -> dict[str, Any] | None:
+    return _filter(scope) if is_filtered(scope) else None
 
 
 def _filter(scope: Scope) -> dict[str, Any]:
@@ -155,7 +155,7 @@ def _fault(reply: dict[str, Any]) -> object:
     return "some shards did not answer" if is_partial(reply) else None
 
 
-def _words_search(query: EngineQuery, depth: int, only: dict[str, Any] | None) -> dict[str, Any]:
+def _words_search(query: EngineQuery, depth: int, only: dict[str, Any] | None = None) -> dict[str, Any]:
     slots = [(slot, _slot(slot, query.weights)) for slot in query.slots]
     required = [query for slot, query in slots if slot.required]
     others = [query for slot, query in slots if not slot.required]

@@ -368,6 +368,7 @@ CLOSE = 0.8
 MASKS = {
     "none": lambda rows: rows < 0,
     "a hundredth": lambda rows: rows % 100 == 96,
+    "a ninth": lambda rows: rows % 9 == 0,
     "a third": lambda rows: rows % 3 == 0,
     "two thirds": lambda rows: rows % 3 > 0,
     "all but a few": lambda rows: rows % 100 > 0,
@@ -402,10 +403,10 @@ def test_the_best_by_words_are_the_best_of_the_visible_courses(simulated, mask):
     assert visible[both.best].all()
 
 
-@pytest.mark.parametrize("few_passages", [0, 8192])
+@pytest.mark.parametrize("few_passages", [0, 10_000])
 @pytest.mark.parametrize("mask", MASKS)
 def test_the_near_courses_are_the_visible_ones(simulated, mask, few_passages, monkeypatch):
-    """With no passages counted as few, a cluster filters its own search however narrow the mask."""
+    """With no passages counted as few, a cluster searches its own vectors however narrow the mask."""
     monkeypatch.setattr(cluster_search, "_FEW_PASSAGES", few_passages)
     visible, vector = MASKS[mask](simulated.rows), simulated.axes[0]
     expected = truly_near(simulated, vector, visible)
