@@ -65,6 +65,8 @@ class Placement(msgspec.Struct, frozen=True):
     index: str
     alias: str
     shards: int
+    #: Whether it holds the mean of each course's vectors. With an earlier index, the bundle's vectors are scanned.
+    has_means: bool = False
 
     def __str__(self) -> str:
         vectors = "" if self.searches_vectors else ", with the vectors in the bundle"

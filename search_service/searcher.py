@@ -115,8 +115,9 @@ class Searcher:
 
     def nearest(self, row: int, filters: tuple[str, ...] = ()) -> Rows:
         vectors, columns = self.bundle.vectors, self.bundle.columns
-        rows = vectors.within(vectors.passages[vectors.starts[row]], self.bundle.manifest.calibration.threshold)
-        rows = self.view_for(filters).only_visible(rows[columns.groups[rows] != columns.groups[row]])
+        others = self.view_for(filters).visible & (columns.groups != columns.groups[row])
+        opening, threshold = vectors.passages[vectors.starts[row]], self.bundle.manifest.calibration.threshold
+        rows = self.pipeline.engine.nearest(opening, threshold, others)
         rows = vectors.by_likeness(row, rows)
         return rows[first_of_each_group(rows, columns)[0]]
 
