@@ -137,7 +137,7 @@ class Pipeline:
         view = self.view.edited(bundle, visible, self.audience.withheld_columns(bundle, visible))
         rows = view.changed_since(self.view)
         rewriter = self.rewriter.edited(view, self.rewriter.rules.protecting(added_words(view, self.separate, rows)))
-        other = replace(self, view=view, rewriter=rewriter, engine=EditedEngine(self.engine, bundle, view.visible))
+        other = replace(self, view=view, rewriter=rewriter, engine=EditedEngine(self.engine, bundle))
         if "_levels" in vars(self):
             titles = {row: bundle.courses[row].title for row in rows.tolist()}
             vars(other)["_levels"] = with_titles(self._levels, titles)

@@ -11,6 +11,7 @@ from es_plugin.engine import DEPTH, NO_ROWS, Engine, EngineQuery, Retrieval, sou
 from search_core.edits.layer import EditedBundle
 from search_core.ragged import Rows, distinct
 from search_core.rewrite import Alternative, Slot
+from search_core.vectors import Vector
 from search_core.visibility import Mask
 
 #: BM25's usual parameters, which every engine has.
@@ -21,13 +22,17 @@ _Scores = dict[int, float]
 
 
 class EditedEngine:
-    def __init__(self, stored: Engine, bundle: EditedBundle, visible: Mask) -> None:
+    def __init__(self, stored: Engine, bundle: EditedBundle) -> None:
         self.stored: Engine = stored.stored if isinstance(stored, EditedEngine) else stored
         self._bundle = bundle
-        self._visible = visible
 
     def retrieve(self, queries: Sequence[EngineQuery]) -> list[Retrieval]:
-        return list(map(self._with_edited, queries, self.stored.retrieve(queries)))
+        of_stored = [replace(query, visible=self._as_stored(query.visible)) for query in queries]
+        return list(map(self._with_edited, queries, self.stored.retrieve(of_stored)))
+
+    def nearest(self, vector: Vector, threshold: float, visible: Mask | None) -> Rows:
+        edited = self._shown(self._bundle.vectors.edited_within(vector, threshold), visible)
+        return distinct(self.stored.nearest(vector, threshold, self._as_stored(visible)), edited)
 
     def _with_edited(self, query: EngineQuery, found: Retrieval) -> Retrieval:
         filled = [(slot, self._slot(slot, query.weights)) for slot in query.slots]
@@ -38,25 +43,30 @@ class EditedEngine:
         required = [own for slot, own in filled if slot.required]
         allowed = set(totals).intersection(*required)
         complete = allowed.intersection(*(own for slot, own in filled if not slot.optional))
-        near = NO_ROWS if query.vector is None else self._bundle.vectors.edited_within(query.vector, query.threshold)
+        vectors = self._bundle.vectors
+        near = NO_ROWS if query.vector is None else vectors.edited_within(query.vector, query.threshold)
         if required:
             near = _rows(allowed.intersection(near.tolist()))
 
-        is_as_stored, edited = self._bundle.is_as_stored, self._shown(_rows(allowed))
-        kept = is_as_stored.take(found.best)
-        rows = np.concatenate([found.best[kept], edited])
-        scores = np.concatenate([found.scores[kept], np.array([totals[row] for row in edited.tolist()], np.float32)])
+        edited, complete_rows = self._shown(_rows(allowed), query.visible), self._shown(_rows(complete), query.visible)
+        rows = np.concatenate([found.best, edited])
+        scores = np.concatenate([found.scores, np.array([totals[row] for row in edited.tolist()], np.float32)])
         best = np.lexsort((rows, -scores))[:DEPTH]
-        return replace(
-            found,
-            best=rows[best],
-            scores=scores[best],
-            complete=distinct(found.complete[is_as_stored.take(found.complete)], self._shown(_rows(complete))),
-            near=distinct(found.near[is_as_stored.take(found.near)], self._shown(near)),
+        return Retrieval(
+            rows[best],
+            scores[best],
+            distinct(found.complete, complete_rows),
+            distinct(found.near, self._shown(near, query.visible)),
+            None if found.nearby is None else distinct(found.nearby, self._shown(vectors.rows, query.visible)),
         )
 
-    def _shown(self, rows: Rows) -> Rows:
-        return rows[self._visible.take(rows)]
+    def _as_stored(self, visible: Mask | None) -> Mask:
+        """Those of the engine's own rows that still count."""
+        counting = self._bundle.is_as_stored if visible is None else self._bundle.is_as_stored & visible
+        return counting[: self._bundle.manifest.courses]
+
+    def _shown(self, rows: Rows, visible: Mask | None) -> Rows:
+        return rows[(self._bundle.is_present if visible is None else visible).take(rows)]
 
     def _slot(self, slot: Slot, weights: dict[str, float]) -> _Scores:
         best, *others = (self._alternative(alternative, weights) for alternative in slot.alternatives)

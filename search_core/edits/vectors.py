@@ -21,8 +21,8 @@ class EditedVectors(Vectors):
 
     stored: Vectors
     _own: Vectors
-    #: The row of each of `_own`, and for each row its place there, or -1.
-    _rows: Rows
+    #: The row of each edited course, in the order of `_own`, and for each row its place there, or -1.
+    rows: Rows
     _places: Rows
 
     def __init__(self, earlier: Vectors, changed: Mapping[int, Vector]) -> None:
@@ -30,11 +30,11 @@ class EditedVectors(Vectors):
         if isinstance(earlier, EditedVectors):
             vars(self).update(vars(earlier))
         else:
-            self.stored, self._rows, self._places = earlier, np.empty(0, np.int64), np.full(len(earlier.titles), -1)
+            self.stored, self.rows, self._places = earlier, np.empty(0, np.int64), np.full(len(earlier.titles), -1)
             self._own = _OwnVectors(earlier.titles[:0], earlier.passages[:0], np.zeros(1, np.int64))
         new = [row for row in changed if row >= len(self._places) or self._places[row] < 0]
-        self._places = with_values(self._places, {row: at for at, row in enumerate(new, len(self._rows))})
-        self._rows = np.concatenate([self._rows, np.array(new, np.int64)])
+        self._places = with_values(self._places, {row: at for at, row in enumerate(new, len(self.rows))})
+        self.rows = np.concatenate([self.rows, np.array(new, np.int64)])
         own = {self._places.item(row): vectors for row, vectors in changed.items()}
         starts, passages = replaced(self._own.starts, self._own.passages, {at: one[1:] for at, one in own.items()})
         self._own = _OwnVectors(
@@ -68,7 +68,7 @@ class EditedVectors(Vectors):
 
     def edited_within(self, query: Vector, threshold: float) -> Rows:
         """In no order."""
-        return self._rows.take(self._own.within(query, threshold))
+        return self.rows.take(self._own.within(query, threshold))
 
     def _of_both(self, read: Callable[[Vectors, Rows], Vector], rows: Rows) -> Vector:
         found, places = read(self.stored, self._clipped(rows)), self._places.take(rows)
