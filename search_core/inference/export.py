@@ -18,6 +18,7 @@ from msgspec.structs import asdict, replace
 from nncf.quantization.advanced_parameters import (
     AdvancedQuantizationParameters,
     AdvancedSmoothQuantParameters,
+    OverflowFix,
 )
 from numpy.typing import NDArray
 from scipy.stats import spearmanr
@@ -26,6 +27,7 @@ from search_core.disk import sync
 from search_core.errors import ModelError
 from search_core.inference.batching import Feed, Text
 from search_core.inference.card import CARD_FILE, TUNED_FILE, Kind
+from search_core.inference.convolutions import as_convolutions
 from search_core.inference.network import GRAPH_FILE, TOKENIZER_FILE, Network, supports_bf16
 from search_core.inference.original import Original
 from search_core.inference.pieces import Pieces
@@ -40,6 +42,7 @@ _CHECK_TOKENS = 64
 _LARGE_WORD_TABLE = 50_000_000
 #: In pieces. Past it, a server does well to keep them on the disk.
 _LARGE_VOCABULARY = 100_000
+_PRODUCTS = ("MatMul", "ScaledDotProductAttention")
 
 
 def export(name: str, kind: Kind, precision: str, folder: Path, tuned: Path | None = None, revision: str = "") -> None:
@@ -97,6 +100,8 @@ def _variants(original: Original, precision: str, calibration: "_SampleTexts") -
         else:
             feeds = [feed for text in calibration.texts[::2] for _, feed in original.batcher.batches([text], 128)]
             yield "int8+bf16" if supports_bf16() else "int8", _quantized(graph, feeds)
+            if original.card.kind == "embedder" and not supports_bf16():  # every processor with bf16 has VNNI
+                yield "int8", as_convolutions(_quantized(graph, feeds, OverflowFix.ENABLE))
 
 
 def _with_byte_weights(graph: openvino.Model) -> openvino.Model:
@@ -108,7 +113,8 @@ def _with_byte_weights(graph: openvino.Model) -> openvino.Model:
         return nncf.compress_weights(graph, ignored_scope=nncf.IgnoredScope(types=["Gather"]))
 
 
-def _quantized(graph: openvino.Model, feeds: list[Feed]) -> openvino.Model:
+def _quantized(graph: openvino.Model, feeds: list[Feed], overflow_fix: OverflowFix | None = None) -> openvino.Model:
+    """The fix rounds weights to seven bits, since without VNNI a sum of two products of bytes can overflow."""
     with _silenced():
         return nncf.quantize(
             graph,
@@ -117,14 +123,14 @@ def _quantized(graph: openvino.Model, feeds: list[Feed]) -> openvino.Model:
             subset_size=len(feeds),
             ignored_scope=nncf.IgnoredScope(types=["Gather"], names=_float_products(graph)),
             advanced_parameters=AdvancedQuantizationParameters(
-                smooth_quant_alphas=AdvancedSmoothQuantParameters(matmul=0.8)
+                smooth_quant_alphas=AdvancedSmoothQuantParameters(matmul=0.8), overflow_fix=overflow_fix
             ),
         )
 
 
 def _float_products(graph: openvino.Model) -> list[str]:
     """Attention, which runs faster in floats, and products for one token, whose rounding goes straight to a score."""
-    products = (node for node in graph.get_ordered_ops() if node.get_type_name() == "MatMul")
+    products = (node for node in graph.get_ordered_ops() if node.get_type_name() in _PRODUCTS)
     sizes = {node.friendly_name: list(node.get_output_partial_shape(0))[1:] for node in products}
     return [name for name, own in sizes.items() if len(own) == 3 or all(size.is_static for size in own)]
 

@@ -48,6 +48,9 @@ class Network(Runner):
             # Pinned threads of two models, or of two processes, would queue for the same cores.
             "ENABLE_CPU_PINNING": False,
         }
+        if bulk and card.kind == "embedder" and self._options["INFERENCE_PRECISION_HINT"] == "bf16":
+            # Its own kernel for attention, in place of generated ones, saves a batch a twentieth of its time.
+            self._options["SNIPPETS_MODE"] = "DISABLE"
         self._compiled: dict[Shape | None, openvino.CompiledModel] = {}
         self._compiling = {shape: threading.Lock() for shape in (None, *usual)}
         # A request serves one caller at a time. One owned by a thread would abort the process as it exits.

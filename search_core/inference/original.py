@@ -1,5 +1,6 @@
 """A sentence-transformers model as torch runs it: what a GPU serves, and the source and standard of every export."""
 
+import copy
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -12,6 +13,7 @@ import transformers
 from huggingface_hub import try_to_load_from_cache
 from numpy.typing import NDArray
 from sentence_transformers import CrossEncoder, SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import Pooling
 from tokenizers import Tokenizer
 
 from search_core.adapters import shipped_adapter
@@ -87,16 +89,18 @@ class Original(Runner):
             )
 
     def trimmed(self) -> Self:
-        """A BERT classifier reads only its first token, so the last layer need not finish the others."""
+        """Without work that leaves its outputs as they are. It can then no longer be trained."""
         encoder = self._model[0].auto_model.base_model
-        if self.card.kind == "cross-encoder" and encoder.config.model_type in (
-            "bert",
-            "roberta",
-            "xlm-roberta",
-        ):
-            encoder.encoder.layer[-1].attention.output.register_forward_pre_hook(
-                lambda _, states: tuple(state[:, 0].unsqueeze(1) for state in states)
-            )
+        family = encoder.config.model_type
+        # A model that reads only its first token has no need of the others after the last attention.
+        if self.card.kind == "cross-encoder" and family in ("bert", "roberta", "xlm-roberta"):
+            encoder.encoder.layer[-1].attention.output.register_forward_pre_hook(_first_tokens)
+        if self.card.kind == "embedder" and family == "modernbert":
+            for layer in encoder.layers:
+                layer.mlp = _SplitGate(layer.mlp)
+            if [one.pooling_mode for one in self._model if isinstance(one, Pooling)] == ["cls"]:
+                for module in (encoder.layers[-1].attn.Wo, encoder.layers[-1].mlp_norm):
+                    module.register_forward_pre_hook(_first_tokens)
         return self
 
     @property
@@ -107,6 +111,25 @@ class Original(Runner):
         """OpenVINO would widen a quantized table to floats as it loads, at four times the memory."""
         transformer = self._model[0].auto_model
         transformer.set_input_embeddings(_PackedTable(transformer.get_input_embeddings().weight.detach()))
+
+
+def _first_tokens(_: torch.nn.Module, states: Sequence[torch.Tensor]) -> tuple[torch.Tensor, ...]:
+    return tuple(state[:, 0].unsqueeze(1) for state in states)
+
+
+class _SplitGate(torch.nn.Module):  # type: ignore[misc]
+    """ModernBERT's gated layer as two products. To halve the result of one takes a fifth of the whole model's time."""
+
+    def __init__(self, whole: torch.nn.Module) -> None:
+        super().__init__()
+        self.act, self.out = whole.act, whole.Wo
+        self.value, self.gate = halves = copy.deepcopy(whole.Wi), copy.deepcopy(whole.Wi)
+        for name, parameter in whole.Wi.named_parameters():
+            for half, part in zip(halves, parameter.chunk(2), strict=True):
+                setattr(half, name, torch.nn.Parameter(part.clone(), requires_grad=False))
+
+    def forward(self, states: torch.Tensor) -> torch.Tensor:
+        return self.out(self.act(self.value(states)) * self.gate(states))
 
 
 class _PackedTable(torch.nn.Module):  # type: ignore[misc]

@@ -19,7 +19,8 @@ from search_core.home import write_atomically
 from search_core.inference.card import ADAPTED_KINDS, CARD_FILE, Kind
 from search_core.settings import Models
 
-#: Raise this when an export would come out differently.
+#: Raise a kind's number when its exports would come out differently, and the other when a derived array would.
+_EXPORT_RECIPES: dict[Kind, int] = {"embedder": 3, "query-encoder": 2, "cross-encoder": 2}
 _RECIPE = 2
 
 
@@ -75,5 +76,5 @@ def _key(name: str, kind: Kind, precision: str, adapter: Path | None) -> str:
     files = sorted(path for path in Path(name).rglob("*") if path.is_file())
     stamps = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
     capabilities = openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-    facts = (_RECIPE, name, stamps, kind, precision, openvino.get_version(), capabilities)
+    facts = (_EXPORT_RECIPES[kind], name, stamps, kind, precision, openvino.get_version(), capabilities)
     return hashlib.sha256(repr(facts).encode() + (adapter.read_bytes() if adapter else b"")).hexdigest()[:20]
