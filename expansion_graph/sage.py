@@ -120,10 +120,17 @@ def _train(vectors: Floats, edges: Rows, epochs: Iterable[int]) -> LinkPredictor
         negatives = rng.integers(len(nodes), size=(2, hidden))
         negatives[:, : hidden // 4] = rng.choice(edges.ravel(), (2, hidden // 4))
         matrix = adjacency(edges[:, hidden:], len(nodes))
-        states = model.encode(functional.dropout(features, _FEATURE_DROPOUT), matrix)
+        states = model.encode(_dropped_out(features, rng), matrix)
         logits = model.decode(states, features, matrix, np.concatenate([edges[:, :hidden], negatives], axis=1))
         optimizer.zero_grad()
         functional.binary_cross_entropy_with_logits(logits, truth).backward()
         optimizer.step()
         schedule.step()
     return model
+
+
+def _dropped_out(features: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
+    """torch's own draws a float for each number, which on a CPU takes a quarter of an epoch. A byte is enough."""
+    least = round(256 * _FEATURE_DROPOUT)
+    kept = np.frombuffer(rng.bytes(features.numel()), np.uint8).reshape(features.shape) >= least
+    return (features * torch.as_tensor(kept)).mul_(256 / (256 - least))

@@ -26,13 +26,18 @@ _UNSEEN_SHARE = 0.002
 _MIN_WORDS = 100_000
 #: A word that English courses use this often, against another language's courses, is not that language's own.
 _SHARED_TERM = 0.2
+#: A text is English if so many of these words make up this share of it. A few are words of other languages too.
+_ENGLISH = frozenset(
+    "the and of to this that with from you your how what which their these are is for will be by".split()  # noqa: SIM905
+)
+_ENGLISH_WORDS, _ENGLISH_SHARE = 4, 0.12
 
 
 def written_languages(courses: Sequence[Course], catalogue_code: str) -> list[str]:
     """A short or mixed text leans to the languages of the catalogue's other courses, and to that of its settings."""
     identifier, names = _identifier(), _names()
     texts = [course_text(course)[:_OPENING].lower() for course in courses]
-    guesses = [identifier.classify(text) for text in texts]
+    guesses = [("en", 1.0) if _is_plainly_english(text) else identifier.classify(text) for text in texts]
     seen = Counter([catalogue_code, *(code for code, probability in guesses if probability >= _SURE)])
     priors = {code: seen[code] / seen.total() + _UNSEEN_SHARE for code in identifier.labels}
 
@@ -43,6 +48,17 @@ def written_languages(courses: Sequence[Course], catalogue_code: str) -> list[st
         names[code if probability >= _SURE else likeliest(text)]
         for text, (code, probability) in zip(texts, guesses, strict=True)
     ]
+
+
+def _is_plainly_english(text: str) -> bool:
+    """It takes a twentieth of the model's time, and most courses of most catalogues pass."""
+    runs = text.split()
+    found = [run for run in runs if run in _ENGLISH]
+    return len(found) >= _ENGLISH_SHARE * len(runs) and len(set(found)) >= _ENGLISH_WORDS and _has_only_a_to_z(text)
+
+
+def _has_only_a_to_z(text: str) -> bool:
+    return text.isascii() or not any(letter.isalpha() and not letter.isascii() for letter in set(text))
 
 
 def with_languages(courses: Sequence[Course], written: Sequence[str]) -> list[Course]:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import rel_entr
 
 from search_core.ragged import Rows
 from search_core.tables import Tables
@@ -12,6 +11,8 @@ from search_core.vectors import Floats, unit
 
 #: Courses compared with every core at once, which bounds the memory of that matrix.
 _CHUNK = 2048
+#: Keeps a share of 0 out of a logarithm, and changes no other.
+_TINY = np.float32(1e-30)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +66,7 @@ class TopicModel(Tables):
 
 
 def jensen_shannon(first: Floats, second: Floats) -> Floats:
-    """SciPy's own gives NaN for equal rows, where rounding makes the divergence negative."""
-    middle = (first + second) / 2
-    return np.sqrt(np.maximum((rel_entr(first, middle) + rel_entr(second, middle)).sum(axis=-1) / 2, 1e-12))
+    """SciPy's own is slow, and gives NaN for equal rows, where rounding makes the divergence negative."""
+    middle = (first + second) / 2 + _TINY
+    both = first * np.log(first / middle + _TINY) + second * np.log(second / middle + _TINY)
+    return np.sqrt(np.maximum(both.sum(axis=-1) / 2, 1e-12))
