@@ -27,15 +27,15 @@ def embed_courses(
 ) -> int:
     """Writes the vectors, and returns how many courses needed the model. `previous` has the same embedder.
 
-    `starting` is called only if some course does.
+    `starting` is called as the model starts, and only if some course needs it.
     """
     keys = [_key(course) for course in courses]
     known = _reusable(previous)
     fresh = {key: course for key, course in zip(keys, courses, strict=True) if key not in known}
-    if fresh:
-        starting()
     texts = {key: [course.title, *embedder.passages(course)] for key, course in fresh.items()}
     numbers = {text: n for n, text in enumerate(dict.fromkeys(text for own in texts.values() for text in own))}
+    if fresh:
+        starting()
     with progress.counting("Embedding titles and passages", len(numbers)) as advance:
         vectors = embedder.documents(list(numbers), advance)
     for key, own in texts.items():

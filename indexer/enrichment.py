@@ -1,7 +1,7 @@
 """Works out what a catalogue is about: keyphrases, topics, clusters, entities, and the tables that queries use."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,30 +14,28 @@ from indexer.keyphrases import choose_keyphrases
 from indexer.keywords import KeywordModel, build_keywords
 from indexer.knowledge.assembly import assemble, model_centre
 from indexer.knowledge.supply import supplied_entities
-from indexer.languages import language_code
-from indexer.main_languages import course_positions, main_languages
+from indexer.main_languages import course_positions
 from indexer.phrases import Phrases, find_phrases
 from indexer.progress import Progress
+from indexer.suggestions import subject_suggestions, title_suggestions
 from indexer.text_vectors import TextVectors, TextVectorTables
 from indexer.topics.model import TopicModel
-from indexer.vocabulary import build_vocabulary
-from indexer.word_lists import folded_stop_words
+from indexer.wording import Wording
 from learning_paths.syllabus import Syllabus
 from learning_paths.writing import build_syllabus
-from search_core.analysis import STOP_WORDS, name_key, words
+from search_core.analysis import name_key
 from search_core.bundle import Bundle
-from search_core.corpus import Corpus, Zone
-from search_core.course import Course, course_zones, titles_of
+from search_core.corpus import Zone
+from search_core.course import Course, course_zones
 from search_core.dictionary import Dictionary
 from search_core.home import Home
 from search_core.inference.device import choose_device
 from search_core.inference.embedder import Embedder
 from search_core.knowledge.base import KnowledgeBase
-from search_core.knowledge.entity import Entity
 from search_core.learned import Learned
 from search_core.manifest import Fit
 from search_core.settings import Settings
-from search_core.suggestions import SuggestionEntry, SuggestionIndex, SuggestionKind, from_each_word, suggestion_key
+from search_core.suggestions import SuggestionIndex
 from search_core.text_languages import TextLanguages
 from search_core.threads import without_spinning
 from search_core.topics import Topics
@@ -85,9 +83,7 @@ class Enrichment:
 
 @without_spinning()
 def enrich(
-    courses: Sequence[Course],
-    written: Sequence[str],
-    corpus: Corpus,
+    wording: Wording,
     course_vectors: Vectors,
     embedder: Embedder,
     previous: Bundle | None,
@@ -100,10 +96,8 @@ def enrich(
     """Each step takes what it needs as arguments and returns its result. None touches the new bundle's folder.
 
     `previous` lends what it worked out, and so must have the same embedder. `home` caches Wikidata's answers.
-    `written` names the language that each course is written in.
     """
-    language = language_code(settings.models.stemmer)
-    languages = main_languages(written, language)
+    courses, corpus, language, languages = wording.courses, wording.corpus, wording.language, wording.languages
     device = choose_device(settings.models.device)
     unchanged, fit = _unchanged(courses, previous)
     # The bundle whose trained models are kept, or None if they are trained again.
@@ -125,7 +119,7 @@ def enrich(
     unlinked = assemble(supplied, courses, vectors, corpus, terms, texts, centre)
     knowledge, entities = unlinked.link_courses(corpus, vectors)
 
-    vocabulary = build_vocabulary(corpus, languages, _name_words(unlinked.entities), phrases.domain_stop_words)
+    vocabulary = wording.vocabulary(unlinked.entities, phrases.domain_stop_words)
 
     def languages_of(texts: Sequence[str]) -> TextLanguages:
         return TextLanguages(course_positions(languages), Vocabulary(vocabulary).languages_of(texts))
@@ -152,9 +146,8 @@ def enrich(
         phrases, phrase_vectors, keyphrases, lengths, matcher, kept_keywords, changed, device, progress
     )
 
-    suggestions = SuggestionIndex.of(
-        _suggestions(courses, keywords.tables.texts, terms, unlinked.entities, Vocabulary(vocabulary))
-    )
+    subjects = subject_suggestions(keywords.tables.texts, terms, unlinked.entities, Vocabulary(vocabulary))
+    suggestions = SuggestionIndex.of([*title_suggestions(courses), *subjects])
 
     progress.say("Finding what each course explains and assumes")
     dictionary = Dictionary(vocabulary.dictionary)
@@ -248,28 +241,3 @@ def _heading_keyphrases(phrases: Phrases, keyphrases: list[list[int]]) -> dict[s
             if phrases.in_heading[number]:
                 rows[phrases.texts[number]].append(row)
     return dict(rows)
-
-
-def _name_words(entities: list[Entity]) -> set[str]:
-    """Of the entities that have a description, whose names a knowledge base has spelt."""
-    described = (entity for entity in entities if entity.description)
-    return {word for entity in described for word in words(" ".join((entity.name, *entity.aliases)))}
-
-
-def _suggestions(
-    courses: Sequence[Course],
-    keywords: list[str],
-    terms: Collection[str],
-    entities: list[Entity],
-    vocabulary: Vocabulary,
-) -> Iterator[SuggestionEntry]:
-    """A keyword of several words is suggested only if it is among the `terms`."""
-    for row, course in enumerate(courses):
-        for key in dict.fromkeys(map(suggestion_key, titles_of(course))):
-            yield SuggestionEntry(key, SuggestionKind.COURSE, row, inner=False)
-    of_others = STOP_WORDS.union(*(folded_stop_words(one.name.lower()) for one in vocabulary.languages[1:]))
-    for kind, texts in (SuggestionKind.KEYWORD, keywords), (SuggestionKind.ENTITY, [one.name for one in entities]):
-        in_first = vocabulary.languages_of(texts)[0]
-        for number, text in enumerate(texts):
-            if kind == SuggestionKind.ENTITY or text in terms or " " not in text:
-                yield from from_each_word(text, kind, number, STOP_WORDS if in_first[number] else of_others)

@@ -10,10 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from indexer.calibration import chance_similarity
+from indexer.kept_vectors import KeepingEmbedder
 from indexer.languages import accents
+from indexer.models import has_same_vectors
 from indexer.progress import Progress
 from search_core.bundle import Bundle, multilingual_folder
 from search_core.course import Course, course_text
+from search_core.home import Home
 from search_core.inference.card import ModelCard, read_card
 from search_core.inference.device import bulk_runner, choose_device
 from search_core.inference.embedder import Embedder
@@ -26,18 +29,24 @@ _CHARACTERS = 10 * COURSE_TOKENS
 
 
 def write_multilingual(
-    courses: Sequence[Course], models: Models, previous: Bundle | None, folder: Path, progress: Progress
-) -> ModelCard:
-    """Puts the model, the vectors and the accents that the model needs into the bundle."""
+    courses: Sequence[Course], models: Models, previous: Bundle | None, home: Home, folder: Path, progress: Progress
+) -> ModelCard | None:
+    """Puts the model, the vectors and the accents that the model needs into the bundle, if the settings name one."""
+    if not models.multilingual:
+        return None
     source = exported(models.multilingual, "embedder", models.precision, progress.say)
-    card, known = read_card(source), {}
-    if previous and previous.multilingual and previous.manifest.multilingual == card:
+    card, old, known = read_card(source), previous.manifest.multilingual if previous else None, {}
+    if previous and previous.multilingual and old and has_same_vectors(old, card, models):
         known = dict(zip(previous.multilingual.keys.tolist(), previous.multilingual.vectors, strict=True))
+    if previous and old == card:
         # It is the largest part of a bundle and never changes, so the kept bundles share one copy.
         shutil.copytree(multilingual_folder(previous.folder), multilingual_folder(folder), copy_function=_share)
     else:
         shutil.copytree(source, multilingual_folder(folder))
-    embedder = cache(lambda: Embedder(bulk_runner(multilingual_folder(folder), choose_device(models.device))))
+
+    @cache
+    def embedder() -> Embedder:
+        return KeepingEmbedder(bulk_runner(multilingual_folder(folder), choose_device(models.device)), home, progress)
 
     texts = [course_text(course)[:_CHARACTERS] for course in courses]
     keys = [hashlib.blake2b(text.encode(), digest_size=16).digest() for text in texts]

@@ -60,6 +60,7 @@ def forget(home: Home, settings: Settings) -> str:
     with home.changing():
         bundle = Bundle.current(home)
         manifest = bundle.manifest
+        manifest.require("meaning")
         # The bundle's own models, though the settings may name others for the next index run.
         names = {
             "embedder": manifest.embedder.name,

@@ -1,7 +1,7 @@
 """Counts the catalogue's words and word pairs, for spelling and completion."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,10 +26,8 @@ _COMMON = 1e-5
 _LOWER_CASE_SHARE = 0.1
 
 
-def build_vocabulary(
-    corpus: Corpus, languages: Sequence[WrittenLanguage], named: Iterable[str], domain_stop_words: Collection[str]
-) -> VocabularyTables:
-    """`named` are the words of the knowledge base's names."""
+def build_vocabulary(corpus: Corpus, languages: Sequence[WrittenLanguage], named: Iterable[str]) -> VocabularyTables:
+    """`named` are the words of the knowledge base's names. It has no domain stop words, since a model finds those."""
     folded = ["" if is_unspaced(spelling) else fold(spelling) for spelling in corpus.spellings]
     in_dictionary = common_words(languages[0].code) | dict.fromkeys(map(fold, named), True)
     words = sorted((in_dictionary.keys() | folded) - {""})
@@ -59,7 +57,7 @@ def build_vocabulary(
         lengths=np.array([min(len(word), _NO_LENGTH) if word.isalpha() else _NO_LENGTH for word in words], np.int16),
         spellings={word: spelling for word, spelling in usual.items() if word != spelling},
         capitals=_capitals(corpus),
-        domain_stop_words=sorted(domain_stop_words),
+        domain_stop_words=[],
         dictionary=entries,
         pairs=pairs,
         pair_counts=corpus.course_counts(at, items, len(pairs)),

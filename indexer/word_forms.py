@@ -48,21 +48,25 @@ def build_word_forms(
     The `separate` columns lend no forms, since a search's explanation shows those and a column may be private.
     """
     texts = [" ".join(course_zones(course)) for course in courses]
-    searched = (*texts, *(field_text(course, field) for course in courses for field in separate))
-    has_chinese = any(_CHINESE.search(text) for text in searched if not text.isascii())
     counts, keys = _counted(texts, languages) if stemmer != "none" else (Counter[tuple[str, str]](), {})
     forms = sorted(counts)
     entries = sorted((key, number) for number, form in enumerate(forms) for key in keys[form])
     encoded = [word.encode() for _, word in forms]
     return WordForms(
         stop_words={language: folded_stop_words(language) for language in dict(forms)},
-        simplified=simplified_characters() if has_chinese else {},
+        simplified=simplification(courses, separate),
         keys=np.array([key for key, _ in entries], np.int64),
         numbers=np.array([number for _, number in entries], np.int32),
         letters=np.frombuffer(b"".join(encoded), np.uint8),
         starts=np.cumsum([0, *map(len, encoded)], dtype=np.int32),
         courses=np.array([counts[form] for form in forms], np.int32),
     )
+
+
+def simplification(courses: Sequence[Course], separate: Sequence[str]) -> dict[int, str]:
+    """The table for `Analyzer`, which is empty for a catalogue with no Chinese."""
+    searched = (text for one in courses for text in (*course_zones(one), *(field_text(one, own) for own in separate)))
+    return simplified_characters() if any(_CHINESE.search(text) for text in searched if not text.isascii()) else {}
 
 
 def _counted(

@@ -28,6 +28,14 @@ def served_versions(home: Home) -> tuple[str, ...]:
         return ()
 
 
+def is_early(home: Home, version: str) -> bool:
+    """Such a bundle is not kept, so that no rollback leads to words alone."""
+    try:
+        return bool(read_manifest(home.bundle_folder(version)).pending)
+    except BundleError:
+        return False
+
+
 def placements(home: Home) -> dict[str, Placement]:
     return {manifest.version: manifest.cluster for manifest in kept_manifests(home) if manifest.cluster}
 

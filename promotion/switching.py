@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from es_plugin.cluster.generations import Generations
 from es_plugin.opening import urls_of
-from promotion.history import placements, retained, served_versions
+from promotion.history import is_early, placements, retained, served_versions
 from promotion.smoke_check import check_serves
 from search_core.bundle import Bundle
 from search_core.errors import BundleError, BusyError, MoocsearchError, NotFoundError
@@ -16,7 +16,7 @@ from search_core.settings import Engine, Settings, load_settings
 
 def promote(home: Home, settings: Settings, version: str, earlier: Sequence[str]) -> State:
     """Serves a new bundle, and keeps as many of the `earlier` ones, the latest first, as the settings ask."""
-    whole = [other for other in earlier if is_sealed(home.bundle_folder(other))]
+    whole = [other for other in earlier if is_sealed(home.bundle_folder(other)) and not is_early(home, other)]
     state = State.of(retained([version, *whole], settings.history))
     _switch(home, settings, state)
     return state

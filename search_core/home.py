@@ -4,7 +4,8 @@ import hashlib
 import os
 import secrets
 import shutil
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -18,6 +19,8 @@ from search_core.disk import naming_full_disk, sync
 from search_core.errors import BundleError, BusyError, NoBundleError
 
 DEFAULT_HOME = "moocsearch-home"
+#: The time that a command may take to reach the lock, and the pause between two looks at it.
+_STARTING_SECONDS, _LOOKING_SECONDS = 4, 0.1
 
 
 class State(msgspec.Struct, frozen=True):
@@ -55,6 +58,11 @@ class Home:
     def state_file(self) -> Path:
         return self.path / "state.json"
 
+    @property
+    def embedding_folder(self) -> Path:
+        """What unfinished index runs have embedded. Unlike the rest of their work, it outlasts them."""
+        return self.path / "embedding"
+
     def bundle_folder(self, version: str) -> Path:
         return self.path / "bundles" / version
 
@@ -71,6 +79,37 @@ class Home:
             ) from None
         except (msgspec.DecodeError, UnicodeDecodeError):
             raise BundleError(f"{self.state_file} is damaged. Run `moocsearch index` again.") from None
+
+    def note_unchanged(self, inputs: str) -> None:
+        """Records that an index run has just found these inputs to be those of the served bundle."""
+        write_atomically(self._unchanged_file, inputs.encode())
+
+    def last_unchanged(self, inputs: str) -> datetime | None:
+        with suppress(FileNotFoundError):
+            if self._unchanged_file.read_bytes() == inputs.encode():
+                return datetime.fromtimestamp(self._unchanged_file.stat().st_mtime, UTC)
+        return None
+
+    def is_being_changed(self) -> bool:
+        try:
+            if self._lock_file.exists():
+                with filelock.FileLock(self._lock_file, blocking=False):
+                    pass
+        except OSError as error:  # a user who may not write here cannot tell
+            return isinstance(error, filelock.Timeout)
+        return False
+
+    def await_first_bundle(self, say: Callable[[str], None]) -> None:
+        """Returns once a bundle is served, or no command is at work on one. That may be only just starting."""
+        starting_until, has_said = time.monotonic() + _STARTING_SECONDS, False
+        while not self.state_file.exists():
+            if self.is_being_changed():
+                if not has_said:
+                    say(f"Waiting for `moocsearch index` to make {self.path} searchable")
+                has_said = True
+            elif has_said or time.monotonic() > starting_until:
+                return
+            time.sleep(_LOOKING_SECONDS)
 
     def owner(self) -> str:
         """The mark on this home's indices. A copy of the home gets another, and so cannot delete the original's."""
@@ -95,7 +134,7 @@ class Home:
         created = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]
         self.path.mkdir(parents=True, exist_ok=True)
         try:
-            lock = filelock.FileLock(self._lock_file).acquire(blocking=False)
+            lock = filelock.FileLock(self._lock_file).acquire(_LOOKING_SECONDS)  # `is_being_changed` holds it briefly
         except filelock.Timeout:
             raise BusyError(f"Another moocsearch command is changing {self.path}. Try again when it ends.") from None
         with lock:
@@ -134,6 +173,10 @@ class Home:
     @property
     def _scratch(self) -> Path:
         return self.path / ".scratch"
+
+    @property
+    def _unchanged_file(self) -> Path:
+        return self.path / "unchanged"
 
     @property
     def _lock_file(self) -> Path:

@@ -2,13 +2,14 @@
 
 import hashlib
 import zlib
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
 import msgspec
 
 from search_core.disk import sync
-from search_core.errors import BundleError
+from search_core.errors import BundleError, PendingError
 from search_core.home import write_atomically
 from search_core.inference.card import ModelCard
 
@@ -17,6 +18,14 @@ FORMAT = 2
 MIN_DEVIATIONS = 2.0
 _FILE = "manifest.json"
 REMEDY = "Run `moocsearch index` again, or `moocsearch rollback`."
+#: What an early bundle lacks, by the names that replies and health checks give.
+PENDING = {
+    "meaning": "search by meaning",
+    "topics": "topics and keyphrases",
+    "similar": "similar courses",
+    "paths": "learning paths",
+    "concepts": "concepts",
+}
 
 
 class Calibration(msgspec.Struct, frozen=True):
@@ -136,12 +145,29 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     exact_forms: bool = False
     #: The fields and columns that each have a field of their own in the engine.
     separate_fields: tuple[str, ...] = ()
+    #: Of an early bundle, the keys of `PENDING`. It has no model, and `embedder` only names the one to come.
+    pending: tuple[str, ...] = ()
+    #: A digest of what the index run read, and the identities of the models that its settings asked for.
+    inputs: str = ""
+    exports: tuple[str, ...] = ()
     #: The CRC-32 of each file.
     checksums: dict[str, int] = {}
 
     @property
     def query_model(self) -> ModelCard:
         return self.query_encoder or self.embedder
+
+    def require(self, needed: str) -> None:
+        """`needed` is a key of `PENDING`."""
+        if needed in self.pending:
+            raise PendingError(
+                f"This catalogue is still being indexed, and has no {PENDING[needed]} yet. "
+                "Wait for `moocsearch index` to end, or run it again if it was stopped."
+            )
+
+
+def in_words(pending: Iterable[str]) -> str:
+    return ", ".join(PENDING.get(name, name) for name in pending)
 
 
 class _AnyFormat(msgspec.Struct):

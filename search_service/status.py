@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from search_core.manifest import in_words
+
 
 @dataclass(frozen=True)
 class Status:
@@ -16,6 +18,8 @@ class Status:
     bundle_fault: str
     #: A line for each rule that matches nothing.
     idle_rules: tuple[str, ...]
+    #: What the bundle lacks until the first index run ends.
+    pending: tuple[str, ...] = ()
 
     @property
     def word(self) -> str:
@@ -25,6 +29,8 @@ class Status:
     def warnings(self) -> list[str]:
         """Anyone may read these, so they name no path, course or column."""
         found = []
+        if self.pending:
+            found.append(f"Searches go by words and spelling. Still to come: {in_words(self.pending)}.")
         if self.rules_fault:
             found.append("rules.toml was refused, so the earlier rules still apply. Run `moocsearch doctor`.")
         if self.bundle_fault:
@@ -47,3 +53,4 @@ class StatusMetrics(Collector):
             yield GaugeMetricFamily(
                 "moocsearch_bundle_refused", "1 if the promoted bundle did not open", bool(status.bundle_fault)
             )
+            yield GaugeMetricFamily("moocsearch_bundle_early", "1 until the first index run ends", bool(status.pending))

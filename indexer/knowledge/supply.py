@@ -5,7 +5,7 @@ from pathlib import Path
 from indexer.knowledge.supplied.files import read_entities
 from indexer.knowledge.supplied.merging import merge
 from indexer.knowledge.supplied.source import MAX_ENTITIES
-from indexer.knowledge.supplied.wikidata_lookup import look_up
+from indexer.knowledge.supplied.wikidata_lookup import ANSWERED_FILE, look_up
 from indexer.progress import Progress
 from search_core.corpus import Corpus
 from search_core.errors import SourceError
@@ -33,3 +33,8 @@ def supplied_entities(
             )
         sources.append(("wikidata", entities))
     return merge(sources)
+
+
+def has_all_answers(settings: Settings, home: Path) -> bool:
+    """False if another run would have more to ask Wikidata."""
+    return not settings.knowledge.wikidata_contact.strip() or (home / "cache" / ANSWERED_FILE).exists()

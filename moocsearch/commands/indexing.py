@@ -1,6 +1,7 @@
 """`index`, `status` and `rollback`."""
 
 import time
+from collections.abc import Mapping
 from typing import Annotated
 
 from typer import Argument, Option
@@ -10,7 +11,7 @@ from moocsearch.commands.options import HomeOption, JsonOption, QuietOption, Sit
 from moocsearch.commands.terminal import counted, show, show_json
 from search_core.errors import BadRequestError
 from search_core.home import Home
-from search_core.manifest import read_manifest, verify
+from search_core.manifest import in_words, read_manifest, verify
 from search_core.settings import load_settings
 
 
@@ -32,7 +33,8 @@ def index(
     ] = None,
     refit: Annotated[bool, Option("--refit", help="Train topics and the keyword models again.")] = False,
     force: Annotated[
-        bool, Option("--force", help="Accept a source that has lost most of its courses, or a column that hides some.")
+        bool,
+        Option("--force", help="Build even if nothing changed, or most courses or a column that hides some are lost."),
     ] = False,
     mapping: Annotated[
         list[str] | None, Option("--map", metavar="FIELD=COLUMN", help="Fill a field from a column. Repeats.")
@@ -65,6 +67,9 @@ def index(
         progress=None if quiet else TerminalProgress(),
     )
     if quiet:
+        return
+    if summary.unchanged:
+        show(f"Nothing has changed, so there is nothing to do. Bundle {summary.version} stays live.")
         return
     show(
         f"Indexed {counted(summary.courses, 'course')} in {time.monotonic() - started:.0f} s: "
@@ -103,7 +108,7 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
         open_engine(Bundle(folder), settings.engine)
         facts |= {"index": manifest.cluster.index, "alias": manifest.cluster.alias}
     models = {
-        "embedder": manifest.embedder,
+        "embedder": None if manifest.pending else manifest.embedder,
         "query_encoder": manifest.query_encoder,
         "cross_encoder": manifest.cross_encoder,
         "multilingual": manifest.multilingual,
@@ -111,7 +116,12 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
     earlier = kept_manifests(located)[1:]
     if as_json:
         history = [{"bundle": one.version, "courses": one.courses, "sources": one.sources} for one in earlier]
-        show_json(facts | models | {"fit": manifest.fit, "history": history})
+        show_json(facts | models | {"fit": manifest.fit, "history": history, "pending": manifest.pending})
+        return
+    if manifest.pending:
+        facts["still to come"] = in_words(manifest.pending)
+        facts["indexing"] = "under way" if located.is_being_changed() else "stopped: run `moocsearch index` to go on"
+        _show_facts(facts)
         return
     facts["fitted"] = (
         f"on {counted(manifest.fit.courses, 'course')}, with {counted(manifest.fit.changes, 'change')} since"
@@ -119,10 +129,7 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
     if check := manifest.fit.matcher:
         verdict = "kept" if check.kept else "not kept"
         facts["matcher"] = f"{verdict}: held-out accuracy {check.after:.1%}, against {check.before:.1%} without it"
-    for name, value in facts.items():
-        show(f"{name:<15}{', '.join(value) if isinstance(value, tuple) else value or 'none'}")
-    for name, card in models.items():
-        show(f"{name:<15}{card.label if card else 'none'}")
+    _show_facts(facts | {name: card and card.label for name, card in models.items()})
     for number, one in enumerate(earlier):
         summary = f"{counted(one.courses, 'course')} from {', '.join(one.sources)}"
         show(f"{'' if number else 'history':<15}{one.version}  {summary}")
@@ -137,6 +144,11 @@ def rollback(
 
     state = roll_back(Home.locate(home), bundle)
     show(f"Bundle {state.current} is live, in place of {state.previous}.")
+
+
+def _show_facts(facts: Mapping[str, object]) -> None:
+    for name, value in facts.items():
+        show(f"{name:<15}{', '.join(value) if isinstance(value, tuple) else value or 'none'}")
 
 
 def _pair(text: str) -> tuple[str, str]:

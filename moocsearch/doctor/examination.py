@@ -29,9 +29,9 @@ def examine(home: Home, rerank_url: str | None = None) -> Iterator[Finding]:
         "rerank": lambda: serving.check_rerank(case.settings.rerank),
         "events": lambda: storage.check_events(home, case.settings),
         "disk": lambda: storage.check_disk(home),
-        "source": lambda: freshness.check_source(case.bundle, case.settings),
-        "age": lambda: freshness.check_age(case.bundle),
-        "features": lambda: freshness.check_features(case.bundle),
+        "source": lambda: freshness.check_source(home, case.bundle, case.settings),
+        "age": lambda: freshness.check_age(home, case.bundle),
+        "features": lambda: freshness.check_features(home, case.bundle),
         "fields": lambda: freshness.check_fields(case.bundle, case.settings.search, load_rules(home)),
         "refresh": lambda: freshness.check_refresh(home, case.settings),
     }

@@ -14,6 +14,7 @@ from moocsearch.doctor.finding import Verdict
 from moocsearch.installation import is_serving_only
 from search_core.bundle import Bundle
 from search_core.home import Home
+from search_core.manifest import in_words
 from search_core.rules import Rules
 from search_core.searched_fields import fields_to_separate
 from search_core.settings import Search, Settings
@@ -27,7 +28,7 @@ _FOLLOWED = "A running proxy does so by itself."
 _SCHEDULE = "Run it every night; docs/scheduling.md has three ways."
 
 
-def check_source(bundle: Bundle, settings: Settings) -> Verdict:
+def check_source(home: Home, bundle: Bundle, settings: Settings) -> Verdict:
     manifest = bundle.manifest
     if settings.source.paths != manifest.sources:
         return "warn", f"The bundle was read from other sources than source.paths names. {_REINDEX}"
@@ -40,7 +41,7 @@ def check_source(bundle: Bundle, settings: Settings) -> Verdict:
         return "ok", "The site's courses are as they were read."
     if is_serving_only():
         return "ok", "This install only serves. Check the source on the machine that indexes."
-    indexed = _indexed_at(bundle).timestamp()
+    indexed = _indexed_at(home, bundle).timestamp()
     for path in map(Path, (*manifest.sources, *settings.knowledge.files)):
         if not path.exists():
             return "fail", f"{path} is missing, so the next `index` will fail. Put it back, or index another."
@@ -49,15 +50,18 @@ def check_source(bundle: Bundle, settings: Settings) -> Verdict:
     return "ok", "No file is newer than the bundle."
 
 
-def check_age(bundle: Bundle) -> Verdict:
+def check_age(home: Home, bundle: Bundle) -> Verdict:
     """The proxy reindexes a site whenever it changes, so such a bundle may be old and still right."""
-    indexed = _indexed_at(bundle)
+    indexed = _indexed_at(home, bundle)
     if _is_stale(indexed) and not bundle.manifest.site:
         return "warn", f"The last `index` was on {indexed:%F}. {_SCHEDULE}"
     return "ok", f"The last `index` was at {indexed:%F %R} UTC."
 
 
-def check_features(bundle: Bundle) -> Verdict:
+def check_features(home: Home, bundle: Bundle) -> Verdict:
+    if pending := in_words(bundle.manifest.pending):
+        remedy = "`index` is at work on them." if home.is_being_changed() else f"Indexing stopped. {_REINDEX}"
+        return "warn", f"Searches go by words and spelling. Still to come: {pending}. {remedy}"
     if lacking := [name for name, folder in _FEATURES.items() if not (bundle.folder / folder).is_dir()]:
         return "warn", f"An earlier moocsearch built the bundle without {' and '.join(lacking)}. {_REINDEX}"
     return "ok", f"The bundle has {' and '.join(_FEATURES)}."
@@ -86,10 +90,11 @@ def check_refresh(home: Home, settings: Settings) -> Verdict:
     return "ok", f"The last `refresh` was at {last.time:%F %R} UTC: {last.outcome}."
 
 
-def _indexed_at(bundle: Bundle) -> datetime:
+def _indexed_at(home: Home, bundle: Bundle) -> datetime:
     """A refresh dates its manifest anew without reading the source, but keeps the times of the files that it copies."""
     written = min(path.stat().st_mtime for path in bundle.folder.iterdir() if path.is_file())
-    return min(bundle.manifest.created, datetime.fromtimestamp(written, UTC))
+    built = min(bundle.manifest.created, datetime.fromtimestamp(written, UTC))
+    return max(built, home.last_unchanged(bundle.manifest.inputs) or built)
 
 
 def _visible(source: Path) -> Iterator[Path]:

@@ -21,6 +21,8 @@ _RERANK_SECONDS = 5.0
 
 def check_models(bundle: Bundle, wanted: Models) -> Verdict:
     manifest = bundle.manifest
+    if manifest.pending:
+        return "ok", "The bundle is an early one, and needs none."
     cards = [card for card in (manifest.embedder, manifest.query_encoder, manifest.cross_encoder) if card]
     for card in cards:
         if not _answers(bundle, card):

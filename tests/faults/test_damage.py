@@ -88,7 +88,7 @@ def test_a_source_that_lost_most_of_its_courses_needs_force(home, index_rows, mo
     index_rows(rows, home.path)
     state = home.state()
     with monkeypatch.context() as patch:
-        patch.delattr(build, "_write_bundle")
+        patch.delattr(build, "Wording")
         with pytest.raises(SourceError, match=r"from 20 courses to 9.*--force"):
             index_rows(rows[:9], home.path)
     assert home.state() == state

@@ -53,7 +53,7 @@ def litter(home):
 
 @pytest.mark.parametrize(
     ("command", "target"),
-    [(["index"], "state.json"), (["refresh", "--forget"], "state.json"), (["refresh"], "refreshes")],
+    [(["index", "--force"], "state.json"), (["refresh", "--forget"], "state.json"), (["refresh"], "refreshes")],
 )
 def test_a_killed_run_loses_nothing_and_the_next_clears_its_litter(home, app_of, click, command, target):
     client, state = app_of(home.path)[0].test_client(), home.state()
@@ -109,7 +109,7 @@ def test_a_full_disk_ends_index_with_one_line_and_no_change(home, full_disk, mon
         return step(*arguments)
 
     monkeypatch.setattr(build, stage, filled)
-    monkeypatch.setattr(sys, "argv", ["moocsearch", "index", "--quiet", "--home", str(home.path)])
+    monkeypatch.setattr(sys, "argv", ["moocsearch", "index", "--force", "--quiet", "--home", str(home.path)])
     with restore, pytest.raises(SystemExit, match="1"):
         cli.main()
     (line,) = capsys.readouterr().err.splitlines()

@@ -87,7 +87,7 @@ def test_a_refit_shows_its_progress_and_drops_what_was_learned_on_top_of_the_las
     layers = {"matcher": np.eye(size, dtype=np.float32), "policy": ExpanRL(size).weights()}
     revise(home, Settings(), bundle, replace(lasting, links={"violin": {"python": True}}, **layers), {})
 
-    moocsearch.index(home=home.path)
+    moocsearch.index(home=home.path, force=True)
     kept = Bundle.current(home).learned
     assert kept.links
     assert kept.policy

@@ -16,12 +16,15 @@ from search_core.settings import Knowledge
 _SENSES = 7
 #: Items are fetched after this many searches, so that a run that is cut short has something to show.
 _ROUND = 100
+#: It is in the cache's folder while the last run got every answer that it asked for.
+ANSWERED_FILE = "wikidata.answered"
 
 
 def look_up(phrases: list[str], language: str, settings: Knowledge, folder: Path, progress: Progress) -> list[Entity]:
     url, failure = settings.wikidata_url, ""
     try:
         cache = Cache(folder, url, language)
+        (folder / ANSWERED_FILE).unlink(missing_ok=True)
         with (
             closing(WikidataApi(url, settings.wikidata_contact, language)) as api,
             progress.counting("Asking Wikidata", len(phrases)) as advance,
@@ -33,6 +36,7 @@ def look_up(phrases: list[str], language: str, settings: Knowledge, folder: Path
                         cache.add(Answers(searches={phrase: api.search(phrase)[:_SENSES]}))
                     advance(1)
                 _fetch(part, api, cache)
+        (folder / ANSWERED_FILE).touch()
     except UnavailableError as error:
         failure = str(error)
     except OSError as error:
