@@ -5,14 +5,13 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 
-import msgspec
 import numpy as np
 
 from course_ranking.approximation import is_approximate
 from course_ranking.candidates import find_candidates
 from course_ranking.constraints import ALL_WORDS, below_exact_matches, union, with_pins
 from course_ranking.features import FeatureMatrix
-from course_ranking.levels import estimated_levels
+from course_ranking.levels import estimated_levels, with_titles
 from course_ranking.ordering import parse_sort
 from course_ranking.preference_fit import meeting_all
 from course_ranking.quality import Quality
@@ -31,6 +30,7 @@ from course_ranking.signals import (
     QueryContext,
     SecondPassContext,
 )
+from es_plugin.edited import EditedEngine
 from es_plugin.engine import NO_ROWS, Engine, Retrieval
 from query_rewriter.clauses import quoted_slot
 from query_rewriter.cross_language import CatalogueLanguages, with_accents, with_multilingual
@@ -40,18 +40,20 @@ from query_rewriter.query_rules import QueryRules
 from query_rewriter.rewriter import Rewriter
 from rerank_server.relevance import Relevance
 from search_core.bundle import Bundle
-from search_core.filters import Filter
+from search_core.edits.layer import EditedBundle
+from search_core.filters import Passing, parse_requirement
 from search_core.inference.embedder import Embedder
 from search_core.inference.lazy import LazyEmbedder
 from search_core.learned import Learned
 from search_core.ragged import Rows, Scores
+from search_core.restriction import Restriction
 from search_core.rewrite import Clause, Rewrite
 from search_core.rules import Rules
 from search_core.searched_fields import added_words, separate_weights
 from search_core.settings import Ranking, Settings
 from search_core.stages import StageTimer, optional
 from search_core.view import CatalogueView
-from search_core.visibility import Mask, hidden_courses, private_columns, private_courses, rows_of
+from search_core.visibility import Audience, Mask, rows_of
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Ranked:
     rewrite: Rewrite
     #: The match set before filters, and which of its rows pass each filter.
     matched: Rows
-    passing: dict[Filter, Mask]
+    passing: Passing
     #: The results in their final order, and the number of runs that each stands for.
     results: ScoredCourses
     runs: Rows
@@ -74,6 +76,7 @@ class Pipeline:
     """Without an `embedder` it ranks by words alone, and without a `relevance` model it does not rerank."""
 
     view: CatalogueView
+    audience: Audience
     rewriter: Rewriter
     engine: Engine
     embedder: Embedder | None
@@ -98,28 +101,44 @@ class Pipeline:
         multilingual: LazyEmbedder | None = None,
         for_site: bool = False,
     ) -> "Pipeline":
-        """`for_site` also ranks a site's private courses, since its own engine will decide who may see them."""
-        visible = ~hidden_courses(bundle, rules)
-        if not for_site:
-            visible[private_courses(bundle)] = False
-        private = private_columns(bundle.extra_columns, rules, settings.search.added_facets)
-        view = CatalogueView(bundle, visible, private)
+        """The bundle is as it was stored. `for_site` is as in an `Audience`."""
+        audience = Audience(rules, settings.search, for_site)
+        private = audience.private_columns(bundle)
+        view = CatalogueView(bundle, audience.visible(bundle), private)
         separate = separate_weights(bundle, settings.search, private)
         # The speller offers no word of an added column, and must not take one for a mistake either.
-        rules = msgspec.structs.replace(rules, protected=(*rules.protected, *added_words(view, separate)))
-        unsearched = set(bundle.manifest.separate_fields) - set(separate)
-        rewriter = Rewriter(view, QueryRules(rules), unsearched)
-        return cls(view, rewriter, engine, embedder, relevance, settings.ranking, separate, multilingual)
+        query_rules = QueryRules(rules).protecting(added_words(view, separate, np.arange(len(view.visible))))
+        rewriter = Rewriter(view, query_rules, set(bundle.manifest.separate_fields) - set(separate))
+        return cls(view, audience, rewriter, engine, embedder, relevance, settings.ranking, separate, multilingual)
 
     def with_ranking(self, ranking: Ranking) -> "Pipeline":
         return replace(self, ranking=ranking)
 
-    def restricted(self, allowed: Mask) -> "Pipeline":
-        """As if every other course were hidden."""
-        view = self.view.restricted(allowed)
-        return replace(
-            self, view=view, rewriter=Rewriter(view, self.rewriter.rules, self.rewriter.directory.unsearched)
-        )
+    def restricted(self, restriction: Restriction) -> "Pipeline":
+        """As if every course that fails it were hidden. It shares the tables that do not depend on which are.
+
+        Edits are laid over the result, and not before.
+        """
+        audience = replace(self.audience, restrictions=(*self.audience.restrictions, restriction.allowed))
+        visible = self.view.visible & restriction.allowed(self.bundle)
+        view = CatalogueView(self.bundle, visible, audience.withheld_columns(self.bundle, visible))
+        other = replace(self, view=view, audience=audience, rewriter=self.rewriter.restricted(view))
+        shared = ["scorer", "prior", "_languages", "_levels", "_quality"]
+        shared += ["_standings"] if view.roles == self.view.roles else []
+        vars(other).update({name: getattr(self, name) for name in shared})
+        return other
+
+    def edited(self, bundle: EditedBundle) -> "Pipeline":
+        """For its own bundle after more edits. It keeps all that it has worked out and that still holds."""
+        visible = self.audience.visible(bundle)
+        view = self.view.edited(bundle, visible, self.audience.withheld_columns(bundle, visible))
+        rows = view.changed_since(self.view)
+        rewriter = self.rewriter.edited(view, self.rewriter.rules.protecting(added_words(view, self.separate, rows)))
+        other = replace(self, view=view, rewriter=rewriter, engine=EditedEngine(self.engine, bundle, view.visible))
+        if "_levels" in vars(self):
+            titles = {row: bundle.courses[row].title for row in rows.tolist()}
+            vars(other)["_levels"] = with_titles(self._levels, titles)
+        return other
 
     def having(self, learned: Learned) -> "Pipeline":
         """As it would rank with this in place of what its bundle has learned."""
@@ -145,9 +164,10 @@ class Pipeline:
         """`skip_rerank` sheds the cross-encoder under overload, and reports that in `degraded`."""
         columns, timer, degraded = self.bundle.columns, timer or StageTimer(), list[str]()
         filters, sort = self.view.parse_filters(request.filters), parse_sort(request.sort, self.view.fields)
+        required = [parse_requirement(text, self.view.parse_filters) for text in request.require]
         rewrite, matrix = self.match(request.text, degraded, spell=request.spell, lang=request.lang, timer=timer)
         matches, approximate = self.scorer.score(matrix), is_approximate(rewrite, matrix, self.view)
-        passing = {chosen: chosen.passes(matches.rows, columns) for chosen in filters}
+        passing: Passing = {chosen: chosen.passes(matches.rows, columns) for chosen in filters + required}
         order = np.argsort(-matches.scores, kind="stable")
         for mask in passing.values():
             order = order[mask[order]]

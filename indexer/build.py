@@ -46,6 +46,7 @@ from search_core.rules import Rules, load_rules
 from search_core.settings import Settings, load_settings, remembering
 from search_core.vectors import Vectors
 from search_core.visibility import idle_rules
+from search_core.word_counts import WordCounts
 
 #: Python's default is hundreds or thousands. See `_collecting_seldom`.
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
@@ -108,6 +109,7 @@ def build_index(
         catalogue = read_catalogue(home, settings, rules, progress)
         with drafting(home, settings.engine, progress.say) as folder:
             summary = _build(home, loaded, settings, rules, catalogue, folder, progress, refit, force)
+        catalogue.intake.settle()
         discard_kept_vectors(home)
         for line in idle_rules(Bundle.current(home), rules) if rules != Rules() else ():
             progress.say(f"A rule in {home.rules_file} matches nothing. {line}")
@@ -189,7 +191,7 @@ def _serve_early_bundle(run: _Run, wording: Wording) -> None:
         folder.mkdir(parents=True)
         analysing = pool.submit(wording.analyse_elsewhere)
         write_early_tables(wording, folder)
-        _write_courses(wording, wording.courses, folder)
+        _write_courses(run, wording, wording.courses, folder)
         analysing.result()
         placement = replace(run.cluster.plan(folder.name), searches_vectors=False) if run.cluster else None
         _serve(run, wording, wording.courses, _manifest(run, folder, placement), folder, ())
@@ -225,7 +227,8 @@ def _serve_full_bundle(
         enrichment = enrich(wording, vectors, embedder, lender, learned, run.settings, refit, home, progress)
         progress.say("Indexing words and calibrating scores")
         enrichment.write(folder)
-        _write_courses(wording, enrichment.courses, folder)
+        _write_courses(run, wording, enrichment.courses, folder)
+        WordCounts.of(wording.documents).write(folder)
         manifest = replace(
             _manifest(run, folder, placement),
             pending=(),
@@ -249,6 +252,7 @@ def _manifest(run: _Run, folder: Path, placement: Placement | None) -> Manifest:
         created=datetime.now(UTC).replace(microsecond=0),
         sources=settings.source.paths,
         inputs=run.inputs,
+        last_edit=catalogue.intake.last_edit,
         courses=len(catalogue.courses),
         stemmer=settings.models.stemmer,
         cluster=placement,
@@ -263,9 +267,10 @@ def _manifest(run: _Run, folder: Path, placement: Placement | None) -> Manifest:
     )
 
 
-def _write_courses(wording: Wording, courses: Sequence[Course], folder: Path) -> None:
+def _write_courses(run: _Run, wording: Wording, courses: Sequence[Course], folder: Path) -> None:
     """The vectors are written first."""
     wording.write(folder)
+    run.catalogue.reading.write(folder)
     measure_substance(courses, Vectors(folder)).write(folder)
     write_records(courses, folder, "courses")
     write_columns(courses, folder)

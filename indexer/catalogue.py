@@ -11,6 +11,10 @@ import msgspec
 from msgspec.structs import replace
 
 from es_plugin.site.index import is_url
+from indexer.detection import with_languages, written_languages
+from indexer.edits.intake import Intake
+from indexer.edits.records import Reading
+from indexer.languages import language_code
 from indexer.progress import Progress
 from indexer.site_source import read_site
 from indexer.sources import LoadedSources, read_sources
@@ -29,6 +33,7 @@ _BUILDERS = ("indexer", "concept_rl", "es_plugin", "expansion_graph", "learning_
 
 @dataclass(frozen=True)
 class Catalogue:
+    #: The source's, with the edits that hold.
     courses: list[Course]
     site: SiteCopy | None
     #: The source's columns that fill no field, and those of them that learners may not see.
@@ -37,18 +42,25 @@ class Catalogue:
     #: The fields and columns that each get a field of their own in the engine.
     separate: tuple[str, ...]
     skipped: int
+    reading: Reading
+    intake: Intake
 
 
 def read_catalogue(home: Home, settings: Settings, rules: Rules, progress: Progress) -> Catalogue:
+    intake = Intake(home, settings.source.paths)
     sources, site = _read(settings)
     for report in sources.reports:
         progress.source_read(report)
-    columns = list(dict.fromkeys(name for course in sources.courses for name in course.extra))
+    courses = sources.courses
+    if home.edits_file.exists():  # an edit is compared with its course as it was served, which has a language
+        courses = with_languages(courses, written_languages(courses, language_code(settings.models.stemmer)))
+        courses = intake.applied(courses)
+    columns = list(dict.fromkeys(name for course in courses for name in course.extra))
     private = private_columns(columns, rules, settings.search.added_facets)
     progress.columns_kept(columns, private, home.rules_file)
     separate = fields_to_separate(settings.search, columns, private)
     skipped = sum(len(report.skipped) for report in sources.reports)
-    return Catalogue(sources.courses, site, columns, tuple(private), separate, skipped)
+    return Catalogue(courses, site, columns, tuple(private), separate, skipped, Reading.of(sources.reports), intake)
 
 
 def digest_of_inputs(catalogue: Catalogue, settings: Settings, placement: Placement | None) -> str:
@@ -56,7 +68,7 @@ def digest_of_inputs(catalogue: Catalogue, settings: Settings, placement: Placem
     site = catalogue.site and replace(catalogue.site, fingerprint="")  # any write changes that, even of the same
     facts = (
         catalogue.courses,
-        (site, catalogue.private, catalogue.separate),
+        (site, catalogue.intake.last_edit, catalogue.reading, catalogue.private, catalogue.separate),
         (settings.source, settings.knowledge, replace(settings.models, device="auto")),
         [_digest_of_file(Path(file).expanduser()) for file in settings.knowledge.files],
         placement and (replace(placement, index=""), settings.engine.replicas),

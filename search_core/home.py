@@ -63,6 +63,10 @@ class Home:
         """What unfinished index runs have embedded. Unlike the rest of their work, it outlasts them."""
         return self.path / "embedding"
 
+    @cached_property
+    def edits_file(self) -> Path:
+        return self.path / "edits.jsonl"
+
     def bundle_folder(self, version: str) -> Path:
         return self.path / "bundles" / version
 

@@ -150,6 +150,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     #: A digest of what the index run read, and the identities of the models that its settings asked for.
     inputs: str = ""
     exports: tuple[str, ...] = ()
+    #: The number of the last edit that the index run took in.
+    last_edit: int = 0
     #: The CRC-32 of each file.
     checksums: dict[str, int] = {}
 

@@ -3,7 +3,7 @@
 import copy
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from itertools import pairwise
@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from search_core.analysis import fold, with_each_word, words, words_and_breaks
 from search_core.course import Course, course_zones
 from search_core.dictionary import Dictionary, Entries
-from search_core.ragged import Rows
+from search_core.ragged import Rows, among, spans
+from search_core.records import Records
 from search_core.tables import Tables
 
 #: A word that is this common in a language without a spelling dictionary is taken to be spelt right.
@@ -29,6 +30,10 @@ _BORROWED = 0.02
 _BORROWED_RATIO, _STRANGE_RATIO = 5, 20
 #: A word also belongs to a language in which this share of the courses that have it are written.
 _OWN_COURSES = 0.2
+#: A pair takes three times the memory of its count, so the unused ones are worth dropping below this share.
+_FEW_PAIRS = 1 / 3
+#: More than the topics and clusters of a large catalogue, which every search asks about.
+_CACHED_LABELS = 2048
 
 
 class MainLanguage(msgspec.Struct, frozen=True):
@@ -75,6 +80,22 @@ class VocabularyTables(Tables):
     language_trigrams: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
     #: The words that the catalogue nearly always writes with capitals, by their lower case.
     capitals: dict[str, str] = field(default_factory=dict)
+    #: For each course, the numbers of its words and the positions of its pairs. Earlier bundles have none.
+    word_starts: Rows = field(default_factory=lambda: np.empty(0, np.int64))
+    course_words: NDArray[np.int32] = field(default_factory=lambda: np.empty(0, np.int32))
+    pair_starts: Rows = field(default_factory=lambda: np.empty(0, np.int64))
+    course_pairs: NDArray[np.int32] = field(default_factory=lambda: np.empty(0, np.int32))
+
+
+@dataclass(frozen=True, eq=False)
+class _Withheld:
+    """The numbers of the words that only hidden courses use. A set of them would take megabytes for each tenant."""
+
+    whole: NDArray[np.int32]
+    visible: NDArray[np.int32]
+
+    def __contains__(self, number: object) -> bool:
+        return isinstance(number, int) and not self.visible.item(number) and bool(self.whole.item(number))
 
 
 class Vocabulary:
@@ -87,8 +108,13 @@ class Vocabulary:
         self._capitals = tables.capitals
         self.domain_stop_words = frozenset(tables.domain_stop_words)
         self.dictionary = Dictionary(tables.dictionary)
-        self.withheld: frozenset[int] = frozenset()
+        #: False where no course is hidden.
+        self.withheld: Container[int | None] = ()
+        #: False if a label holds a word that only hidden courses use.
+        self.has_words: Callable[[str], bool] = lambda label: True
         self.languages = tables.languages
+        #: How many courses have each word that edits have brought.
+        self.added = Counter[str]()
         #: Of the one among the `languages` whose general use and spellings this has.
         self.position = 0
         #: A word's number, or None. One search asks for each of its words many times.
@@ -144,21 +170,35 @@ class Vocabulary:
         np.logical_and.at(fitting.T, [at for at, _ in found], fits.T)
         return fitting
 
-    def without(self, courses: Iterable[Course]) -> "Vocabulary":
-        """As if these courses were not in the catalogue. The words that only they use become `withheld`."""
-        singles, pairs = Counter[int](), Counter[int]()
-        for course in courses:
-            numbers = [self.number(fold(word)) for word in words_and_breaks(" , ".join(course_zones(course)))]
-            singles.update({number for number in numbers if number is not None})
-            pairs.update({a << 32 | b for a, b in pairwise(numbers) if a is not None and b is not None})
-        if not singles:
+    def of_visible(self, visible: NDArray[np.bool_], courses: Records[Course]) -> "Vocabulary":
+        """As if the catalogue had only these courses. The words that only the others use become `withheld`.
+
+        It counts whichever side is smaller.
+        """
+        if visible.all():
             return self
-        rest = copy.copy(self)
-        rest.counts, rest._pair_counts = self.counts.copy(), self._pair_counts.copy()
-        rest.counts[list(singles)] -= np.array(list(singles.values()), self.counts.dtype)
-        rest._pair_counts[self._pairs.searchsorted(list(pairs))] -= np.array(list(pairs.values()), self.counts.dtype)
-        rest.withheld = frozenset(number for number in singles if not rest.counts[number])
-        return rest
+        tables, are_few = self._tables, 2 * visible.sum() < len(visible)
+        rows = np.flatnonzero(visible == are_few)
+        if len(tables.word_starts):
+            lists = (tables.course_words, tables.word_starts), (tables.course_pairs, tables.pair_starts)
+            counts, pair_counts = self._counts_of(*(items[spans(starts, rows)[0]] for items, starts in lists))
+        else:
+            counts, pair_counts = self._counts_of(*self._read(map(courses.__getitem__, rows.tolist()))[:2])
+        if are_few:
+            return self._counting(counts, pair_counts)
+        return self._counting(self.counts - counts, self._pair_counts - pair_counts)
+
+    def edited(self, gone: Iterable[Course], come: Iterable[Course]) -> "Vocabulary":
+        """Without some courses, and with others. A word that it has no number for is counted among the `added`."""
+        counts, pair_counts, added = self.counts.copy(), self._pair_counts.copy(), self.added.copy()
+        for sign, courses in (-1, gone), (1, come):
+            singles, pairs, unknown = self._read(courses)
+            np.add.at(counts, singles, sign)
+            np.add.at(pair_counts, pairs, sign)
+            added.update({word: sign * count for word, count in Counter(unknown).items()})
+        other = self._counting(counts, pair_counts)
+        other.added = added
+        return other
 
     def with_capitals(self, text: str) -> str:
         """A model knows "MCMC" and "Arabic" better than their lower case, however a learner types them."""
@@ -170,10 +210,10 @@ class Vocabulary:
         return [self.words[at] for at in used[np.argsort(-self.counts[used], kind="stable")[:limit]].tolist()]
 
     def is_word(self, word: str) -> bool:
-        return (at := self.number(word)) is not None and bool(self.counts.item(at) or self.general.item(at))
+        return bool(self.count(word) or ((at := self.number(word)) is not None and self.general.item(at)))
 
     def count(self, word: str) -> int:
-        return 0 if (at := self.number(word)) is None else self.counts.item(at)
+        return self.added.get(word, 0) if (at := self.number(word)) is None else self.counts.item(at)
 
     def pair_count(self, first: int | None, second: int | None) -> int:
         if first is None or second is None:
@@ -194,6 +234,38 @@ class Vocabulary:
             numbers, counts = self._pairs[span] & 0xFFFFFFFF, self._pair_counts[span]
         best = (-counts).argsort(kind="stable")[:limit].tolist()
         return [(self.words[numbers[at]], count) for at in best if (count := counts.item(at))]
+
+    def _read(self, courses: Iterable[Course]) -> tuple[Rows, Rows, list[str]]:
+        """The numbers of each course's words, the positions of its pairs, and its words that have no number."""
+        singles, pairs, unknown = list[int](), list[int](), list[str]()
+        for course in courses:
+            folded = list(map(fold, words_and_breaks(" , ".join(course_zones(course)))))
+            numbers = list(map(self.number, folded))
+            singles += {number for number in numbers if number is not None}
+            pairs += {a << 32 | b for a, b in pairwise(numbers) if a is not None and b is not None}
+            unknown += {word for word, number in zip(folded, numbers, strict=True) if word and number is None}
+        keys = np.array(pairs, np.int64)
+        return np.array(singles, np.int64), self._pairs.searchsorted(keys[among(keys, self._pairs)]), unknown
+
+    def _counts_of(
+        self, singles: NDArray[np.integer], pairs: NDArray[np.integer]
+    ) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        counts = np.bincount(singles, minlength=len(self.counts)).astype(np.int32)
+        return counts, np.bincount(pairs, minlength=len(self._pairs)).astype(np.int32)
+
+    def _counting(self, counts: NDArray[np.int32], pair_counts: NDArray[np.int32]) -> "Vocabulary":
+        other = copy.copy(self)
+        other.counts, other._pair_counts = counts, pair_counts
+        if np.count_nonzero(pair_counts) < _FEW_PAIRS * len(pair_counts):
+            used = np.flatnonzero(pair_counts)
+            other._pairs, other._pair_counts = self._pairs[used], pair_counts[used]
+        other.withheld = _Withheld(self._tables.counts, counts)
+        other.has_words = lru_cache(_CACHED_LABELS)(partial(_has_none, other.withheld, self.number))
+        return other
+
+
+def _has_none(withheld: Container[int | None], number: Callable[[str], int | None], label: str) -> bool:
+    return not any(number(fold(word)) in withheld for word in words(label))
 
 
 def _position(ordered: list[str], word: str) -> int | None:

@@ -1,13 +1,15 @@
 """Replies from one bundle: pages of hits, courses and their neighbours."""
 
+import copy
 import threading
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from datetime import date
-from functools import cache, lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
-from cachetools import LRUCache
+from cachetools import LRUCache, cached
 from msgspec.structs import astuple, replace
 
 from concept_rl.concepts import Concepts
@@ -16,29 +18,44 @@ from course_ranking.pipeline import Pipeline, Ranked
 from course_ranking.request import Request, check_filters, check_size
 from learning_paths.planner import Planner
 from learning_paths.syllabus import Syllabus
+from search_core.bundle import Bundle
+from search_core.caching import cached_method
 from search_core.course import Course
+from search_core.edits.layer import EditedBundle
 from search_core.filters import field_named, find_field
 from search_core.ragged import Rows
+from search_core.restriction import Restriction
 from search_core.settings import Search
 from search_core.stages import StageTimer
 from search_core.view import CatalogueView
-from search_core.visibility import passing_any
 from search_service.bands import bands
 from search_service.completions import Completions
 from search_service.facets import FacetCounter
 from search_service.highlights import Highlighter, shortened
 from search_service.reply import FacetValue, Highlights, Hit, Reply, RewriteSummary, Suggestion
 from search_service.senses import agreeing_entities
+from search_service.stats import field_stats
 from search_service.suggester import Suggester
 
 #: The characters of a description in a hit, which is more than a result list shows.
 _DESCRIPTION = 400
-#: What a reply's facets take in the cache, counted in hits.
+#: What a reply's facets take in the cache at least, counted in hits, and how many of their values take as much as one.
 _FACET_COST = 10
+_VALUES_PER_HIT = 25
 #: Sets of filters whose views are kept. A site has a few, and each takes some bytes for every keyword.
 _CACHED_VIEWS = 16
 #: Lists of facets whose counters are kept. Each takes some bytes for every course.
 _CACHED_COUNTERS = 8
+
+
+def _cache_cost(reply: Reply) -> int:
+    return len(reply.hits) + max(_FACET_COST, sum(map(len, reply.facets.values())) // _VALUES_PER_HIT)
+
+
+@dataclass
+class _Tenant:
+    #: With the edits as of its last request.
+    latest: "Searcher"
 
 
 class Searcher:
@@ -47,49 +64,78 @@ class Searcher:
     def __init__(
         self, pipeline: Pipeline, syllabus: Syllabus | None, concepts: Concepts | None, settings: Search
     ) -> None:
-        self.pipeline = pipeline
-        self.bundle = pipeline.bundle
         self._settings = settings
-        self.view = pipeline.view
+        self._syllabus, self._concepts = syllabus, concepts
+        self._completions = Completions(pipeline.view)
+        # Every searcher that is made from this one shares it. Which run stands for a course depends on the day.
+        self._cache = LRUCache[tuple[Request, date, int, tuple[Restriction, ...]], Reply](
+            settings.cache_hits, _cache_cost
+        )
+        self._caching = threading.Lock()
+        #: Those that it was made by.
+        self._restrictions: tuple[Restriction, ...] = ()
+        #: The one without edits that it was made from, if it is not that one.
+        self._unedited: Searcher | None = None
+        self._rank_with(pipeline)
+
+    def _rank_with(self, pipeline: Pipeline) -> None:
+        """Starts afresh all that depends on the pipeline's view."""
+        self.pipeline, self.view, self.bundle, settings = pipeline, pipeline.view, pipeline.bundle, self._settings
         self._narrowed = lru_cache(_CACHED_VIEWS)(self.view.narrowed)
-        self._completions = Completions(self.view)
-        self._suggester = lru_cache(_CACHED_VIEWS)(self._new_suggester)
-        self._suggester(())
+        self._suggester = cached_method(self._new_suggester, _CACHED_VIEWS)
         self._facets = [field for name in settings.facets if (field := find_field(name, self.view.fields))]
         if settings.facets == Search().facets:
             self._facets += self.view.roles.facets
-        self._bands = cache(self._new_bands)
-        self._counter = lru_cache(_CACHED_COUNTERS)(self._new_counter)
-        self._usual_counter = self._new_counter(self._facets)
-        # Which run stands for a course depends on the day.
-        self._cache = LRUCache[tuple[Request, date], Reply](
-            settings.cache_hits, lambda reply: len(reply.hits) + _FACET_COST
-        )
-        self._caching = threading.Lock()
-        self._restricted: dict[tuple[str, ...], Searcher] = {}
-        self.syllabus, self.concepts = syllabus, concepts
-        self.planner = Planner(self.bundle, syllabus, pipeline.prior, self.view) if syllabus else None
+        self._bands = cached_method(self._new_bands, None)
+        self._counter = cached_method(self._new_counter, _CACHED_COUNTERS)
+        for name in ("syllabus", "concepts", "planner", "_usual_counter", "_restricted"):
+            vars(self).pop(name, None)
+
+    def edited(self, bundle: Bundle) -> "Searcher":
+        """For its own bundle after edits. It takes milliseconds, where a new one would take a second to warm."""
+        if bundle.last_edit <= self.bundle.last_edit or not isinstance(bundle, EditedBundle):
+            return self
+        other = copy.copy(self)
+        other._rank_with(self.pipeline.edited(bundle))
+        other._unedited, other._completions = self._unedited or self, self._completions.edited(other.view)
+        return other
+
+    def warm(self) -> None:
+        self.pipeline.warm()
+        self._suggester(())
+        _ = self._usual_counter, self.planner
+
+    @cached_property
+    def syllabus(self) -> Syllabus | None:
+        return self._syllabus and self._syllabus.padded(len(self.bundle.courses))
+
+    @cached_property
+    def concepts(self) -> Concepts | None:
+        return self._concepts and self._concepts.padded(len(self.bundle.courses))
+
+    @cached_property
+    def planner(self) -> Planner | None:
+        return Planner(self.bundle, self.syllabus, self.pipeline.prior, self.view) if self.syllabus else None
 
     def view_for(self, filters: tuple[str, ...]) -> CatalogueView:
         check_filters(filters)
         return self._narrowed(filters)
 
-    def restricted(self, filters: tuple[str, ...]) -> "Searcher":
-        """As if every course that passes none of the operator's filters were hidden. It lives as long as this one."""
-        if filters not in self._restricted:
-            pipeline = self.pipeline.restricted(passing_any(self.bundle, filters))
-            self._restricted[filters] = Searcher(pipeline, self.syllabus, self.concepts, self._settings)
-        return self._restricted[filters]
+    def restricted(self, restriction: Restriction) -> "Searcher":
+        """As if every course that the restriction does not allow were hidden. It is made from the bundle as stored."""
+        tenant = (self._unedited or self)._restricted(restriction)
+        searcher = tenant.latest = tenant.latest.edited(self.bundle)
+        return searcher
 
     def search(self, request: Request, *, skip_rerank: bool = False, timer: StageTimer | None = None) -> Reply:
-        key = request, date.today()
+        key = request, date.today(), self.bundle.last_edit, self._restrictions
         with self._caching:
             reply = self._cache.get(key)
         if reply is None:
             timer = timer or StageTimer()
             reply = self._answer(request, skip_rerank, timer)
             timer.end("present")
-            if not reply.degraded and len(reply.hits) + _FACET_COST <= self._cache.maxsize:
+            if not reply.degraded and _cache_cost(reply) <= self._cache.maxsize:
                 with self._caching:
                     self._cache[key] = reply
         return replace(reply, query_id=str(uuid.uuid4()))
@@ -115,10 +161,24 @@ class Searcher:
 
     def nearest(self, row: int, filters: tuple[str, ...] = ()) -> Rows:
         vectors, columns = self.bundle.vectors, self.bundle.columns
-        rows = vectors.within(vectors.passages[vectors.starts[row]], self.bundle.manifest.calibration.threshold)
+        rows = vectors.within(vectors.of_course(row)[1], self.bundle.manifest.calibration.threshold)
         rows = self.view_for(filters).only_visible(rows[columns.groups[rows] != columns.groups[row]])
         rows = vectors.by_likeness(row, rows)
         return rows[first_of_each_group(rows, columns)[0]]
+
+    @cached_property
+    def _restricted(self) -> Callable[[Restriction], _Tenant]:
+        """Concurrent requests of a new tenant wait for one build, and hold up no other tenant."""
+        kept = LRUCache[object, _Tenant](self._settings.cache_tenants)
+        return cached(kept, condition=threading.Condition())(self._new_restricted)
+
+    def _new_restricted(self, restriction: Restriction) -> _Tenant:
+        other = copy.copy(self)
+        other._restrictions += (restriction,)
+        other._rank_with(self.pipeline.restricted(restriction))
+        other._usual_counter = self._usual_counter.restricted(other._facets, other._bands)
+        other.planner = self.planner and self.planner.restricted(other.view)
+        return _Tenant(other)
 
     def _new_suggester(self, filters: tuple[str, ...]) -> Suggester:
         speller = self.pipeline.rewriter.speller
@@ -127,6 +187,10 @@ class Searcher:
     def _new_bands(self, field: str) -> list[str] | None:
         return bands(field, self.bundle.columns, np.flatnonzero(self.view.visible))
 
+    @cached_property
+    def _usual_counter(self) -> FacetCounter:
+        return self._new_counter(self._facets)
+
     def _new_counter(self, names: Sequence[str]) -> FacetCounter:
         return FacetCounter([field_named(name, self.view.fields) for name in names], self.bundle.columns, self._bands)
 
@@ -134,7 +198,10 @@ class Searcher:
         counter = self._usual_counter if request.facets is None else self._counter(request.facets)
         ranked = self.pipeline.rank(request, skip_rerank=skip_rerank, timer=timer)
         rewrite, view = ranked.rewrite, self.view
-        facets = counter.count(ranked.matched, ranked.passing, size=self._settings.facet_size, grouped=ranked.grouped)
+        size = request.facet_size or self._settings.facet_size
+        facets = counter.count(
+            ranked.matched, ranked.passing, size=size, grouped=ranked.grouped, query=request.facet_query
+        )
         if view.hides_any:
             facets = {field: tuple(one for one in own if self._may_list(field, one)) for field, own in facets.items()}
         return Reply(
@@ -154,6 +221,7 @@ class Searcher:
             degraded=ranked.degraded,
             bundle=self.bundle.manifest.version,
             approximate=ranked.approximate,
+            stats=field_stats(request.stats, ranked.matched, ranked.passing, view) if request.stats else {},
         )
 
     def _may_list(self, field: str, facet: FacetValue) -> bool:

@@ -4,7 +4,7 @@ import heapq
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import islice, pairwise
 from typing import Any
 
@@ -15,6 +15,7 @@ from rapidfuzz.distance import OSA
 
 from query_rewriter.spelling.speller import Speller
 from search_core.analysis import STOP_WORDS, code_key, fold, name_key, words
+from search_core.caching import cached_method
 from search_core.knowledge.base import MINED
 from search_core.learned import Popular
 from search_core.offering import providers, term
@@ -71,7 +72,7 @@ class Suggester:
         self._popular = sorted(
             (suggestion_key(one.text), one) for one in view.bundle.learned.popular if self._may_offer(one)
         )
-        self._remembered = lru_cache(_CACHED)(self._suggest)
+        self._remembered = cached_method(self._suggest, _CACHED)
 
     def suggest(self, text: str, size: int) -> list[Suggestion]:
         return list(self._remembered(text[:_MAX_TYPED], size))
@@ -107,7 +108,7 @@ class Suggester:
     @cached_property
     def _name_merits(self) -> NDArray[np.float64]:
         table = self._completions.name_index
-        counts = self._completions.label_counts(self._view.visible)[table.numbers]
+        counts = self._completions.name_counts(self._view.visible)[table.numbers]
         merits = np.log(counts, out=np.full(len(counts), -np.inf), where=counts > 0)
         return merits + _INNER * table.inner + _PERSON * (table.kinds == SuggestionKind.PERSON)
 

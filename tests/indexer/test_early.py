@@ -147,6 +147,17 @@ def test_an_early_bundle_follows_its_source_and_guards_what_it_hides(stopped, tm
         index_rows(ROWS, home)
 
 
+def test_an_edit_of_an_early_bundle_is_found_by_words_and_then_by_meaning(stopped, tmp_path):
+    search = moocsearch.Search(home := shutil.copytree(stopped.path, tmp_path / "home"))
+    search.put("sail", {"title": "Sailing", "description": "Knots, tides and tacking."})
+    assert ids(search.search("tides")) == ["sail"]
+    moocsearch.index(home=home)
+    assert ids(search.search("yacht"))[0] == "sail"
+    assert moocsearch.index(home=home).unchanged
+    search.delete("sail")
+    assert moocsearch.index(home=home).courses == len(ROWS)
+
+
 def test_only_a_catalogue_that_takes_a_while_gets_one(monkeypatch):
     monkeypatch.setattr(early, "_MIN_TEXT", 100)
     course = Course("bees", "Beekeeping", "Hives, swarms and honey.")

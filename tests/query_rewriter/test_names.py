@@ -13,7 +13,8 @@ TECH, TECH_TOO = "Norland Institute of Technology", "The Norland Institute of Te
 HALDEN, STATE, BAY = "University of Halden", "Halden State University", "University of Corvia, East Bay"
 PARTNERS = "Wren Foundation & University of Halden"
 PROVIDERS = Providers({("org", name): 10 for name in (TECH, TECH_TOO, HALDEN, STATE, BAY, PARTNERS)})
-PEOPLE = People(["Ada B. Quill", "Quill, Tom", "Dr. Mae O'Rourke, PhD", "Ivo Lind-Berg", "Sato, K", "K. J. Sato"])
+NAMES = ["Ada B. Quill", "Quill, Tom", "Dr. Mae O'Rourke, PhD", "Ivo Lind-Berg", "Sato, K", "K. J. Sato"]
+PEOPLE = People([("instructors", name) for name in NAMES])
 CODES = ["ART 21A", "ART 21B", "ART 210", "ART 2100 001", "BIO 7 / CHEM 70", "LAW/ECON 340", "9.015J", "GEOSCI C044"]
 
 
