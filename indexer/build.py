@@ -227,7 +227,7 @@ def _serve_full_bundle(
         enrichment = enrich(wording, vectors, embedder, lender, learned, run.settings, refit, home, progress)
         progress.say("Indexing words and calibrating scores")
         enrichment.write(folder)
-        _write_courses(run, wording, enrichment.courses, folder)
+        _write_courses(run, wording, list(map(embedder.outlined, enrichment.courses)), folder)
         WordCounts.of(wording.documents).write(folder)
         manifest = replace(
             _manifest(run, folder, placement),

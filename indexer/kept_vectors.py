@@ -5,6 +5,7 @@ import secrets
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -27,6 +28,7 @@ class KeepingEmbedder(Embedder):
         super().__init__(network)
         self._folder = home.embedding_folder / self.card.identity
         self._kept = dict(_read(self._folder))
+        self._known_cuts = cache(super()._cuts)
         if self._kept:
             progress.say(f"Resuming: an earlier run left {len(self._kept):,} texts embedded by {self.card.name}")
 
@@ -38,6 +40,10 @@ class KeepingEmbedder(Embedder):
     ) -> Vector:
         embed = super().documents
         return self._embedded(texts, f"document of {tokens}", lambda part: embed(part, advance, tokens), advance)
+
+    def _cuts(self, text: str, title: str) -> tuple[str, list[int]]:
+        """A run asks for each course's twice, and to tokenize a catalogue takes seconds."""
+        return self._known_cuts(text, title)
 
     def _embedded(
         self, texts: Sequence[str], role: str, embed: Callable[[list[str]], Vector], skip: Callable[[int], None]

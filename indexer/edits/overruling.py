@@ -48,7 +48,7 @@ def merge(courses: Sequence[Course], edits: Iterable[Edit], saved: float) -> Mer
             merged.replaced.append((edit.id, ""))
             merged.overruled[edit.number] = {}
         elif own is None:
-            by_id[edit.id], merged.overruled[edit.number] = edit.course, None
+            by_id[edit.id], merged.overruled[edit.number] = without_enrichment(edit.course), None
             merged.edited.append(edit.id)
         else:
             theirs, ours = _fields(own), _fields(edit.course)
@@ -57,7 +57,8 @@ def merge(courses: Sequence[Course], edits: Iterable[Edit], saved: float) -> Mer
             merged.overruled[edit.number] = held
             merged.edited += [edit.id] if held else []
             merged.replaced += ((edit.id, name) for name in lost)
-    merged.courses = list(by_id.values())
+    deleted = set(merged.deleted)  # the source may have gained lessons of those
+    merged.courses = [course for course in by_id.values() if course.parent not in deleted]
     return merged
 
 

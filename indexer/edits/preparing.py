@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from msgspec.structs import replace
 
 from indexer.detection import written_languages
 from indexer.documents import analyse, zones
@@ -12,7 +13,7 @@ from indexer.substance import detail, placeholder
 from indexer.word_forms import stemming_languages
 from search_core.analysis import fold
 from search_core.bundle import Bundle, model_folder
-from search_core.course import Course, course_text
+from search_core.course import Course, Outline
 from search_core.coverage import places_in
 from search_core.edits.edit import Prepared, Recipe
 from search_core.inference.embedder import Embedder
@@ -31,38 +32,34 @@ class Preparer:
         self._embedder: Embedder | None = None
         self._language_code = language_code(self.recipe.stemmer)
 
-    def prepare(self, bundle: Bundle, courses: Sequence[Course]) -> tuple[list[str], list[Prepared]]:
-        """Also gives the language that each course is written in."""
+    def prepare(self, bundle: Bundle, courses: Sequence[Course]) -> list[tuple[Course, Prepared]]:
+        """Each course comes back with the places of its passages, and with its language if it stated none."""
         recipe, separate = self.recipe, self.recipe.separate_fields
         with ThreadPoolExecutor(1) as pool:  # embedding leaves the interpreter free
-            embedding = pool.submit(self._vectors, bundle, courses)
+            embedding = pool.submit(self._embedded, bundle, courses)
             written = written_languages(courses, self._language_code)
             documents = analyse(courses, stemming_languages(written, recipe.stemmer), bundle.analyzer, separate)
-            multilingual = [self._multilingual_vector(bundle, course) for course in courses]
-        return written, [
-            Prepared(
-                recipe,
-                document,
-                places_in(*zones(document, separate)),
-                vectors.tobytes(),
-                other.tobytes(),
-                placeholder(fold(course.title)),
-                detail(course),
+            multilingual = [self._multilingual_vector(bundle, course).tobytes() for course in courses]
+        done = []
+        for at, (course, vectors) in enumerate(embedding.result()):
+            places, substance = (
+                places_in(*zones(documents[at], separate)),
+                (placeholder(fold(course.title)), detail(course)),
             )
-            for course, document, vectors, other in zip(
-                courses, documents, embedding.result(), multilingual, strict=True
-            )
-        ]
+            prepared = Prepared(recipe, documents[at], places, vectors.tobytes(), multilingual[at], *substance)
+            done.append((with_known_language(course, bundle, written[at]), prepared))
+        return done
 
-    def _vectors(self, bundle: Bundle, courses: Sequence[Course]) -> list[Vector]:
-        found = {at: own for at, one in enumerate(courses) if (own := _served_vectors(bundle, one)) is not None}
+    def _embedded(self, bundle: Bundle, courses: Sequence[Course]) -> list[tuple[Course, Vector]]:
+        found = {at: own for at, one in enumerate(courses) if (own := _as_embedded_before(bundle, one))}
         if len(found) < len(courses):
             embedder = self._embedder = self._embedder or Embedder(
                 Network.load(model_folder(bundle.folder, "embedder"))
             )
             texts = {at: [one.title, *embedder.passages(one)] for at, one in enumerate(courses) if at not in found}
             vectors = embedder.documents([text for own in texts.values() for text in own])
-            found |= zip(texts, np.split(vectors, np.cumsum(list(map(len, texts.values())))[:-1]), strict=True)
+            for at, own in zip(texts, np.split(vectors, np.cumsum(list(map(len, texts.values())))[:-1]), strict=True):
+                found[at] = embedder.outlined(courses[at]), own
         return [found[at] for at in range(len(courses))]
 
     def _multilingual_vector(self, bundle: Bundle, course: Course) -> Vector:
@@ -74,9 +71,26 @@ class Preparer:
         return self._multilingual.document(text, COURSE_TOKENS)
 
 
-def _served_vectors(bundle: Bundle, course: Course) -> Vector | None:
+def with_known_language(course: Course, bundle: Bundle, written: str = "") -> Course:
+    """For one that states none. A whole catalogue shows a short text's language better than the text alone does."""
+    if course.language:
+        return course
+    row = _row_with_text(course, bundle)
+    return replace(course, language=written if row is None else bundle.courses[row].language)
+
+
+def _as_embedded_before(bundle: Bundle, course: Course) -> tuple[Course, Vector] | None:
     """A new price or date needs no model."""
+    if (row := _row_with_text(course, bundle)) is None or not (vectors := bundle.vectors.of_course(row)).any():
+        return None
+    if old := bundle.courses[row].outline:
+        course = replace(course, outline=replace(course.outline or Outline(), passages=old.passages))
+    return course, vectors
+
+
+def _row_with_text(course: Course, bundle: Bundle) -> int | None:
+    """The course's own, if its text is the same there."""
     if (row := bundle.columns.row_of.get(course.id)) is None:
         return None
-    old, vectors = bundle.courses[row], bundle.vectors.of_course(row)
-    return vectors if (old.title, course_text(old)) == (course.title, course_text(course)) and vectors.any() else None
+    old = bundle.courses[row]
+    return row if (old.title, old.description) == (course.title, course.description) else None

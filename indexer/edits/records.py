@@ -15,6 +15,7 @@ from indexer.sources.fields import build_courses
 from indexer.sources.groups import group_by_columns
 from indexer.sources.identity import Entry, identify
 from indexer.sources.json_records import flatten
+from indexer.sources.lessons import as_lessons, with_outlines
 from indexer.sources.limits import past_limit
 from indexer.sources.names import field_of, fold
 from indexer.sources.report import Diagnostics
@@ -39,6 +40,8 @@ class Reading(Tables):
     #: The columns that fill no field.
     kept: tuple[str, ...] = ()
     rating_scale: int = 5
+    #: The columns that named the course of a lesson.
+    parents: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, reports: Sequence[SourceReport]) -> "Reading":
@@ -48,7 +51,8 @@ class Reading(Tables):
                 columns[name] = tuple(dict.fromkeys((*columns.get(name, ()), *own)))
         kept = tuple(dict.fromkeys(name for report in reports for name in report.kept))
         scales = {report.rating_scale for report in reports if "rating" in report.columns}
-        return cls(columns, kept, scales.pop() if len(scales) == 1 else 5)
+        parents = next((report.parents for report in reports if report.parents), ())
+        return cls(columns, kept, scales.pop() if len(scales) == 1 else 5, parents)
 
 
 def is_own_shape(record: Mapping[str, Any]) -> bool:
@@ -74,8 +78,13 @@ def read_record(record: Mapping[str, Any], reading: Reading, source: Source) -> 
     if not courses:
         raise _no_title(reading)
     grouping = [find_columns(table, spec) or choice.get(field_of(spec), ()) for spec in source.group_by]
-    if grouping and all(grouping):
-        courses = group_by_columns(courses, table, sum(grouping, ()))
+    grouped_by = sum(grouping, ()) if all(grouping) else ()
+    if grouped_by:
+        courses = group_by_columns(courses, table, grouped_by)
+    # One record shows no sign that rows are lessons, so the source's word is taken for it.
+    if named_by := tuple(filter(table.columns.get, reading.parents)):
+        choice |= {"parent": named_by}
+    courses = as_lessons(with_outlines(courses, table, choice), table, choice, mapping, grouped_by)
     warnings = [problem.reason for problem in table.diagnostics.warnings]
     # It would stop every date in its column from being compared.
     if doubtful := next((line for line in warnings if _DOUBTFUL_DATE in line), None):
@@ -95,7 +104,7 @@ def _as_given_out(record: Mapping[str, Any]) -> Course:
         raise BadRequestError(f"The record is not a course as this API gives one: {str(error)[:200]}.") from None
     if not course.title.strip():
         raise BadRequestError("The course has an empty title. Give it one.")
-    return replace(without_enrichment(course), extra=json_safe(course.extra))
+    return replace(without_enrichment(course), extra=json_safe(course.extra), outline=None)
 
 
 def _choice(table: SourceTable, reading: Reading, mapping: Mapping[str, str], group_by: Collection[str]) -> Choice:

@@ -12,6 +12,7 @@ from indexer.sources.fields import build_courses
 from indexer.sources.formats import read_tables
 from indexer.sources.groups import group_by_columns, group_sections
 from indexer.sources.identity import Entry, identify
+from indexer.sources.lessons import parent_columns, under_their_courses, with_lessons
 from indexer.sources.names import field_of, fold
 from indexer.sources.quantities import rating_scale
 from indexer.sources.report import LoadedSources, Problem, SourceReport
@@ -67,12 +68,13 @@ def read_sources(
     reports = []
     for source, (table, choice, grouping) in enumerate(zip(tables, choices, groupings, strict=True)):
         own = amend(by_source[source], table, _kept(table, choice))
+        own = with_lessons(own, table, choice, mapping, grouping)
         if repeats := sizes[source] - len(own):
             table.diagnostics.notes.append(f"{repeats} row(s) repeated another exactly and were merged.")
         settled = grouping or "group" in choice or mapping.get("group") == ""
         courses += [entry.course for entry in own] if settled else group_sections(own, table.diagnostics)
-        reports.append(_report(table, len(own), choice, grouping))
-    return LoadedSources(courses, reports)
+        reports.append(_report(table, own, choice, grouping))
+    return LoadedSources(under_their_courses(courses), reports)
 
 
 def _groupings(tables: list[SourceTable], choices: list[Choice], group_by: Sequence[str]) -> list[tuple[str, ...]]:
@@ -110,15 +112,16 @@ def _in_order(problems: list[Problem]) -> tuple[Problem, ...]:
     return tuple(sorted(problems, key=lambda p: re.sub(r"\d+", lambda n: n[0].zfill(12), p.where)))
 
 
-def _report(table: SourceTable, count: int, choice: Choice, grouping: tuple[str, ...]) -> SourceReport:
+def _report(table: SourceTable, entries: Sequence[Entry], choice: Choice, grouping: tuple[str, ...]) -> SourceReport:
     diagnostics = table.diagnostics
     return SourceReport(
         path=table.path,
-        count=count,
+        count=len(entries),
         columns=choice | {"group": grouping} if grouping else choice,
         kept=_kept(table, choice),
         notes=tuple(diagnostics.notes),
         skipped=_in_order(diagnostics.skipped),
         warnings=_in_order(diagnostics.warnings),
+        parents=parent_columns(table, choice, grouping) if any(one.course.parent for one in entries) else (),
         rating_scale=rating_scale(table.columns[choice["rating"][0]].values()) if "rating" in choice else 5,
     )

@@ -29,6 +29,8 @@ class SourceReport:
     warnings: tuple[Problem, ...]
     #: What its bare ratings are out of.
     rating_scale: int = 5
+    #: The columns that were taken to name the course of each lesson.
+    parents: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ _SEARCH = [
     _query("facet_query", "Facets list only values with words that start so.", type="string", maxLength=MAX_TEXT),
     _query("stats", "FIELD or FIELD:UNIT, whose lowest and highest values are wanted.", **_TEXTS),
     _query("typing", "The text may be unfinished, so it counts only if an event names it.", type="boolean"),
-    _query("group", "Show the runs of a course as one hit.", type="boolean", default=True),
+    _query("group", "Show the runs and lessons of a course as one hit.", type="boolean", default=True),
     _query("explain", "Add the parts of each score and how the query was interpreted.", type="boolean", default=False),
     _query("client_id", "Who is searching, as in their events. It is stored hashed.", type="string"),
     _query("spell", "Correct the spelling of the text.", type="boolean", default=True),

@@ -19,7 +19,7 @@ from search_core.columns import (
     own_cells,
     title_key,
 )
-from search_core.course import Course, shared_id
+from search_core.course import Course, group_key, shared_id
 from search_core.lists import cell_labels, list_items
 from search_core.ragged import Rows, replaced, with_values
 from search_core.records import Records
@@ -114,12 +114,17 @@ class EditedColumns(Columns):
     def _set_groups(
         self, earlier: Columns, before: Records[Course], old: Mapping[int, Course], changed: Mapping[int, Course]
     ) -> None:
-        if all(course.group == (old[row].group if row in old else "") for row, course in changed.items()):
+        self.lessons = with_values(earlier.lessons, {row: bool(course.parent) for row, course in changed.items()})
+        self.has_lessons = bool(self.lessons.any())
+        if all(
+            group_key(course) == group_key(old[row]) if row in old else not (course.group or self.has_lessons)
+            for row, course in changed.items()
+        ):
             self.groups = np.concatenate([earlier.groups, np.arange(len(earlier.ids), len(self.ids))])
             return
-        keys = before.values("group") + [""] * (len(self.ids) - len(before))
-        for row, course in changed.items():
-            keys[row] = course.group
+        keys, groups, parents = [""] * len(self.ids), before.values("group"), before.values("parent")
+        for course_id, row in self.row_of.items():
+            keys[row] = group_key(changed.get(row) or Course(course_id, "", group=groups[row], parent=parents[row]))
         self.groups = first_runs(keys)
         self.grouped = bool((self.groups != np.arange(len(self.groups))).any())
 

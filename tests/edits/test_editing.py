@@ -216,3 +216,21 @@ def test_a_searcher_that_an_edit_replaces_is_freed_at_once(home, mead):
         assert replaced() is None
     finally:
         gc.enable()
+
+
+def test_a_lesson_joins_its_course_with_its_timings_and_follows_it(index_rows):
+    def lesson(number, words):
+        cues = [{"start": 0, "text": "Welcome back, everybody."}, {"start": 75, "text": words}]
+        return {"id": f"l{number}", "title": f"Lesson {number}", "parent_id": "bees", "transcript": cues}
+
+    course = {"id": "bees", "title": "Beekeeping", "level": "Beginner", "tenant": "a"}
+    home = index_rows([course, {"id": "clay", "title": "Pottery"}, lesson(1, "Smoke calms a hive."), lesson(2, "Wax.")])
+    search = moocsearch.Search(home, warm=False)
+    theirs = search.with_key(moocsearch.keys(home).mint(["tenant:b"]))
+    search.put("l3", lesson(3, "A swarm leaves with the old queen."))
+    hit = search.search('"old queen"', filters="level:Beginner").hits[0]
+    assert (hit.id, hit.lessons[0].id, hit.lessons[0].passage.start) == ("bees", "l3", 75)
+    search.put("bees", course | {"tenant": "b"})
+    assert set(ids(theirs, "", group=False)) == {"bees", "l1", "l2", "l3"}
+    search.delete("bees")
+    assert ids(search, "", group=False) == ["clay"]
