@@ -178,11 +178,12 @@ class _SampleTexts:
         return outputs[:count] @ outputs[count:].T
 
     def seconds(self, model: Model) -> float:
+        """Of processor time, so that other work on the machine does not decide which export is kept for good."""
         times = []
         for _ in range(7):
-            start = time.perf_counter()
+            start = time.process_time()
             model.run(self.texts[-self._timed :], _CHECK_TOKENS)
-            times.append(time.perf_counter() - start)
+            times.append(time.process_time() - start)
         return min(times)
 
 
