@@ -18,7 +18,7 @@ from search_core.inference.runner import Runner
 from search_core.vectors import Vector
 
 #: A file's characters, over the tokens of one batch. That is a few seconds' work on any device, and all a kill loses.
-_BATCHES_OF_CHARACTERS = 256
+_BATCHES_OF_CHARACTERS = 512
 
 
 class KeepingEmbedder(Embedder):
