@@ -26,6 +26,7 @@ class KeepingEmbedder(Embedder):
 
     def __init__(self, network: Runner, home: Home, progress: Progress) -> None:
         super().__init__(network)
+        self._progress = progress
         self._folder = home.embedding_folder / self.card.identity
         self._kept = dict(_read(self._folder))
         self._known_cuts = cache(super()._cuts)
@@ -52,6 +53,7 @@ class KeepingEmbedder(Embedder):
         fresh = {key: text for key, text in zip(keys, texts, strict=True) if key not in self._kept}
         skip(len(texts) - len(fresh))
         for part in _parts(fresh, _BATCHES_OF_CHARACTERS * self.network.batcher.batch_tokens):
+            self.network.spared = int(self._progress.is_alongside)
             vectors = embed([fresh[key] for key in part])
             self._folder.mkdir(parents=True, exist_ok=True)
             np.savez(self._folder / secrets.token_hex(8), keys=np.frombuffer(b"".join(part), "V16"), vectors=vectors)

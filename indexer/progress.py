@@ -17,6 +17,9 @@ _REDRAW_SECONDS = 0.5
 class Progress:
     """Silent. The command's subclass draws on the terminal."""
 
+    #: Whether the job's caller is at work on something else meanwhile.
+    is_alongside = False
+
     def say(self, line: str) -> None:
         pass
 
@@ -62,6 +65,7 @@ def alongside(job: Callable[[Progress], Item], progress: Progress, *, at_once: b
         future = pool.submit(job, aside)
 
         def result() -> Item:
+            aside.is_alongside = False
             if aside.left and not future.done():
                 aside.show_rest(future)
             return future.result()
@@ -79,7 +83,7 @@ class _Aside(Progress):
         self._shown = shown
         self._what = ""
         self.left = 0
-        self.is_cancelled = False
+        self.is_alongside, self.is_cancelled = True, False
 
     def say(self, line: str) -> None:
         self._shown.say(line)

@@ -29,6 +29,8 @@ class Runner(ABC):
     #: The numbers in a row of output.
     width: int
     usual: Sequence[Shape] = ()
+    #: The streams that `run_bulk` leaves idle, so that other work has their cores.
+    spared = 0
 
     @abstractmethod
     def infer(self, feed: Feed) -> NDArray[np.float32]: ...
@@ -51,7 +53,7 @@ class Runner(ABC):
         by_length = np.argsort([len(text) for text in texts], kind="stable")
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             part = by_length[start : start + _TEXTS_AT_ONCE]
-            with ThreadPoolExecutor(self.streams()) as pool:
+            with ThreadPoolExecutor(max(1, self.streams() - self.spared)) as pool:
                 batches = self.batcher.batches([texts[at] for at in part], max_tokens)
                 for positions, rows in pool.map(lambda batch: (batch[0], self.infer(batch[1])), batches):
                     outputs[part[positions]] = rows

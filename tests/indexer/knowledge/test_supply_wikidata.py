@@ -140,7 +140,7 @@ def test_an_outage_leaves_the_cached_entities_and_is_not_cached(server, supply, 
 
 def test_a_damaged_cache_line_is_asked_for_again(server, supply, tmp_path):
     supply("java")
-    (path,) = (tmp_path / "cache").iterdir()
+    (path,) = (tmp_path / "cache").glob("*.jsonl")
     path.write_bytes(path.read_bytes()[:-5])
     server.asked.clear()
     assert supply("java") == supply("java") == JAVAS
