@@ -18,6 +18,7 @@ from indexer.progress import Progress
 from indexer.topics.clusters import find_clusters
 from indexer.topics.model import TopicModel
 from search_core.analysis import name_key
+from search_core.corpus import LARGE
 from search_core.ragged import Rows
 from search_core.text_languages import TextLanguages
 from search_core.topics import distributions
@@ -27,6 +28,8 @@ from search_core.vectors import Floats, unit
 _SAMPLE = 20_000
 #: Topic counts to try, over the square root of the number of courses. Coherence alone would favour a useless few.
 _SIZES = (0.5, 0.75, 1.0)
+#: In a small catalogue k-means depends much on where it starts, and each try takes milliseconds.
+_SMALL_STARTS = 10
 #: Another number of topics must be this much more coherent before it replaces the present one.
 _INERTIA = 0.02
 #: A topic is judged by its leading phrases, which are those that its label is made from.
@@ -117,10 +120,11 @@ def _fit(documents: list[str], vectors: Floats, reducer: PCA, topics: int, earli
             similarity.max(axis=1).argsort()[: max(topics, len(vectors) // 4)]
         )
         start = reducer.transform(np.array([*means, *vectors[outliers[: topics - len(kept)]]]))
+    starts = _SMALL_STARTS if not len(earlier) and len(vectors) < LARGE else 1
     return BERTopic(
         embedding_model=BaseEmbedder(),
         umap_model=reducer,
-        hdbscan_model=KMeans(topics, init=start, max_iter=40, random_state=0),
+        hdbscan_model=KMeans(topics, init=start, n_init=starts, max_iter=40, random_state=0),
         vectorizer_model=CountVectorizer(analyzer=str.split),
         ctfidf_model=ClassTfidfTransformer(),
         top_n_words=20,
