@@ -64,7 +64,7 @@ def main() -> None:
             if name != "embedded":
                 node = Node(name, Path(stack.enter_context(tempfile.TemporaryDirectory())), heap="2g")
                 nodes[name], engine = psutil.Process(stack.enter_context(node.running()).pid), node.url
-            print(f"{name}: {indexed(home, *sources, '--engine', engine)[1]}", flush=True)
+            print(f"{name}: {indexed(home, *sources, '--force', '--engine', engine)[1]}", flush=True)
             if not sources:
                 print(f"{name}: nDCG@10 {ndcg(home, arguments.data):.4f}", flush=True)
             servers[name] = stack.enter_context(served(home))

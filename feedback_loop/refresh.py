@@ -32,6 +32,7 @@ def run_refresh(home: Home, settings: Settings, progress: Progress) -> Report:
     judgements = _judgements(home, settings)
     with home.changing(), home.scratch() as scratch:
         log, bundle = EventLog(home, settings), Bundle.current(home)
+        bundle.manifest.require("meaning")
         progress.say("Reading searches and events")
         log.expire()
         events = list(log.read(EventRecord))

@@ -50,7 +50,7 @@ def work(
 
     if assignment.is_relief:
         gateway.catalogue.load()
-        if gateway.catalogue.ranker is None and home.state_file.exists():
+        if not gateway.catalogue.is_loaded and home.state_file.exists():
             raise BundleError("The new worker cannot search this home. Run `moocsearch doctor`.")
     loading = threading.Thread(target=load)
     loading.start()

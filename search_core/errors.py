@@ -40,6 +40,10 @@ class NoBundleError(BundleError):
     code = "not_indexed"
 
 
+class PendingError(BundleError):
+    code = "still_indexing"
+
+
 class BusyError(MoocsearchError):
     code = "busy"
     status = 409

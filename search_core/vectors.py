@@ -89,7 +89,7 @@ def write_vectors(titles: Vector, passages: Vector, starts: Rows, folder: Path) 
     np.save(folder / "titles.npy", titles)
     np.save(folder / "passages.npy", passages)
     np.save(folder / "passage_starts.npy", starts)
-    if len(passages) >= _MIN_SKETCHED:
+    if len(passages) >= _MIN_SKETCHED and passages.any():  # an early bundle has only zeros
         Sketches.of(passages).write(folder)
 
 

@@ -56,6 +56,7 @@ def explore(searcher: Searcher, course_id: str, filters: tuple[str, ...] = ()) -
 
 
 def concepts_of(searcher: Searcher) -> Concepts:
+    searcher.bundle.manifest.require("concepts")
     if searcher.concepts is None:
         raise BundleError("This bundle was built without concepts. Run `moocsearch index` again.")
     return searcher.concepts

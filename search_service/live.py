@@ -95,8 +95,8 @@ class LiveSearcher:
     def status(self) -> Status:
         self.catch_up()
         searcher = self._searcher
-        version = searcher.bundle.manifest.version
-        return Status(version, searcher.view.size, self._rules_file.fault, self._state_file.fault, self._idle_rules)
+        manifest, faults = searcher.bundle.manifest, (self._rules_file.fault, self._state_file.fault)
+        return Status(manifest.version, searcher.view.size, *faults, self._idle_rules, manifest.pending)
 
     def _switch(self, *, wait: bool) -> None:
         if not self._switching.acquire(wait):

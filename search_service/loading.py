@@ -40,8 +40,9 @@ class LoadedBundle:
     multilingual: LazyEmbedder | None
 
     def searcher(self, rules: Rules, settings: Settings, *, for_site: bool) -> Searcher:
-        embedder = Embedder(self.networks[self.bundle.manifest.query_model.identity])
-        relevance = self._relevance(settings, for_site)
+        manifest = self.bundle.manifest
+        embedder = None if manifest.pending else Embedder(self.networks[manifest.query_model.identity])
+        relevance = None if manifest.pending else self._relevance(settings, for_site)
         pipeline = Pipeline.open(
             self.bundle,
             rules,
@@ -81,7 +82,7 @@ def load_bundle(folder: Path, settings: Settings, earlier: LoadedBundle | None =
 
     manifest, ranking = read_manifest(folder), settings.ranking
     with ThreadPoolExecutor() as pool:  # the models compile while the tables are read
-        loading = [pool.submit(network, manifest.query_model, USUAL_QUERIES)]
+        loading = [] if manifest.pending else [pool.submit(network, manifest.query_model, USUAL_QUERIES)]
         if manifest.cross_encoder and _reranks_in_process(settings):
             loading.append(
                 pool.submit(network, manifest.cross_encoder, [(ranking.rerank_pairs, ranking.rerank_tokens)])

@@ -13,6 +13,7 @@ _AROUND = 3
 
 def plan(searcher: Searcher, request: PathRequest) -> Path:
     """Filters hold for every step but a target that was named."""
+    searcher.bundle.manifest.require("paths")
     if searcher.planner is None:
         raise BundleError("This bundle was built without learning paths. Run `moocsearch index` again.")
     # A course that has since left the catalogue is no reason to refuse a learner's saved link.

@@ -114,3 +114,5 @@ class Reply(msgspec.Struct, frozen=True):
     approximate: bool = False
     #: For the fields that were asked for, where the results have any measure in them.
     stats: dict[str, FieldStats] = {}
+    #: What is still to come while a catalogue is indexed for the first time.
+    pending: tuple[str, ...] = ()

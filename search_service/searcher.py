@@ -154,6 +154,7 @@ class Searcher:
     def similar(self, course_id: str, size: int = 6, filters: tuple[str, ...] = ()) -> list[Course]:
         """The nearest other courses that pass the filters, one run of each. None is as far as chance would be."""
         check_size(size)
+        self.bundle.manifest.require("similar")
         nearest = self.nearest(self.view.row(course_id), filters)
         return [self.view.course(other) for other in nearest[:size].tolist()]
 
@@ -216,10 +217,11 @@ class Searcher:
                 clauses=rewrite.clauses if request.explain else None,
                 language=rewrite.language,
             ),
-            degraded=ranked.degraded,
+            degraded=(*ranked.degraded, "meaning") if self.bundle.manifest.pending else ranked.degraded,
             bundle=self.bundle.manifest.version,
             approximate=ranked.approximate,
             stats=field_stats(request.stats, ranked.matched, ranked.passing, view) if request.stats else {},
+            pending=self.bundle.manifest.pending,
         )
 
     def _may_list(self, field: str, facet: FacetValue) -> bool:

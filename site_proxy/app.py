@@ -91,7 +91,7 @@ class ProxyApp:
     async def _health(self) -> Reply:
         status = await self._gateway.catalogue.status()
         health: dict[str, object] = {
-            "status": status.word if status else "passing",
+            "status": status.word if status and not status.pending else "passing",
             "mode": self._gateway.mode,
             "bundle": status and status.bundle,
         }

@@ -47,6 +47,10 @@ class Catalogue:
             self._complain(error)
 
     @property
+    def is_loaded(self) -> bool:
+        return self._live is not None
+
+    @property
     def manifest(self) -> Manifest | None:
         return self._live.latest.bundle.manifest if self._live else self._first_manifest
 
@@ -84,7 +88,8 @@ class Catalogue:
         return await asyncio.to_thread(self._live.status) if self._live else None
 
     def _rank_with(self, searcher: Searcher) -> None:
-        self.ranker = Ranker(searcher, self._settings.proxy, self._pool)
+        """Words alone may rank worse than the site does, so an early bundle only tells which courses are hidden."""
+        self.ranker = None if searcher.bundle.manifest.pending else Ranker(searcher, self._settings.proxy, self._pool)
 
     def _complain(self, error: Exception) -> None:
         if str(error) != self._complaint:

@@ -51,6 +51,8 @@ class Preparer:
         return done
 
     def _embedded(self, bundle: Bundle, courses: Sequence[Course]) -> list[tuple[Course, Vector]]:
+        if bundle.manifest.pending:  # the index run prepares these edits again as it ends
+            return [(course, np.zeros((2, bundle.vectors.width), np.int8)) for course in courses]
         found = {at: own for at, one in enumerate(courses) if (own := _as_embedded_before(bundle, one))}
         if len(found) < len(courses):
             embedder = self._embedder = self._embedder or Embedder(

@@ -30,6 +30,7 @@ def evaluate(
     located = Home.locate(home)
     judgements = read_judgements(queries, qrels, field)
     pipeline = LiveSearcher(located, load_settings(located)).current().pipeline
+    pipeline.bundle.manifest.require("meaning")
     judgements.check_against(pipeline.bundle.columns.row_of)
     progress = TerminalProgress(aside=True)
     systems = product_system(pipeline)

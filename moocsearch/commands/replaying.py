@@ -44,6 +44,7 @@ def replay(
 
     located = Home.locate(home)
     settings, bundle = load_settings(located), Bundle.current(located)
+    bundle.manifest.require("meaning")
     if not files and not (located.path / SHADOW_FILE).exists():
         raise SourceError("Nothing is recorded yet. Run `moocsearch proxy --shadow`, or name a file of requests.")
     records = [record for file in files or [located.path / SHADOW_FILE] for record in replaying.read_records(file)]

@@ -8,6 +8,7 @@ from typer import Argument, Option
 from moocsearch.commands.options import FiltersOption, HomeOption, JsonOption, RerankOption
 from moocsearch.commands.terminal import complain, counted, show, show_json
 from moocsearch.library import Search
+from search_core.manifest import in_words
 
 if TYPE_CHECKING:
     from search_service.reply import Passage, RewriteSummary
@@ -44,7 +45,9 @@ def search(
     if as_json:
         show_json(reply)
         return
-    if reply.degraded:
+    if reply.pending:
+        complain(f"Searched by words and spelling. Still to come: {in_words(reply.pending)}.")
+    elif reply.degraded:
         complain(f"Skipped after a fault: {', '.join(reply.degraded)}")
     if reply.rewrite.corrected:
         show(f"Showing results for: {reply.rewrite.corrected} (--no-spell searches as typed)")

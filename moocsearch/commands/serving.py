@@ -10,7 +10,7 @@ from typer import Option
 
 from moocsearch.commands.indexing import index
 from moocsearch.commands.options import HomeOption, HostOption, PortOption, RerankOption
-from moocsearch.commands.terminal import show
+from moocsearch.commands.terminal import complain, show
 from moocsearch.logs import start_logging
 from search_core.errors import SettingsError
 from search_core.home import Home
@@ -27,6 +27,7 @@ def serve(
 ) -> None:
     """Serve the search pages, the JSON API and the operator's console."""
     located = Home.locate(home)
+    located.await_first_bundle(complain)  # whose run also writes the settings
     settings = _settings(located, host, port, rerank_url)
     if search and settings.site.profile:
         from es_plugin.site.profile import load_profile

@@ -65,7 +65,8 @@ def create_app(live: LiveSearcher, recorder: Recorder, *, public: bool = True) -
     @app.get("/healthz")
     def health() -> Response:
         status = live.status()
-        return json_response(Health(status.word, status.bundle, shown.count(status.courses), status.warnings))
+        courses = shown.count(status.courses)
+        return json_response(Health(status.word, status.bundle, courses, status.warnings, [*status.pending]))
 
     @app.before_request
     def refuse_unknown_parameters() -> None:

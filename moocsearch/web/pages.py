@@ -95,6 +95,7 @@ def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blu
             runs=searcher.runs(course_id),
             similar=list(map(searcher.view.course, nearest[:_SIMILAR].tolist())),
             has_paths=searcher.planner is not None,
+            is_early=bool(searcher.bundle.manifest.pending),
             first=first,
             then=then,
             further=() if searcher.concepts is None else explore(searcher, course_id).expanded,

@@ -18,7 +18,8 @@ def path_routes(live: LiveSearcher) -> Blueprint:
     def path() -> Response:
         searcher = live.current()
         if searcher.planner is None:
-            return edition().render("path_unavailable.html", BundleError.status)
+            is_early = bool(searcher.bundle.manifest.pending)
+            return edition().render("path_unavailable.html", BundleError.status, is_early=is_early)
         if not request.args.get("target") and not request.args.get("goal", "").strip():
             return edition().render("path_start.html")
         asked = path_view.tidied(path_request(request.args), searcher)

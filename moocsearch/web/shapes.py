@@ -21,6 +21,8 @@ class Health(msgspec.Struct, omit_defaults=True):
     #: Those that the key shows. Absent if a key is required and there is none.
     courses: int | None = None
     warnings: list[str] = []
+    #: What is still to come while a catalogue is indexed for the first time.
+    pending: list[str] = []
 
 
 class Accepted(msgspec.Struct):

@@ -117,7 +117,7 @@ def test_votes_move_a_concept_only_through_a_winning_refresh_and_last(table):
     after = labels(search.concepts(COURSE).expanded)
     assert after
     assert set(disliked).isdisjoint(after)
-    moocsearch.index(home=home)
+    moocsearch.index(home=home, force=True)
     assert labels(search.concepts(COURSE).expanded) == after
     forget(Home(home), load_settings(Home(home)))
     assert labels(search.concepts(COURSE).expanded)[:2] == disliked

@@ -86,7 +86,7 @@ def test_reindexing_under_search_gives_no_error_and_prunes_only_its_own(cluster,
     assert search.search("glazing").hits[0].id == "clay"
 
     for _ in range(2):
-        moocsearch.index(home=home, engine="embedded")
+        moocsearch.index(home=home, engine="embedded", force=True)
     assert get(f"{cluster}/{alias}-*").keys() == {lookalike}
 
 
@@ -158,7 +158,7 @@ def test_a_lost_item_stops_the_run_and_leaves_the_served_index(gateway, home, it
 
     gateway.meddle = meddle
     with pytest.raises(EngineError, match=message):
-        moocsearch.index(home=home)
+        moocsearch.index(home=home, force=True)
     assert placement(home) == served
     assert get(f"{gateway.url}/{served.alias}*").keys() == {served.index}
 
@@ -185,7 +185,7 @@ def test_a_copied_home_never_deletes_the_originals_index(url_of, home, tmp_path)
     moocsearch.index(home / "courses.jsonl", home=home, engine=cluster)
     copy = shutil.copytree(home, tmp_path / "copy")
     for _ in range(2):
-        moocsearch.index(home=copy)
+        moocsearch.index(home=copy, force=True)
     assert moocsearch.Search(home).search("honey").degraded == ()
 
     urllib3.request("DELETE", f"{cluster}/{placement(home).index}")

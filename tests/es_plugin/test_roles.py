@@ -120,7 +120,7 @@ def log_in(monkeypatch):
 def test_the_engines_role_indexes_searches_and_prunes(secured, log_in, index_rows):
     log_in("ENGINE", "moocsearch")
     home = index_rows([{"title": "Beekeeping", "description": "Hives and honey"}], engine=secured)
-    moocsearch.index(home=home)
+    moocsearch.index(home=home, force=True)
     reply = moocsearch.Search(home).search("honey")
     assert (reply.total, reply.degraded) == (1, ())
     assert as_owner("GET", f"{secured}/moocsearch-*").json()

@@ -200,7 +200,7 @@ def test_the_same_events_win_nothing_twice_and_outlive_a_reindex_until_forgotten
     home, search, *_ = taught
     learned = ids(search, "programming")
     assert moocsearch.refresh(home).outcome == "rejected"
-    moocsearch.index(home=home)
+    moocsearch.index(home=home, force=True)
     assert ids(search, "programming") == learned
     assert run("refresh", "--forget", "--home", home).returncode == 0
     assert contrary["programming"][ids(search, "programming")[0]] < 3
@@ -346,7 +346,7 @@ def test_adapters_that_a_site_has_trained_serve_everywhere_and_outlive_a_reindex
     for one in trainees:
         export_trainee(one, "f32", models[one.card.kind])
     revise(home, load_settings(home), pipeline.bundle, pipeline.bundle.learned, models)
-    assert moocsearch.index(home=home.path).embedded == 0
+    assert moocsearch.index(home=home.path, force=True).embedded == 0
     service.swap_if_changed()
 
     tuned = LiveSearcher(home, IN_PROCESS).current().pipeline

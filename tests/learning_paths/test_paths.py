@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 import moocsearch
 from learning_paths import classifier
@@ -145,7 +146,7 @@ def test_a_bundle_from_before_paths_still_searches_and_names_the_remedy(home, tm
     bundle = Bundle.current(old := Home(shutil.copytree(home, tmp_path / "old")))
     for newer in ("syllabus", "concepts", "learned"):
         shutil.rmtree(bundle.folder / newer)
-    seal(bundle.manifest, bundle.folder)
+    seal(replace(bundle.manifest, inputs=""), bundle.folder)
     search = moocsearch.Search(old.path)
     assert search.search("algebra").hits[0].id == "alg"
     with pytest.raises(BundleError, match="moocsearch index"):

@@ -23,7 +23,8 @@ def test_index_search_status_and_rollback(tmp_path):
     assert "Indexed 2 courses" in first.stdout
     home = tmp_path / "moocsearch-home"
 
-    assert "0 embedded, 2 reused" in run("index", "--home", home).stdout
+    assert "Nothing has changed" in run("index", "--home", home).stdout
+    assert "0 embedded, 2 reused" in run("index", "--force", "--home", home).stdout
     shown = run("search", "honey", "--explain", "--filter", "level:Beginner", "--home", home).stdout
     assert "1. Beekeeping" in shown
     assert "meaning" in shown

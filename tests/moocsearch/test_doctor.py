@@ -137,18 +137,18 @@ def test_the_disk_must_hold_another_bundle(sample_home, monkeypatch, free, statu
 
 def test_a_source_that_is_missing_or_newer_even_after_a_refresh(bundle, tmp_path):
     settings = reading(bundle, folder := tmp_path / "lessons", created=datetime.now(UTC) + WEEK)
-    assert freshness.check_source(bundle, Settings())[0] == "warn"
-    assert freshness.check_source(bundle, settings)[0] == "fail"
+    assert freshness.check_source(Home(tmp_path), bundle, Settings())[0] == "warn"
+    assert freshness.check_source(Home(tmp_path), bundle, settings)[0] == "fail"
     folder.mkdir()
     (lesson := folder / "one.md").touch()
     for path in (folder, lesson):
         os.utime(path, (0, 0))
-    assert freshness.check_source(bundle, settings)[0] == "ok"
+    assert freshness.check_source(Home(tmp_path), bundle, settings)[0] == "ok"
     os.utime(lesson, (0, time.time()))
-    assert freshness.check_source(bundle, settings)[1].startswith(f"{lesson} is newer")
+    assert freshness.check_source(Home(tmp_path), bundle, settings)[1].startswith(f"{lesson} is newer")
 
 
-def test_a_site_whose_courses_changed(bundle, url_of):
+def test_a_site_whose_courses_changed(bundle, url_of, tmp_path):
     cluster = url_of("opensearch-3")
 
     def write(title):
@@ -158,16 +158,16 @@ def test_a_site_whose_courses_changed(bundle, url_of):
     copy = copy_courses(open_site_index(f"{cluster}/doctored", Site(), None), None, lambda *_: None)
     settings = reading(bundle, f"{cluster}/doctored", site=copy)
     write("Bees")
-    assert freshness.check_source(bundle, settings)[0] == "ok"
+    assert freshness.check_source(Home(tmp_path), bundle, settings)[0] == "ok"
     write("Wasps")
-    assert freshness.check_source(bundle, settings)[0] == "warn"
+    assert freshness.check_source(Home(tmp_path), bundle, settings)[0] == "warn"
 
 
 def test_an_old_bundle(bundle, tmp_path):
     bundle.manifest = replace(bundle.manifest, created=datetime.now(UTC) - WEEK)
-    assert freshness.check_age(bundle)[0] == "warn"
+    assert freshness.check_age(Home(tmp_path), bundle)[0] == "warn"
     bundle.folder = tmp_path
-    assert "without learning paths and concepts" in freshness.check_features(bundle)[1]
+    assert "without learning paths and concepts" in freshness.check_features(Home(tmp_path), bundle)[1]
 
 
 def test_the_last_refresh_counts(tmp_path):
