@@ -4,7 +4,6 @@ from datetime import date
 
 import numpy as np
 
-from search_core.caching import cached_method
 from search_core.columns import Columns
 from search_core.filters import Filter
 from search_core.measures import term_days
@@ -35,7 +34,12 @@ def standing_runs(rows: Rows, relevance: Scores, columns: Columns, standing: Row
 class Standings:
     def __init__(self, columns: Columns, roles: Roles) -> None:
         self._columns, self._roles = columns, roles
-        self.on = cached_method(self._on, 1)
+        self._latest: tuple[date, Rows] | None = None
+
+    def on(self, day: date) -> Rows:
+        if (latest := self._latest) is None or latest[0] != day:
+            latest = self._latest = day, self._on(day)
+        return latest[1]
 
     def _on(self, day: date) -> Rows:
         """A rank for each run. Current ones are lowest, then coming ones by start, and past ones latest first."""
