@@ -11,7 +11,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -131,6 +131,16 @@ def running(build: str, folder: Path) -> Iterator[str]:
         yield node.url
 
 
+@dataclass(frozen=True, eq=False)
+class Drawn:
+    """It stands in for a key's restriction."""
+
+    visible: np.ndarray
+
+    def allowed(self, bundle: object) -> np.ndarray:
+        return self.visible
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder that holds courses/ and queries/")
@@ -168,7 +178,7 @@ def main() -> None:
             timed(pipelines, warm_up, texts)
             if arguments.visible:
                 whole, draws = next(iter(pipelines.values())), np.random.default_rng(0).random(count)
-                masked = {f"{share:.2%} visible": whole.restricted(draws < share) for share in arguments.visible}
+                masked = {f"{share:.2%} visible": whole.restricted(Drawn(draws < share)) for share in arguments.visible}
                 timed({"all visible": whole, **masked}, warm_up[: len(texts)], texts)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from search_core.disk import stamp_of
 from search_core.errors import BadRequestError
 from search_core.home import Home, write_atomically
 
@@ -24,18 +25,20 @@ def encode_record(record: object) -> bytes:
 
 @contextmanager
 def storing(home: Home, records: Iterable[object]) -> Iterator[Path]:
-    """In a file of the home, which later runs read as its source. A run that fails leaves the earlier records."""
+    """In a file of the home, which later runs read. A run that serves nothing puts back the earlier ones."""
     path, content = home.path / "records.jsonl", b"".join(encode_record(record) + b"\n" for record in records)
     earlier = path.read_bytes() if path.exists() else None
     if content != earlier:
         write_atomically(path, content)
+    served = stamp_of(home.state_file)
     try:
         yield path
     except BaseException:
-        if earlier is None:
-            path.unlink()
-        elif content != earlier:
-            write_atomically(path, earlier)
+        if stamp_of(home.state_file) == served:
+            if earlier is None:
+                path.unlink()
+            elif content != earlier:
+                write_atomically(path, earlier)
         raise
 
 

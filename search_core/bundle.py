@@ -78,6 +78,11 @@ class Bundle:
         """The names of the source's columns that fill no field of a course."""
         return tuple(dict.fromkeys(name for course in self.courses.projected(_Extra) for name in course.extra))
 
+    def course_with(self, course_id: str) -> Course | None:
+        """Hidden or not."""
+        row = self.columns.row_of.get(course_id)
+        return None if row is None else self.courses[row]
+
     def extra_column(self, name: str) -> ExtraColumn:
         if name not in self._extras:
             self._extras[name] = ExtraColumn.of(name, (one.extra.get(name) for one in self.courses.projected(_Extra)))

@@ -32,7 +32,7 @@ class Audience:
     restrictions: tuple[Callable[[Bundle], Mask], ...] = ()
 
     def visible(self, bundle: Bundle) -> Mask:
-        visible = bundle.is_present & ~hidden_courses(bundle, self.rules)
+        visible = ~hidden_courses(bundle, self.rules)
         if not self.is_site:
             visible[rows_of(bundle, bundle.private_ids)] = False
         for restriction in self.restrictions:
@@ -53,9 +53,10 @@ class Audience:
 
 
 def hidden_courses(bundle: Bundle, rules: Rules) -> Mask:
+    """With the rows that edits have removed."""
     hidden = passing_any(bundle, rules.hidden_where)
     hidden[rows_of(bundle, rules.hidden)] = True
-    return with_their_lessons(hidden, bundle.columns)
+    return with_their_lessons(hidden | ~bundle.is_present, bundle.columns)
 
 
 def hidden_ids(bundle: Bundle, rules: Rules) -> tuple[str, ...]:

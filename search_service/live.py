@@ -87,7 +87,7 @@ class LiveSearcher:
 
     def catch_up(self, seconds: float = _BRIEF_SECONDS) -> None:
         """For callers that must answer promptly. A change that takes longer goes on in the background."""
-        if self.is_behind() and not (self._switching.locked() and not self._edits_file.is_due()):
+        if self._edits_file.is_due() or (self.is_behind() and not self._switching.locked()):
             switching = threading.Thread(target=self.current, daemon=True)
             switching.start()
             switching.join(seconds)
@@ -95,7 +95,8 @@ class LiveSearcher:
     def status(self) -> Status:
         self.catch_up()
         searcher = self._searcher
-        manifest, faults = searcher.bundle.manifest, (self._rules_file.fault, self._state_file.fault)
+        manifest = searcher.bundle.manifest
+        faults = self._rules_file.fault, self._state_file.fault, self._edits_file.fault
         return Status(manifest.version, searcher.view.size, *faults, self._idle_rules, manifest.pending)
 
     def _switch(self, *, wait: bool) -> None:
@@ -140,11 +141,11 @@ class LiveSearcher:
         searcher = loaded.searcher(rules, self.settings, for_site=self._for_site)
         if self.is_warm:
             searcher.warm()
-        idle = tuple(idle_rules(loaded.bundle, rules))
-        for line in idle[:_LOGGED_RULES]:
-            log.warning("A rule in rules.toml matches nothing. %s", line)
         # Most edits are laid over it while those that are still coming can go to the searcher in use.
         searcher = searcher.edited(edited(searcher.bundle, list(self._edits.latest.values())))
+        idle = tuple(idle_rules(searcher.bundle, rules))
+        for line in idle[:_LOGGED_RULES]:
+            log.warning("A rule in rules.toml matches nothing. %s", line)
         with self._editing:
             self._use(searcher.edited(edited(searcher.bundle, self._edits.latest.values())), rules)
             self._loaded, self._idle_rules = loaded, idle
@@ -156,7 +157,7 @@ class LiveSearcher:
 
 
 def _collect() -> None:
-    """A searcher's caches are cycles, which keep its bundle mapped until a full collection, and for good if frozen."""
+    """Some of a bundle's caches are cycles, which keep it mapped until a full collection, and for good if frozen."""
     was_frozen = gc.get_freeze_count()
     gc.unfreeze()
     gc.collect()

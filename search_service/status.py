@@ -13,9 +13,10 @@ from search_core.manifest import in_words
 class Status:
     bundle: str
     courses: int
-    #: Why the rules file, or the promoted bundle, is not the one in use. Empty if it is.
+    #: Why the rules file, the promoted bundle or the file of edits is not the one in use. Empty if it is.
     rules_fault: str
     bundle_fault: str
+    edits_fault: str
     #: A line for each rule that matches nothing.
     idle_rules: tuple[str, ...]
     #: What the bundle lacks until the first index run ends.
@@ -23,7 +24,7 @@ class Status:
 
     @property
     def word(self) -> str:
-        return "degraded" if self.rules_fault or self.bundle_fault else "ok"
+        return "degraded" if self.rules_fault or self.bundle_fault or self.edits_fault else "ok"
 
     @property
     def warnings(self) -> list[str]:
@@ -35,6 +36,8 @@ class Status:
             found.append("rules.toml was refused, so the earlier rules still apply. Run `moocsearch doctor`.")
         if self.bundle_fault:
             found.append("The promoted bundle did not open, so an earlier one still serves. Run `moocsearch doctor`.")
+        if self.edits_fault:
+            found.append("edits.jsonl could not be taken up, so later edits are missing. Run `moocsearch edits`.")
         if self.idle_rules:
             found.append(f"Rules in rules.toml that match nothing: {len(self.idle_rules)}. Run `moocsearch doctor`.")
         return found

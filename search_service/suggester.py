@@ -120,9 +120,10 @@ class Suggester:
         """Only words that visible courses use, which keeps out abuse, people's names and hidden courses."""
         bundle, view = self._view.bundle, self._view
         chosen = bundle.columns.row_of.get(popular.course)
+        titled = [row for row in bundle.suggestions.titled(popular.text) if bundle.is_present[row]]
         return (
             chosen is not None
-            and bool(view.visible[[chosen, *bundle.suggestions.titled(popular.text)]].all())
+            and bool(view.visible[[chosen, *titled]].all())
             and all(view.vocabulary.count(fold(word)) for word in words(popular.text))
         )
 

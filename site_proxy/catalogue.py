@@ -6,9 +6,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from es_plugin.site.profile import Profile
-from search_core.bundle import Bundle
-from search_core.edits.layer import edited
-from search_core.edits.log import EditLog
+from search_core.edits.log import edited_bundle
 from search_core.errors import MoocsearchError
 from search_core.home import Home
 from search_core.manifest import Manifest, SiteCopy, read_manifest
@@ -41,7 +39,7 @@ class Catalogue:
         try:
             folder, rules = home.bundle_folder(home.state().current), load_rules(home)
             if rules.hidden or rules.hidden_where:
-                self._first_hidden = hidden_ids(edited(Bundle(folder), EditLog(home).read()), rules)
+                self._first_hidden = hidden_ids(edited_bundle(home), rules)
             self._first_manifest = read_manifest(folder)
         except MoocsearchError as error:
             self._complain(error)

@@ -68,8 +68,6 @@ class Editor:
             changes[course_id] = course
         if changes := {key: course for key, course in changes.items() if course or key in known}:
             self._writer.write(_with_lessons(changes, bundle))
-            if self._home.state().current != self._version:  # an index run may have ended meanwhile
-                self._writer.mend()
         return [
             *(Outcome(one.id, "updated" if one.id in known else "created", tuple(notes)) for one, notes in read),
             *(Outcome(one, "deleted" if one in known else "absent") for one in deleted),
@@ -88,9 +86,8 @@ class Editor:
             raise BadRequestError(f"The record has the id {course.id[:200]!r}, and is sent as {course_id[:200]!r}.")
         course = replace(course, id=course_id or course.id or derived_id(course))
         _check_id(course.id, bundle)
-        if (row := bundle.columns.row_of.get(course.id)) is None:
+        if (old := bundle.course_with(course.id)) is None:
             return course, warnings
-        old = bundle.courses[row]
         if is_own_shape(record):  # whoever read the course was not shown its private columns
             private = pipeline.audience.private_columns(bundle)
             unseen = {name: cell for name, cell in old.extra.items() if name in private}
@@ -106,8 +103,7 @@ def _with_lessons(changes: Mapping[str, Course | None], bundle: Bundle) -> dict[
     for course_id, course in changes.items():
         row = columns.row_of.get(course_id)
         if course and course.parent:
-            served = columns.row_of.get(course.parent)
-            parent = changes.get(course.parent) or (None if served is None else bundle.courses[served])
+            parent = changes.get(course.parent) or bundle.course_with(course.parent)
             whole[course_id] = under(course, parent) if parent else course
         elif row is not None and columns.has_lessons:
             rows = np.flatnonzero(columns.lessons & bundle.is_present & (columns.groups == columns.groups[row]))

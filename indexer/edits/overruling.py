@@ -7,8 +7,9 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from search_core.course import Course, without_enrichment
+from search_core.course import Course, shared_id, without_enrichment
 from search_core.edits.edit import Edit
+from search_core.lessons import handed_down
 
 _EXTRA = "extra."
 _EMPTY: tuple[object, ...] = (None, "", [])
@@ -28,9 +29,9 @@ class Merged:
     replaced: list[tuple[str, str]] = field(default_factory=list)
 
 
-def overruled_by(course: Course | None, served: Course | None, earlier: Edit | None) -> Overruled:
+def overruled_by(course: Course, served: Course | None, earlier: Edit | None) -> Overruled:
     """For a new edit, from the course that is served and the last edit of it."""
-    if course is None or served is None or (earlier and earlier.overruled is None):
+    if served is None or (earlier and earlier.overruled is None):
         return None
     new, old = _fields(course), _fields(served)
     changed = {name: old.get(name) for name in new.keys() | old.keys() if new.get(name) != old.get(name)}
@@ -39,16 +40,19 @@ def overruled_by(course: Course | None, served: Course | None, earlier: Edit | N
 
 def merge(courses: Sequence[Course], edits: Iterable[Edit], saved: float) -> Merged:
     """The source's courses with the edits that hold. `saved` is when the source last changed, as an edit's number."""
-    by_id, merged = {course.id: course for course in courses}, Merged([])
+    source, merged = {course.id: course for course in courses}, Merged([])
+    by_id, deleted = dict(source), set[str]()
     for edit in filter(lambda one: one.holds, edits):
-        own, is_later = by_id.get(edit.id), saved > edit.number
+        own, is_later = source.get(edit.id), saved > edit.number
         if edit.course is None:
-            merged.deleted += [edit.id] if by_id.pop(edit.id, None) else []
+            deleted.add(edit.id)
         elif own is None and edit.overruled is not None and is_later:
             merged.replaced.append((edit.id, ""))
             merged.overruled[edit.number] = {}
         elif own is None:
-            by_id[edit.id], merged.overruled[edit.number] = without_enrichment(edit.course), None
+            added, parent = without_enrichment(edit.course), source.get(edit.course.parent)
+            by_id[edit.id] = handed_down(added, edit.parent, parent) if edit.parent and parent else added
+            merged.overruled[edit.number] = None
             merged.edited.append(edit.id)
         else:
             theirs, ours = _fields(own), _fields(edit.course)
@@ -57,8 +61,13 @@ def merge(courses: Sequence[Course], edits: Iterable[Edit], saved: float) -> Mer
             merged.overruled[edit.number] = held
             merged.edited += [edit.id] if held else []
             merged.replaced += ((edit.id, name) for name in lost)
-    deleted = set(merged.deleted)  # the source may have gained lessons of those
-    merged.courses = [course for course in by_id.values() if course.parent not in deleted]
+    for course in by_id.values():
+        # Rows of the source that have come to share a deleted id each have a suffix now.
+        if course.id in deleted or (shared_id(course.id) in deleted and course.id in source):
+            merged.deleted.append(course.id)
+        elif course.parent not in deleted:
+            old, new = source.get(course.parent), by_id.get(course.parent)
+            merged.courses.append(handed_down(course, old, new) if old and new and old is not new else course)
     return merged
 
 

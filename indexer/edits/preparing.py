@@ -42,11 +42,15 @@ class Preparer:
             multilingual = [self._multilingual_vector(bundle, course).tobytes() for course in courses]
         done = []
         for at, (course, vectors) in enumerate(embedding.result()):
-            places, substance = (
-                places_in(*zones(documents[at], separate)),
-                (placeholder(fold(course.title)), detail(course)),
+            prepared = Prepared(
+                recipe,
+                documents[at],
+                places=places_in(*zones(documents[at], separate)),
+                vectors=vectors.tobytes(),
+                multilingual=multilingual[at],
+                placeholder=placeholder(fold(course.title)),
+                detail=detail(course),
             )
-            prepared = Prepared(recipe, documents[at], places, vectors.tobytes(), multilingual[at], *substance)
             done.append((with_known_language(course, bundle, written[at]), prepared))
         return done
 

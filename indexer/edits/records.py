@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from indexer.sources import SourceReport
 from indexer.sources.columns import Choice, choose_columns, find_columns, named_fields
+from indexer.sources.dates import DOUBTFUL_ORDER
 from indexer.sources.extras import json_safe
 from indexer.sources.fields import build_courses
 from indexer.sources.groups import group_by_columns
@@ -27,7 +28,6 @@ from search_core.tables import Tables
 
 #: Only a course as moocsearch gives it has all of these.
 _OWN_SHAPE = frozenset(("id", "title", "extra", "keyphrases", "topic_id"))
-_DOUBTFUL_DATE = "day-first"
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,7 @@ def read_record(record: Mapping[str, Any], reading: Reading, source: Source) -> 
     courses = as_lessons(with_outlines(courses, table, choice), table, choice, mapping, grouped_by)
     warnings = [problem.reason for problem in table.diagnostics.warnings]
     # It would stop every date in its column from being compared.
-    if doubtful := next((line for line in warnings if _DOUBTFUL_DATE in line), None):
+    if doubtful := next((line for line in warnings if line.endswith(DOUBTFUL_ORDER)), None):
         raise BadRequestError(f"{doubtful}.")
     return courses[0], warnings
 

@@ -39,7 +39,7 @@ def follow_site(home: Home) -> bool:
         if len(ids) > _MAX_CHANGES or not held.isdisjoint(ids):
             return False
         if ids:
-            writer.write({key: wanted.get(key) for key in ids}, frozenset(site.private_ids))
+            writer.copy({key: wanted.get(key) for key in ids}, frozenset(site.private_ids))
     return True
 
 

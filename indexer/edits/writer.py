@@ -1,7 +1,8 @@
 """Prepares changed courses, and adds them to the home's edits."""
 
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 
 from msgspec.structs import replace
 
@@ -15,9 +16,13 @@ from search_core.edits.log import EditLog
 from search_core.errors import BusyError, NotFoundError
 from search_core.home import Home
 from search_core.inference.lazy import LazyEmbedder
+from search_core.manifest import read_manifest
 
 #: Each slows every search a little, and a server's start more.
 MAX_PENDING = 20_000
+
+#: By id, with None for a delete.
+Changes = Mapping[str, Course | None]
 
 
 class Writer:
@@ -36,37 +41,30 @@ class Writer:
         self._bundle: Bundle | None = None
         self._preparer: Preparer | None = None
 
-    def write(self, changes: Mapping[str, Course | None], private_ids: Collection[str] | None = None) -> None:
-        """By id, with None for a delete. With `private_ids` the changes are the source's own, and overrule nothing."""
-        bundle = self.served()
-        courses, prepared = self.prepare(bundle, [course for course in changes.values() if course])
-        with self._log.writing():
-            latest, bundle = self._log.latest, self.served()
-            taken_in = bundle.manifest.last_edit
-            if courses and len(latest) > MAX_PENDING < sum(edit.number > taken_in for edit in latest.values()):
+    def write(self, changes: Changes) -> None:
+        """They overrule the source."""
+        with self._preparing(changes) as (bundle, edits):
+            latest, taken_in = self._log.latest, bundle.manifest.last_edit
+            may_be_full = len(latest) > MAX_PENDING and any(changes.values())
+            if may_be_full and sum(edit.number > taken_in for edit in latest.values()) > MAX_PENDING:
                 raise BusyError(f"More than {MAX_PENDING:,} edits are waiting. Run `moocsearch index` to take them in.")
-            first = max(time.time_ns() // 1000, self._log.last_number + 1, bundle.last_edit + 1)
-            batch = []
-            for number, course_id in enumerate(changes, first):
-                course, row = courses.get(course_id), bundle.columns.row_of.get(course_id)
-                served = None if row is None else bundle.courses[row]
-                overruled = overruled_by(course, served, latest.get(course_id)) if private_ids is None else {}
-                is_private = course_id in (bundle.private_ids if private_ids is None else private_ids)
-                batch.append(Edit(number, course_id, course, overruled, prepared.get(course_id), is_private))
-            self._log.append(batch)
+            self._log.append([_overruling(edit, changes, latest.get(edit.id), bundle) for edit in edits])
+
+    def copy(self, changes: Changes, private_ids: Collection[str]) -> None:
+        """They are the source's own, and give way to any edit that holds."""
+        with self._preparing(changes) as (_, edits):
+            held = {edit.id for edit in self._log.latest.values() if edit.holds}
+            self._log.append([replace(one, is_private=one.id in private_ids) for one in edits if one.id not in held])
 
     def forget(self, ids: Collection[str] | None) -> int:
         """These courses, or with None all, stay as they are until an index run takes the source's word for them."""
         bundle, held = self.served(), [edit.id for edit in self._log.read() if edit.holds]
         if unknown := set(ids or ()).difference(held):
             raise NotFoundError(f"No edit of {min(unknown)[:200]!r} overrules the source. See `moocsearch edits`.")
-        rows = {key: bundle.columns.row_of.get(key) for key in (held if ids is None else ids)}
-        if rows:
-            courses = {
-                key: None if row is None else without_enrichment(bundle.courses[row]) for key, row in rows.items()
-            }
-            self.write(courses, bundle.private_ids)
-        return len(rows)
+        served = {key: bundle.course_with(key) for key in (held if ids is None else ids)}
+        with self._preparing({key: one and without_enrichment(one) for key, one in served.items()}) as (_, edits):
+            self._log.append(edits)
+        return len(served)
 
     def mend(self) -> None:
         """Prepares again the waiting edits that were made for a bundle with other models or fields."""
@@ -89,8 +87,37 @@ class Writer:
         done = self._preparer.prepare(bundle, courses)
         return {course.id: course for course, _ in done}, {course.id: prepared for course, prepared in done}
 
+    @contextmanager
+    def _preparing(self, changes: Changes) -> Iterator[tuple[Bundle, list[Edit]]]:
+        """Holds the log, and gives the served bundle and edits that overrule nothing. The slow part comes before."""
+        manifest = (bundle := self.served()).manifest
+        courses, prepared = self.prepare(bundle, list(filter(None, changes.values())))
+        with self._log.writing():
+            bundle = self.served()
+            first = max(time.time_ns() // 1000, self._log.last_number + 1, bundle.last_edit + 1)
+            edits = [
+                Edit(number, key, courses.get(key), {}, prepared.get(key), key in bundle.private_ids)
+                for number, key in enumerate(changes, first)
+            ]
+            yield bundle, edits
+        # An index run may have ended meanwhile, and a server goes on with the old bundle while it opens the new.
+        is_replaced = (current := self._home.state().current) != manifest.version
+        if is_replaced and Recipe.of(read_manifest(self._home.bundle_folder(current))) != Recipe.of(manifest):
+            Writer(self._home).mend()
+
     def _read_again(self) -> Bundle:
         if self._bundle is None or self._bundle.manifest.version != self._home.state().current:
             self._bundle = Bundle.current(self._home)
         self._bundle = edited(self._bundle, self._log.read())
         return self._bundle
+
+
+def _overruling(edit: Edit, changes: Changes, earlier: Edit | None, bundle: Bundle) -> Edit:
+    served = bundle.course_with(edit.id)
+    if edit.course is None:
+        # A lesson that goes with its course comes back with it.
+        is_with_course = served and served.parent in changes and changes[served.parent] is None
+        return edit if is_with_course else replace(edit, overruled=None)
+    parent = changes.get(edit.course.parent) or bundle.course_with(edit.course.parent)
+    facts = parent and replace(without_enrichment(parent), description="", outline=None)
+    return replace(edit, overruled=overruled_by(edit.course, served, earlier), parent=facts)

@@ -16,6 +16,7 @@ _MONTH_NAME = re.compile(
     rf"(\d\d){{1,2}}{_TIME}",
     re.IGNORECASE,
 )
+DOUBTFUL_ORDER = "may be day-first or month-first; write it as YYYY-MM-DD"
 
 
 def is_date(text: str) -> bool:
@@ -37,7 +38,7 @@ def day_first(texts: Iterable[str]) -> bool | None:
 def as_date(text: str, dayfirst: bool | None) -> str:
     numeric = _YEAR_LAST.fullmatch(text)
     if numeric and dayfirst is None and int(numeric[1]) != int(numeric[3]):
-        raise ValueError("may be day-first or month-first; write it as YYYY-MM-DD")
+        raise ValueError(DOUBTFUL_ORDER)
     if is_date(text):
         with suppress(ValueError):
             return iso(datetime.fromisoformat(text))

@@ -65,12 +65,10 @@ def _lifetime(text: str) -> timedelta:
 
 
 def _check(filters: list[str], home: Home) -> None:
-    from search_core.bundle import Bundle
-    from search_core.edits.layer import edited
-    from search_core.edits.log import EditLog
+    from search_core.edits.log import edited_bundle
     from search_core.restriction import Restriction
 
-    restriction, bundle = Restriction.of(filters), edited(Bundle.current(home), EditLog(home).read())
+    restriction, bundle = Restriction.of(filters), edited_bundle(home)
     restriction.check(bundle)
     # A script may mint the key of a tenant that has no courses yet.
     if sys.stderr.isatty() and not restriction.allowed(bundle).any():

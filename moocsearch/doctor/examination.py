@@ -27,6 +27,7 @@ def examine(home: Home, rerank_url: str | None = None) -> Iterator[Finding]:
         "device": lambda: serving.check_device(case.settings.models),
         "engine": lambda: serving.check_engine(case.bundle, case.settings.engine),
         "rerank": lambda: serving.check_rerank(case.settings.rerank),
+        "edits": lambda: storage.check_edits(home),
         "events": lambda: storage.check_events(home, case.settings),
         "disk": lambda: storage.check_disk(home),
         "source": lambda: freshness.check_source(home, case.bundle, case.settings),

@@ -8,6 +8,7 @@ from feedback_loop.events.log import EVENTS_FILE, KEY_FILE
 from feedback_loop.events.sqlite import SqliteStore
 from moocsearch.doctor.finding import Verdict
 from promotion.history import served_versions
+from search_core.edits.log import EditLog
 from search_core.events import EPOCH, EventRecord, SearchRecord
 from search_core.home import Home
 from search_core.settings import Settings
@@ -33,6 +34,11 @@ def check_events(home: Home, settings: Settings) -> Verdict:
             f"Records waiting for the cluster: {waiting:,}. A running `serve` or `proxy` sends them, or logs why not."
         )
     return "ok", f"{file.name} can be written."
+
+
+def check_edits(home: Home) -> Verdict:
+    count = len(EditLog(home).read())
+    return "ok", f"Courses with an edit: {count:,}."
 
 
 def check_disk(home: Home) -> Verdict:

@@ -55,6 +55,8 @@ class Edit(msgspec.Struct, frozen=True, omit_defaults=True):
     prepared: Prepared | None = None
     #: Whether only some of a site's users may see the course.
     is_private: bool = False
+    #: For a lesson, the facts of its course at the time, which tell those that it took over from its own.
+    parent: Course | None = None
 
     @property
     def holds(self) -> bool:

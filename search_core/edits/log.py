@@ -8,13 +8,17 @@ from contextlib import contextmanager
 import filelock
 import msgspec
 
+from search_core.bundle import Bundle
 from search_core.edits.edit import Edit
+from search_core.edits.layer import edited
 from search_core.errors import BusyError, EditLogError
 from search_core.home import Home, write_atomically
 
 FORMAT = 1
 #: A writer waits this long for another.
 _BUSY_SECONDS = 30
+#: The file is written anew once this many of its edits, and most of them, have given way to later ones.
+_SUPERSEDED = 1000
 _BATCH = msgspec.json.Decoder(list[Edit])
 
 
@@ -30,9 +34,7 @@ class EditLog:
     def __init__(self, home: Home) -> None:
         self._path = home.edits_file
         self._lock = filelock.FileLock(home.path / "edits.lock")
-        self._heading, self._end = b"", 0
-        #: The last edit of each course that has been read, the oldest first.
-        self.latest: dict[str, Edit] = {}
+        self._start_over(b"")
 
     @property
     def last_number(self) -> int:
@@ -44,21 +46,17 @@ class EditLog:
             with self._path.open("rb") as file:
                 if (heading := file.readline()) != self._heading:
                     self._check(heading)
-                    self._heading, self._end, self.latest = heading, len(heading), {}
+                    self._start_over(heading)
                 file.seek(self._end)
-                lines = file.readlines()
+                # A line that is being written, or that a crash cut short or left holes in, was never acknowledged.
+                while (line := file.readline()).endswith(b"\n") and not (b"\0" in line and not file.peek()):
+                    self._take(_BATCH.decode(line), len(line))
         except FileNotFoundError:
-            self._heading, self._end, self.latest = b"", 0, {}
-            return []
-        for at, line in enumerate(lines, 1):
-            try:
-                batch = _BATCH.decode(line[: line.index(b"\n")])
-            except (ValueError, msgspec.DecodeError):
-                if at < len(lines):
-                    raise self._damaged() from None
-                break  # it is being written, or its writer died, and it has not been acknowledged
-            self._end += len(line)
-            self._take(batch)
+            self._start_over(b"")
+        except (ValueError, msgspec.DecodeError):
+            raise EditLogError(
+                f"{self._path.name} is damaged. Restore it from a backup, or delete the broken line and send that again."
+            ) from None
         return list(self.latest.values())
 
     @contextmanager
@@ -77,37 +75,39 @@ class EditLog:
 
     def append(self, batch: Sequence[Edit]) -> None:
         """Within `writing`. When it returns, the batch outlasts a power cut."""
-        if not self._heading:
-            self.rewrite(())
+        if not self._heading or self._count > 2 * len(self.latest) + _SUPERSEDED:
+            self.rewrite(list(self.latest.values()))
         with self._path.open("r+b") as file:
             file.truncate(self._end)
             file.seek(self._end)
             file.write(line := msgspec.json.encode(batch) + b"\n")
             file.flush()
             os.fsync(file.fileno())
-        self._end += len(line)
-        self._take(batch)
+        self._take(batch, len(line))
 
     def rewrite(self, edits: Sequence[Edit]) -> None:
-        """Within `writing`. The empty batch at the end keeps damage to an edit from passing for a torn write."""
-        lines = [_Heading(FORMAT, secrets.token_hex(8)), *([edit] for edit in edits), []]
+        """Within `writing`."""
+        lines = [_Heading(FORMAT, secrets.token_hex(8)), *([edit] for edit in edits)]
         write_atomically(self._path, msgspec.json.Encoder().encode_lines(lines))
         self.read()
 
-    def _take(self, batch: Sequence[Edit]) -> None:
+    def _start_over(self, heading: bytes) -> None:
+        self._heading, self._end, self._count = heading, len(heading), 0
+        #: The last edit of each course that has been read, the oldest first.
+        self.latest: dict[str, Edit] = {}
+
+    def _take(self, batch: Sequence[Edit], size: int) -> None:
+        self._end += size
+        self._count += len(batch)
         for edit in batch:
             self.latest.pop(edit.id, None)
             self.latest[edit.id] = edit
 
     def _check(self, heading: bytes) -> None:
-        try:
-            found = msgspec.json.decode(heading, type=_Heading).format
-        except (ValueError, msgspec.DecodeError):
-            raise self._damaged() from None
-        if found > FORMAT:
+        if (found := msgspec.json.decode(heading, type=_Heading).format) > FORMAT:
             raise EditLogError(f"{self._path.name} has format {found}, and we read up to {FORMAT}. Upgrade moocsearch.")
 
-    def _damaged(self) -> EditLogError:
-        return EditLogError(
-            f"{self._path.name} is damaged. Restore it from a backup, or delete the broken line and send that again."
-        )
+
+def edited_bundle(home: Home) -> Bundle:
+    """The served one, with the edits so far."""
+    return edited(Bundle.current(home), EditLog(home).read())

@@ -43,11 +43,18 @@ def test_a_reader_follows_other_writers_and_a_file_that_is_written_anew(tmp_path
     assert numbers(reader) == [3, 4, 5, 6]
 
 
+def test_a_course_that_is_edited_over_and_over_does_not_fill_the_disk(tmp_path):
+    batches = [[(100 * turn + at + 1, str(at)) for at in range(100)] for turn in range(40)]
+    written(home := Home(tmp_path), *batches)
+    assert numbers(EditLog(home)) == list(range(3901, 4001))
+    assert home.edits_file.read_bytes().count(b'"number"') < 1500
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"), [(b'"number":1', b'"number":', "damaged"), (b'"format":1', b'"format":2', "Upgrade")]
 )
 def test_a_file_that_cannot_be_read_whole_is_refused_and_left_alone(tmp_path, old, new, message):
-    written(home := Home(tmp_path), [(1, "a")], [(2, "b")])
+    written(home := Home(tmp_path), [(1, "a")])
     home.edits_file.write_bytes(content := home.edits_file.read_bytes().replace(old, new))
     with pytest.raises(EditLogError, match=message):
         written(home, [(3, "c")])

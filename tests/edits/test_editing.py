@@ -10,6 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 import moocsearch
+from indexer.edits.writer import Writer
 from indexer.progress import Progress
 from moocsearch.cli import app
 from promotion.switching import roll_back
@@ -234,3 +235,11 @@ def test_a_lesson_joins_its_course_with_its_timings_and_follows_it(index_rows):
     assert set(ids(theirs, "", group=False)) == {"bees", "l1", "l2", "l3"}
     search.delete("bees")
     assert ids(search, "", group=False) == ["clay"]
+
+
+def test_a_copy_of_the_sources_change_gives_way_to_an_edit_that_came_first(home):
+    search = moocsearch.Search(home, warm=False)
+    stale = search.course("cs-101")
+    search.delete("cs-101")
+    Writer(Home(home)).copy({"cs-101": stale}, ())
+    assert "cs-101" not in ids(search, "python")

@@ -3,6 +3,7 @@ from msgspec.structs import replace
 from indexer.edits.overruling import after_merge, merge, overruled_by
 from search_core.course import Course
 from search_core.edits.edit import Edit
+from search_core.lessons import under
 
 OLD = Course("a", "Bees", "About hives.", price=10, extra={"campus": "North"})
 BEFORE, EDITED, AFTER = 1, 2, 3
@@ -66,3 +67,17 @@ def test_only_a_later_source_removes_an_edited_course():
 def test_the_log_forgets_only_what_every_kept_bundle_has_and_the_source_agrees_with():
     edits = [Edit(1, "a", overruled={}), Edit(2, "b"), Edit(3, "c", overruled={})]
     assert [one.id for one in after_merge(edits, merge([], edits, 0), 2)] == ["b", "c"]
+
+
+def test_a_delete_holds_when_the_source_gains_another_row_with_the_id():
+    assert run([Edit(EDITED, "a")], [replace(OLD, id="a-0123456789"), replace(OLD, id="a-abcdef0123")])[0] == []
+
+
+def test_every_lesson_has_the_facts_that_its_course_ends_up_with():
+    def campuses(courses):
+        return {one.id: one.extra["campus"] for one in courses}
+
+    lesson = under(Course("lesson", "Smoke"), OLD)
+    moved = replace(OLD, extra={"campus": "South"})
+    assert campuses(run([edit(extra=moved.extra)], [OLD, lesson])[0]) == {"a": "South", "lesson": "South"}
+    assert campuses(run([Edit(EDITED, "lesson", lesson, parent=OLD)], [moved])[0]) == {"a": "South", "lesson": "South"}
