@@ -55,7 +55,7 @@ class EditLog:
             self._start_over(b"")
         except (ValueError, msgspec.DecodeError):
             raise EditLogError(
-                f"{self._path.name} is damaged. Restore it from a backup, or delete the broken line and send that again."
+                f"{self._path.name} is damaged. Restore it from a backup, or delete the broken line and resend that."
             ) from None
         return list(self.latest.values())
 
