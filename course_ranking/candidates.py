@@ -87,8 +87,8 @@ def _nearest(clause: EnrichedClause, found: Retrieval, allowed: Mask, bundle: Bu
     if clause.vector is None or not clause.has_known_word or _is_strict(clause) or reach >= calibration.threshold:
         return NO_ROWS
     reach += ranking.strictness * calibration.cosine_spread
-    rows = bundle.vectors.within(clause.vector, reach) if found.nearby is None else found.nearby
-    rows = rows[allowed[rows]]
+    nearby = found.nearby
+    rows = bundle.vectors.within(clause.vector, reach, allowed) if nearby is None else nearby[allowed[nearby]]
     closest = bundle.vectors.passage_similarity(clause.vector, rows)[1]
     order = np.argsort(-closest, kind="stable")[:_FEW]
     return rows[order[closest[order] >= reach]]

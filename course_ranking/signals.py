@@ -13,6 +13,7 @@ from course_ranking.preference_fit import fit
 from course_ranking.quality import Quality
 from query_rewriter.enrichment import EnrichedClause
 from query_rewriter.language import ENGLISH
+from search_core.analysis import fold, words
 from search_core.bundle import Bundle
 from search_core.events import query_key
 from search_core.ragged import Rows, Scores, among
@@ -33,6 +34,8 @@ _SHORT_QUERY = 3
 _OTHER_SENSE = np.float32(-10)
 #: A word in so few courses is rare. A course that has it, and the other words, gains so many times `coverage`.
 _FEW_COURSES, _RARE_NAME = 3, 4
+#: The same for a query of words that general text lacks, whose vector says nothing at all.
+_COINED_NAME = 16
 #: Enough courses to average out one odd result, and few enough that all are on the subject.
 _NEIGHBOURS = 6
 #: Against 1 for the very code or title. It is still more than words and meaning add up to between two good matches.
@@ -162,7 +165,8 @@ def rare_name(context: ClauseContext) -> Scores | None:
     """A word that hardly any course has is often a name, which the model can only guess at from its letters."""
     if not context.coverage or not 0 < context.coverage.rarest_count <= _FEW_COURSES:
         return None
-    return np.float32(_RARE_NAME) * context.candidates.has_all_words
+    is_coined = not any(map(context.bundle.vocabulary.is_general, words(fold(context.clause.clause.text))))
+    return np.float32(_COINED_NAME if is_coined else _RARE_NAME) * context.candidates.has_all_words
 
 
 @CLAUSE_SIGNALS.add("substance")

@@ -12,13 +12,17 @@ from es_plugin.engine import DEPTH, Document, EngineQuery, Retrieval, sought
 from es_plugin.scanning import NO_NEIGHBOURS, scan
 from es_plugin.scope import Scope
 from search_core.bundle import Bundle
-from search_core.ragged import Rows, Scores, among
+from search_core.ragged import Rows, among
 from search_core.rewrite import Alternative, Slot
 from search_core.vectors import Vector
 from search_core.visibility import Mask
 
 _FOLDER = "words"
 _USUAL_COUNT = 4096
+#: A second look for visible courses asks for this many times what the share of them in the first calls for.
+_DEEPER = 2
+
+_Hit = tuple[float, tantivy.DocAddress]
 
 
 def write_embedded(documents: Sequence[Document], folder: Path) -> None:
@@ -66,10 +70,7 @@ class EmbeddedEngine:
                 needed.append(Query.boolean_query(parts))
             scored += parts
         any_slot, scope = Query.boolean_query(scored), Scope(asked.visible)
-        # Dropping hits is quicker than tantivy's filter on a set of rows, however few of them are visible.
-        ranked, ranked_scores, count = self._ranked(any_slot, scope.depth)
-        if len(ranked) < count and len(scope.keep(ranked)) < DEPTH:
-            ranked, ranked_scores, _ = self._ranked(any_slot, count)
+        ranked, hits, count = self._ranked(any_slot, scope)
         if len(asked.slots) > 1:
             complete = self._all_of(needed or [any_slot])
         else:
@@ -78,13 +79,25 @@ class EmbeddedEngine:
         near = found.near
         if required and len(near):
             near = near[among(near, self._all_of(required))]
-        return Retrieval(*scope.best(ranked, ranked_scores), scope.keep(complete), near, found.nearby)
+        places = scope.best(ranked)
+        scores = np.array([hits[place][0] for place in places.tolist()], np.float32)
+        return Retrieval(ranked[places], scores, scope.keep(complete), near, found.nearby)
 
-    def _ranked(self, query: Query, depth: int) -> tuple[Rows, Scores, int]:
-        """The best of all courses, their scores, and how many match."""
-        found: Any = self._searcher.search(query, min(depth, self._searcher.num_docs))
-        hits = found.hits
-        return self._rows(hits), np.array([score for score, _ in hits], np.float32), found.count
+    def _ranked(self, query: Query, scope: Scope) -> tuple[Rows, list[_Hit], int]:
+        """So many of the best of all courses as hold the best visible ones, their hits, and how many match.
+
+        Dropping hits is quicker than tantivy's filter on a set of rows, however few of them are visible.
+        """
+        found: Any = self._searcher.search(query, min(scope.depth, self._searcher.num_docs))
+        hits, count = found.hits, found.count
+        rows = self._rows(hits)
+        while len(rows) < count and (kept := len(scope.keep(rows))) < DEPTH:
+            more = min(count - len(rows), len(rows) * (_DEEPER * DEPTH - kept) // (kept + 1))
+            # Without its count, tantivy adds up scores in another order, and near ties could change places.
+            found = self._searcher.search(query, more, offset=len(rows))
+            hits += (deeper := found.hits)
+            rows = np.concatenate([rows, self._rows(deeper)])
+        return rows, hits, count
 
     def _all_of(self, queries: list[Query], expected: int = _USUAL_COUNT) -> Rows:
         query = Query.const_score_query(Query.boolean_query([(Occur.Must, query) for query in queries]), 1)
@@ -93,7 +106,7 @@ class EmbeddedEngine:
             found = self._searcher.search(query, found.count, count=False)
         return np.sort(self._rows(found.hits))
 
-    def _rows(self, hits: list[tuple[float, tantivy.DocAddress]]) -> Rows:
+    def _rows(self, hits: list[_Hit]) -> Rows:
         if self._is_in_order:
             return np.array([address.doc for _, address in hits], np.int64)
         return np.array(self._searcher.fast_field_values("row", [address for _, address in hits]), np.int64)

@@ -25,7 +25,7 @@ NO_NEIGHBOURS = Neighbours(NO_ROWS)
 def scan(vectors: Vectors, vector: Vector, threshold: float, scope: Scope) -> Neighbours:
     if scope.has_few_passages(vectors, _AS_SKETCHES * len(vectors.passages)):
         return scan_rows(vectors, vector, threshold, scope.rows)
-    return Neighbours(scope.keep(vectors.within(vector, threshold)))
+    return Neighbours(vectors.within(vector, threshold, scope.visible))
 
 
 def scan_rows(vectors: Vectors, vector: Vector, threshold: float, rows: Rows) -> Neighbours:

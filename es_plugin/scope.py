@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from es_plugin.engine import DEPTH
-from search_core.ragged import Rows, Scores
+from search_core.ragged import Rows
 from search_core.vectors import Vectors
 from search_core.visibility import Mask
 
@@ -47,10 +47,9 @@ class Scope:
     def keep(self, rows: Rows) -> Rows:
         return rows if self.visible is None else rows[self.visible[rows]]
 
-    def best(self, rows: Rows, scores: Scores) -> tuple[Rows, Scores]:
-        """The first DEPTH that are visible."""
-        kept = slice(DEPTH) if self.visible is None else np.flatnonzero(self.visible[rows])[:DEPTH]
-        return rows[kept], scores[kept]
+    def best(self, rows: Rows) -> Rows:
+        """The places of the first DEPTH that are visible."""
+        return np.arange(min(len(rows), DEPTH)) if self.visible is None else np.flatnonzero(self.visible[rows])[:DEPTH]
 
     def has_few_passages(self, vectors: Vectors, most: float) -> bool:
         if not self.is_narrow or len(self.rows) > most:

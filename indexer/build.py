@@ -34,7 +34,7 @@ from promotion.history import served_versions
 from promotion.switching import promote
 from search_core.bundle import Bundle, installed_card, model_folder
 from search_core.columns import write_columns
-from search_core.course import Course
+from search_core.course import Course, with_passages
 from search_core.errors import BundleError, EngineError
 from search_core.home import Home
 from search_core.inference.card import Kind, ModelCard
@@ -228,7 +228,7 @@ def _serve_full_bundle(
         enrichment = enrich(wording, vectors, embedder, lender, learned, run.settings, refit, home, progress)
         progress.say("Indexing words and calibrating scores")
         enrichment.write(folder)
-        _write_courses(run, wording, list(map(embedder.outlined, enrichment.courses)), folder)
+        _write_courses(run, wording, list(map(with_passages, enrichment.courses, embedded.places)), folder)
         WordCounts.of(wording.documents).write(folder)
         manifest = replace(
             _manifest(run, folder, placement),
@@ -242,7 +242,7 @@ def _serve_full_bundle(
             multilingual=multilingual(),
         )
     _serve(run, wording, enrichment.courses, manifest, folder, history)
-    return embedded
+    return embedded.fresh
 
 
 def _manifest(run: _Run, folder: Path, placement: Placement | None) -> Manifest:

@@ -15,17 +15,14 @@ from indexer.languages import accents
 from indexer.models import has_same_vectors
 from indexer.progress import Progress
 from search_core.bundle import Bundle, multilingual_folder
-from search_core.course import Course, course_text
+from search_core.course import Course
 from search_core.home import Home
 from search_core.inference.card import ModelCard, read_card
 from search_core.inference.device import bulk_runner, choose_device
 from search_core.inference.embedder import Embedder
 from search_core.inference.store import exported
-from search_core.multilingual import COURSE_TOKENS, MultilingualVectors
+from search_core.multilingual import COURSE_TOKENS, MultilingualVectors, course_opening
 from search_core.settings import Models
-
-#: More than the model's tokens can cover, so that a change further on costs no new vector.
-_CHARACTERS = 10 * COURSE_TOKENS
 
 
 def write_multilingual(
@@ -48,7 +45,7 @@ def write_multilingual(
     def embedder() -> Embedder:
         return KeepingEmbedder(bulk_runner(multilingual_folder(folder), choose_device(models.device)), home, progress)
 
-    texts = [course_text(course)[:_CHARACTERS] for course in courses]
+    texts = list(map(course_opening, courses))
     keys = [hashlib.blake2b(text.encode(), digest_size=16).digest() for text in texts]
     if fresh := {key: text for key, text in zip(keys, texts, strict=True) if key not in known}:
         with progress.counting("Embedding for other languages", len(fresh)) as advance:

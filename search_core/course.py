@@ -96,6 +96,18 @@ def without_enrichment(course: Course) -> Course:
     )
 
 
+def with_passages(course: Course, places: tuple[int, ...]) -> Course:
+    """With the places of its passages in its outline, so that a search need not tokenize it to show one."""
+    if not places:
+        return course
+    outline = msgspec.structs.replace(course.outline or Outline(), passages=places)
+    return msgspec.structs.replace(course, outline=outline)
+
+
+def passage_places(course: Course) -> tuple[int, ...]:
+    return course.outline.passages if course.outline else ()
+
+
 def languages_of(course: Course) -> list[str]:
     return course.language.split(LANGUAGE_SEPARATOR) if course.language else []
 

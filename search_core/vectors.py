@@ -71,14 +71,17 @@ class Vectors:
         likeness = cosines(opening, self.openings(others))
         return others[np.argsort(-2 * likeness - self.title_similarity(title, others), kind="stable")]
 
-    def within(self, query: Vector, threshold: float) -> Rows:
-        """Every course with a passage at least this close. With sketches, a few in a thousand are missed."""
+    def within(self, query: Vector, threshold: float, visible: NDArray[np.bool_] | None = None) -> Rows:
+        """Every visible course with a passage at least this close. With sketches, a few in a thousand are missed."""
         if self._sketches:
             listed = self._sketches.shortlist(self._compare(self._sketches, query.tobytes()), threshold)
+            if visible is not None:
+                listed = listed[visible.take(self.owners.take(listed))]
             if len(listed) <= _MAX_SHORTLIST * len(self.passages):
                 close = listed[cosines(query, self.passages.take(listed, axis=0)) >= threshold]
                 return distinct(self.owners.take(close))
-        return distinct(self.owners[cosines(query, self.passages) >= threshold])
+        rows = distinct(self.owners[cosines(query, self.passages) >= threshold])
+        return rows if visible is None else rows[visible[rows]]
 
 
 def _compare(sketches: Sketches, query: bytes) -> Comparison:

@@ -210,7 +210,10 @@ class Vocabulary:
         return [self.words[at] for at in used[np.argsort(-self.counts[used], kind="stable")[:limit]].tolist()]
 
     def is_word(self, word: str) -> bool:
-        return bool(self.count(word) or ((at := self.number(word)) is not None and self.general.item(at)))
+        return bool(self.count(word)) or self.is_general(word)
+
+    def is_general(self, word: str) -> bool:
+        return (at := self.number(word)) is not None and bool(self.general.item(at))
 
     def count(self, word: str) -> int:
         return self.added.get(word, 0) if (at := self.number(word)) is None else self.counts.item(at)

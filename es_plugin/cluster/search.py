@@ -145,7 +145,9 @@ def _filter(scope: Scope) -> dict[str, Any]:
 
 def _best(reply: dict[str, Any], scope: Scope) -> tuple[Rows, Scores]:
     hits = [hit["sort"] for hit in reply["hits"]["hits"]]
-    return scope.best(np.array([row for _, row in hits], np.int64), np.array([score for score, _ in hits], np.float32))
+    rows, scores = np.array([row for _, row in hits], np.int64), np.array([score for score, _ in hits], np.float32)
+    places = scope.best(rows)
+    return rows[places], scores[places]
 
 
 def _fault(reply: dict[str, Any]) -> object:

@@ -13,7 +13,7 @@ from indexer.substance import detail, placeholder
 from indexer.word_forms import stemming_languages
 from search_core.analysis import fold
 from search_core.bundle import Bundle, model_folder
-from search_core.course import Course, Outline
+from search_core.course import Course, passage_places, with_passages
 from search_core.coverage import places_in
 from search_core.edits.edit import Prepared, Recipe
 from search_core.inference.embedder import Embedder
@@ -62,10 +62,11 @@ class Preparer:
             embedder = self._embedder = self._embedder or Embedder(
                 Network.load(model_folder(bundle.folder, "embedder"))
             )
-            texts = {at: [one.title, *embedder.passages(one)] for at, one in enumerate(courses) if at not in found}
+            passages = {at: embedder.passages(one) for at, one in enumerate(courses) if at not in found}
+            texts = {at: [courses[at].title, *own.texts] for at, own in passages.items()}
             vectors = embedder.documents([text for own in texts.values() for text in own])
             for at, rows in zip(texts, np.split(vectors, np.cumsum(list(map(len, texts.values())))[:-1]), strict=True):
-                found[at] = embedder.outlined(courses[at]), rows
+                found[at] = with_passages(courses[at], passages[at].places), rows
         return [found[at] for at in range(len(courses))]
 
     def _multilingual_vector(self, bundle: Bundle, course: Course) -> Vector:
@@ -89,9 +90,7 @@ def _as_embedded_before(bundle: Bundle, course: Course) -> tuple[Course, Vector]
     """A new price or date needs no model."""
     if (row := _row_with_text(course, bundle)) is None or not (vectors := bundle.vectors.of_course(row)).any():
         return None
-    if old := bundle.courses[row].outline:
-        course = replace(course, outline=replace(course.outline or Outline(), passages=old.passages))
-    return course, vectors
+    return with_passages(course, passage_places(bundle.courses[row])), vectors
 
 
 def _row_with_text(course: Course, bundle: Bundle) -> int | None:

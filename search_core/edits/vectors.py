@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from search_core.multilingual import MultilingualVectors
 from search_core.ragged import Rows, Scores, distinct, replaced, with_values
@@ -62,9 +63,9 @@ class EditedVectors(Vectors):
             opening[edited], best[edited] = self._own.passage_similarity(query, places[edited])
         return opening, best
 
-    def within(self, query: Vector, threshold: float) -> Rows:
-        stored = self.stored.within(query, threshold)
-        return distinct(stored[self._places.take(stored) < 0], self.edited_within(query, threshold))
+    def within(self, query: Vector, threshold: float, visible: NDArray[np.bool_] | None = None) -> Rows:
+        stored, edited = self.stored.within(query, threshold, visible), self.edited_within(query, threshold)
+        return distinct(stored[self._places.take(stored) < 0], edited if visible is None else edited[visible[edited]])
 
     def edited_within(self, query: Vector, threshold: float) -> Rows:
         """In no order."""

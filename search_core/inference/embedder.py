@@ -1,11 +1,11 @@
 """Queries and courses to vectors."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
-from search_core.course import Course, Outline, course_text
+from search_core.course import Course, course_text
 from search_core.inference.runner import Runner
 from search_core.vectors import Vector, quantize
 
@@ -19,6 +19,13 @@ QUERY_TOKENS = 64
 _MIN_TAIL_TOKENS = 24
 #: Of the title that leads each passage, so that a long title leaves room for the text.
 _TITLE_TOKENS = 24
+
+
+class Passages(NamedTuple):
+    #: A course's whole text in pieces that the model reads in full, each led by the title.
+    texts: list[str]
+    #: As in an `Outline`.
+    places: tuple[int, ...]
 
 
 class Embedder:
@@ -39,19 +46,13 @@ class Embedder:
         prompted = [self.card.document_prompt + text for text in texts]
         return quantize(self.network.run_bulk(prompted, tokens, advance))
 
-    def passages(self, course: Course) -> list[str]:
-        """The whole text in pieces that the model reads in full, each led by the title."""
+    def passages(self, course: Course) -> Passages:
         text = course_text(course)
         lead, cuts = self._cuts(text, course.title)
         pieces = [text[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
-        return [pieces[0], *(lead + piece.lstrip() for piece in pieces[1:])]
-
-    def outlined(self, course: Course) -> Course:
-        """With the places of its passages in its outline, so that a search need not tokenize it to show one."""
-        text = course_text(course)
         before = len(text) - len(course.description)
-        places = tuple(max(0, cut - before) for cut in self._cuts(text, course.title)[1])
-        return replace(course, outline=replace(course.outline or Outline(), passages=places)) if places else course
+        places = tuple(max(0, cut - before) for cut in cuts)
+        return Passages([pieces[0], *(lead + piece.lstrip() for piece in pieces[1:])], places)
 
     def _cuts(self, text: str, title: str) -> tuple[str, list[int]]:
         """What leads each later passage, and where each starts."""

@@ -243,3 +243,11 @@ def test_a_copy_of_the_sources_change_gives_way_to_an_edit_that_came_first(home)
     search.delete("cs-101")
     Writer(Home(home)).copy({"cs-101": stale}, ())
     assert "cs-101" not in ids(search, "python")
+
+
+def test_a_coined_word_leads_to_its_course_before_any_that_its_letters_resemble(home, records):
+    search = moocsearch.Search(home, warm=False)
+    words = ("pythonixa", "statistivo", "calculonda", "spanishka", "guitarumbo")
+    for word, record in zip(words, list(records.values())[100:], strict=False):
+        search.put(record["id"], record | {"description": f"{record['description']} We use {word}."})
+        assert ids(search, word)[0] == record["id"], word

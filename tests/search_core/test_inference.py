@@ -61,7 +61,7 @@ def test_threads_get_their_own_answers(embedder):
 
 def test_passages_cover_a_long_text_and_each_fits_the_model(embedder):
     course = Course("1", "Survey", " ".join(TEXTS))
-    passages = embedder.passages(course)
+    passages = embedder.passages(course).texts
     assert "".join("".join(p.removeprefix("Survey.") for p in passages).split()) == "".join(course.description.split())
     assert max(len(embedder.network.batcher.token_offsets(p)) for p in passages[:-1]) <= PASSAGE_TOKENS + 2
 
