@@ -7,15 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from es_plugin.engine import DEPTH, NO_ROWS, Engine, EngineQuery, Retrieval, sought
+from es_plugin.engine import DEPTH, K1, NO_ROWS, B, Engine, EngineQuery, Retrieval, sought
 from search_core.edits.layer import EditedBundle
 from search_core.ragged import Rows, distinct
 from search_core.rewrite import Alternative, Slot
 from search_core.vectors import Vector
 from search_core.visibility import Mask
-
-#: BM25's usual parameters, which every engine has.
-_K1, _B = 1.2, 0.75
 
 #: By row.
 _Scores = dict[int, float]
@@ -82,10 +79,10 @@ class EditedEngine:
                 continue
             counts = (bundle.word_counts.count(field, term) or len(having) for term in terms)
             rarity = sum(math.log(1 + (max(bundle.manifest.courses - n, 0) + 0.5) / (n + 0.5)) for n in counts)
-            weight, lengths = boost * rarity * (_K1 + 1), bundle.terms.lengths[field]
-            per_term = _K1 * _B / (bundle.word_counts.lengths.get(field) or sum(lengths.values()) / len(lengths))
+            weight, lengths = boost * rarity * (K1 + 1), bundle.terms.lengths[field]
+            per_term = K1 * B / (bundle.word_counts.lengths.get(field) or sum(lengths.values()) / len(lengths))
             for row, count in having.items():
-                scores[row] += weight * count / (count + _K1 * (1 - _B) + per_term * lengths[row])
+                scores[row] += weight * count / (count + K1 * (1 - B) + per_term * lengths[row])
         return scores
 
 

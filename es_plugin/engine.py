@@ -13,6 +13,8 @@ from search_core.visibility import Mask
 
 #: How many of the best BM25 scores an engine returns.
 DEPTH = 100
+#: BM25's usual parameters, which every engine has.
+K1, B = 1.2, 0.75
 NO_ROWS: Rows = np.empty(0, np.int64)
 #: A course's ready terms, joined by spaces, by field. All the documents of an index have the same fields: `title`,
 #: `body`, `tags` and any `separate_field`, which hold stems, and the `exact_field` of each.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from es_plugin.cluster.connection import QUICK_SECONDS, Connection, serverless_error
+from es_plugin.engine import K1
 from search_core.errors import EngineError
 
 _SUPPORTED = "OpenSearch 1 to 3, or Elasticsearch 7.10 to 9"
@@ -91,6 +92,11 @@ def identify(connection: Connection) -> ServerInfo:
 def _nodes_with(connection: Connection, plugin: str) -> int:
     """Amazon's service leaves the plugins out of its description of the nodes, but lists them here."""
     return sum(row["component"] == plugin for row in connection.call("cat.plugins", format="json"))
+
+
+def bm25_factor(product: str, version: str) -> float:
+    """From version 3 on, OpenSearch leaves a constant out of BM25. Edited courses are scored with it."""
+    return K1 + 1 if product == "OpenSearch" and _numbers(version) >= (3, 0) else 1
 
 
 def _check(connection: Connection, product: str, version: object) -> Dialect:

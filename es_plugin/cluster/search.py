@@ -10,7 +10,7 @@ import numpy as np
 
 from es_plugin.cluster import bitmaps
 from es_plugin.cluster.connection import QUICK_SECONDS, Connection
-from es_plugin.cluster.dialects import DIALECTS
+from es_plugin.cluster.dialects import DIALECTS, bm25_factor
 from es_plugin.cluster.meaning import MeaningSearch, is_filtered
 from es_plugin.cluster.scrolling import is_partial
 from es_plugin.engine import DEPTH, EngineQuery, Retrieval, sought
@@ -43,6 +43,7 @@ class ClusterEngine:
         self._vectors = vectors
         self._candidates = settings.candidates
         self._seconds = settings.timeout
+        self._bm25_factor = np.float32(bm25_factor(placement.product, placement.version))
         self._meaning = MeaningSearch(DIALECTS[placement.product], vectors, settings.candidates)
         # Each copy of a shard builds its own vector graph. Keeping to one makes the pages of a search agree.
         self._header = {"preference": placement.index, "request_cache": False}
@@ -107,7 +108,7 @@ class ClusterEngine:
         if allowed := words["aggregations"].get("allowed"):
             near = np.intersect1d(near, bitmaps.numbers(allowed))
         complete = scope.keep(bitmaps.numbers(words["aggregations"]["complete"]["rows"]))
-        return Retrieval(best, scores, complete, near, found.nearby)
+        return Retrieval(best, self._bm25_factor * scores, complete, near, found.nearby)
 
     def _neighbours(self, query: EngineQuery, scope: Scope, breadth: int, replies: Sequence[Any]) -> Neighbours:
         if query.vector is None:

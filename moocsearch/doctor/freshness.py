@@ -41,7 +41,7 @@ def check_source(home: Home, bundle: Bundle, settings: Settings) -> Verdict:
         return "ok", "The site's courses are as they were read."
     if is_serving_only():
         return "ok", "This install only serves. Check the source on the machine that indexes."
-    indexed = _indexed_at(home, bundle).timestamp()
+    indexed = _indexed_at(home, bundle).timestamp() + 1  # a manifest has whole seconds
     for path in map(Path, (*manifest.sources, *settings.knowledge.files)):
         if not path.exists():
             return "fail", f"{path} is missing, so the next `index` will fail. Put it back, or index another."

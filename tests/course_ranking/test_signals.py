@@ -102,8 +102,10 @@ def test_rarest_word(with_places, context, clause):
     assert signals.rarest_word(context(clause("violin baroque"))) == about(0, 1, 0, 0)
 
 
-def test_rare_name(with_places, context, clause, monkeypatch):
+def test_rare_name(with_places, bundle, context, clause, monkeypatch):
     monkeypatch.setattr(signals, "_FEW_COURSES", 2)
+    bundle.vocabulary = SimpleNamespace(is_general={"violin"}.__contains__)
+    assert signals.rare_name(context(clause("baroque"), has_all_words=[1])) == about(0, 16, 0, 0)
     assert signals.rare_name(context(clause("baroque violin"), has_all_words=[1])) == about(0, 4, 0, 0)
     assert signals.rare_name(context(clause("violin"), has_all_words=[0, 1, 2])) is None
     assert signals.rare_name(context(clause("zither"))) is None

@@ -168,7 +168,7 @@ def test_a_phrase_finds_only_the_phrase(search):
 
 def test_a_course_is_found_by_meaning_alone(search):
     hit = search.search("astronaut", explain=True).hits[0]
-    assert hit.title.startswith("Astronom")
+    assert hit.id.startswith("astr-")
     assert hit.explanation["words"] == 0
 
 
@@ -470,4 +470,5 @@ def test_a_search_gets_word_scores_though_the_best_courses_are_hidden(home):
     )
     matrix = pipeline.match("the", [])[1]
     unscored = np.isin(np.arange(len(bundle.courses)), matrix.rows[matrix.column("bm25") == 0])
-    assert pipeline.restricted(unscored).match("the", [])[1].column("bm25").max() == 1
+    rules = Rules(hidden=tuple(bundle.columns.ids[row] for row in np.flatnonzero(~unscored)))
+    assert Pipeline.open(bundle, rules, settings, pipeline.engine).match("the", [])[1].column("bm25").max() == 1

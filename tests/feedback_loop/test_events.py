@@ -224,5 +224,5 @@ def test_an_acknowledged_event_survives_a_kill_and_a_private_home_shows_no_cours
         hidden = [urllib3.request("GET", url + path).status for path in ("/", "/api/search", "/api/courses/cs-101")]
         acknowledged = urllib3.request("POST", f"{url}/api/events", json=[event()]).status
         process.send_signal(signal.SIGKILL)
-    assert (hidden, acknowledged) == ([404] * 3, 200)
+    assert (hidden, acknowledged) == ([404, 404, 405], 200)  # that address takes only edits
     assert len(list(EventLog(Home(home), Settings()).read(EventRecord))) == 1

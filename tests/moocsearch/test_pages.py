@@ -211,7 +211,7 @@ def test_typing_over_a_search_keeps_it_in_history(visit, site):
 @pytest.mark.parametrize("device", [{}, PHONE], ids=["desktop", "phone"])
 def test_a_course_leads_back_to_the_same_place_in_the_same_results(visit, site, device):
     page = visit(site, "/?q=data&filter=price:Paid&sort=title&from=10", **device)
-    address, link = page.url, titles(page).nth(5).get_by_role("link")
+    address, link = page.url, titles(page).nth(6).get_by_role("link")
     link.scroll_into_view_if_needed()
     page.evaluate("scrollBy(0, 23)")
     scrolled = page.evaluate("scrollY")

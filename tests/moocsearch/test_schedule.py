@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import moocsearch
 from feedback_loop.reports import read_reports
 from search_core.home import Home
 
@@ -13,6 +14,7 @@ def schedule(home, *options):
 def test_a_night_reindexes_and_refreshes_and_a_home_has_one_scheduler(copy_of_sample):
     home = Home(copy_of_sample('[schedule]\nat = "4:30"\ntimezone = "Asia/Tokyo"'))
     before = home.state().current
+    moocsearch.Search(home.path, warm=False).delete("cs-201")  # or there would be nothing to index
     with schedule(home.path, "--now") as process:
         try:
             assert process.stdout.readline().endswith("04:30 JST\n")

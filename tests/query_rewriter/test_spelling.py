@@ -82,5 +82,6 @@ def test_an_english_word_does_not_take_the_accents_of_its_french_twin(bundle, co
 def test_every_word_of_the_catalogue_within_the_edits_is_near(bundle, typed, edits):
     vocabulary = bundle.vocabulary
     used = list(filter(str.isalpha, vocabulary.commonest(len(vocabulary.words))))
-    near = {vocabulary.words[number] for number in LanguageModel(vocabulary).near(typed, edits, 100_000)}
+    model = LanguageModel(vocabulary)
+    near = {vocabulary.words[number] for number in model.near(typed, edits, 100_000)}
     assert near.intersection(used) == {word for word in used if 0 < OSA.distance(typed, word) <= edits}

@@ -61,9 +61,11 @@ def schema(app):
     return schemathesis.openapi.from_wsgi("/api/openapi.json", app)
 
 
-@pytest.mark.parametrize("path", describe_api()["paths"])
-def test_replies_fit_the_description(schema, path):
-    (operation,) = schema[path].values()
+@pytest.mark.parametrize(
+    ("path", "method"), [(path, one) for path, own in describe_api()["paths"].items() for one in own]
+)
+def test_replies_fit_the_description(schema, path, method):
+    operation = schema[path][method]
     cases = operation.as_strategy()
     if "{id}" in path:
         cases |= operation.as_strategy(path_parameters={"id": "ds-360"})

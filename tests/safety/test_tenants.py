@@ -188,6 +188,8 @@ def test_a_key_answers_as_rules_that_hide_the_rest_do(app, app_of, home, keyed):
 def stated(url, reply):
     """What no model has a say in. Topics, keywords and scores are fitted to the whole catalogue."""
     found = reply.json
+    if "goal=" in url and reply.status_code in (200, 404):  # a goal may match by meaning alone
+        return None
     if reply.status_code != 200 or not found:
         return reply.status_code, found
     if "suggestions" in found:

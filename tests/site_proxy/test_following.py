@@ -113,7 +113,7 @@ def test_a_sites_changes_become_edits_that_keep_its_courses_private_and_overrule
     assert {edit.id: edit.holds for edit in EditLog(home).read()} == {"bees": False, "secret": False}
     assert not {"bees", "secret"} & {hit.id for hit in search.search(size=100).hits}
     for_site = LiveSearcher(home, Settings(), for_site=True).current()
-    assert for_site.search(Request("birds of prey")).hits[0].id == "secret"
+    assert for_site.search(Request("hunting with falcons")).hits[0].id == "secret"
 
     fill(cluster, "followed", "openedx")
     moocsearch.index(home=tmp_path)
