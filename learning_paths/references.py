@@ -16,7 +16,7 @@ _NUMBER = (
     r"\d{1,5}[A-Za-z]{0,2}(?:\.\d+(?=\w))?\b(?![.,]\d|%|-level|[ -](?:hours?|credits?|years?|levels?|semesters?)\b)"
 )
 _CODE = re.compile(
-    rf"\b(?:(?P<first>[A-Z][a-z]+) (?=[A-Z][a-z]+ ))?(?P<name>[A-Za-z]{{2,}}(?:-[A-Z]{{2,}})?)"
+    rf"\b(?:(?P<first>[A-Z][a-z]+) (?=[A-Z][a-z]+ ))?(?P<name>[A-Za-z]{{2,}}(?:-[A-Z][A-Za-z]+)?)"
     rf"(?:[ -]?(?P<number>{_NUMBER})| (?P<letters>[A-Z][A-Za-z]?)\b)|^(?P<bare>{_NUMBER})"
 )
 #: A further number in the same department, as in "MATH 220 or 221".

@@ -18,6 +18,7 @@ _KNOWLEDGE = (
 )
 _NEEDED = (
     r"(?:is|are|will\sbe)\s(?:(?:also|strongly|highly)\s)?(?:required|expected|assumed|recommended|needed|essential)"
+    r"(?!(?<=essential)\s(?!to|for|and|but|before)[a-z])"
     # "Skills in sales are needed to run a shop" is about the world, and not about the course.
     r"(?!\s(?:to|for|in)\s(?!(?:\w+\s){0,6}(?:this|the\s(?:course|class|project))|succe|follow|enrol))"
 )
@@ -44,7 +45,7 @@ _PROSE = re.compile(
       | (?:course|module|lesson|class|we|it|this|^)\ ?assumes?
             (?=\ (?:that\ )?(?:you|students|learners|(?:\w+\ ){{0,3}}{_KNOWLEDGE}))
       | (?<!each\ )(?:course|module|lesson|class|specialization|it|^)\ ?(?:builds\ (?:up)?on|assumes(?!\ that))
-      | (?:(?:course|module|lesson|class|project|it|^)\ ?requires|^bring(?!\ your)
+      | (?:(?:course|module|lesson|class|project|it|^)\ ?(?:requires|does\ require)|^bring(?!\ your)
             |{_OPENING}you(?:\ will|['’]ll)?\ (?:only\ |also\ )?need)
             (?=\ (?:(?!to\ )\w+\ ){{0,3}}{_KNOWLEDGE}\ (?:of|with|in)\b)
       | ^(?:course\ |this\ course\ )?requires(?=\ (?:(?-i:[A-Z])|basic|completion|no\b|some\b))
@@ -57,15 +58,22 @@ _PROSE = re.compile(
 #: These may speak of a prerequisite, anywhere in their clause.
 _LOOSE = re.compile(
     rf"""\b(?:
-        (?<!^)assum(?:es?|ed|ing)\ (?:that\ )?(?:you|\w+\ {_KNOWLEDGE}) | follows\ on
-      | (?:{_KNOWLEDGE}|basic|(?-i:[A-Z]{{2}})\ ?\d\d+)\b.*\ {_NEEDED}
+        (?<!^)assum(?:es?|ed|ing)(?!\ that\ (?!you)|,) | {_NEEDED} | follows\ on | ^(?:this\ course\ )?requires
+      | {_LEARNERS}\ {_MUST}\ (?:already\ )?(?:be|have|arrive|come|bring|manage) | (?:is|are)\ the\ expected
       | (?:is|are|as)\ (?:a\ |the\ )?(?:\w+\ )?pre-?requisites?
       | (?:est|sont|constituen?t?)\ (?:\w+\ )?(?:un|des|les)\ pr[ée]-?requis
       | we\ (?:expect|recommend)\ (?:\w+\ ){{0,4}}(?:take|taken|complete|completed|know|familiar|{_KNOWLEDGE})
-      | ^(?:you|learners|students)\ (?:will\ |only\ |also\ )?need\ (?:to\ know|(?:some\ )?basic)
+      | ^(?:you|learners|students)\ (?:will\ |only\ |also\ )?need
       | (?:prior|previous|earlier)\ (?:study|training|{_KNOWLEDGE}) | ^familiarity | ^comfort\ with
     )\b""",
     re.IGNORECASE | re.VERBOSE,
+)
+#: A hint with one of these is about what a learner must do or own, and not about what they must know.
+_DUTIES = re.compile(
+    r"\b(?:attend|participation|enrol|regist|permission|consent|approv|appl(?:y|ication)\b|meeting|submi|presentation"
+    r"|papers?\b|exams?\b|projects\b|trips?\b|fees?\b|credit|access\b|account\b|install|purchase|textbook|certificate"
+    r"|audit(?:ion|or)|interview|proposal|readings|hours)",
+    re.IGNORECASE,
 )
 _CONTINUED = re.compile(
     r"(?:^(?:an? )?|\b(?:is|provides) (?:a|the) |\bin )(?:continuation of|sequel to|follow[- ](?:on|up) to) ",
@@ -189,7 +197,7 @@ def _in_sentence(sentence: str, course: Course) -> Iterator[Statement]:
             yield Statement(_EMPHASIS.split(sentence[cue.end() :], maxsplit=1)[0], Form.HINT)
             return
         for clause in _CLAUSE_END.split(_SEQUEL.sub("", sentence)):
-            if _LOOSE.search(clause.strip()) and not _DENIAL.search(clause):
+            if _LOOSE.search(clause.strip()) and not _DENIAL.search(clause) and not _DUTIES.search(clause):
                 yield Statement(clause, Form.HINT)
 
 

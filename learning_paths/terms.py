@@ -31,7 +31,7 @@ _FILLER = frozenset(
     more before beyond taking first complete specialization specialisation objective material content module lesson
     class successful successfully completing competent proficient confident understand awareness grasp exposure
     foundational foundation core all other another following either preferred must need will already four five
-    six hour freshman university well very just only additional coursework assumed expected needed
+    earlier study six hour freshman university well very just only additional coursework assumed expected needed
     necessary essential knowing learned covered introduced taught principle methodology tool technique
     le la les l un une de des du d en connaissance base notion cour el los las conocimiento basico""".split()  # noqa: SIM905
 )
@@ -58,7 +58,7 @@ _RULES = re.compile(
 _AMOUNT = re.compile(
     r"^.*?\b(?:hours?|units?|years?|semesters?|courses?|coursework) (?:of|in) (?!residence|work|the\b)(?=.)"
     r"|^(?:[\w'’-]+ ){0,3}(?:knowledge|understanding|grasp) of |^.*\byears? (?=\w+ experience)"
-    r"|^(?:that )?(?:students|learners|you) (?:should|must|are expected to|are|have)\b",
+    r"|^(?:that )?(?:students|learners|you) (?:should|must|need|are expected to|are|have)\b",
     re.IGNORECASE,
 )
 _KNOWS = re.compile(r"\b(?:knowledge|familiar|background|proficien|understanding|courses? in)", re.IGNORECASE)
@@ -67,7 +67,7 @@ _PURPOSE = re.compile(
     r"\b(?:in order to|before|prior to|(?:would|will) be|(?:is|are) (?:\w+ly )?(?:helpful|useful|recommended|required)"
     r"|which|where|so as|by \w+ing|as (?:we|you|they|it|is)"
     r"|(?<!how )(?<!able )(?<!ability )(?<!exposure )(?<!introduction )(?<!expected )(?<!similar )(?<!equivalent )"
-    r"(?<!restricted )(?<!open )(?<!need )(?<!admission )to(?= (?-i:[a-z]))"
+    r"(?<!restricted )(?<!open )(?<!need )(?<!up )(?<!you )(?<!ready )(?<!admission )to(?= (?-i:[a-z]))"
     r"|and (?:is|will|goes|enhances|extends|expands|explores|introduces|teaches|covers|focuses|provides"
     r"|\w+(?:ces|des|ers|nds|ores|ches|uses)(?= (?:the|an?|you|on|how|students)\b)))\b[^;•\n\ufffd\ue000-\uf8ff]*",
     re.IGNORECASE,
@@ -75,6 +75,7 @@ _PURPOSE = re.compile(
 #: While a statement is split into items, a private-use character stands for each course that it names.
 _FIRST_MARK = 0xE000
 _MARK = re.compile("[\ue000-\uf8ff]")
+_PAIR = re.compile(r"(\w+) and (\w+)")
 _ASIDE = re.compile(r"(?<=[\w\ue000-\uf8ff]) ?\(([^()]*)\)")
 
 
@@ -140,11 +141,20 @@ class Terms:
             # Prose that names a course goes on to say what this one adds.
             return [term for term in terms if not named or form is Form.LIST or (row, term) not in self.in_passing]
 
-        return grouped(_PURPOSE.sub("", _ASIDE.sub(_aside, text)), read)
+        return grouped(_PURPOSE.sub("", _ASIDE.sub(_aside, _PAIR.sub(self._joined, text))), read)
+
+    def _joined(self, pair: re.Match[str]) -> str:
+        """Hyphens keep a name such as "supply and demand" from being split into two items."""
+        is_name = self._is_entity(pair[0])
+        is_list = all(map(self._is_entity, pair.groups()))
+        return "-and-".join(pair.groups()) if is_name and not is_list else pair[0]
+
+    def _is_entity(self, text: str) -> bool:
+        return self.names.get(name_key(text), self._entity_count) < self._entity_count
 
     def _is_rule(self, item: str) -> bool:
         """A subject such as "curriculum design" has the word of a rule, and is none."""
-        is_subject = " " in item and self.names.get(name_key(item), self._entity_count) < self._entity_count
+        is_subject = " " in item and self._is_entity(item)
         return bool(_CONSENT.search(item) or (_RULES.search(item) and not is_subject))
 
     def _named_in(self, item: str, row: int, form: Form) -> list[int]:

@@ -7,11 +7,12 @@ from search_core.knowledge.entity import Entity
 
 OTHERS = [Course("a1", "Calculus I", code="MATH 220"), Course("a2", "Honours Calculus", code="MATH 221")]
 KEYWORDS = ["Python", "R", "C", "pointers", "linear algebra", "functions", "mechanics", "SQL", "knowledge of SQL"]
+ENTITIES = [Entity("ml", "machine learning", ("ML",)), Entity("sd", "supply and demand")]
 
 
 def needs(description="", **extra):
     course = Course("x", "Target", description, extra=extra)
-    terms = Terms([course, *OTHERS], KEYWORDS, [Entity("ml", "machine learning", ("ML",))])
+    terms = Terms([course, *OTHERS], KEYWORDS, ENTITIES)
     found = [need for one in statements(course) for need in terms.needs(one, 0)]
     return [" or ".join(terms.labels[term] for term in need) for need in found]
 
@@ -105,6 +106,9 @@ def test_how_a_list_is_grouped(text, expected):
         ("We recommend that you have some knowledge of SQL to study mechanics.", ["SQL"]),
         ("Here is everything you need to know about Python.", []),
         ("Skills in SQL are needed to run a shop.", []),
+        ("You should be at home with pointers.", ["pointers"]),
+        ("Attendance at the SQL clinic is required.", []),
+        ("Prerequisite: supply and demand, and SQL.", ["supply and demand", "SQL"]),
         ("We assume that you are new to Python.", []),
         ("Prerequisite: SQL; Mechanics and Design minor.", ["SQL"]),
         ("By the end you should have: Python and SQL.", []),
