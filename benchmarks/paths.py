@@ -95,7 +95,7 @@ def order(books: list[Path], folder: Path) -> None:
     for book in books:
         places = {one["module"]: one["order"] for one in lines(book)}
         _, planner = opened(((one["module"], one["title"], one["text"]) for one in lines(book)), folder / book.stem)
-        paths = [planner.path(row, (), (), np.ones(len(places), np.bool_)).steps for row in range(len(places))]
+        paths = [planner.path(planner.plan(row, np.ones(len(places), np.bool_))).steps for row in range(len(places))]
         before = [places[step.id] < places[steps[-1].id] for steps in paths for step in steps[:-1]]
         print(f"  {book.stem}: {np.mean(before):.1%} of {len(before)} steps")
         every, lengths = every + before, lengths + list(map(len, paths))
@@ -128,7 +128,7 @@ def against_unpruned(documents: list[Document], folder: Path) -> None:
     """Both get the same needs and teachers. The paper's program can leave no need unmet, so such paths are left out."""
     bundle, planner = opened(documents, folder)
     syllabus, allowed = planner.syllabus, np.ones(len(documents), np.bool_)
-    learner, prior = Learner(lambda _: False, allowed), np.zeros(len(documents), np.float32)
+    learner, prior = Learner(0, lambda _: False, allowed), np.zeros(len(documents), np.float32)
     needs = {
         row: [teachers_for(syllabus, bundle, row, need, learner, prior)[0].tolist() for need in syllabus.needs(row)]
         for row in range(len(documents))
@@ -136,7 +136,7 @@ def against_unpruned(documents: list[Document], folder: Path) -> None:
     times, lengths = [], []
     for target in np.random.default_rng(0).permutation(len(documents)).tolist():
         started = time.perf_counter()
-        path = planner.path(target, (), (), allowed)
+        path = planner.path(planner.plan(target, allowed))
         middle = time.perf_counter()
         if len(path.steps) > 2 and not path.unexplained and len(times) < 10:
             lengths.append((len(path.steps), unpruned(needs, target, 60)))

@@ -1,4 +1,4 @@
-"""A bundle's concept graph: its keywords with their links, joined by name to its entities with their relations."""
+"""A bundle's concept graph: its keywords with their links, joined by name to its entities and the subjects."""
 
 import numpy as np
 from scipy import sparse
@@ -9,14 +9,16 @@ from search_core.keywords import Keywords, KeywordTables
 from search_core.knowledge.base import MINED, KnowledgeBase
 from search_core.learned import Learned
 from search_core.ragged import Rows
+from search_core.subjects import Subjects
 from search_core.vectors import Floats, unit
 
 #: A graph this small has too few links, so each concept is also linked to its nearest.
 _SMALL, _NEAREST = 3000, 8
+_NONE: Rows = np.empty(0, np.int64)
 
 
 class ConceptGraph:
-    def __init__(self, tables: KeywordTables, knowledge: KnowledgeBase, size: int) -> None:
+    def __init__(self, tables: KeywordTables, knowledge: KnowledgeBase, subjects: Subjects, size: int) -> None:
         """`size` is the number of courses."""
         keywords = Keywords(tables, Learned())
         entities = list(knowledge.entities)
@@ -24,17 +26,26 @@ class ConceptGraph:
         self.numbers = dict(keywords.numbers)
         self.labels = list(keywords.texts)
         of_entity = np.array([self._add(entity.label) for entity in entities], np.int64)
+        self.subjects = subjects
+        #: For each language, the concept that each subject is, or -1.
+        self.of_subjects = np.array([[self._add(one) if one else -1 for one in own] for own in subjects.labels], int)
         self.keywords = np.append(np.arange(len(keywords.texts)), np.full(len(self.labels) - len(keywords.texts), -1))
         self.entities = np.full(len(self.labels), -1)
         self.entities[of_entity] = np.arange(len(entities))
         self.outside = np.zeros(len(self.labels), np.bool_)
         self.outside[of_entity[[not entity.id.startswith(MINED) for entity in entities]]] = True
-        self.named = np.isin(np.arange(len(self.labels)), of_entity[len(knowledge.label_vectors) :])
+        self.is_subject = np.isin(np.arange(len(self.labels)), self.of_subjects)
+        self.outside |= self.is_subject
+        self.named = np.isin(np.arange(len(self.labels)), of_entity[len(knowledge.label_vectors) :]) & ~self.is_subject
         self._matcher = keywords.matcher
 
         vectors = np.zeros((len(self.labels), len(self._matcher)), np.float32)
         vectors[of_entity] = self.mapped(unit(knowledge.vectors))
         vectors[: len(keywords.texts)] += unit(keywords.vectors)
+        onward = [(one, other) for one, own in enumerate(subjects.further) for other in own]
+        leading = [own[np.array(onward, np.int64).reshape(-1, 2).T] for own in self.of_subjects if own[0] >= 0]
+        for own in self.of_subjects:
+            vectors[own[own >= 0]] += self.mapped(unit(subjects.vectors))[own >= 0]
         by_id = {entity.id: number for entity, number in zip(entities, of_entity.tolist(), strict=True)}
         related = [
             (by_id[entity.id], by_id[other]) for entity in entities for other in entity.related if other in by_id
@@ -47,8 +58,9 @@ class ConceptGraph:
         edges = [
             stated,
             stated[::-1],
+            *leading,
             np.array([sources, keywords.neighbours[sources, places]]),
-            _nearest(vectors),
+            _nearest(vectors[: max(len(keywords.texts), of_entity.max() + 1)]),
         ]
         self.vector_graph = VectorGraph.of(vectors, np.concatenate(edges, axis=1))
 
@@ -61,6 +73,17 @@ class ConceptGraph:
     def mapped(self, vectors: Floats) -> Floats:
         """Centred vectors, in the space of the graph's."""
         return unit(vectors @ self._matcher)
+
+    def around_subject(self, row: int, language: int) -> tuple[Rows, Rows, Rows]:
+        """The concept of a course's subject if it has one, those that come next, and those that come before."""
+        subject = self.subjects.of_courses[row] if len(self.of_subjects) else -1
+        if subject < 0 or (concepts := self.of_subjects[language])[subject] < 0:
+            return _NONE, _NONE, _NONE
+        return (
+            concepts[[subject]],
+            concepts[self.subjects.further[subject]],
+            concepts[self.subjects.foundations[subject]],
+        )
 
     def mentioned(self, row: int) -> Rows:
         """The concepts that a course's text names, which therefore do not lie beyond it."""

@@ -14,11 +14,13 @@ from concept_rl.episode import WARM_BIAS, WARM_WEIGHTS, ExpansionPolicy, WarmSta
 from concept_rl.task import FIXED, Task, make_task
 from search_core.analysis import name_key, singular, words
 from search_core.bundle import Bundle
+from search_core.corpus import LARGE
 from search_core.course import Course
 from search_core.knowledge.entity import Entity
 from search_core.learned import Learned
 from search_core.names import NameFinder
-from search_core.ragged import Rows, distinct
+from search_core.ragged import Rows, among, distinct
+from search_core.subjects import Subjects
 from search_core.text_languages import TextLanguages
 from search_core.vectors import Floats
 
@@ -31,6 +33,10 @@ _CAPTIONS = ("captions", "caption", "transcript", "transcripts", "subtitles")
 _FEW, _MOST = 30, 200
 #: Cosines: of a concept to a course that it has to do with, and of two ways to say one thing.
 _RELATED, _SAME = 0.2, 0.85
+#: The cosine of a concept to a course that it plainly goes with.
+_CLOSE = 0.62
+#: The log odds that a subject starts with if it is known to follow the course's.
+_FURTHER = 1.0
 #: The log odds that a unanimous vote adds.
 _VOTE = 5.0
 #: Each round reaches one link further from the course, and distant concepts seldom have to do with it.
@@ -67,21 +73,23 @@ class Expander:
         vectors: Floats,
     ) -> "Expander":
         """A concept of the catalogue is offered only if its key is among those `taught`, and in its language."""
-        offerable = concept_graph.related | (
-            np.array([key in taught for key in concept_graph.numbers], np.bool_) & ~concept_graph.named
-        )
+        is_taught = np.array([key in taught for key in concept_graph.numbers], np.bool_)
+        offerable = concept_graph.related | is_taught & ~concept_graph.named
         finder, mapped = NameFinder(concept_graph.numbers), concept_graph.mapped(vectors)
         key_of = cache(name_key)
         own = [
             _concepts_of(course, vector, concept_graph, finder, key_of)
             for course, vector in zip(courses, mapped, strict=True)
         ]
+        for row, language in enumerate(languages.courses.tolist()):
+            subject = concept_graph.around_subject(row, language)[0]
+            own[row] = np.concatenate([subject, own[row][~among(own[row], subject)]])[:_OWN]
         return cls(concept_graph, own, offerable, languages, mapped)
 
     @classmethod
     def stored(cls, bundle: Bundle) -> "Expander":
         concepts, rows = Concepts.read(bundle.folder), np.arange(len(bundle.courses))
-        concept_graph = ConceptGraph(bundle.keywords.tables, bundle.knowledge, len(rows))
+        concept_graph = ConceptGraph(bundle.keywords.tables, bundle.knowledge, Subjects.read(bundle.folder), len(rows))
         vectors = concept_graph.mapped(bundle.vectors.whole(rows, bundle.knowledge.centre))
         own = list(map(concepts.own, rows.tolist()))
         return cls(concept_graph, own, concepts.offerable, concepts.languages, vectors)
@@ -90,7 +98,9 @@ class Expander:
         """`votes` are by the concepts' keys."""
         graph, own = self.concept_graph.vector_graph, self.own[row]
         usable = self._offerable & self.languages.of_course(row)
-        usable[own] = usable[self.concept_graph.mentioned(row)] = False
+        _, further, before = self._around_subject(row)
+        usable[further] = self._offerable[further]
+        usable[own] = usable[before] = usable[self.concept_graph.mentioned(row)] = False
         candidates = distinct(graph.around(own)[0])
         candidates = candidates[usable[candidates]]
         if len(candidates) < _FEW:
@@ -113,7 +123,11 @@ class Expander:
         if (task := self.task(row, votes)) is None:
             return {}
         odds, outer = self.odds(task, policy), task.vectors[task.own :]
-        fitting = (outer @ self._vectors[row] >= _RELATED) | (task.rewards > 0)
+        likeness, further = outer @ self._vectors[row], np.isin(task.candidates, self._around_subject(row)[1])
+        odds = np.where(further, np.maximum(odds - _VOTE * task.rewards, 0) + _FURTHER + _VOTE * task.rewards, odds)
+        # In a large catalogue nearly everything has a few links, and only closeness shows that they mean something.
+        least = np.where(further | (len(self.own) < LARGE) | self.concept_graph.related[task.candidates], 0, _CLOSE)
+        fitting = (likeness >= np.where(further, _RELATED / 2, np.maximum(least, _RELATED))) | (task.rewards > 0)
         fitting &= (outer @ task.vectors[: task.own].T).max(axis=1) < _SAME
         order = np.flatnonzero(fitting)[np.argsort(-odds[fitting], kind="stable")][: 2 * _KEPT]
         # One that is a better one in other words adds nothing, and nor does one made only of the course's own words.
@@ -121,6 +135,9 @@ class Expander:
         known = frozenset().union(*(self._words[concept] for concept in self.own[row].tolist()))
         pairs = zip(task.candidates[order[~repeats]].tolist(), expit(odds[order[~repeats]]).tolist(), strict=True)
         return dict([(concept, score) for concept, score in pairs if not self._words[concept] <= known][:_KEPT])
+
+    def _around_subject(self, row: int) -> tuple[Rows, Rows, Rows]:
+        return self.concept_graph.around_subject(row, int(self.languages.courses[row]))
 
     def expand_all(
         self,

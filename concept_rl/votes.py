@@ -35,6 +35,8 @@ class Tally(Generic[K]):
     def __init__(self, ballots: Iterable[Ballot[K]] = ()) -> None:
         #: By card and player, whether the player's first vote was a flag.
         self.votes: dict[K, dict[str, bool]] = {}
+        #: By player, those that count.
+        self.ballots: dict[str, list[Ballot[K]]] = {}
         self._records: dict[str, tuple[int, int, int]] = {}
         for ballot in ballots:
             self.add(ballot)
@@ -43,6 +45,7 @@ class Tally(Generic[K]):
         rounds, passed, failed = self._records.get(ballot.player, (0, 0, 0))
         if not self.is_spent(ballot.player):
             self._records[ballot.player] = rounds + 1, passed + ballot.passed, failed + ballot.failed
+            self.ballots.setdefault(ballot.player, []).append(ballot)
             for card, flagged in ballot.flags.items():
                 self.votes.setdefault(card, {}).setdefault(ballot.player, flagged)
 
@@ -52,12 +55,12 @@ class Tally(Generic[K]):
     def weight(self, player: str) -> float:
         return care(*self._records[player][1:])
 
-    def reward(self, card: K) -> float:
+    def reward(self, card: K, without: str = "") -> float:
         """From -1, if all flag it, to 1, if none do, and nearer 0 with few votes.
 
         It is centred and divides flags by impressions, so rejecting everything is not the best policy.
         """
-        votes = [(self.weight(player), flagged) for player, flagged in self.votes.get(card, {}).items()]
+        votes = [(self.weight(one), flagged) for one, flagged in self.votes.get(card, {}).items() if one != without]
         return sum(weight * (1 - 2 * flagged) for weight, flagged in votes) / (sum(weight for weight, _ in votes) + 1)
 
     def rewards(self) -> dict[K, float]:

@@ -67,7 +67,7 @@ class ClauseContext:
     @cached_property
     def topic_shares(self) -> Floats | None:
         topics, vector = self.bundle.topics, self.clause.centred_vector
-        return distributions(vector, topics.centroids) if vector is not None and topics.labels else None
+        return distributions(vector, topics.centroids) if vector is not None and len(topics.centroids) else None
 
     @cached_property
     def meaning(self) -> Scores | None:
@@ -251,7 +251,7 @@ def entity_overlap(context: ClauseContext) -> Scores | None:
 def topic_affinity(context: ClauseContext) -> Scores | None:
     if (shares := context.topic_shares) is None:
         return None
-    return _brevity(context.clause) * context.bundle.topics.topic_affinity(shares, context.candidates.rows)
+    return _brevity(context.clause) * context.bundle.topics.theme_affinity(shares, context.candidates.rows)
 
 
 @CLAUSE_SIGNALS.add("cluster")

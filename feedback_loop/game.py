@@ -54,8 +54,12 @@ class Result(msgspec.Struct, frozen=True):
     points: int
     #: The other players who had judged any of these cards.
     others: int
-    #: False for a round that was played before, or past a player's limit.
+    #: False for a round that was answered otherwise before, or past a player's limit.
     counted: bool
+    #: The most that these cards could earn, with the votes that they have.
+    possible: int = 0
+    #: Whether every planted card was judged rightly.
+    passed_checks: bool = False
 
 
 class Game:
@@ -108,15 +112,16 @@ class Game:
         self._reload()
         with self._lock:
             tally = self._tally
+            # The same votes again are a retry after a lost reply. Its checks are not read, so it cannot probe them.
+            if ballot := next((one for one in tally.ballots.get(client, ()) if one.flags == flags), None):
+                return _result(ballot, tally)
             if not flags or tally.is_spent(client) or any(client in tally.votes.get(card, ()) for card in flags):
                 return Result(0, 0, False)
             ballot = Ballot(client, flags, sum(checks), len(checks) - sum(checks))
             self._log.add(EventRecord, [self._event(answer, ballot)])
-            agreement = sum(1 + tally.reward(card) * (1 - 2 * flagged) for card, flagged in flags.items()) / 2
-            others = {other for card in flags for other in tally.votes.get(card, ())}
             tally.add(ballot)
             self._played.append(ballot)
-        return Result(round(_POINTS * agreement * care(ballot.passed, ballot.failed)), len(others), True)
+            return _result(ballot, tally)
 
     def _reload(self) -> None:
         """Once there is a tally, one request reads the log and the others go on with the old one."""
@@ -149,6 +154,15 @@ class Game:
             client_id=ballot.player,
             event_attributes=EventAttributes(EventObject(answer.course), votes=votes),
         )
+
+
+def _result(ballot: Ballot[Card], tally: Tally[Card]) -> Result:
+    rewards = {card: tally.reward(card, without=ballot.player) for card in ballot.flags}
+    agreement = sum(1 + rewards[card] * (1 - 2 * flagged) for card, flagged in ballot.flags.items()) / 2
+    most = sum(1 + abs(reward) for reward in rewards.values()) / 2
+    others = {other for card in ballot.flags for other in tally.votes[card]} - {ballot.player}
+    points = round(_POINTS * agreement * care(ballot.passed, ballot.failed))
+    return Result(points, len(others), True, round(_POINTS * most), not ballot.failed)
 
 
 def _far_away(searcher: Searcher, view: CatalogueView, row: int, chance: Random) -> list[str]:

@@ -25,7 +25,7 @@ from indexer.guards import check_hiding, check_loss
 from indexer.kept_vectors import KeepingEmbedder, discard_kept_vectors
 from indexer.knowledge.supply import has_all_answers
 from indexer.models import exported_identities, has_same_vectors, install_model
-from indexer.multilingual import write_multilingual
+from indexer.multilingual import with_texts, write_multilingual
 from indexer.progress import Progress, alongside
 from indexer.substance import measure_substance
 from indexer.wording import Wording
@@ -225,7 +225,18 @@ def _serve_full_bundle(
     # Most steps of enrichment keep one core busy. On a GPU the other model takes seconds, and has no need of the rest.
     other_model = partial(write_multilingual, courses, models, previous, home, folder)
     with alongside(other_model, progress, at_once=device == "cpu") as multilingual:
-        enrichment = enrich(wording, vectors, embedder, lender, learned, run.settings, refit, home, progress)
+        enrichment = enrich(
+            wording,
+            vectors,
+            embedder,
+            lambda texts: with_texts(folder, multilingual(), device, texts),
+            lender,
+            learned,
+            run.settings,
+            refit,
+            home,
+            progress,
+        )
         progress.say("Indexing words and calibrating scores")
         enrichment.write(folder)
         _write_courses(run, wording, list(map(with_passages, enrichment.courses, embedded.places)), folder)

@@ -9,13 +9,12 @@ from concept_rl.concept_graph import ConceptGraph
 from concept_rl.concepts import Concepts
 from concept_rl.expander import Expander
 from indexer.progress import Progress
+from indexer.substance import placeholder
 from learning_paths.syllabus import Syllabus
-from search_core.analysis import name_key
+from search_core.analysis import fold, name_key
 from search_core.bundle import Bundle
 from search_core.corpus import LARGE
 from search_core.course import Course
-from search_core.keywords import KeywordTables
-from search_core.knowledge.base import KnowledgeBase
 from search_core.learned import Learned
 from search_core.text_languages import TextLanguages
 from search_core.vectors import Floats
@@ -24,8 +23,7 @@ from search_core.vectors import Floats
 def build_concepts(
     courses: Sequence[Course],
     vectors: Floats,
-    keywords: KeywordTables,
-    knowledge: KnowledgeBase,
+    graph: ConceptGraph,
     syllabus: Syllabus,
     languages_of: Callable[[Sequence[str]], TextLanguages],
     learned: Learned,
@@ -34,11 +32,23 @@ def build_concepts(
     progress: Progress,
 ) -> Concepts:
     """`courses` have their keyphrases and entities. The `unchanged` rows may keep their `previous` expansions."""
-    graph = ConceptGraph(keywords, knowledge, len(courses))
-    expander = Expander.new(graph, courses, syllabus.taught(), languages_of(graph.labels), vectors)
+    expander = Expander.new(graph, courses, _worth_learning(courses, syllabus), languages_of(graph.labels), vectors)
     reusable = _reusable(expander, courses, previous, unchanged) if previous else {}
+    # Nothing lies beyond an entry such as "Independent Study".
+    reusable |= {row: {} for row, course in enumerate(courses) if placeholder(fold(course.title)) == 1}
     track = partial(progress.over, "Expanding concepts")
     return expander.expand_all([course.id for course in courses], learned, reusable.get, track)
+
+
+def _worth_learning(courses: Sequence[Course], syllabus: Syllabus) -> set[str]:
+    """The names of the terms that some course teaches.
+
+    A large catalogue teaches almost any phrase. There a term must be a subject, or for lessons a whole title.
+    """
+    if len(courses) < LARGE:
+        return syllabus.taught()
+    titles = {name_key(course.title) for course in courses if not placeholder(fold(course.title))}
+    return syllabus.taught().intersection(syllabus.subject_names or titles)
 
 
 def _reusable(

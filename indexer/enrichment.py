@@ -1,5 +1,6 @@
 """Works out what a catalogue is about: keyphrases, topics, clusters, entities, and the tables that queries use."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
+from concept_rl.concept_graph import ConceptGraph
 from concept_rl.concepts import Concepts
 from indexer.concepts import build_concepts
 from indexer.keyphrases import choose_keyphrases
@@ -17,13 +19,18 @@ from indexer.knowledge.supply import supplied_entities
 from indexer.main_languages import course_positions
 from indexer.phrases import Phrases, find_phrases
 from indexer.progress import Progress
+from indexer.subjects import Multilingual, place_courses, subject_tables, subject_vectors
+from indexer.substance import placeholder
 from indexer.suggestions import subject_suggestions, title_suggestions
 from indexer.text_vectors import TextVectors, TextVectorTables
 from indexer.topics.model import TopicModel
+from indexer.topics.naming import built_in_topics
 from indexer.wording import Wording
+from learning_paths.curriculum import curriculum_of
+from learning_paths.subjects.graph import builtin_graph
 from learning_paths.syllabus import Syllabus
 from learning_paths.writing import build_syllabus
-from search_core.analysis import name_key
+from search_core.analysis import fold, name_key
 from search_core.bundle import Bundle
 from search_core.corpus import Zone
 from search_core.course import Course, course_zones
@@ -35,6 +42,7 @@ from search_core.knowledge.base import KnowledgeBase
 from search_core.learned import Learned
 from search_core.manifest import Fit
 from search_core.settings import Settings
+from search_core.subjects import Subjects
 from search_core.suggestions import SuggestionIndex
 from search_core.text_languages import TextLanguages
 from search_core.threads import without_spinning
@@ -61,6 +69,7 @@ class Enrichment:
     vocabulary: VocabularyTables
     suggestions: SuggestionIndex
     syllabus: Syllabus
+    subjects: Subjects
     concepts: Concepts
     text_vectors: TextVectorTables
 
@@ -75,6 +84,7 @@ class Enrichment:
             self.vocabulary,
             self.suggestions,
             self.syllabus,
+            self.subjects,
             self.concepts,
             self.text_vectors,
         ):
@@ -86,6 +96,7 @@ def enrich(
     wording: Wording,
     course_vectors: Vectors,
     embedder: Embedder,
+    multilingual: Multilingual,
     previous: Bundle | None,
     learned: Learned,
     settings: Settings,
@@ -126,7 +137,7 @@ def enrich(
 
     topic_model = TopicModel.read(previous.folder) if previous else TopicModel.empty(len(centre), 0)
     if not kept:
-        topic_model = _fit_topics(vectors, keyphrases, phrases, languages_of(phrases.texts), topic_model, progress)
+        topic_model = _fit_themes(vectors, keyphrases, phrases, languages_of(phrases.texts), topic_model, progress)
     topics = topic_model.assign(vectors)
 
     if kept and fit:
@@ -136,7 +147,7 @@ def enrich(
         from indexer.matcher import train_matcher  # imports torch
 
         matcher, check = train_matcher(
-            phrase_vectors, keyphrases, topics.course_topics, topics.centroids, device, progress
+            phrase_vectors, keyphrases, topics.course_themes, topics.centroids, device, progress
         )
         fit = Fit(len(courses), 0, check)
     lengths = (1 + np.bincount(corpus.rows[corpus.stream > 0], minlength=len(courses))).tolist()
@@ -146,23 +157,49 @@ def enrich(
         phrases, phrase_vectors, keyphrases, lengths, matcher, kept_keywords, changed, device, progress
     )
 
-    subjects = subject_suggestions(keywords.tables.texts, terms, unlinked.entities, Vocabulary(vocabulary))
-    suggestions = SuggestionIndex.of([*title_suggestions(courses), *subjects])
+    offered = subject_suggestions(keywords.tables.texts, terms, unlinked.entities, Vocabulary(vocabulary))
+    suggestions = SuggestionIndex.of([*title_suggestions(courses), *offered])
+
+    progress.say("Finding each course's subject and topic")
+    graph, is_placeholder = builtin_graph().joined(supplied), np.array([placeholder(fold(c.title)) for c in courses])
+    described = subject_vectors(graph, texts, centre)
+    placement = place_courses(graph, wording, vectors, described, multilingual)
+    spoken = [languages[position].name for position in course_positions(languages).tolist()]
+    labels = built_in_topics(graph, placement, spoken, languages[0].name, is_placeholder == 1)
+    rest = np.flatnonzero((np.array(labels) == "") & (is_placeholder == 0))
+    if not len(topics.centroids):
+        labels = [""] * len(courses)
+    elif not kept:
+        from indexer.topics.discovery import discover_topics  # BERTopic takes many seconds to import
+
+        found = discover_topics(rest, vectors, keyphrases, phrases, phrase_vectors, languages_of(phrases.texts))
+        topic_model = dataclasses.replace(topic_model, found_labels=found[0], found_centres=found[1])
+    for row, label in zip(rest.tolist(), topic_model.discovered(vectors[rest]), strict=True):
+        labels[row] = label
+    topic_model = topic_model.having(labels)
+    topics = dataclasses.replace(topics, labels=topic_model.labels, centres=_centres(labels, topic_model, vectors))
 
     progress.say("Finding what each course explains and assumes")
-    dictionary = Dictionary(vocabulary.dictionary)
-    syllabus = build_syllabus(courses, corpus, vectors, keywords.tables.texts, knowledge, dictionary, texts.of)
+    curriculum = curriculum_of(courses, graph, placement, is_placeholder < 1)
+    dictionary, keyword_texts = Dictionary(vocabulary.dictionary), keywords.tables.texts
+    syllabus = build_syllabus(courses, corpus, vectors, keyword_texts, knowledge, curriculum, dictionary, texts.of)
 
+    ids = dict(zip(topic_model.labels, topic_model.ids, strict=True))
     enriched = [
         replace(
-            _with_topic(course, topic_model, topics.course_topics[row], topics.course_clusters[row]),
+            course,
+            topic=labels[row],
+            topic_id=ids.get(labels[row]),
+            cluster=topic_model.cluster_labels[cluster] if (cluster := topics.course_clusters[row]) >= 0 else "",
             keyphrases=tuple(phrases.texts[number] for number in keyphrases[row]),
             entities=entities[row],
         )
         for row, course in enumerate(courses)
     ]
+    subjects = subject_tables(curriculum, described, [one.name for one in languages])
+    concept_graph = ConceptGraph(keywords.tables, knowledge, subjects, len(courses))
     concepts = build_concepts(
-        enriched, vectors, keywords.tables, knowledge, syllabus, languages_of, learned, kept, unchanged, progress
+        enriched, vectors, concept_graph, syllabus, languages_of, learned, kept, unchanged, progress
     )
     return Enrichment(
         courses=enriched,
@@ -175,6 +212,7 @@ def enrich(
         vocabulary=vocabulary,
         suggestions=suggestions,
         syllabus=syllabus,
+        subjects=subjects,
         concepts=concepts,
         text_vectors=texts.used(),
     )
@@ -208,7 +246,7 @@ def _keyphrases(
     return [found[row] for row in range(len(vectors))]
 
 
-def _fit_topics(
+def _fit_themes(
     vectors: Floats,
     keyphrases: list[list[int]],
     phrases: Phrases,
@@ -218,19 +256,16 @@ def _fit_topics(
 ) -> TopicModel:
     if len({tuple(own) for own in keyphrases}) < _MIN_TOPIC_COURSES:
         return TopicModel.empty(vectors.shape[1], before.next_id)
-    progress.say("Fitting topics and clusters")
-    from indexer.topics.fitting import fit_topics  # BERTopic takes many seconds to import
+    progress.say("Fitting themes and clusters")
+    from indexer.topics.fitting import fit_themes  # BERTopic takes many seconds to import
 
-    return fit_topics(vectors, keyphrases, phrases, languages, before, progress)
+    return fit_themes(vectors, keyphrases, phrases, languages, before, progress)
 
 
-def _with_topic(course: Course, model: TopicModel, topic: int, cluster: int) -> Course:
-    return replace(
-        course,
-        topic=model.labels[topic] if topic >= 0 else "",
-        topic_id=model.ids[topic] if topic >= 0 else None,
-        cluster=model.cluster_labels[cluster] if cluster >= 0 else "",
-    )
+def _centres(labels: list[str], model: TopicModel, vectors: Floats) -> Floats:
+    own = np.array(labels)
+    means = [(vectors[own == label] - model.mean).mean(axis=0) for label in model.labels]
+    return unit(np.array(means, np.float32).reshape(len(means), vectors.shape[1]))
 
 
 def _heading_keyphrases(phrases: Phrases, keyphrases: list[list[int]]) -> dict[str, list[int]]:

@@ -18,11 +18,12 @@ from search_core.bundle import Bundle, multilingual_folder
 from search_core.course import Course
 from search_core.home import Home
 from search_core.inference.card import ModelCard, read_card
-from search_core.inference.device import bulk_runner, choose_device
+from search_core.inference.device import Device, bulk_runner, choose_device
 from search_core.inference.embedder import Embedder
-from search_core.inference.store import exported
+from search_core.inference.store import derived, exported
 from search_core.multilingual import COURSE_TOKENS, MultilingualVectors, course_opening
 from search_core.settings import Models
+from search_core.vectors import Vector
 
 
 def write_multilingual(
@@ -56,6 +57,19 @@ def write_multilingual(
     MultilingualVectors(vectors, np.frombuffer(b"".join(keys), "V16"), languages, chance).write(folder)
     accents().write(folder)
     return card
+
+
+def with_texts(
+    folder: Path, card: ModelCard | None, device: Device, texts: Sequence[str]
+) -> tuple[Vector, Vector] | None:
+    """The vectors that were written for the courses, and those of texts that many catalogues have in common."""
+    if card is None:
+        return None
+
+    def embed() -> Vector:
+        return Embedder(bulk_runner(multilingual_folder(folder), device)).documents(texts, tokens=COURSE_TOKENS)
+
+    return MultilingualVectors.read(folder).vectors, derived(embed, card.identity, texts)
 
 
 def _share(source: str, target: str) -> None:

@@ -3,13 +3,13 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from search_core.analysis import fold
 from search_core.course import Course
-from search_core.ragged import Rows
+from search_core.ragged import numbered
 from search_core.substance import Substance, repeats_of
 from search_core.vectors import Vectors, cosines, quantize, standard, unit
 
@@ -50,15 +50,9 @@ def measure_substance(courses: Sequence[Course], vectors: Vectors) -> Substance:
         detail=np.array(list(map(detail, courses)), np.float32),
         genericness=nearness.clip(-2, 2) * np.float32(len(courses) >= _MIN_COURSES),
         namesakes=np.flatnonzero(repeats),
-        namesake_courses=_numbered(namesakes),
-        course_titles=_numbered(title for title, _ in dict.fromkeys(namesakes)),
+        namesake_courses=numbered(namesakes),
+        course_titles=numbered(title for title, _ in dict.fromkeys(namesakes)),
     )
-
-
-def _numbered(values: Iterable[Hashable]) -> Rows:
-    """Equal values get one number, in the order of their first use."""
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(value, len(numbers)) for value in values], np.int64)
 
 
 def detail(course: Course) -> float:

@@ -53,7 +53,8 @@ def grouped(text: str, read: Callable[[str, str], list[int]]) -> list[Need]:
 
 def _items(clause: str, read: Callable[[str, str], list[int]]) -> list[_Item]:
     pieces = ["", *_JOINTS.split(clause)]
-    items, joint = [], ""
+    items: list[_Item] = []
+    joint = ""
     for before, piece in zip(pieces[::2], pieces[1::2], strict=True):
         joint += before
         if text := piece.strip(" .:[]\"'"):

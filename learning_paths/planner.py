@@ -1,29 +1,32 @@
 """The path to one document, with the reason for each step, and what to take just before and after it."""
 
 import copy
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from learning_paths.known import Embed, Knowledge
+from learning_paths.naming import Naming
 from learning_paths.pool import CoursePool, Learner, gather, teachers_for
 from learning_paths.prerequisites import prerequisite_scores
-from learning_paths.solver import shortest, unmet
-from learning_paths.syllabus import LEAD, Syllabus
+from learning_paths.solver import Solution, shortest, unmet
+from learning_paths.syllabus import BASES, LEAD, BasisName, Syllabus
 from search_core.analysis import name_key
 from search_core.bundle import Bundle
-from search_core.ragged import Rows, Scores
+from search_core.ragged import Scores
 from search_core.view import CatalogueView
 
 #: A learner is waiting. After this the best path so far is given, marked as not proven shortest.
-_SECONDS = 2.0
+_SECONDS = 1.0
 #: Enough to say what a step is about in one line.
 _MAIN_TERMS = 6
-#: Only courses this near in meaning are compared more closely, which bounds the time of a request.
-_NEAREST = 30
-#: The cosine of two courses, both centred.
-_SAME_SUBJECT = 0.5
+#: Of the courses that need what one teaches, so many of the nearest are looked at, which bounds the time of a page.
+_NEAREST = 24
+#: A course with this flaw as a teacher, out of 1, is no real preparation.
+_POOR = 0.7
 
 
 class Reason(msgspec.Struct, frozen=True):
@@ -41,6 +44,8 @@ class Step(msgspec.Struct, frozen=True):
     #: Each is explained by an earlier step, or is among the path's `unexplained`.
     assumes: tuple[str, ...]
     reasons: tuple[Reason, ...]
+    #: How we know what it assumes.
+    basis: BasisName
 
 
 class Path(msgspec.Struct, frozen=True):
@@ -48,6 +53,23 @@ class Path(msgspec.Struct, frozen=True):
     unexplained: tuple[str, ...]
     #: False if a limit of time or size ended the search before this was proven shortest.
     optimal: bool
+    #: What each known term was taken for, and those that match nothing.
+    matched: dict[str, str] = {}
+    unmatched: tuple[str, ...] = ()
+    #: The best course for the goal fails a filter, and the target is the best that passes.
+    target_changed: bool = False
+
+
+@dataclass(frozen=True)
+class Plan:
+    """For a learner who knows nothing."""
+
+    pool: CoursePool
+    solution: Solution
+
+    @property
+    def target(self) -> int:
+        return self.solution.steps[-1]
 
 
 class Planner:
@@ -55,7 +77,7 @@ class Planner:
         self.syllabus = syllabus
         self._bundle = bundle
         self._prior = prior
-        self._view = view
+        self._naming = Naming(syllabus, view)
         labels, owners = bundle.columns.labels_of(np.arange(len(prior)))
         own = np.isin(labels, bundle.columns.ranges["language"])
         self._language = np.full(len(prior), -1)
@@ -66,105 +88,85 @@ class Planner:
 
     def restricted(self, view: CatalogueView) -> "Planner":
         other = copy.copy(self)
-        other._view = view
+        other._naming = Naming(self.syllabus, view)
         return other
 
-    def path(self, target: int, known: Collection[str], completed: Sequence[int], allowed: NDArray[np.bool_]) -> Path:
-        pool = self.pool(target, known, completed, allowed)
-        solution = shortest(pool.teachers, target, pool.flaws, _SECONDS)
+    def plan(self, target: int, allowed: NDArray[np.bool_]) -> Plan:
+        pool = gather(self.syllabus, self._bundle, self._learner(target, allowed), self._prior)
+        return Plan(pool, shortest(pool.teachers, target, pool.flaws, _SECONDS))
+
+    def path(
+        self, plan: Plan, known: Sequence[str] = (), completed: Sequence[int] = (), embed: Embed | None = None
+    ) -> Path:
+        """Knowing more only takes needs away, among the same courses, so it never makes the path longer."""
+        pool, solution, naming = plan.pool, plan.solution, self._naming
+        knowledge = Knowledge(self.syllabus, self._bundle, naming, completed)
+        knowledge.add(known, {need for own in pool.needs.values() for need in own}, embed)
+        left = {row: list(range(len(own))) for row, own in pool.needs.items()}
+        if known or completed:
+            left = {row: [at for at in own if not knowledge.has(pool.needs[row][at])] for row, own in left.items()}
+            # To mend a gap now would cost steps.
+            gaps = set(unmet(pool.teachers, solution.steps))
+            wanted = {row: [own[at] for at in left[row] if (row, at) not in gaps] for row, own in pool.teachers.items()}
+            shorter = shortest(wanted, plan.target, pool.flaws, _SECONDS)
+            solution = shorter if len(shorter.steps) <= len(solution.steps) else Solution(solution.steps, False)
         steps, ids = solution.steps, self._bundle.columns.ids
-        labels = {row: list(map(self._label, pool.needs[row])) for row in steps}
+        teachers = {row: [pool.teachers[row][at] for at in left[row]] for row in steps}
+        labels = {row: [naming.label(pool.needs[row][at]) for at in left[row]] for row in steps}
 
         def step(place: int, row: int) -> Step:
             reasons = [
                 Reason(label, ids[later])
                 for later in steps[place + 1 :]
-                for label, teachers in zip(labels[later], pool.teachers[later], strict=True)
-                if row in teachers
+                for label, own in zip(labels[later], teachers[later], strict=True)
+                if row in own
             ]
-            main = self._names(self.syllabus.explains(row)[:_MAIN_TERMS])
+            main = naming.names(self.syllabus.explains(row)[:_MAIN_TERMS])
             explains = tuple(dict.fromkeys([*(reason.term for reason in reasons), *main]))
-            return Step(ids[row], self._bundle.courses[row].title, explains, tuple(labels[row]), tuple(reasons))
+            title, basis = self._bundle.courses[row].title, BASES[self.syllabus.bases[row]]
+            return Step(ids[row], title, explains, tuple(labels[row]), tuple(reasons), basis)
 
-        unexplained = dict.fromkeys(labels[row][at] for row, at in unmet(pool.teachers, steps))
-        return Path(tuple(map(step, range(len(steps)), steps)), tuple(unexplained), solution.optimal and pool.is_whole)
-
-    def firsts(self, row: int, nearest: Rows, allowed: NDArray[np.bool_]) -> list[int]:
-        """The best teacher of each need, and then, unless the needs are stated, near documents that prepare for it."""
-        syllabus, nearest = self.syllabus, self._on_its_subject(row, nearest)
-        best = [own[0] for own in self._teachers(row, allowed) if own and self._may_precede(own[0], row)]
-        if not syllabus.stated[row] and self._bundle.courses[row].level != "Beginner":
-            order = np.argsort(-prerequisite_scores(syllabus, nearest, row), kind="stable")
-            best += [other for other in nearest[order].tolist() if self._may_precede(other, row)]
-        return list(dict.fromkeys(best))
-
-    def nexts(self, row: int, nearest: Rows, allowed: NDArray[np.bool_]) -> list[int]:
-        """Documents that need what this one teaches, and then near ones that are less basic."""
-        syllabus, readers = self.syllabus, self.syllabus.readers(row)
-        needing = [
-            other
-            for other in self._bundle.vectors.by_likeness(row, readers[allowed[readers]])[:_NEAREST].tolist()
-            if any(row in own for own in self._teachers(other, allowed))
-        ]
-        further = [other for other in self._on_its_subject(row, nearest).tolist() if not syllabus.stated[other]]
-        return [other for other in dict.fromkeys(needing + further) if self._may_precede(row, other)]
-
-    def _on_its_subject(self, row: int, nearest: Rows) -> Rows:
-        vectors = self._bundle.vectors.whole(np.append(row, nearest[:_NEAREST]), self._bundle.knowledge.centre)
-        return nearest[:_NEAREST][vectors[1:] @ vectors[0] >= _SAME_SUBJECT]
-
-    def _may_precede(self, first: int, then: int) -> bool:
-        return bool(self.syllabus.stated[then] or self.syllabus.basic[first] >= self.syllabus.basic[then] + LEAD)
-
-    def _teachers(self, row: int, allowed: NDArray[np.bool_]) -> list[list[int]]:
-        learner, syllabus = Learner(lambda _: False, allowed, self._languages(row)), self.syllabus
-        return [
-            teachers_for(syllabus, self._bundle, row, need, learner, self._prior)[0].tolist()
-            for need in syllabus.needs(row)
-        ]
-
-    def pool(
-        self, target: int, known: Collection[str], completed: Sequence[int], allowed: NDArray[np.bool_]
-    ) -> CoursePool:
-        keys, done = (
-            set(map(name_key, known)),
-            np.isin(self._bundle.columns.groups, self._bundle.columns.groups[list(completed)]),
+        return Path(
+            tuple(map(step, range(len(steps)), steps)),
+            tuple(dict.fromkeys(labels[row][at] for row, at in unmet(teachers, steps))),
+            plan.solution.optimal and solution.optimal and pool.is_whole,
+            knowledge.matched,
+            tuple(text for text in dict.fromkeys(known) if text not in knowledge.matched),
         )
-        terms = {term for text in known if (term := self.syllabus.term(text)) is not None}
-        # Whoever completed a course knows what it assumes.
-        terms |= {need[0] for row in completed for need in self.syllabus.needs(row) if len(need) == 1}
 
-        def is_met(need: tuple[int, ...]) -> bool:
-            labels = [self._label(need), *(self.syllabus.labels[term] for term in need)] if keys else []
-            return (
-                not terms.isdisjoint(need)
-                or not any(map(self._may_name, need))
-                or not keys.isdisjoint(map(name_key, labels))
-                or (bool(completed) and any(done[self.syllabus.teachers(term)[0]].any() for term in need))
+    def firsts(self, row: int, allowed: NDArray[np.bool_]) -> list[int]:
+        """The steps of its path that teach what it needs, the closest prerequisite first."""
+        plan = self.plan(row, allowed)
+        steps = [step for step in plan.solution.steps if any(step in own for own in plan.pool.teachers[row])]
+        nearest = self._bundle.vectors.by_likeness(row, np.array(steps, np.int64))
+        return nearest[np.argsort(-prerequisite_scores(self.syllabus, nearest, row), kind="stable")].tolist()
+
+    def nexts(self, row: int, allowed: NDArray[np.bool_]) -> list[int]:
+        """Documents with a need that this one meets, those that it suits best first, and one of each title."""
+        syllabus, bundle, readers = self.syllabus, self._bundle, self.syllabus.readers(row)
+        readers = readers[(allowed & self._languages(row)[0])[readers]]
+        flaws: dict[int, float] = {}
+        for other in bundle.vectors.by_likeness(row, readers)[:_NEAREST].tolist():
+            learner = self._learner(other, allowed)
+            if syllabus.stated[other] or syllabus.basic[row] >= syllabus.basic[other] + LEAD:
+                for need in filter(lambda one: row in syllabus.teachers_of(one)[0], syllabus.needs(other)):
+                    rows, own = teachers_for(syllabus, bundle, other, need, learner, self._prior)
+                    if (flaw := own[rows == row].min(initial=1)) <= _POOR:
+                        flaws[other] = flaw
+        titles = {name_key(bundle.courses[row].title): row}
+        for other in sorted(flaws, key=lambda one: flaws[one] > 0):
+            titles.setdefault(name_key(bundle.courses[other].title), other)
+        return list(titles.values())[1:]
+
+    def _learner(self, target: int, allowed: NDArray[np.bool_]) -> Learner:
+        syllabus = self.syllabus
+        if syllabus.series[target] >= 0:
+            allowed = allowed & (
+                (syllabus.series != syllabus.series[target]) | (syllabus.parts < syllabus.parts[target])
             )
-
-        return gather(
-            self.syllabus, self._bundle, target, Learner(is_met, allowed, self._languages(target)), self._prior
-        )
-
-    def _label(self, need: tuple[int, ...]) -> str:
-        return " or ".join(dict.fromkeys(self._names(need)))
-
-    def _names(self, terms: Sequence[int]) -> list[str]:
-        return [self.syllabus.labels[term] for term in terms if self._may_name(term)]
-
-    def _may_name(self, term: int) -> bool:
-        """A term may be a hidden course's id, code or title, or be spelt in words that only such a course uses."""
-        label, visible = self.syllabus.labels[term], self._view.visible
-        teachers = self.syllabus.teachers(term)[0]
-        is_taught = bool(visible[teachers].any())
-        if len(teachers) and self.syllabus.term(label) != term:  # it stands for a course, and so has no name
-            return is_taught
-        titled = [] if is_taught else self._bundle.suggestions.titled(label)
-        return self._view.has_words(label) and (not titled or bool(visible[titled].any()))
+        return Learner(target, lambda need: not self._naming.names(need), allowed, self._languages(target))
 
     def _languages(self, target: int) -> list[NDArray[np.bool_]]:
         """The documents in the target's language, and those in the catalogue's main one. One with none is in both."""
-        return [
-            (self._language == one) | (self._language < 0) for one in (self._language[target], self._main) if one >= 0
-        ]
+        languages = [one for one in (self._language[target], self._main) if one >= 0] or [-1]
+        return [(self._language == one) | (self._language < 0) for one in languages]

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from learning_paths.classifier import shipped_classifier
+from learning_paths.grouping import Need
 from learning_paths.mentions import find_mentions
 from learning_paths.stated import is_description
-from learning_paths.terms import Need, Terms
+from learning_paths.terms import Terms
 from search_core.corpus import Corpus, Zone
 from search_core.course import Course
 from search_core.dictionary import Dictionary

@@ -1,9 +1,10 @@
 """What each document of a bundle explains and assumes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from itertools import pairwise
-from typing import ClassVar
+from typing import ClassVar, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +12,23 @@ from numpy.typing import NDArray
 from search_core.analysis import name_key
 from search_core.ragged import Rows, Scores, distinct, padded
 from search_core.tables import Tables
+from search_core.vectors import Vector
 
 #: For a need that is not stated, a teacher must be so many standard deviations more basic than its reader.
 LEAD = 1.2
+#: The name of each `Basis`.
+BasisName = Literal["unknown", "inferred", "subject", "series", "stated"]
+BASES: tuple[BasisName, ...] = get_args(BasisName)
+
+
+class Basis(IntEnum):
+    """How we know what a document needs."""
+
+    UNKNOWN, INFERRED, SUBJECT, SERIES, STATED = range(5)
+
+
+def _no_rows() -> Rows:
+    return np.empty(0, np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +41,7 @@ class Syllabus(Tables):
     names: dict[str, int]
     #: See `basicness`.
     basic: Scores
-    #: Whether each document states its needs. Otherwise they are inferred.
+    #: Whether each document's needs are known. Otherwise they are inferred from its words.
     stated: NDArray[np.bool_]
     #: Each document's terms, those that it most explains first, with their counts and probabilities.
     starts: Rows
@@ -42,20 +57,56 @@ class Syllabus(Tables):
     option_starts: Rows
     options: Rows
 
+    # Earlier bundles lack the rest.
+    #: The first so many terms are subjects. What each of those needs without a choice, and which are school subjects.
+    subject_count: int = 0
+    foundations: dict[int, list[int]] = field(default_factory=dict)
+    school: list[int] = field(default_factory=list)
+    #: By `name_key`, in every language.
+    subject_names: dict[str, int] = field(default_factory=dict)
+    #: Of each term's label, centred.
+    vectors: Vector = field(default_factory=lambda: np.empty(0, np.int8))
+    #: Each document's `Basis`, and its subject, depth, series and part as in a `Curriculum`.
+    bases: Rows = field(default_factory=_no_rows)
+    subjects: Rows = field(default_factory=_no_rows)
+    depths: Scores = field(default_factory=lambda: np.empty(0, np.float32))
+    series: Rows = field(default_factory=_no_rows)
+    parts: Rows = field(default_factory=_no_rows)
+    #: A number for each document's providers, and one for its platform.
+    providers: Rows = field(default_factory=_no_rows)
+    platforms: Rows = field(default_factory=_no_rows)
+
     def padded(self, count: int) -> "Syllabus":
-        """For so many documents. One that is new explains and assumes nothing."""
-        if count == len(self.basic):
+        """With every table for so many documents. One that is new explains and assumes nothing."""
+        if count == len(self.bases):
             return self
+        bases = self.bases
+        if not len(bases):
+            bases = np.where(self.stated, Basis.STATED, Basis.INFERRED * (np.diff(self.need_starts) > 0))
         return replace(
             self,
             basic=padded(self.basic, count, 0),
             stated=padded(self.stated, count, False),
             starts=padded(self.starts, count + 1, self.starts[-1]),
             need_starts=padded(self.need_starts, count + 1, self.need_starts[-1]),
+            bases=padded(bases, count, Basis.UNKNOWN),
+            subjects=padded(self.subjects, count, -1),
+            depths=padded(self.depths, count, 0),
+            series=padded(self.series, count, -1),
+            parts=padded(self.parts, count, 0),
+            providers=padded(self.providers, count, -1),
+            platforms=padded(self.platforms, count, -1),
         )
 
+    def is_course(self, term: int) -> bool:
+        """Whether it stands for a course of the catalogue, and so has no name."""
+        is_named = term < self.subject_count or self.names.get(name_key(self.labels[term])) == term
+        return not is_named and len(self.teachers(term)[0]) > 0
+
     def term(self, text: str) -> int | None:
-        return next((self.names[key] for key in (name_key(text), text.strip().upper()) if key in self.names), None)
+        """A subject comes before a keyword that is its name in another language."""
+        term = next((self.names[key] for key in (name_key(text), text.strip().upper()) if key in self.names), None)
+        return term if term is not None and term < self.subject_count else self.subject_names.get(name_key(text), term)
 
     def needs(self, row: int) -> list[tuple[int, ...]]:
         """Any one term of each meets it."""
@@ -71,10 +122,18 @@ class Syllabus(Tables):
         span = slice(*self.teacher_starts[term : term + 2])
         return self.teacher_rows[span], self.merits[span]
 
+    def teachers_of(self, need: tuple[int, ...]) -> tuple[Rows, Scores]:
+        rows, merits = map(np.concatenate, zip(*map(self.teachers, need), strict=True))
+        return rows, merits
+
+    def taught_by(self, row: int) -> list[int]:
+        terms = self.teacher_starts.searchsorted(np.flatnonzero(self.teacher_rows == row), "right") - 1
+        return list(terms.tolist())
+
     def taught(self) -> set[str]:
         """The names of the terms that some document teaches."""
         counts = np.diff(self.teacher_starts).tolist()
-        return {name for name, term in self.names.items() if counts[term]}
+        return {name for name, term in (*self.names.items(), *self.subject_names.items()) if counts[term]}
 
     def explains(self, row: int) -> list[int]:
         span = slice(*self.starts[row : row + 2])
@@ -82,6 +141,6 @@ class Syllabus(Tables):
 
     def readers(self, teacher: int) -> Rows:
         """The documents that need a term which this one teaches."""
-        taught = self.teacher_starts.searchsorted(np.flatnonzero(self.teacher_rows == teacher), "right") - 1
+        taught = self.taught_by(teacher)
         needs = self.option_starts.searchsorted(np.flatnonzero(np.isin(self.options, taught)), "right") - 1
         return distinct(self.need_starts.searchsorted(needs, "right") - 1)

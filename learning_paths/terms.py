@@ -13,8 +13,6 @@ from search_core.course import Course
 from search_core.knowledge.entity import Entity
 from search_core.names import NameFinder, name_keys
 
-__all__ = ["Need", "Terms"]
-
 #: A prerequisite that the catalogue has no term for becomes one only if it is short enough to be a name.
 _MAX_NEW_WORDS = 3
 #: A longer piece between commas is talk, and no name of a prerequisite.

@@ -8,16 +8,22 @@ from numpy.typing import NDArray
 
 from learning_paths.basics import basicness
 from learning_paths.classifier import ranks
+from learning_paths.curriculum import Curriculum
+from learning_paths.evidence import Evidence
+from learning_paths.grouping import Need
 from learning_paths.roles import Roles, find_roles
 from learning_paths.stated import Form, statements
-from learning_paths.syllabus import LEAD, Syllabus
-from learning_paths.terms import Need, Terms
+from learning_paths.subjects.graph import builtin_graph
+from learning_paths.syllabus import LEAD, Basis, Syllabus
+from learning_paths.terms import Terms
 from search_core.corpus import LARGE, Corpus
 from search_core.course import Course
 from search_core.dictionary import Dictionary
 from search_core.knowledge.base import KnowledgeBase
-from search_core.ragged import Rows, starts_of
-from search_core.vectors import Array, Floats, Vector, centred
+from search_core.knowledge.entity import Entity
+from search_core.offering import platform_field, providers
+from search_core.ragged import Rows, numbered, starts_of
+from search_core.vectors import Array, Floats, Vector, centred, quantize
 
 #: A document teaches a term if it more likely explains it than not. Half of this will do for the best teacher.
 _TEACHES = 0.5
@@ -46,38 +52,46 @@ def build_syllabus(
     vectors: Floats,
     keywords: Iterable[str],
     knowledge: KnowledgeBase,
+    curriculum: Curriculum,
     dictionary: Dictionary,
     embed: Callable[..., Vector],
 ) -> Syllabus:
     """`vectors` are the courses', centred."""
+    # Lessons name what they assume, in their own finer terms, and have no use for the subjects.
+    subjects = curriculum.graph.subjects if (curriculum.subjects >= 0).any() else []
     used = np.flatnonzero(knowledge.counts(np.ones(len(courses), np.bool_))).tolist()
-    terms = Terms(courses, keywords, (one for one in map(knowledge.entities.__getitem__, used) if one.type != "person"))
+    entities = [one for one in map(knowledge.entities.__getitem__, used) if one.type != "person"]
+    terms = Terms(courses, keywords, [*(Entity("", one.label, one.aliases) for one in subjects), *entities])
     said = {row: own for row, course in enumerate(courses) if (own := list(statements(course)))}
     stated = {
         row: list(dict.fromkeys(need for one in own for need in terms.needs(one, row)))[:_MAX_STATED]
         for row, own in said.items()
     }
     terms.split_lists()
-    term_vectors = centred(embed(terms.labels, as_queries=True), knowledge.centre)
+    sequels = _name_courses(terms, courses, curriculum)
+    term_vectors = centred(_embedded(terms.labels, len(subjects), embed), knowledge.centre)
     roles = find_roles(courses, corpus, terms, stated, dictionary, vectors, term_vectors)
     basic = basicness(corpus, roles, vectors, [course.level for course in courses], partial(embed, as_queries=False))
 
-    teaches = _teaching(roles)
-    unconfirmed = terms.in_passing - set(_confirmed(terms.in_passing, roles, teaches, basic, vectors))
+    teaches, is_grounded = _teaching(roles), np.isin(np.arange(len(terms.labels)), curriculum.teaching[1])
+    if len(courses) >= LARGE:  # where many courses touch on a subject, and one is about it
+        teaches &= ~(is_grounded[roles.terms] & roles.describes[roles.rows])
+    unconfirmed = {pair for pair in terms.in_passing if not _is_foundation(*pair, curriculum)}
+    unconfirmed -= set(_confirmed(unconfirmed, roles, teaches, basic, vectors))
     stated = {
         row: [need for need in own if any((row, t) not in unconfirmed for t in need)] for row, own in stated.items()
     }
-    stated = {row: own for row, own in stated.items() if own or any(one.form is not Form.HINT for one in said[row])}
-    needs = _inferred(roles, teaches, basic, _may_infer(courses, corpus)) | stated
-    every = [need for row in range(len(courses)) for need in needs.get(row, ())]
+    rows, taught, merits = _teachers(roles, teaches, terms, curriculum, len(subjects))
+    merits += 0.2 * basic[rows]
 
-    # A course that is named as a prerequisite teaches the term that stands for it.
-    named = np.array([(row, term) for term, rows in terms.courses.items() for row in rows], np.int64).reshape(-1, 2).T
-    rows, taught = np.concatenate([[roles.rows[teaches], roles.terms[teaches]], named], axis=1)
-    merits = (
-        np.concatenate([(roles.explained + roles.titled / 2 + 3 * roles.fit)[teaches], np.ones(named.shape[1])])
-        + 0.2 * basic[rows]
-    )
+    denying = {row for row, own in said.items() if any(one.form is Form.DENIAL for one in own)}
+    listing = {row for row, own in said.items() if any(one.form is Form.LIST for one in own)}
+    inferred = _inferred(roles, teaches, basic, _may_infer(courses, corpus, roles))
+    evidence = Evidence(stated, denying, listing, sequels, inferred, terms.courses)
+    is_taught = np.isin(np.arange(len(terms.labels)), taught)
+    needs, bases = zip(*(evidence.needs(row, curriculum, is_taught) for row in range(len(courses))), strict=True)
+    every = [need for own in needs for need in own]
+
     order, by_row = np.lexsort((-merits, taught)), np.lexsort((-roles.explained * np.log1p(roles.counts), roles.rows))
     return Syllabus(
         labels=terms.labels,
@@ -90,11 +104,69 @@ def build_syllabus(
         teacher_starts=starts_of(np.bincount(taught, minlength=len(terms.labels))),
         teacher_rows=rows[order].astype(np.int32),
         merits=merits[order].astype(np.float32),
-        stated=np.isin(np.arange(len(courses)), list(stated)),
-        need_starts=starts_of(len(needs.get(row, ())) for row in range(len(courses))),
+        stated=np.array(bases) > Basis.INFERRED,
+        need_starts=starts_of(map(len, needs)),
         option_starts=starts_of(map(len, every)),
         options=np.array([term for need in every for term in need], np.int32),
+        subject_count=len(subjects),
+        foundations={
+            number: [need[0] for need in curriculum.graph.needs[number] if len(need) == 1]
+            for number in range(len(subjects))
+        },
+        school=[number for number, one in enumerate(subjects) if one.is_school],
+        subject_names=curriculum.graph.labelled if subjects else {},
+        vectors=quantize(term_vectors),
+        bases=np.array(bases, np.int64),
+        subjects=curriculum.subjects,
+        depths=curriculum.depths(),
+        series=curriculum.series,
+        parts=curriculum.parts,
+        providers=numbered(map(providers, courses)),
+        platforms=numbered(str(one.extra.get(platform_field(one.extra) or "")) for one in courses),
     )
+
+
+def _embedded(labels: list[str], subjects: int, embed: Callable[..., Vector]) -> Vector:
+    """The built-in subjects come first, and are embedded once for all catalogues."""
+    shared = min(subjects, len(builtin_graph().subjects))
+    own = embed(labels[shared:], as_queries=True)
+    return np.concatenate([embed(labels[:shared], as_queries=True, shared=True), own]) if shared else own
+
+
+def _name_courses(terms: Terms, courses: Sequence[Course], curriculum: Curriculum) -> dict[int, int]:
+    """Labels each term that stands for a course by its title. Gives the term of each course's previous part."""
+    numbers, sequels = {tuple(rows): term for term, rows in terms.courses.items()}, {}
+    for row, previous in curriculum.previous.items():
+        sequels[row] = numbers.setdefault(tuple(previous), len(terms.labels))
+        if sequels[row] == len(terms.labels):
+            terms.courses[len(terms.labels)] = previous
+            terms.labels.append("")
+    for term, rows in terms.courses.items():
+        course = courses[rows[0]]
+        terms.labels[term] = f"{course.title} ({course.code})" if course.code else course.title
+    return sequels
+
+
+def _is_foundation(row: int, term: int, curriculum: Curriculum) -> bool:
+    return curriculum.subjects[row] >= 0 and term in curriculum.graph.foundations[curriculum.subjects[row]]
+
+
+def _teachers(
+    roles: Roles, teaches: NDArray[np.bool_], terms: Terms, curriculum: Curriculum, subjects: int
+) -> tuple[Rows, Rows, Array]:
+    """The row, the term and the merit of each. A course teaches the term that stands for it."""
+    grounding = curriculum.teaching
+    teaches = teaches & ~np.isin(roles.rows << 32 | roles.terms, grounding[0] << 32 | grounding[1])
+    merits = roles.explained + roles.titled / 2 + 3 * roles.fit
+    explaining = (
+        roles.rows[teaches],
+        roles.terms[teaches],
+        np.where(roles.terms < subjects, merits / 3, merits)[teaches],
+    )
+    named = np.array([(row, term) for term, rows in terms.courses.items() for row in rows], np.int64).reshape(-1, 2).T
+    sources = grounding, explaining, (named[0], named[1], np.ones(named.shape[1]))
+    rows, taught, own = (np.concatenate([source[column] for source in sources]) for column in range(3))
+    return rows, taught, own
 
 
 def _teaching(roles: Roles) -> NDArray[np.bool_]:
@@ -124,11 +196,15 @@ def _confirmed(
             yield row, term
 
 
-def _may_infer(courses: Sequence[Course], corpus: Corpus) -> NDArray[np.bool_]:
-    """A course for beginners assumes nothing that it does not state, and the classifier reads only English."""
+def _may_infer(courses: Sequence[Course], corpus: Corpus, roles: Roles) -> NDArray[np.bool_]:
+    """A course for beginners assumes nothing that it does not state, and the classifier reads only English.
+
+    Among many descriptions, a word that another has for its title is mostly chance.
+    """
     common = np.array([word in _ENGLISH for word in corpus.spellings])[corpus.stream]
     is_english = np.bincount(corpus.rows[common], minlength=corpus.size) >= 0.03 * np.diff(corpus.starts)
-    return is_english & np.array([course.level != "Beginner" for course in courses])
+    is_telling = ~roles.describes | (len(courses) < LARGE)
+    return is_english & is_telling & np.array([course.level != "Beginner" for course in courses])
 
 
 def _inferred(

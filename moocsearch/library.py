@@ -205,7 +205,7 @@ class Search:
         completed: Sequence[str] = (),
         filters: Sequence[str] = (),
     ) -> planner.Path:
-        """To the course whose id is `target`, or else to the best result for `goal`."""
+        """To the course whose id is `target`, or else to the one that suits `goal` best."""
         from search_service.paths import plan
 
         return plan(self._live.current(), PathRequest(target, goal, _many(known), _many(completed), _many(filters)))

@@ -1,6 +1,6 @@
 """A list of lists held as one flat array, with `starts[i]:starts[i + 1]` spanning list i."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,6 +15,12 @@ Item = TypeVar("Item", bound=np.generic)
 
 def starts_of(lengths: Iterable[int]) -> Rows:
     return np.cumsum([0, *lengths], dtype=np.int64)
+
+
+def numbered(values: Iterable[Hashable]) -> Rows:
+    """Equal values get one number, in the order of their first use."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(value, len(numbers)) for value in values], np.int64)
 
 
 def spans(starts: Rows, rows: Rows) -> tuple[Rows, Rows]:

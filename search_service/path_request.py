@@ -11,7 +11,7 @@ MAX_KNOWN = 500
 
 @dataclass(frozen=True)
 class PathRequest:
-    #: A course's id. With none, the best result for `goal` is the target.
+    #: A course's id. With none, the target is chosen for `goal`.
     target: str = ""
     goal: str = ""
     #: Terms, and the ids of courses.

@@ -1,10 +1,13 @@
 """What to learn before and after a course, among the courses that a learner may see."""
 
+from msgspec.structs import replace
+
 from course_ranking.request import Request
-from learning_paths.planner import Path
+from learning_paths.goals import CANDIDATES, Goal, best_plan
+from learning_paths.known import term_meant, term_named
+from learning_paths.planner import Path, Plan, Planner
 from search_core.course import Course
 from search_core.errors import BundleError, NotFoundError
-from search_core.ragged import Rows
 from search_service.path_request import PathRequest
 from search_service.searcher import Searcher
 
@@ -14,26 +17,40 @@ _AROUND = 3
 def plan(searcher: Searcher, request: PathRequest) -> Path:
     """Filters hold for every step but a target that was named."""
     searcher.bundle.manifest.require("paths")
-    if searcher.planner is None:
+    if (planner := searcher.planner) is None:
         raise BundleError("This bundle was built without learning paths. Run `moocsearch index` again.")
     # A course that has since left the catalogue is no reason to refuse a learner's saved link.
     completed = [row for row in map(searcher.view.find, request.completed) if row is not None]
-    allowed = searcher.view_for(request.filters).visible
-    return searcher.planner.path(_target(searcher, request), request.known, completed, allowed)
+    allowed, embedder = searcher.view_for(request.filters).visible, searcher.pipeline.embedder
+    if request.target:
+        wanted = chosen = planner.plan(searcher.view.row(request.target), allowed)
+    else:
+        wanted = chosen = _for_goal(searcher, planner, request.goal, ())
+        if not allowed[wanted.target]:
+            chosen = _for_goal(searcher, planner, request.goal, request.filters)
+        elif request.filters:
+            chosen = planner.plan(wanted.target, allowed)
+    path = planner.path(chosen, request.known, completed, embedder.query if embedder else None)
+    return replace(path, target_changed=chosen.target != wanted.target)
 
 
-def first_and_next(searcher: Searcher, row: int, nearest: Rows) -> tuple[list[Course], list[Course]]:
+def first_and_next(searcher: Searcher, row: int) -> tuple[list[Course], list[Course]]:
     if searcher.planner is None:
         return [], []
     visible = searcher.view.visible
-    first = searcher.planner.firsts(row, nearest, visible)[:_AROUND]
-    then = [other for other in searcher.planner.nexts(row, nearest, visible) if other not in first][:_AROUND]
-    return list(map(searcher.view.course, first)), list(map(searcher.view.course, then))
+    first = searcher.planner.firsts(row, visible)
+    then = [other for other in searcher.planner.nexts(row, visible) if other not in first][:_AROUND]
+    return list(map(searcher.view.course, first[:_AROUND])), list(map(searcher.view.course, then))
 
 
-def _target(searcher: Searcher, request: PathRequest) -> int:
-    if request.target:
-        return searcher.view.row(request.target)
-    if not (hits := searcher.search(Request(request.goal, 1, filters=request.filters, facets=())).hits):
+def _for_goal(searcher: Searcher, planner: Planner, goal: str, filters: tuple[str, ...]) -> Plan:
+    ranked, syllabus = searcher.pipeline.rank(Request(goal, 0, filters=filters)), planner.syllabus
+    rows, scores = ranked.results.rows[:CANDIDATES], ranked.results.scores[:CANDIDATES]
+    if not len(rows):
         raise NotFoundError("No course matches that goal. Try other words or fewer filters.")
-    return searcher.view.row(hits[0].id)
+    text, embedder = ranked.rewrite.corrected or goal, searcher.pipeline.embedder
+    subject = term_named(syllabus, text)
+    if (subject is None or subject >= syllabus.subject_count) and embedder:
+        subject = term_meant(syllabus, searcher.bundle, embedder.query(ranked.rewrite.text or text))
+    rows, asked = ranked.lessons.courses(rows) if ranked.lessons else rows, Goal(text, ranked.rewrite.language, subject)
+    return best_plan(planner, searcher.bundle, asked, rows, scores, searcher.view_for(filters).visible)

@@ -34,7 +34,10 @@ def course_demand(attempts: Iterable[Attempt]) -> dict[str, float]:
 
 def topics_of(bundle: Bundle, view: CatalogueView, demand: Mapping[str, float]) -> list[Topic]:
     """The most searched first. Hidden courses count for nothing, and a label that gives one away is replaced."""
-    labels, numbers = bundle.topics.labels, bundle.topics.course_topics
+    labels, numbers = bundle.topics.labels, np.full(len(view.visible), -1)
+    places = {label: number for number, label in enumerate(labels)}
+    own, rows = bundle.columns.values_of("topic", np.arange(len(numbers)))
+    numbers[rows] = np.array([places.get(label, -1) for label in bundle.columns.labels["topic"]], np.int64)[own]
     counted = view.visible & (numbers >= 0)
     wanted = np.array([demand.get(course, 0.0) for course in bundle.columns.ids])
     courses = np.bincount(numbers[counted], minlength=len(labels)).tolist()

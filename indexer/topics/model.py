@@ -1,6 +1,7 @@
-"""What a fit leaves behind, and how a course gets its topic and cluster from it with no refit."""
+"""What a fit leaves behind, and how a course gets its theme, cluster and topic from it with no refit."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from search_core.vectors import Floats, unit
 _CHUNK = 2048
 #: Keeps a share of 0 out of a logarithm, and changes no other.
 _TINY = np.float32(1e-30)
+#: The cosine of a course to the centre of a discovered topic that it belongs to, both centred.
+_MEMBER = 0.72
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +26,9 @@ class TopicModel(Tables):
 
     #: The mean course vector at the time of the fit.
     mean: Floats
+    #: Of the themes.
     centroids: Floats
+    #: Of the topics.
     ids: list[int]
     labels: list[str]
     #: No id is ever used again for another topic.
@@ -34,6 +39,9 @@ class TopicModel(Tables):
     radius: float
     cluster_profiles: Floats
     cluster_labels: list[str]
+    #: The topics that were discovered among the courses with no built-in one.
+    found_labels: list[str] = field(default_factory=list)
+    found_centres: Floats = field(default_factory=lambda: np.empty(0, np.float32))
 
     @classmethod
     def empty(cls, dimensions: int, next_id: int) -> "TopicModel":
@@ -52,9 +60,9 @@ class TopicModel(Tables):
         )
 
     def assign(self, vectors: Floats) -> Topics:
-        """The position of each course's topic and cluster, or -1. As in DBSCAN, a cluster takes all near a core."""
+        """The position of each course's theme and cluster, or -1. As in DBSCAN, a cluster takes all near a core."""
         topics, clusters = np.full((2, len(vectors)), -1)
-        for start in range(0, len(vectors) if self.ids else 0, _CHUNK):
+        for start in range(0, len(vectors) if len(self.centroids) else 0, _CHUNK):
             chunk = slice(start, start + _CHUNK)
             own = distributions(unit(vectors[chunk] - self.mean), self.centroids)
             topics[chunk] = own.argmax(axis=1)
@@ -63,6 +71,20 @@ class TopicModel(Tables):
                 within = jensen_shannon(own, self.cores[nearest]) <= self.radius
                 clusters[chunk] = np.where(within, self.core_clusters[nearest], -1)
         return Topics(self.centroids, self.labels, self.cluster_profiles, topics, clusters)
+
+    def discovered(self, vectors: Floats) -> list[str]:
+        """The label of the discovered topic that each course belongs to, or nothing."""
+        if not self.found_labels:
+            return [""] * len(vectors)
+        likeness = vectors @ self.found_centres.T
+        return [self.found_labels[own.argmax()] if own.max() >= _MEMBER else "" for own in likeness]
+
+    def having(self, labels: Sequence[str]) -> "TopicModel":
+        """With the topics of courses that have these labels. A label that it has had keeps its id."""
+        ids, kept = dict(zip(self.labels, self.ids, strict=True)), sorted(set(labels) - {""})
+        fresh = {label: number for number, label in enumerate(sorted(set(kept) - ids.keys()), self.next_id)}
+        ids |= fresh
+        return replace(self, ids=[ids[label] for label in kept], labels=kept, next_id=self.next_id + len(fresh))
 
 
 def jensen_shannon(first: Floats, second: Floats) -> Floats:

@@ -33,6 +33,12 @@ def path(
             show(f"     for step {numbers[later]}: {', '.join(one.term for one in step.reasons if one.step == later)}")
     if found.unexplained:
         show(f"No step explains: {', '.join(found.unexplained)}")
+    if unknown := [str(numbers[step.id]) for step in found.steps if step.basis == "unknown"]:
+        show(f"We do not know what step {' or '.join(unknown)} needs.")
+    if found.unmatched:
+        show(f"Not recognised, so not counted as known: {', '.join(found.unmatched)}")
+    if found.target_changed:
+        show("The best course for this goal does not pass the filters, so the path leads to another.")
     if not found.optimal:
         show("This path is not proven to be the shortest.")
 

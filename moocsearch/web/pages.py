@@ -85,7 +85,7 @@ def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder) -> Blu
         searcher, course_id = live.current(), course_id or request.args.get("id", "")
         row = searcher.view.row(course_id)
         found, nearest = searcher.course(course_id), searcher.nearest(row)
-        first, then = first_and_next(searcher, row, nearest)
+        first, then = first_and_next(searcher, row)
         return edition().render(
             "course.html",
             course=found,

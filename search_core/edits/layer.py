@@ -101,7 +101,7 @@ class EditedBundle(Bundle):
         if count > len(earlier.courses):
             self.topics = replace(
                 topics,
-                course_topics=padded(topics.course_topics, count, -1),
+                course_themes=padded(topics.course_themes, count, -1),
                 course_clusters=padded(topics.course_clusters, count, -1),
             )
 

@@ -17,6 +17,8 @@ class Entity(msgspec.Struct, frozen=True, omit_defaults=True):
     description: str = ""
     #: Ids of broader, narrower and otherwise related entities.
     related: tuple[str, ...] = ()
+    #: What must be learned before it: ids, or the names of subjects that no knowledge file has.
+    needs: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:

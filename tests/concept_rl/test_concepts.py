@@ -85,9 +85,13 @@ def test_a_hidden_courses_concepts_and_title_are_offered_nowhere(copy_of_sample)
 def test_a_round_tells_no_answer_and_cannot_be_replayed_forged_or_lent(table):
     client, recorder, _, is_far = table
     dealt, answer, result = play(client, "ann", is_far)
-    assert (sorted(dealt), sorted(result)) == (["cards", "seal"], ["counted", "others", "points"])
-    assert result["points"] > 0
-    assert client.post("/api/game/answers", json=answer | {"flagged": []}).json["points"] == 0
+    assert (sorted(dealt), sorted(result)) == (
+        ["cards", "seal"],
+        ["counted", "others", "passed_checks", "points", "possible"],
+    )
+    assert result["possible"] >= result["points"] > 0
+    assert client.post("/api/game/answers", json=answer).json == result  # as after a lost reply
+    assert client.post("/api/game/answers", json=answer | {"flagged": answer["cards"]}).json["points"] == 0
     for change in ({"client_id": "bob"}, {"cards": answer["cards"][1:], "flagged": []}, {"flagged": ["other"]}):
         assert client.post("/api/game/answers", json=answer | change).status_code == 400
     forged = {"action_name": "concept_round", "timestamp": "2027-01-01T00:00:00Z", "client_id": "bob"}

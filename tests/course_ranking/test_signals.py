@@ -42,7 +42,7 @@ def with_topics(bundle):
         centroids=np.eye(2, 3, dtype=np.float32),
         labels=["Strings", "Theory"],
         cluster_profiles=np.sqrt(np.float32([[0.5, 0.5]])),
-        course_topics=np.array([0, 0, 1, -1]),
+        course_themes=np.array([0, 0, 1, -1]),
         course_clusters=np.array([-1, 0, -1, -1]),
     )
 

@@ -43,7 +43,8 @@ def test_topics_follow_subjects_and_are_facets(sample_home, sample_search):
     assert len(topics) >= 7
     assert purity > 0.5
     assert len({(course.topic_id, course.topic) for course in courses}) == len(topics)
-    facets = sample_search.search("").facets
+    facets = sample_search.search("", facet_size=100).facets
+    assert 0 < topics.pop("") < 0.15 * len(courses)
     assert {one.value: one.count for one in facets["topic"]} == topics
     assert (
         sample_search.search("", filters=[f"cluster:{facets['cluster'][0].value}"]).total == facets["cluster"][0].count
@@ -95,7 +96,7 @@ def test_a_refit_shows_its_progress_and_drops_what_was_learned_on_top_of_the_las
 
     moocsearch.index(home=home.path, refit=True, progress=(progress := Counting()))
     assert Bundle.current(home).learned == lasting
-    steps = ("Trying numbers of topics", "Training the keyword matcher", "Training GraphSAGE", "Expanding concepts")
+    steps = ("Trying numbers of themes", "Training the keyword matcher", "Training GraphSAGE", "Expanding concepts")
     assert all(progress.counts[step] > 1 for step in steps)
 
 

@@ -159,10 +159,13 @@ def test_a_term_is_not_suggested_from_its_stop_word(search):
     assert [one.text for one in search.suggest("des") if not fold(one.text).startswith("des")] == []
 
 
-def test_a_topic_is_named_in_one_language(bundle):
-    labels = {course.topic.partition(" (")[0] for course in bundle.courses}
-    assert len(labels) > 3
-    assert [label for label in labels if not any(is_in(language, label) for language in LANGUAGES)] == []
+def test_a_topic_is_named_in_the_language_of_its_courses(bundle):
+    labels = {language: set() for language in LANGUAGES}
+    for course in bundle.courses:
+        labels[language_of(course.id)].add(course.topic)
+    assert labels["French"] & {"Chimie", "Chimie organique"}
+    assert labels["English"] & {"Chemistry", "Organic Chemistry"}
+    assert [label for label in labels["Russian"] if label.isascii()] in ([], [""])
 
 
 def test_concepts_and_game_cards_are_in_the_language_of_the_course(search, home, app_of):

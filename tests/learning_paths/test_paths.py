@@ -35,7 +35,7 @@ ROWS = [
 def neighbours(search, course_id):
     searcher = search._live.current()
     row = searcher.view.row(course_id)
-    return first_and_next(searcher, row, searcher.nearest(row))
+    return first_and_next(searcher, row)
 
 
 @pytest.fixture(scope="module")

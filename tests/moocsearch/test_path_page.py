@@ -66,7 +66,8 @@ def test_ticks_replan_in_place_keep_the_focus_and_can_be_undone(visit, site):
     whole = steps(page).all_inner_texts()
     page.get_by_role("checkbox", name="I know this: probability").click()
     expect(ticked(page, "probability")).to_be_focused()
-    expect(steps(page)).to_have_text([title for title in whole if title != "Probability"])
+    expect(steps(page).filter(has_text="Probability")).to_have_count(0)
+    assert set(shorter := steps(page).all_inner_texts()) < set(whole)
     page.get_by_role("checkbox", name="I have taken this: Deep Learning").click()
     expect(ticked(page, "Deep Learning")).to_be_focused()
     expect(page.get_by_role("heading", name="You can start right away")).to_be_visible()
@@ -74,7 +75,7 @@ def test_ticks_replan_in_place_keep_the_focus_and_can_be_undone(visit, site):
     assert parameters(page) == {"target": ["ds-360"], "known": ["probability"], "completed": ["ds-340"]}
 
     page.go_back()
-    expect(steps(page)).to_have_count(len(whole) - 1)
+    expect(steps(page)).to_have_text(shorter)
     ticked(page, "probability").click()
     expect(steps(page)).to_have_text(whole)
     expect(page.get_by_role("checkbox", name="I know this: probability")).to_be_focused()

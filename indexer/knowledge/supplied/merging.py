@@ -17,6 +17,7 @@ def merge(sources: Sequence[tuple[str, list[Entity]]]) -> list[Entity]:
     """Each source comes with its name. An earlier source keeps its ids, and wins where two describe one thing."""
     merged: dict[str, Entity] = {}
     links: dict[str, dict[str, None]] = {}
+    needs: dict[str, dict[str, None]] = {}
     given = {entity.id for _, entities in sources for entity in entities}
     clashes = Counter[str]()
     for name, entities in sources:
@@ -36,10 +37,11 @@ def merge(sources: Sequence[tuple[str, list[Entity]]]) -> list[Entity]:
         by_id = {entity.id: own for entity, own in reversed(pairs)}
         by_label = {entity.label.casefold(): own for entity, own in reversed(pairs)}
         for entity, own in pairs:
-            targets = (by_id.get(one) or by_label.get(one.casefold(), _unreserved(one)) for one in entity.related)
-            links.setdefault(own, {}).update(dict.fromkeys(targets))
+            for table, references in (links, entity.related), (needs, entity.needs):
+                targets = (by_id.get(one) or by_label.get(one.casefold(), _unreserved(one)) for one in references)
+                table.setdefault(own, {}).update(dict.fromkeys(target for target in targets if target != own))
     return [
-        replace(entity, id=own, related=tuple(one for one in links[own] if one in merged and one != own))
+        replace(entity, id=own, related=tuple(one for one in links[own] if one in merged), needs=tuple(needs[own]))
         for own, entity in merged.items()
     ]
 

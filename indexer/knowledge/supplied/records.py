@@ -30,6 +30,7 @@ _FIELDS = {
     "longdescription",
     "related": "broader broaderuri broaderconcepturi parent parents parentid fields narrower children related "
     "relatedids seealso links",
+    "needs": "prerequisites prerequisite prereqs requires needs dependson",
 }
 COLUMNS = {name: (field, rank) for field, names in _FIELDS.items() for rank, name in enumerate(names.split())}
 _SOURCE_TYPES = {"discipline": "academic discipline", "field": "field of research", "concept": "concept"}
@@ -59,12 +60,11 @@ def _with_whole_references(entities: list[Entity]) -> list[Entity]:
     """A data frame writes the id 12 as 12.0 in a column that has gaps, such as `parent`."""
     ids = {entity.id for entity in entities}
     whole = {f"{one}.0": one for one in ids if one.isdecimal() and f"{one}.0" not in ids}
-    return [
-        replace(entity, related=tuple(whole.get(one, one) for one in entity.related))
-        if whole.keys() & entity.related
-        else entity
-        for entity in entities
-    ]
+
+    def mended(references: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(whole.get(one, one) for one in references)
+
+    return [replace(one, related=mended(one.related), needs=mended(one.needs)) if whole else one for one in entities]
 
 
 @lru_cache(maxsize=256)
@@ -78,7 +78,11 @@ def _entity(record: Mapping[str, Any], language: str) -> Entity | None:
     cells: dict[str, list[Any]] = defaultdict(list)
     for _, field, name in _layout(tuple(record)):
         value = record[name]
-        if isinstance(value, dict) and field != "related" and all(len(key.split("-")[0]) == 2 for key in value):
+        if (
+            isinstance(value, dict)
+            and field not in ("related", "needs")
+            and all(len(key.split("-")[0]) == 2 for key in value)
+        ):
             value = value.get(language)
         value = value.strip() if isinstance(value, str) else value
         # "NaN" and "null" are things that a course can teach.
@@ -100,6 +104,7 @@ def _entity(record: Mapping[str, Any], language: str) -> Entity | None:
         _type(cells["type"], cells["sources"]),
         as_line(cells["description"][0]) if cells["description"] else "",
         tuple(dict.fromkeys(one for cell in cells["related"] for one in _references(cell))),
+        tuple(dict.fromkeys(one for cell in cells["needs"] for one in _references(cell))),
     )
 
 

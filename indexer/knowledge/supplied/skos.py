@@ -29,6 +29,7 @@ class _Concepts(Graph):
         self.ranks = {language: 0, "": 2}
         self.texts: dict[Node, dict[Node, list[tuple[int, str]]]] = defaultdict(lambda: defaultdict(list))
         self.links: dict[Node, list[Node]] = defaultdict(list)
+        self.needs: dict[Node, list[Node]] = defaultdict(list)
         self.concepts: dict[Node, None] = {}
         self.labelled: set[Node] = set()
         self.groupings: set[Node] = set()
@@ -47,6 +48,8 @@ class _Concepts(Graph):
                 self.concepts[subject] = None
         elif predicate in _LINKS:
             self.links[subject].append(value)
+        elif predicate == DCTERMS.requires:
+            self.needs[subject].append(value)
         elif predicate == _TYPE and value == _CONCEPT:
             self.concepts[subject] = None
         elif predicate == _TYPE and value in _GROUPINGS:
@@ -75,8 +78,8 @@ def skos_entities(source: KnowledgeFile, syntax: str, language: str) -> list[Ent
             continue
         label, *aliases = graph.texts_of(concept, _LABELS)
         description = next(iter(graph.texts_of(concept, _NOTES)), "")
-        related = dict.fromkeys(map(graph.id_of, graph.links[concept]))
-        entities.append(Entity(graph.id_of(concept), label, tuple(aliases), "", description, tuple(related)))
+        related, needs = (tuple(dict.fromkeys(map(graph.id_of, own[concept]))) for own in (graph.links, graph.needs))
+        entities.append(Entity(graph.id_of(concept), label, tuple(aliases), "", description, related, needs))
     return entities
 
 

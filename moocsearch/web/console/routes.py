@@ -97,7 +97,7 @@ def console_routes(live: LiveSearcher, recorder: Recorder) -> Blueprint:
     def catalogue() -> str:
         seen, searcher = overviews.of(_period()), live.current()
         found = topics(searcher, seen.demand)
-        drawn = topic_map(found, searcher.bundle.topics.centroids)
+        drawn = topic_map(found, searcher.bundle.topics.topic_centres)
         return page("catalogue", period=_period(), overview=seen, topics=topic_table(found), map=drawn, shades=SHADES)
 
     @routes.get("/refreshes")

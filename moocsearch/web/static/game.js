@@ -95,7 +95,8 @@ async function deal(note = "") {
 
 function explanation(result) {
   if (!result.counted) return messages.notCounted;
-  return `${result.others ? counted(result.others, messages.agreeing) : messages.alone} ${messages.planted}`;
+  const checks = result.passed_checks ? messages.passed : messages.missed;
+  return `${result.others ? counted(result.others, messages.agreeing) : messages.alone} ${checks}`;
 }
 
 async function answer() {
@@ -109,7 +110,9 @@ async function answer() {
   }
   addToTotal(result.points);
   part("note").textContent = "";
-  part("points").textContent = counted(result.points, messages.points);
+  part("points").textContent = result.counted
+    ? counted(result.possible, messages.outOf).replace("{points}", result.points)
+    : counted(0, messages.points);
   part("why").textContent = explanation(result);
   submit.hidden = true;
   part("score").hidden = false;

@@ -1,0 +1,63 @@
+"""Chooses the course that a goal leads to, by how well it answers the goal and by the path that it would have."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from learning_paths.planner import Plan, Planner
+from learning_paths.solver import unmet
+from learning_paths.syllabus import Basis
+from learning_paths.titles import is_for_the_experienced
+from search_core.bundle import Bundle
+from search_core.ragged import Rows, Scores
+
+#: Of the best search results, so many are weighed, and so many of those are planned for.
+CANDIDATES, _PLANNED = 40, 4
+#: A search's score is worth a point of merit for each so many.
+_SCORE_STEP = 4
+
+
+@dataclass(frozen=True)
+class Goal:
+    text: str
+    #: By its English name.
+    language: str
+    #: The one that it names, if any.
+    subject: int | None
+
+
+def best_plan(
+    planner: Planner, bundle: Bundle, goal: Goal, rows: Rows, scores: Scores, allowed: NDArray[np.bool_]
+) -> Plan:
+    """The rows and scores are the results of a search for the goal."""
+    syllabus, subject = planner.syllabus, goal.subject
+    # A title such as "Docker" matches in every language.
+    if (language := bundle.columns.label_number("language", goal.language)) is not None:
+        is_readable = ~bundle.columns.with_only_others("language", language).take(rows)
+        if (is_readable & (syllabus.subjects[rows] == subject)).any():
+            rows, scores = rows[is_readable], scores[is_readable]
+    merits = (scores - scores.max()) / _SCORE_STEP - 0.5 * (syllabus.bases[rows] == Basis.UNKNOWN)
+    if bundle.substance:
+        merits -= 2 * bundle.substance.placeholder[rows]
+    if not is_for_the_experienced(goal.text):
+        merits -= [is_for_the_experienced(bundle.courses[row].title) for row in rows.tolist()]
+        if subject is not None:
+            teachers, own = syllabus.teachers(subject)
+            grounding = dict(zip(teachers.tolist(), (own / own.max(initial=1)).tolist(), strict=True))
+            merits += [1.5 * grounding.get(row, 0) for row in rows.tolist()]
+    if subject is not None:
+        merits += 0.5 * (syllabus.subjects[rows] == subject)
+
+    def worth(place: int, plan: Plan) -> float:
+        steps = plan.solution.steps
+        strangers = np.count_nonzero(syllabus.providers[steps] != syllabus.providers[plan.target])
+        return float(merits[place] - 0.3 * len(unmet(plan.pool.teachers, steps)) - 0.2 * strangers / len(steps))
+
+    best: Plan | None = None
+    most = -np.inf
+    for place in np.argsort(-merits, kind="stable")[:_PLANNED].tolist():
+        if merits[place] > most and (merit := worth(place, plan := planner.plan(int(rows[place]), allowed))) > most:
+            best, most = plan, merit
+    assert best
+    return best

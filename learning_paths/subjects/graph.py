@@ -1,0 +1,126 @@
+"""The built-in subjects, joined with those that the operator's knowledge files give prerequisites.
+
+In a text file, `# Area` starts an area and `[Topic]` a topic. Any other line is a subject:
+
+    label | aliases | translations | description | needs | further
+
+Lists are parted by `; `, and the LANGUAGES after English by ` / `. A `*` marks a school subject.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from importlib.resources import files
+
+from search_core.analysis import name_key
+from search_core.knowledge.entity import Entity
+
+LANGUAGES = ("English", "French", "Spanish", "Russian", "German", "Portuguese")
+#: In each of the LANGUAGES.
+Label = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Subject:
+    label: str
+    aliases: tuple[str, ...] = ()
+    #: By language, the usual one first.
+    translations: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    description: str = ""
+    #: Labels. Any one of each meets it.
+    needs: tuple[tuple[str, ...], ...] = ()
+    #: What is worth learning next, the best first.
+    further: tuple[str, ...] = ()
+    #: Most adults have been taught it.
+    is_school: bool = False
+    #: A supplied subject has neither.
+    topic: Label = ()
+    area: Label = ()
+
+    def label_in(self, language: str) -> str:
+        return self.translations.get(language, (self.label,))[0]
+
+
+class SubjectGraph:
+    """Subjects go by their place in the list."""
+
+    def __init__(self, subjects: Sequence[Subject]) -> None:
+        self.subjects = subjects
+        self.numbers = {name_key(one.label): number for number, one in enumerate(subjects)}
+        self.needs = [[self._numbered(need) for need in one.needs] for one in subjects]
+        self.further = [self._numbered(one.further) for one in subjects]
+
+    def joined(self, supplied: Sequence[Entity]) -> "SubjectGraph":
+        """An entity that has or is a prerequisite becomes a subject. Its needs replace those of its namesake."""
+        by_id, needed = {one.id: one for one in supplied}, {need for one in supplied for need in one.needs}
+        if not any(one.needs for one in supplied):
+            return self
+        subjects = {key: self.subjects[number] for key, number in self.numbers.items()}
+        for entity in supplied:
+            if (entity.needs or entity.id in needed) and any(map(str.isalpha, entity.name)):
+                new = Subject(entity.name, description=entity.description)
+                old = subjects.get(key := name_key(entity.name), new)
+                needs = tuple((by_id[need].name if need in by_id else need,) for need in entity.needs)
+                subjects[key] = replace(old, aliases=old.aliases + entity.aliases, needs=needs or old.needs)
+        for label in sorted(needed - by_id.keys()):  # such as a built-in subject, by any of its names
+            if (key := name_key(label)) not in subjects and any(map(str.isalpha, label)):
+                subjects[key] = Subject(label)
+        return SubjectGraph(list(subjects.values()))
+
+    @cached_property
+    def labelled(self) -> dict[str, int]:
+        """Each subject by the `name_key` of its label and of its translations."""
+        translated = (
+            (name, n) for n, one in enumerate(self.subjects) for own in one.translations.values() for name in own
+        )
+        return {name_key(name): number for name, number in translated} | self.numbers
+
+    @cached_property
+    def foundations(self) -> list[set[int]]:
+        """For each subject, all that may come before it."""
+        found = []
+        for number in range(len(self.subjects)):
+            seen, waiting = set[int](), [number]
+            while waiting:
+                fresh = {option for need in self.needs[waiting.pop()] for option in need} - seen
+                seen |= fresh
+                waiting += fresh
+            found.append(seen - {number})
+        return found
+
+    def _numbered(self, labels: Sequence[str]) -> tuple[int, ...]:
+        return tuple(self.numbers[key] for key in map(name_key, labels) if key in self.numbers)
+
+
+@cache
+def builtin_graph() -> SubjectGraph:
+    texts = sorted((file for file in files(__package__).iterdir() if file.name.endswith(".txt")), key=str)
+    return SubjectGraph([subject for file in texts for subject in _read(file.read_text("utf-8"))])
+
+
+def _read(text: str) -> Iterator[Subject]:
+    area: Label = ()
+    topic: Label = ()
+    for line in filter(None, text.splitlines()):
+        if line.startswith("# "):
+            area = tuple(line[2:].split(" / "))
+        elif line.startswith("["):
+            topic = tuple(line[1:-1].split(" / "))
+        else:
+            label, aliases, translations, description, needs, further = (part.strip() for part in line.split("|"))
+            names = zip(LANGUAGES[1:], translations.split(" / "), strict=True)
+            yield Subject(
+                label.removeprefix("*"),
+                _items(aliases),
+                {language: _items(own) for language, own in names if own != "-"},
+                description,
+                tuple(tuple(need.split(" or ")) for need in _items(needs)),
+                _items(further),
+                label.startswith("*"),
+                topic,
+                area,
+            )
+
+
+def _items(text: str) -> tuple[str, ...]:
+    return tuple(filter(None, text.split("; ")))
