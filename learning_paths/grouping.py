@@ -9,7 +9,7 @@ from typing import NamedTuple
 #: Any one of these terms meets the need.
 Need = tuple[int, ...]
 
-_CLAUSES = re.compile(r"[;|\n•●\ufffd]|(?:^|\s)(?:[-*+]|\d\))\s")
+_CLAUSES = re.compile(r"[;|\n•●\ufffd]|(?:^|\s)(?:\*|(?:[-+]|\d\))\s)")
 _JOINTS = re.compile(
     r"(,? *(?<![\w-])(?:and/or|or|ou|and|et|as well as|plus)(?![\w-])|,? [yo] |[,&()]|/(?=[A-Z\ue000-\uf8ff])| \+ )",
     re.IGNORECASE,

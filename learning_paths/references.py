@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
-from search_core.analysis import code_key, fold, name_key, words, words_with_starts
+from search_core.analysis import code_key, fold, name_key, singular, words, words_with_starts
 from search_core.course import Course, shared_id, whole_id
 from search_core.names import NameFinder
 from search_core.offering import providers
@@ -28,6 +28,14 @@ _RUNS_IN = re.compile(r"\w ([A-Z]\w*):? $|\w-$")
 #: Before and after a short title, these show that it is one.
 _ANNOUNCED = re.compile(r"[Cc]omplet|\bcourses\b")
 _MARKED = re.compile(r"[,.]?[\"”]| course\b")
+_LINKS = ("a", "an", "and", "for", "in", "of", "on", "the", "to", "with")
+_CAPITALISED = r"[A-Z][\w'’+#-]*"
+_TITLE = rf"{_CAPITALISED}(?::? (?:(?:{'|'.join(_LINKS)}|&) ){{0,2}}(?!Course\b){_CAPITALISED}| \d\b)+"
+#: Capitalised words are a course's title if they are said to be completed, or are called a course.
+_CALLED_A_COURSE = re.compile(
+    rf"(?:\b(?:[Cc]omplet(?:ed|ion of)|taken|(?<!his )[Cc]ourse(?: \d:)?) (?:the )?[\"“\ufffd]?"
+    rf"|\b(?={_TITLE}[\"”]? [Cc]ourse\b))(?!Course|The\b)({_TITLE})"
+)
 
 
 class Reference(NamedTuple):
@@ -42,10 +50,14 @@ class _Provider:
     def __init__(self, courses: Sequence[Course], rows: list[int]) -> None:
         self.codes: dict[str, list[int]] = defaultdict(list)
         self.titles: dict[str, list[int]] = defaultdict(list)
+        #: By `_loose_key` of a title, of its main part and of its subtitle.
+        self.short_titles: dict[str, list[int]] = defaultdict(list)
         self.departments: set[str] = set()
         for row in rows:
             course = courses[row]
             self.titles[" ".join(map(fold, words(course.title)))].append(row)
+            for key in set(map(_loose_key, [course.title, *course.title.split(":")])):
+                self.short_titles[key].append(row)
             if course.code:
                 for key in {code_key(course.code), code_key(_SECTION.sub(r"\1", course.code))}:
                     self.codes[key].append(row)
@@ -88,7 +100,8 @@ class References:
         for one in sorted([*self._titles(text, row), *self._codes(text, row)], key=lambda one: (one[0], -one[1])):
             if not found or one[0] >= found[-1][1]:
                 found.append(one)
-        return found
+        loose = [one for one in self._loose_titles(text, row) if all(one[1] <= a or b <= one[0] for a, b, _ in found)]
+        return sorted(found + loose, key=lambda one: one[0])
 
     def is_department(self, text: str, row: int) -> bool:
         return text.isupper() and code_key(text) in self._provider(row).departments
@@ -116,6 +129,19 @@ class References:
                 and (not lead or lead[1] in " ".join(providers(self._courses[row])).split())
             ):
                 yield start, end, Reference(label, tuple(provider.titles[title]))
+
+    def _loose_titles(self, text: str, row: int) -> Iterator[tuple[int, int, Reference]]:
+        """A course that the catalogue lacks is kept whole, or the words of its title would pass for subjects."""
+        provider = self._provider(row)
+        for called in _CALLED_A_COURSE.finditer(text):
+            label, key = called[1], _loose_key(called[1])
+            rows = provider.short_titles.get(key, [])
+            is_subject = all(name_key(part) in self._names for part in label.split(" and "))
+            if len({self._courses[other].title for other in rows}) == 1 and row not in rows:
+                yield *called.span(1), Reference(label, tuple(rows))
+            # A provider with codes cites its courses by them, and keeps capitals for its degrees and rules.
+            elif len(key.split()) > 2 and not is_subject and not provider.departments:
+                yield *called.span(1), Reference(label, (), (*providers(self._courses[row]), key))
 
     def _codes(self, text: str, row: int) -> Iterator[tuple[int, int, Reference]]:
         codes, own, at = self._provider(row).codes, _department(self._courses[row]), 0
@@ -171,6 +197,12 @@ class References:
 
     def _coded(self, label: str, key: str, row: int) -> Reference:
         return Reference(label, tuple(self._provider(row).codes.get(key, ())), (*providers(self._courses[row]), key))
+
+
+def _loose_key(title: str) -> str:
+    """Those who cite a title change its small words and plurals, and shorten "Introduction"."""
+    keys = (singular(fold(word)) for word in words(title))
+    return " ".join("intro" if key == "introduction" else key for key in keys if key not in _LINKS)
 
 
 def _department(course: Course) -> str:

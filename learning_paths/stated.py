@@ -14,7 +14,7 @@ _HEADING = (
 )
 _KNOWLEDGE = (
     r"(?:knowledge|experience|familiarity|background|understanding|grounding|proficiency|skills|exposure|grasp"
-    r"|command(?=\sof))"
+    r"|coursework(?=\sin)|command(?=\sof))"
 )
 _NEEDED = (
     r"(?:is|are|will\sbe)\s(?:(?:also|strongly|highly)\s)?(?:required|expected|assumed|recommended|needed|essential)"
@@ -42,16 +42,17 @@ _PROSE = re.compile(
             |complete(?=\ (?-i:[A-Z])|\ the\ pr)
             |(?:be|are)\ (?:already\ )?(?:familiar|comfortable|confident|proficient|competent)
             |have\ (?:\w+\ )?(?:completed|taken|studied|passed)|have(?=\ (?:[\w-]+\ ){{0,5}}{_KNOWLEDGE}))
-      | (?:course|module|lesson|class|we|it|this|^)\ ?assumes?
-            (?=\ (?:that\ )?(?:you|students|learners|(?:\w+\ ){{0,3}}{_KNOWLEDGE}))
+      | (?:(?:course|module|lesson|class|we|it|this|does|^)\ ?assumes?|it\ is\ assumed)
+            (?:\ only\b|(?=\ (?:that\ )?(?:you|students|learners|(?:\w+\ ){{0,3}}{_KNOWLEDGE})))
       | (?<!each\ )(?:course|module|lesson|class|specialization|it|^)\ ?(?:builds\ (?:up)?on|assumes(?!\ that))
       | (?:(?:course|module|lesson|class|project|it|^)\ ?(?:requires|does\ require)|^bring(?!\ your)
             |{_OPENING}you(?:\ will|['’]ll)?\ (?:only\ |also\ )?need)
-            (?=\ (?:(?!to\ )\w+\ ){{0,3}}{_KNOWLEDGE}\ (?:of|with|in)\b)
+            (?=\ (?:(?!to\ )[\w-]+\ ){{0,3}}{_KNOWLEDGE}\ (?:of|with|in)\b)
       | ^(?:course\ |this\ course\ )?requires(?=\ (?:(?-i:[A-Z])|basic|completion|no\b|some\b))
       | ^(?=credit\ (?:\w+\ )?or\ concurrent)
       | (?:{_OPENING}|(?<=though\ ))
-            (?=(?:[\w-]+\ ){{0,3}}{_KNOWLEDGE}\ (?:of|with|in|using)\ .{{1,150}}?{_NEEDED})
+            (?=(?:[\w-]+\ ){{0,4}}{_KNOWLEDGE}\ (?:of|with|in|using)\ .{{1,150}}?{_NEEDED})
+      | ^(?=(?:basic|some|prior|previous)\ (?:[\w-]+\ ){{1,3}}{_KNOWLEDGE}\ {_NEEDED})
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -72,7 +73,7 @@ _LOOSE = re.compile(
 _DUTIES = re.compile(
     r"\b(?:attend|participation|enrol|regist|permission|consent|approv|appl(?:y|ication)\b|meeting|submi|presentation"
     r"|papers?\b|exams?\b|projects\b|trips?\b|fees?\b|credit|access\b|account\b|install|purchase|textbook|certificate"
-    r"|audit(?:ion|or)|interview|proposal|readings|hours)",
+    r"|audit(?:ion|or)|interview|proposal|readings|reports|hours)",
     re.IGNORECASE,
 )
 _CONTINUED = re.compile(
@@ -94,7 +95,8 @@ _HINTS = (
     *("continuation of", "sequel to", "follow-", "or concurrent"),
 )
 _OUTCOME = re.compile(
-    r"by the end|at the end|after (?:complet|tak|finish|this)|(?:up)?on complet|^when you", re.IGNORECASE
+    r"by the end|at the end|after (?:complet|tak|finish|this)|on (?:course |successful )?complet|^when you",
+    re.IGNORECASE,
 )
 _DENIAL = re.compile(
     r"\b(?<!\w-)(?:no|not|none|never|without|nothing|aucune?|pas|ningun\w*|keine|n/a)\b(?!-\w)|n['’]t\b", re.IGNORECASE
@@ -123,6 +125,7 @@ _CLAUSE_END = re.compile(rf";|{_CONTRAST}", re.IGNORECASE)
 _TURN = re.compile(rf"{_CLAUSE_END.pattern}|\b{_NEEDED}\b", re.IGNORECASE)
 _LIST_TURN = re.compile(_CONTRAST, re.IGNORECASE)
 _PURPOSE = re.compile(r"^(?:in order )?to [^,]*,", re.IGNORECASE)
+_FOLLOWING = re.compile(r"(?<!one of )(?<!any of )the following\b[^:,]*:")
 _EMPHASIS = re.compile(r",|;| (?:with|and|as|in which|that) (?=[a-z])")
 _COLUMN = re.compile(rf"(?:course)?{_HEADING[2:]}s?(?:courses?)?(?:ids?|codes?)?|requires")
 #: Rules of enrolment, among which a prerequisite has a heading.
@@ -189,6 +192,8 @@ def _in_sentence(sentence: str, course: Course) -> Iterator[Statement]:
     if cue := _PROSE.search(sentence):
         lead, rest = _TURN.split(sentence[: cue.end()])[-1], _TURN.split(sentence[cue.end() :], maxsplit=1)[0]
         if not _DENIAL.search(lead + rest[:12]) and not _NOVICE.match(rest):
+            if following := _FOLLOWING.search(rest):  # its semicolons part items, and end no clause
+                rest = f"{rest[: following.start()]}; {sentence[cue.end() + following.end() :]}"
             yield Statement(_DENIAL.split(rest)[0], Form.PROSE)
         elif not is_denial:
             yield _NOTHING

@@ -65,16 +65,25 @@ _PURPOSE = re.compile(
     r"\b(?:in order to|before|prior to|(?:would|will) be|(?:is|are) (?:\w+ly )?(?:helpful|useful|recommended|required)"
     r"|which|where|so as|by \w+ing|as (?:we|you|they|it|is)"
     r"|(?<!how )(?<!able )(?<!ability )(?<!exposure )(?<!introduction )(?<!expected )(?<!similar )(?<!equivalent )"
-    r"(?<!restricted )(?<!open )(?<!need )(?<!up )(?<!you )(?<!ready )(?<!admission )to(?= (?-i:[a-z]))"
-    r"|and (?:is|will|goes|enhances|extends|expands|explores|introduces|teaches|covers|focuses|provides"
+    r"(?<!restricted )(?<!open )(?<!need )(?<!up )(?<!you )(?<!ready )(?<!admission )"
+    r"(?<!beginner )(?<!basic )(?<!intermediate )to(?= (?-i:[a-z]))"
+    r"|while|and (?:\w+ly )?(?:is|will|goes|enhances|extends|expands|explores|introduces|teaches|covers|focuses"
+    r"|provides|emphasi[sz]es"
     r"|\w+(?:ces|des|ers|nds|ores|ches|uses)(?= (?:the|an?|you|on|how|students)\b)))\b[^;•\n\ufffd\ue000-\uf8ff]*",
     re.IGNORECASE,
+)
+#: The series that the earlier courses belong to is no prerequisite itself.
+_OWN_SERIES = re.compile(
+    r"(\b[Cc]ourses?(?: \w+| \d \w+ \d)?) (?:in|of) (?:the|this|our) "
+    r"(?:[A-Z][^,;.]{0,80}? (?:[Ss]peciali[sz]ation|Certificate|[Ss]eries)|[Ss]peciali[sz]ation [\"“][^\"”]*[\"”])"
 )
 #: While a statement is split into items, a private-use character stands for each course that it names.
 _FIRST_MARK = 0xE000
 _MARK = re.compile("[\ue000-\uf8ff]")
 _PAIR = re.compile(r"(\w+) and (\w+)")
 _ASIDE = re.compile(r"(?<=[\w\ue000-\uf8ff]) ?\(([^()]*)\)")
+
+_EXAMPLES = re.compile(r"^(?:e\.g\.|such as|like|for example)[, ]+|,? etc\.?$")
 
 
 class Terms:
@@ -86,6 +95,8 @@ class Terms:
         self.courses: dict[int, list[int]] = {}
         #: Rows and terms of the stated needs that were found among other words, and so may be no subject at all.
         self.in_passing: set[tuple[int, int]] = set()
+        #: Rows and terms of the needs that a list or prose names, where a hint may name no need at all.
+        self.asked_for: set[tuple[int, int]] = set()
         self._outright: set[tuple[int, int]] = set()
         self._catalogue = courses
         self._institutions: set[int] = set()
@@ -110,7 +121,7 @@ class Terms:
 
     def needs(self, statement: Statement, row: int) -> list[Need]:
         """A prerequisite that is no term yet becomes one, so that it can be listed even if nothing explains it."""
-        text, form = _MARK.sub(";", statement.text).strip(" ."), statement.form
+        text, form = _OWN_SERIES.sub(r"\1", _MARK.sub(";", statement.text)).strip(" ."), statement.form
         if form is Form.LIST and (whole := self._references.whole(text, row)):
             return [(self._course(whole),)]
         named = self._references.within(text, row)
@@ -136,6 +147,8 @@ class Terms:
             if is_rule or is_restricted or (runs_on and joint != ",") or (named and form is Form.HINT):
                 return []
             terms = self._named_in(subject, row, Form.HINT if runs_on else manner)
+            if form is not Form.HINT and not runs_on:
+                self.asked_for.update((row, term) for term in terms)
             # Prose that names a course goes on to say what this one adds.
             return [term for term in terms if not named or form is Form.LIST or (row, term) not in self.in_passing]
 
@@ -183,6 +196,9 @@ class Terms:
                 and self._is_new_name(name, form, known, typed)
             ):
                 return self._noted([self._add(name)], row, in_passing=False)
+        # In "the Linux operating system", the second name only says what the first is.
+        ends = {high for low, high, _ in known if not typed[low].islower()}
+        known = [one for one in known if one[0] not in ends or not typed[one[0]].islower()]
         terms = [term for low, high, term in known if self._stands_out(typed[low:high], term)]
         return self._noted(terms, row, in_passing=True)
 
@@ -262,8 +278,10 @@ def _aside(match: re.Match[str]) -> str:
         return f" {inside}"
     if _MARK.match(lead[-1]):
         return f" or {inside}" if _MARK.fullmatch(inside) else ""
-    if inside.startswith("e.g.") and not inside.islower():
-        return f" (one of {inside[4:].lstrip(', ')})"
+    if inside == "".join(word[0] for word in words(lead)[-len(inside) :]).upper():
+        return ""
+    if _EXAMPLES.search(inside) and not inside.islower():
+        return f" (one of {_EXAMPLES.sub('', inside)})"
     return f" ({inside})" if _MARK.search(inside) or not inside.islower() else ""
 
 

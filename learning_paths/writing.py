@@ -77,6 +77,7 @@ def build_syllabus(
     if len(courses) >= LARGE:  # where many courses touch on a subject, and one is about it
         teaches &= ~(is_grounded[roles.terms] & roles.describes[roles.rows])
     unconfirmed = {pair for pair in terms.in_passing if not _is_foundation(*pair, curriculum)}
+    unconfirmed -= {(row, term) for row, term in terms.asked_for if term < len(subjects)}  # a subject is no stray word
     unconfirmed -= set(_confirmed(unconfirmed, roles, teaches, basic, vectors))
     stated = {
         row: [need for need in own if any((row, t) not in unconfirmed for t in need)] for row, own in stated.items()

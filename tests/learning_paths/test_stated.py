@@ -177,3 +177,58 @@ def test_a_code_that_the_provider_lacks_is_a_term_that_nothing_can_teach():
     assert first == second != third
     assert terms.labels[first] == "GEOL 100"
     assert not {first, third} & {*terms.courses, *terms.names.values()}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Prerequisite: coding (Python, R, etc.).", ["coding", "Python or R"]),
+        ("Prerequisite: Quantum Field Theory (QFT).", ["Quantum Field Theory"]),
+        ("Prerequisites: *Python or equivalent experience *SQL", ["Python", "SQL"]),
+        ("You should know the SQL functions of a warehouse.", ["SQL"]),
+        ("You should know the following topics: Python; SQL; pointers.", ["Python", "SQL", "pointers"]),
+        ("You should have completed the earlier courses in the Python for Sailors Specialization.", []),
+        ("It builds on Python and mainly emphasises SQL.", ["Python"]),
+        ("Upon course completion you should be able to use SQL.", []),
+        ("Weekly reports on mechanics are required.", []),
+    ],
+)
+def test_words_beside_a_need_are_no_needs(text, expected):
+    assert needs(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "is_asked_for"),
+    [
+        ("Basic SQL query skills are recommended.", True),
+        ("Prior coursework in SQL for shops is expected.", True),
+        ("It is assumed that you have written SQL at work.", True),
+        ("You will need a beginner-level understanding of SQL.", True),
+        ("You should have basic to advanced knowledge of SQL.", True),
+        ("We assume only basic SQL.", True),
+        ("We show why SQL is needed.", False),
+    ],
+)
+def test_a_hint_does_not_ask_for_its_terms(text, is_asked_for):
+    course = Course("x", "Target", text)
+    terms = Terms([course], KEYWORDS, [])
+    [(term,)] = [need for one in statements(course) for need in terms.needs(one, 0)]
+    assert terms.labels[term] == "SQL"
+    assert ((0, term) in terms.asked_for) == is_asked_for
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("completion of Introduction to Knots and Sails", [[0]]),
+        ("the Reading Charts course", [[1]]),
+        ("Course 2: Reading Charts", [[1]]),
+        ("completion of Python for Harbour Pilots", ["Python for Harbour Pilots"]),
+        ("completion of Python and Linear Algebra", ["Python", "linear algebra"]),
+    ],
+)
+def test_a_title_may_be_given_loosely_or_be_missing(text, expected):
+    course = Course("x", "Target", f"Prerequisite: {text}.")
+    terms = Terms([Course("a", "Intro to Knots & Sails"), Course("b", "Sailing: Reading Charts"), course], KEYWORDS, [])
+    found = [term for one in statements(course) for (term,) in terms.needs(one, 2)]
+    assert [terms.courses.get(term, terms.labels[term]) for term in found] == expected
