@@ -33,8 +33,9 @@ _CAPTIONS = ("captions", "caption", "transcript", "transcripts", "subtitles")
 _FEW, _MOST = 30, 200
 #: Cosines: of a concept to a course that it has to do with, and of two ways to say one thing.
 _RELATED, _SAME = 0.2, 0.85
-#: The cosine of a concept to a course that it plainly goes with.
-_CLOSE = 0.62
+#: In a large catalogue nearly everything has a few links. A concept that has only those loses these log odds, and so
+#: is mostly left to the game until players vouch for it.
+_DOUBT = 1.8
 #: The log odds that a subject starts with if it is known to follow the course's.
 _FURTHER = 1.0
 #: The log odds that a unanimous vote adds.
@@ -125,9 +126,9 @@ class Expander:
         odds, outer = self.odds(task, policy), task.vectors[task.own :]
         likeness, further = outer @ self._vectors[row], np.isin(task.candidates, self._around_subject(row)[1])
         odds = np.where(further, np.maximum(odds - _VOTE * task.rewards, 0) + _FURTHER + _VOTE * task.rewards, odds)
-        # In a large catalogue nearly everything has a few links, and only closeness shows that they mean something.
-        least = np.where(further | (len(self.own) < LARGE) | self.concept_graph.related[task.candidates], 0, _CLOSE)
-        fitting = (likeness >= np.where(further, _RELATED / 2, np.maximum(least, _RELATED))) | (task.rewards > 0)
+        if len(self.own) >= LARGE and len(self.concept_graph.of_subjects):
+            odds -= _DOUBT * ~(further | self.concept_graph.related[task.candidates])
+        fitting = (likeness >= np.where(further, _RELATED / 2, _RELATED)) | (task.rewards > 0)
         fitting &= (outer @ task.vectors[: task.own].T).max(axis=1) < _SAME
         order = np.flatnonzero(fitting)[np.argsort(-odds[fitting], kind="stable")][: 2 * _KEPT]
         # One that is a better one in other words adds nothing, and nor does one made only of the course's own words.

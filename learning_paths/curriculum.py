@@ -24,6 +24,8 @@ _STRAY = 0.25
 _JOINED = re.compile(r"&|\b(?:and|et|y|und|и)\b", re.IGNORECASE)
 #: A title that promises a taste of its subject, which is too little to build on.
 _TASTER = re.compile(r"\?|\b(?:for (?:every|any)one|for all|non-technical|taster|in \w+ (?:minutes|hours?))\b", re.I)
+#: A description of a course that a newcomer could not follow, however plain its title.
+_GRADUATE = re.compile(r"\b(?:graduate[ -](?:level|course|students)|doctoral|ph\.?d)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -85,12 +87,12 @@ def curriculum_of(
     by_level = (levels == "Advanced") | (levels == "Intermediate") & (placement.shares < 1)
     is_later |= by_level & np.array([part_of(course.title).number != 1 for course in courses])
     subjects = np.where(is_course & (placement.scores >= ABOUT), placement.subjects, -1)
-    teaching = _teaching(courses, placement, subjects, is_later, len(graph.subjects))
+    teaching = _teaching(courses, placement, subjects, is_later, graph)
     return Curriculum(graph, subjects, teaching, is_later, series, parts, previous)
 
 
 def _teaching(
-    courses: Sequence[Course], placement: Placement, about: Rows, is_later: NDArray[np.bool_], count: int
+    courses: Sequence[Course], placement: Placement, about: Rows, is_later: NDArray[np.bool_], graph: SubjectGraph
 ) -> tuple[Rows, Rows, Scores]:
     """In the order of the rows. A title such as "Probability and Statistics" teaches two subjects."""
     rows, subjects, shares, fits = placement.named
@@ -100,13 +102,18 @@ def _teaching(
     rows, subjects = np.concatenate([main, rows[also]]), np.concatenate([about[main], subjects[also]])
     shares = np.concatenate([placement.shares[main], shares[also]])
     fits = np.concatenate([placement.fits[main], fits[also]])
+    wider = np.array([(*own, -1)[0] for own in graph.kinds])[subjects]
+    both = np.concatenate([np.arange(len(rows)), np.flatnonzero((wider >= 0) & (shares >= PLAIN))])
+    subjects = np.concatenate([subjects, wider[both[len(rows) :]]])
+    rows, shares, fits = rows[both], shares[both], fits[both]
     detail = np.array([min(len(courses[row].description) / _DETAILED, 1) for row in rows.tolist()])
     is_first = np.array([courses[row].level == "Beginner" for row in rows.tolist()], np.bool_)
-    is_taster = np.array([bool(_TASTER.search(courses[row].title)) for row in rows.tolist()], np.bool_)
-    merits = (2 * shares + 2 * fits + 0.3 * detail + 0.1 * is_first - 0.5 * is_taster).astype(np.float32)
+    is_unsuited = np.array([bool(_TASTER.search(courses[row].title)) for row in rows.tolist()], np.bool_)
+    is_unsuited |= np.array([bool(_GRADUATE.search(courses[row].description)) for row in rows.tolist()], np.bool_)
+    merits = (2 * shares + 2 * fits + 0.3 * detail + 0.1 * is_first - 0.5 * is_unsuited).astype(np.float32)
     # A later course stands in only where the subject has no first one that is as plainly about it.
-    plainest = np.zeros(count)
+    plainest = np.zeros(len(graph.subjects))
     np.maximum.at(plainest, subjects[~is_later[rows]], np.minimum(shares, PLAIN)[~is_later[rows]] + 0.01)
     kept = np.flatnonzero(~is_later[rows] | (np.minimum(shares, PLAIN) > plainest[subjects]))
-    kept = kept[rows[kept].argsort(kind="stable")]
+    kept = kept[np.unique(rows[kept] << 32 | subjects[kept], return_index=True)[1]]
     return rows[kept], subjects[kept], merits[kept] - np.float32(0.5) * is_later[rows[kept]]

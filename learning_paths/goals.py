@@ -16,6 +16,8 @@ from search_core.ragged import Rows, Scores
 CANDIDATES, _PLANNED = 40, 4
 #: A search's score is worth a point of merit for each so many.
 _SCORE_STEP = 4
+#: A longer path often follows a degree programme, and not the goal.
+_USUAL_STEPS = 5
 
 
 @dataclass(frozen=True)
@@ -45,14 +47,15 @@ def best_plan(
         if subject is not None:
             teachers, own = syllabus.teachers(subject)
             grounding = dict(zip(teachers.tolist(), (own / own.max(initial=1)).tolist(), strict=True))
-            merits += [1.5 * grounding.get(row, 0) for row in rows.tolist()]
+            merits += [2.5 * grounding.get(row, 0) for row in rows.tolist()]
     if subject is not None:
         merits += 0.5 * (syllabus.subjects[rows] == subject)
 
     def worth(place: int, plan: Plan) -> float:
         steps = plan.solution.steps
         strangers = np.count_nonzero(syllabus.providers[steps] != syllabus.providers[plan.target])
-        return float(merits[place] - 0.3 * len(unmet(plan.pool.teachers, steps)) - 0.2 * strangers / len(steps))
+        gaps, excess = len(unmet(plan.pool.teachers, steps)), max(0, len(steps) - _USUAL_STEPS)
+        return float(merits[place] - 0.3 * gaps - 0.2 * excess - 0.2 * strangers / len(steps))
 
     best: Plan | None = None
     most = -np.inf

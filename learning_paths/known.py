@@ -11,8 +11,8 @@ from search_core.analysis import code_key, name_key
 from search_core.bundle import Bundle
 from search_core.vectors import Vector, centred, cosines, quantize
 
-#: The cosine of two names for one thing, both centred.
-_SAME = 0.72
+#: The cosine of a typed text to the name of what it means, both centred, and its lead over any other subject.
+_SAME, _LEAD = 0.45, 0.03
 #: Each takes the model a few milliseconds, and no learner types more terms that have no name here.
 _MAX_BY_MEANING = 20
 
@@ -93,4 +93,6 @@ def term_meant(syllabus: Syllabus, bundle: Bundle, vector: Vector, others: Seque
     if not len(terms := terms[terms < len(syllabus.vectors)]):
         return None
     likeness = cosines(quantize(centred(vector, bundle.knowledge.centre)), syllabus.vectors[terms])
-    return int(terms[likeness.argmax()]) if likeness.max() >= _SAME else None
+    best = terms[likeness.argmax()]
+    rival = likeness[(terms != best) & (terms < syllabus.subject_count)].max(initial=0)
+    return int(best) if likeness.max() >= max(_SAME, rival + _LEAD) else None

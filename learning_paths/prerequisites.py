@@ -7,6 +7,8 @@ from search_core.ragged import Rows, Scores, spans
 
 #: Against 1 for nearness in meaning: a prerequisite is also more basic, and explains what its reader assumes.
 _BASIC, _SHARED = 0.9, 0.5
+#: Its subject is also less deep than its reader's, and may be one of that subject's foundations.
+_SHALLOWER, _FOUNDATION = 0.2, 0.5
 
 
 def explained_share(syllabus: Syllabus, firsts: Rows, then: int, weights: Scores | None = None) -> Scores:
@@ -25,4 +27,9 @@ def prerequisite_scores(syllabus: Syllabus, nearest: Rows, then: int) -> Scores:
     Short texts share few terms, so being near and being basic count for more than that share.
     """
     nearness = -np.log(np.arange(len(nearest), dtype=np.float32) + 3)
-    return nearness + _BASIC * syllabus.basic[nearest] + _SHARED * explained_share(syllabus, nearest, then)
+    scores = nearness + _BASIC * syllabus.basic[nearest] + _SHARED * explained_share(syllabus, nearest, then)
+    if (subject := int(syllabus.subjects[then])) >= 0:
+        subjects = syllabus.subjects[nearest]
+        scores += _SHALLOWER * np.sign(syllabus.depths[then] - syllabus.depths[nearest]) * (subjects >= 0)
+        scores += _FOUNDATION * np.isin(subjects, syllabus.foundations[subject])
+    return scores

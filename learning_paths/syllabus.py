@@ -58,7 +58,7 @@ class Syllabus(Tables):
     options: Rows
 
     # Earlier bundles lack the rest.
-    #: The first so many terms are subjects. What each of those needs without a choice, and which are school subjects.
+    #: The first so many terms are subjects. What is known to whoever knows each, and which are school subjects.
     subject_count: int = 0
     foundations: dict[int, list[int]] = field(default_factory=dict)
     school: list[int] = field(default_factory=list)

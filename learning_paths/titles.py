@@ -39,8 +39,8 @@ _ANY_NUMBER = rf"\d{{1,2}}|{'|'.join(_NUMBERS)}"
 #: A bare number ends a title or its main part. "World War II", "Web 2.0" and "Python 3" are names.
 _PART = re.compile(
     rf"""\b{_PART_WORD}\W{{0,2}}(?P<named>{_ANY_NUMBER}|[a-d])\b(?:\s*(?:of|/|sur|de)\s*\d+)?
-      | \b(?P<ordinal>{_ANY_NUMBER})(?:e|ere|re|eme|st|nd|rd|th)?[ -](?:part(?:ie|e)?|year|semester)\b
-      | (?<=[^\W\d])(?<!\bwar)(?<!python)(?<!covid)(?<!guerre\ mondiale)[\s,:(\#-]+
+      | \b(?P<ordinal>{_ANY_NUMBER})(?:e|ere|re|eme|st|nd|rd|th)?[ -](?:part(?:ie|e)?|year|semester)\b(?!\W{{0,2}}\d)
+      | (?:(?<=[^\W\d])|(?<=\)))(?<!\bwar)(?<!python)(?<!covid)(?<!guerre\ mondiale)[\s,:(\#-]+
         (?P<bare>[1-9]|{"|".join(_ROMAN)}|(?<=\ )[a-d](?=$|:))(?=\s*(?:$|[:(),–—]|[-.]\s|\s-))""",
     re.VERBOSE,
 )
@@ -50,7 +50,7 @@ _STAGES = (
     r"advanced|avancee?s?|approfondie?s?|avanzad[oa]s?|продвинутый",
 )
 _STAGE = re.compile(rf"\b(?:{'|'.join(f'({stage})' for stage in _STAGES)})\b")
-_SEQUEL = re.compile(r"\b(?:graduate|doctoral|honou?rs|complements?|approfondissements?|further)\b")
+_SEQUEL = re.compile(r"\b(?:graduate|doctoral|honou?rs|capstone|complements?|approfondissements?|further)\b")
 
 
 class Part(NamedTuple):
@@ -79,12 +79,15 @@ def part_of(title: str) -> Part:
     text, number = fold(title), 0.0
     if found := _PART.search(text):
         number, rest = _number(found), text[found.end() :]
-        if (inner := _PART.search(rest)) and not words(rest[: inner.start()]):  # as in "Level 2: Part B"
-            number += _number(inner) / 100
         before = text[: found.start()]
         if words(series := before.rpartition("(")[2]) and ")" not in series:  # as in "Sequencing (Genomics II)"
             before = series
+        # As in "Level 2: Part B" and "Third-Year Welsh II".
+        if (inner := _PART.search(rest)) and not (words(before) and words(rest[: inner.start()])):
+            number, rest = number + _number(inner) / 100, rest[: inner.start()]
         text = before if words(before) else rest
+    elif _STAGE.search(main := text.partition(":")[0]) and len(words(main)) > 1:  # as in "Advanced Welsh: Poetry"
+        text = main
     # "From Beginner to Advanced" starts at the start.
     stage = min(((one.lastindex or 1) - 1 for one in _STAGE.finditer(text)), default=0)
     stem = (singular(word) for word in words(_STAGE.sub(" ", text)))

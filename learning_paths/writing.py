@@ -111,7 +111,9 @@ def build_syllabus(
         options=np.array([term for need in every for term in need], np.int32),
         subject_count=len(subjects),
         foundations={
-            number: [need[0] for need in curriculum.graph.needs[number] if len(need) == 1]
+            number: [
+                need[0] for need in (*curriculum.graph.needs[number], curriculum.graph.kinds[number]) if len(need) == 1
+            ]
             for number in range(len(subjects))
         },
         school=[number for number, one in enumerate(subjects) if one.is_school],
@@ -159,15 +161,13 @@ def _teachers(
     grounding = curriculum.teaching
     teaches = teaches & ~np.isin(roles.rows << 32 | roles.terms, grounding[0] << 32 | grounding[1])
     merits = roles.explained + roles.titled / 2 + 3 * roles.fit
-    explaining = (
-        roles.rows[teaches],
-        roles.terms[teaches],
-        np.where(roles.terms < subjects, merits / 3, merits)[teaches],
-    )
+    merits = np.where(roles.terms < subjects, merits / 3, merits)  # below any course that is about the subject
     named = np.array([(row, term) for term, rows in terms.courses.items() for row in rows], np.int64).reshape(-1, 2).T
-    sources = grounding, explaining, (named[0], named[1], np.ones(named.shape[1]))
-    rows, taught, own = (np.concatenate([source[column] for source in sources]) for column in range(3))
-    return rows, taught, own
+    return (
+        np.concatenate([grounding[0], roles.rows[teaches], named[0]]),
+        np.concatenate([grounding[1], roles.terms[teaches], named[1]]),
+        np.concatenate([grounding[2], merits[teaches], np.ones(named.shape[1])]),
+    )
 
 
 def _teaching(roles: Roles) -> NDArray[np.bool_]:

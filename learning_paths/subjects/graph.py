@@ -2,7 +2,7 @@
 
 In a text file, `# Area` starts an area and `[Topic]` a topic. Any other line is a subject:
 
-    label | aliases | translations | description | needs | further
+    label | aliases | translations | description | needs | further | the subject that it is a kind of, if any
 
 Lists are parted by `; `, and the LANGUAGES after English by ` / `. A `*` marks a school subject.
 """
@@ -36,6 +36,8 @@ class Subject:
     #: A supplied subject has neither.
     topic: Label = ()
     area: Label = ()
+    #: To learn this one is to learn that one too.
+    kind_of: str = ""
 
     def label_in(self, language: str) -> str:
         return self.translations.get(language, (self.label,))[0]
@@ -49,6 +51,7 @@ class SubjectGraph:
         self.numbers = {name_key(one.label): number for number, one in enumerate(subjects)}
         self.needs = [[self._numbered(need) for need in one.needs] for one in subjects]
         self.further = [self._numbered(one.further) for one in subjects]
+        self.kinds = [self._numbered([one.kind_of]) for one in subjects]
 
     def joined(self, supplied: Sequence[Entity]) -> "SubjectGraph":
         """An entity that has or is a prerequisite becomes a subject. Its needs replace those of its namesake."""
@@ -107,7 +110,9 @@ def _read(text: str) -> Iterator[Subject]:
         elif line.startswith("["):
             topic = tuple(line[1:-1].split(" / "))
         else:
-            label, aliases, translations, description, needs, further = (part.strip() for part in line.split("|"))
+            label, aliases, translations, description, needs, further, *kind = (
+                part.strip() for part in line.split("|")
+            )
             names = zip(LANGUAGES[1:], translations.split(" / "), strict=True)
             yield Subject(
                 label.removeprefix("*"),
@@ -119,6 +124,7 @@ def _read(text: str) -> Iterator[Subject]:
                 label.startswith("*"),
                 topic,
                 area,
+                *kind,
             )
 
 

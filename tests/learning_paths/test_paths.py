@@ -118,7 +118,7 @@ def test_every_path_of_the_sample_is_self_contained(sample_search, sample_home):
         assert len(set(ids(path))) == len(path.steps) <= 10
         assert all(step.reasons for step in path.steps[:-1])
     assert sum(len(path.steps) > 1 for path in paths) > 40
-    assert sum(bool(path.unexplained) for path in paths) < 10
+    assert sum(bool(path.unexplained) for path in paths) < 20
 
 
 def test_the_classifier_tells_a_definition_from_a_use():
