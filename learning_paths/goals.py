@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from learning_paths.planner import Plan, Planner
 from learning_paths.solver import unmet
-from learning_paths.syllabus import Basis
-from learning_paths.titles import is_for_the_experienced
+from learning_paths.syllabus import Basis, Syllabus
+from learning_paths.titles import is_for_the_experienced, telling_words
 from search_core.bundle import Bundle
 from search_core.ragged import Rows, Scores
 
@@ -25,8 +25,9 @@ class Goal:
     text: str
     #: By its English name.
     language: str
-    #: The one that it names, if any.
+    #: The one that it is about, if any, and whether it is just that subject's name.
     subject: int | None
+    is_name: bool
 
 
 def best_plan(
@@ -40,14 +41,17 @@ def best_plan(
         if (is_readable & (syllabus.subjects[rows] == subject)).any():
             rows, scores = rows[is_readable], scores[is_readable]
     merits = (scores - scores.max()) / _SCORE_STEP - 0.5 * (syllabus.bases[rows] == Basis.UNKNOWN)
+    titles, asked = [bundle.courses[row].title for row in rows.tolist()], telling_words(goal.text)
+    # A goal may be narrower than its subject, and then only a course that says all of it will do.
+    merits += [1.5 * (asked <= telling_words(title)) for title in titles]
     if bundle.substance:
         merits -= 2 * bundle.substance.placeholder[rows]
     if not is_for_the_experienced(goal.text):
-        merits -= [is_for_the_experienced(bundle.courses[row].title) for row in rows.tolist()]
+        merits -= list(map(is_for_the_experienced, titles))
         if subject is not None:
             teachers, own = syllabus.teachers(subject)
             grounding = dict(zip(teachers.tolist(), (own / own.max(initial=1)).tolist(), strict=True))
-            merits += [2.5 * grounding.get(row, 0) for row in rows.tolist()]
+            merits += [(2.5 if goal.is_name else 0.8) * grounding.get(row, 0) for row in rows.tolist()]
     if subject is not None:
         merits += 0.5 * (syllabus.subjects[rows] == subject)
 
@@ -64,3 +68,11 @@ def best_plan(
             best, most = plan, merit
     assert best
     return best
+
+
+def is_missed(goal: Goal, syllabus: Syllabus, bundle: Bundle, rows: Rows) -> bool:
+    """The goal is about a subject, and none of its results is, or has its words for a title."""
+    if goal.subject is None or (syllabus.subjects[rows] == goal.subject).any():
+        return False
+    asked = telling_words(goal.text)
+    return not any(asked <= telling_words(bundle.courses[row].title) for row in rows.tolist())

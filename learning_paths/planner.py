@@ -58,6 +58,8 @@ class Path(msgspec.Struct, frozen=True):
     unmatched: tuple[str, ...] = ()
     #: The best course for the goal fails a filter, and the target is the best that passes.
     target_changed: bool = False
+    #: No course really fits the goal, and the target is only the nearest.
+    approximate: bool = False
 
 
 @dataclass(frozen=True)

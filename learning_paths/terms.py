@@ -149,8 +149,8 @@ class Terms:
             terms = self._named_in(subject, row, Form.HINT if runs_on else manner)
             if form is not Form.HINT and not runs_on:
                 self.asked_for.update((row, term) for term in terms)
-            # Prose that names a course goes on to say what this one adds.
-            return [term for term in terms if not named or form is Form.LIST or (row, term) not in self.in_passing]
+            # Beside a named course, other words are its title, or say what this one adds.
+            return [term for term in terms if not named or (row, term) not in self.in_passing]
 
         return grouped(_PURPOSE.sub("", _ASIDE.sub(_aside, _PAIR.sub(self._joined, text))), read)
 

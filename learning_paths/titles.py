@@ -71,6 +71,10 @@ def is_telling(key: str) -> bool:
     return key not in _GENERAL and not key.isdecimal()
 
 
+def telling_words(text: str) -> set[str]:
+    return set(filter(is_telling, map(singular, words(text))))
+
+
 def is_for_the_experienced(title: str) -> bool:
     return part_of(title).is_later or bool(_SEQUEL.search(fold(title)))
 

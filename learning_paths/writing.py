@@ -63,10 +63,7 @@ def build_syllabus(
     entities = [one for one in map(knowledge.entities.__getitem__, used) if one.type != "person"]
     terms = Terms(courses, keywords, [*(Entity("", one.label, one.aliases) for one in subjects), *entities])
     said = {row: own for row, course in enumerate(courses) if (own := list(statements(course)))}
-    stated = {
-        row: list(dict.fromkeys(need for one in own for need in terms.needs(one, row)))[:_MAX_STATED]
-        for row, own in said.items()
-    }
+    stated = {row: _each_once([need for one in own for need in terms.needs(one, row)]) for row, own in said.items()}
     terms.split_lists()
     sequels = _name_courses(terms, courses, curriculum)
     term_vectors = centred(_embedded(terms.labels, len(subjects), embed), knowledge.centre)
@@ -127,6 +124,12 @@ def build_syllabus(
         providers=numbered(map(providers, courses)),
         platforms=numbered(str(one.extra.get(platform_field(one.extra) or "")) for one in courses),
     )
+
+
+def _each_once(needs: list[Need]) -> list[Need]:
+    """A course that is offered as one choice is not required for being mentioned again."""
+    options = {term for need in needs if len(need) > 1 for term in need}
+    return [need for need in dict.fromkeys(needs) if len(need) > 1 or need[0] not in options][:_MAX_STATED]
 
 
 def _embedded(labels: list[str], subjects: int, embed: Callable[..., Vector]) -> Vector:

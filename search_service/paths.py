@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from course_ranking.request import Request
-from learning_paths.goals import CANDIDATES, Goal, best_plan
+from learning_paths.goals import CANDIDATES, Goal, best_plan, is_missed
 from learning_paths.known import term_meant, term_named
 from learning_paths.planner import Path, Plan, Planner
 from search_core.course import Course
@@ -23,15 +23,19 @@ def plan(searcher: Searcher, request: PathRequest) -> Path:
     completed = [row for row in map(searcher.view.find, request.completed) if row is not None]
     allowed, embedder = searcher.view_for(request.filters).visible, searcher.pipeline.embedder
     if request.target:
-        wanted = chosen = planner.plan(searcher.view.row(request.target), allowed)
+        wanted, approximate = planner.plan(searcher.view.row(request.target), allowed), False
     else:
-        wanted = chosen = _for_goal(searcher, planner, request.goal, ())
-        if not allowed[wanted.target]:
-            chosen = _for_goal(searcher, planner, request.goal, request.filters)
-        elif request.filters:
-            chosen = planner.plan(wanted.target, allowed)
+        wanted, approximate = _for_goal(searcher, planner, request.goal, ())
+    chosen = wanted
+    if request.filters and not request.target:
+        passes = allowed[wanted.target]
+        chosen = (
+            planner.plan(wanted.target, allowed)
+            if passes
+            else _for_goal(searcher, planner, request.goal, request.filters)[0]
+        )
     path = planner.path(chosen, request.known, completed, embedder.query if embedder else None)
-    return replace(path, target_changed=chosen.target != wanted.target)
+    return replace(path, target_changed=chosen.target != wanted.target, approximate=approximate)
 
 
 def first_and_next(searcher: Searcher, row: int) -> tuple[list[Course], list[Course]]:
@@ -43,14 +47,19 @@ def first_and_next(searcher: Searcher, row: int) -> tuple[list[Course], list[Cou
     return list(map(searcher.view.course, first[:_AROUND])), list(map(searcher.view.course, then))
 
 
-def _for_goal(searcher: Searcher, planner: Planner, goal: str, filters: tuple[str, ...]) -> Plan:
+def _for_goal(searcher: Searcher, planner: Planner, goal: str, filters: tuple[str, ...]) -> tuple[Plan, bool]:
+    """Also gives whether no course really fits the goal."""
     ranked, syllabus = searcher.pipeline.rank(Request(goal, 0, filters=filters)), planner.syllabus
     rows, scores = ranked.results.rows[:CANDIDATES], ranked.results.scores[:CANDIDATES]
     if not len(rows):
         raise NotFoundError("No course matches that goal. Try other words or fewer filters.")
     text, embedder = ranked.rewrite.corrected or goal, searcher.pipeline.embedder
     subject = term_named(syllabus, text)
-    if (subject is None or subject >= syllabus.subject_count) and embedder:
-        subject = term_meant(syllabus, searcher.bundle, embedder.query(ranked.rewrite.text or text))
-    rows, asked = ranked.lessons.courses(rows) if ranked.lessons else rows, Goal(text, ranked.rewrite.language, subject)
-    return best_plan(planner, searcher.bundle, asked, rows, scores, searcher.view_for(filters).visible)
+    if not (is_name := subject is not None and subject < syllabus.subject_count):
+        subject = term_meant(syllabus, searcher.bundle, embedder.query(text)) if embedder else None
+    rows, asked = (
+        ranked.lessons.courses(rows) if ranked.lessons else rows,
+        Goal(text, ranked.rewrite.language, subject, is_name),
+    )
+    best = best_plan(planner, searcher.bundle, asked, rows, scores, searcher.view_for(filters).visible)
+    return best, ranked.approximate or is_missed(asked, syllabus, searcher.bundle, rows)

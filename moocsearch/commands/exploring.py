@@ -37,6 +37,8 @@ def path(
         show(f"We do not know what step {' or '.join(unknown)} needs.")
     if found.unmatched:
         show(f"Not recognised, so not counted as known: {', '.join(found.unmatched)}")
+    if found.approximate:
+        show("No course really fits this goal, so the path leads to the nearest.")
     if found.target_changed:
         show("The best course for this goal does not pass the filters, so the path leads to another.")
     if not found.optimal:

@@ -115,6 +115,10 @@ def test_a_course_whose_needs_we_do_not_know_says_so(search):
     assert [step.basis for step in search.path("odd").steps] == ["unknown"]
 
 
+def test_a_goal_that_no_course_is_about_says_so(search):
+    assert [search.path(goal=goal).approximate for goal in ("number theory", "statistics")] == [True, False]
+
+
 def test_a_filter_that_changes_the_target_says_so(search):
     free = search.path(goal="deep learning", filters=["price:free"])
     assert (ids(free)[-1], free.target_changed) == ("dl-free", True)
