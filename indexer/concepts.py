@@ -33,9 +33,11 @@ def build_concepts(
 ) -> Concepts:
     """`courses` have their keyphrases and entities. The `unchanged` rows may keep their `previous` expansions."""
     expander = Expander.new(graph, courses, _worth_learning(courses, syllabus), languages_of(graph.labels), vectors)
+    # An entry such as "Independent Study" has no concepts, and so nothing lies beyond it.
+    expander.own = [
+        own[:0] if placeholder(fold(one.title)) == 1 else own for one, own in zip(courses, expander.own, strict=True)
+    ]
     reusable = _reusable(expander, courses, previous, unchanged) if previous else {}
-    # Nothing lies beyond an entry such as "Independent Study".
-    reusable |= {row: {} for row, course in enumerate(courses) if placeholder(fold(course.title)) == 1}
     track = partial(progress.over, "Expanding concepts")
     return expander.expand_all([course.id for course in courses], learned, reusable.get, track)
 

@@ -19,7 +19,7 @@ from indexer.knowledge.supply import supplied_entities
 from indexer.main_languages import course_positions
 from indexer.phrases import Phrases, find_phrases
 from indexer.progress import Progress
-from indexer.subjects import Multilingual, place_courses, subject_tables, subject_vectors
+from indexer.subjects import Multilingual, place_courses, subject_graph, subject_tables, subject_vectors
 from indexer.substance import placeholder
 from indexer.suggestions import subject_suggestions, title_suggestions
 from indexer.text_vectors import TextVectors, TextVectorTables
@@ -27,7 +27,6 @@ from indexer.topics.model import TopicModel
 from indexer.topics.naming import built_in_topics
 from indexer.wording import Wording
 from learning_paths.curriculum import curriculum_of
-from learning_paths.subjects.graph import builtin_graph
 from learning_paths.syllabus import Syllabus
 from learning_paths.writing import build_syllabus
 from search_core.analysis import fold, name_key
@@ -161,7 +160,7 @@ def enrich(
     suggestions = SuggestionIndex.of([*title_suggestions(courses), *offered])
 
     progress.say("Finding each course's subject and topic")
-    graph, is_placeholder = builtin_graph().joined(supplied), np.array([placeholder(fold(c.title)) for c in courses])
+    graph, is_placeholder = subject_graph(supplied, courses), np.array([placeholder(fold(c.title)) for c in courses])
     described = subject_vectors(graph, texts, centre)
     placement = place_courses(graph, wording, vectors, described, multilingual)
     spoken = [languages[position].name for position in course_positions(languages).tolist()]
@@ -169,7 +168,7 @@ def enrich(
     rest = np.flatnonzero((np.array(labels) == "") & (is_placeholder == 0))
     if not len(topics.centroids):
         labels = [""] * len(courses)
-    elif not kept:
+    elif not kept or kept.topics.found_labels is None:
         from indexer.topics.discovery import discover_topics  # BERTopic takes many seconds to import
 
         found = discover_topics(rest, vectors, keyphrases, phrases, phrase_vectors, languages_of(phrases.texts))
@@ -177,7 +176,12 @@ def enrich(
     for row, label in zip(rest.tolist(), topic_model.discovered(vectors[rest]), strict=True):
         labels[row] = label
     topic_model = topic_model.having(labels)
-    topics = dataclasses.replace(topics, labels=topic_model.labels, centres=_centres(labels, topic_model, vectors))
+    topics = dataclasses.replace(
+        topics,
+        labels=topic_model.labels,
+        found_labels=topic_model.found_labels,
+        centres=_centres(labels, topic_model, vectors),
+    )
 
     progress.say("Finding what each course explains and assumes")
     curriculum = curriculum_of(courses, graph, placement, is_placeholder < 1)

@@ -9,6 +9,10 @@ from indexer.wording import Wording
 from learning_paths.curriculum import Curriculum
 from learning_paths.subjects.graph import LANGUAGES, SubjectGraph, builtin_graph
 from learning_paths.subjects.placing import Placement, place
+from search_core.analysis import name_key
+from search_core.course import Course
+from search_core.knowledge.entity import Entity
+from search_core.names import NameFinder
 from search_core.subjects import Subjects
 from search_core.vectors import Floats, Vector, centred, quantize, unit
 
@@ -19,6 +23,21 @@ Multilingual = Callable[[Sequence[str]], tuple[Vector, Vector] | None]
 _ENGLISH_SHARE, _FOREIGN_SHARE = 0.25, 0.55
 #: With this many courses, half of their mean is taken for what their language adds to the English model's vectors.
 _SHRINKAGE = 10
+#: Every course is compared with every subject, so of more supplied ones only those that the catalogue names are kept.
+_MAX_SUPPLIED = 2000
+
+
+def subject_graph(supplied: Sequence[Entity], courses: Sequence[Course]) -> SubjectGraph:
+    if sum(bool(one.needs) for one in supplied) > _MAX_SUPPLIED:
+        by_name = {name_key(name): one.id for one in supplied for name in (*one.aliases, one.name)}
+        finder, needs = NameFinder(by_name), {one.id: one.needs for one in supplied}
+        fresh = {by_name[name] for course in courses for _, _, name in finder.find(name_key(course.title).split())}
+        kept = set[str]()
+        while fresh := fresh - kept:
+            kept |= fresh
+            fresh = {need for one in fresh for need in needs.get(one, ())}
+        supplied = [one for one in supplied if one.id in kept]
+    return builtin_graph().joined(supplied)
 
 
 def subject_vectors(graph: SubjectGraph, texts: TextVectors, centre: Floats) -> Floats:

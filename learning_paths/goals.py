@@ -64,8 +64,12 @@ def best_plan(
     best: Plan | None = None
     most = -np.inf
     for place in np.argsort(-merits, kind="stable")[:_PLANNED].tolist():
-        if merits[place] > most and (merit := worth(place, plan := planner.plan(int(rows[place]), allowed))) > most:
+        if merits[place] <= most:
+            break
+        if (merit := worth(place, plan := planner.plan(int(rows[place]), allowed))) > most:
             best, most = plan, merit
+        if not plan.solution.optimal:  # it has used up the time
+            break
     assert best
     return best
 

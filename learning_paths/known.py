@@ -39,20 +39,22 @@ class Knowledge:
         naming, tries = self._naming, _MAX_BY_MEANING
         choices = {name_key(naming.label(need)): need for need in needs if len(need) > 1}
         terms = list(filter(naming.may_name, {term for need in needs for term in need}))
-        names = {key: term for term in terms for key in self._keys(term)}
+        keys = {term: self._keys(term) for term in terms}
+        worded = [term for term in terms if not self._syllabus.is_course(term)]
         for text in texts:
             if choice := choices.get(name_key(text)):
                 self._choices.add(choice)
                 self.matched[text] = naming.label(choice)
                 continue
-            term = names.get(code_key(text), term_named(self._syllabus, text))
-            if term is None and embed and (tries := tries - 1) >= 0:
-                term = term_meant(self._syllabus, self._bundle, embed(text), terms)
-            if term is not None and naming.may_name(term):
-                # Two providers' courses may go by one name.
-                self._learn({term, *(other for other in terms if code_key(text) in self._keys(other))})
-                self._named.add(term)
-                self.matched[text] = self._syllabus.labels[term]
+            # Two providers' courses may go by one name.
+            found = [term for term in terms if code_key(text) in keys[term]] or self._elsewhere(text, terms)
+            if not found and embed and (tries := tries - 1) >= 0:
+                meant = term_meant(self._syllabus, self._bundle, embed(text), worded)
+                found = [] if meant is None else [meant]
+            if found:
+                self._learn(found)
+                self._named.update(found)
+                self.matched[text] = naming.name(found[0])
 
     def has(self, need: tuple[int, ...]) -> bool:
         return need in self._choices or any(map(self._has_term, need))
@@ -66,17 +68,22 @@ class Knowledge:
         subject = int(syllabus.subjects[rows[0]])
         return subject in self._named or (subject in self._terms and subject in syllabus.taught_by(rows[0]))
 
+    def _elsewhere(self, text: str, needed: Collection[int]) -> list[int]:
+        """Its term by any name, unless only a hidden course may have that."""
+        if (term := term_named(self._syllabus, text)) is None or not self._naming.may_name(term):
+            return []
+        return [term] if term < self._syllabus.subject_count or term in needed or self._naming.is_taught(term) else []
+
     def _learn(self, terms: Iterable[int]) -> None:
         """Whoever knows a subject knows what it needs."""
-        for term in set(terms) - self._terms:
-            self._terms.add(term)
-            self._learn(self._syllabus.foundations.get(term, ()))
+        fresh = set(terms)
+        while fresh := fresh - self._terms:
+            self._terms |= fresh
+            fresh = {other for term in fresh for other in self._syllabus.foundations.get(term, ())}
 
     def _keys(self, term: int) -> set[str]:
-        names = [self._syllabus.labels[term]]
-        if self._syllabus.is_course(term):
-            course = self._bundle.courses[self._syllabus.teachers(term)[0][0]]
-            names += [course.id, course.code]
+        course = self._naming.course(term)
+        names = [self._naming.name(term), *((course.id, course.code) if course else ())]
         return {code_key(name) for name in names if name}
 
 

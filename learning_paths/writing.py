@@ -61,11 +61,13 @@ def build_syllabus(
     subjects = curriculum.graph.subjects if (curriculum.subjects >= 0).any() else []
     used = np.flatnonzero(knowledge.counts(np.ones(len(courses), np.bool_))).tolist()
     entities = [one for one in map(knowledge.entities.__getitem__, used) if one.type != "person"]
-    terms = Terms(courses, keywords, [*(Entity("", one.label, one.aliases) for one in subjects), *entities])
+    # Each subject's term has its number. The qualifier keeps any brackets of the label in the name.
+    entities[:0] = (Entity("", f"{one.label} (subject)", one.aliases) for one in subjects)
+    terms = Terms(courses, keywords, entities)
     said = {row: own for row, course in enumerate(courses) if (own := list(statements(course)))}
     stated = {row: _each_once([need for one in own for need in terms.needs(one, row)]) for row, own in said.items()}
     terms.split_lists()
-    sequels = _name_courses(terms, courses, curriculum)
+    sequels = _previous_parts(terms, curriculum)
     term_vectors = centred(_embedded(terms.labels, len(subjects), embed), knowledge.centre)
     roles = find_roles(courses, corpus, terms, stated, dictionary, vectors, term_vectors)
     basic = basicness(corpus, roles, vectors, [course.level for course in courses], partial(embed, as_queries=False))
@@ -139,17 +141,14 @@ def _embedded(labels: list[str], subjects: int, embed: Callable[..., Vector]) ->
     return np.concatenate([embed(labels[:shared], as_queries=True, shared=True), own]) if shared else own
 
 
-def _name_courses(terms: Terms, courses: Sequence[Course], curriculum: Curriculum) -> dict[int, int]:
-    """Labels each term that stands for a course by its title. Gives the term of each course's previous part."""
+def _previous_parts(terms: Terms, curriculum: Curriculum) -> dict[int, int]:
+    """By row, the term that stands for the part before each course."""
     numbers, sequels = {tuple(rows): term for term, rows in terms.courses.items()}, {}
     for row, previous in curriculum.previous.items():
         sequels[row] = numbers.setdefault(tuple(previous), len(terms.labels))
         if sequels[row] == len(terms.labels):
             terms.courses[len(terms.labels)] = previous
-            terms.labels.append("")
-    for term, rows in terms.courses.items():
-        course = courses[rows[0]]
-        terms.labels[term] = f"{course.title} ({course.code})" if course.code else course.title
+            terms.labels.append("previous part")
     return sequels
 
 

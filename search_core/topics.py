@@ -37,6 +37,11 @@ class Topics(Tables):
     course_clusters: Rows
     #: The mean vector of each topic's courses. In an earlier bundle, the topics are the themes.
     centres: Floats = field(default_factory=lambda: np.empty(0, np.float32))
+    #: The labels that were made from the catalogue's words. In an earlier bundle this is None, and all were.
+    found_labels: list[str] | None = None
+
+    def is_built_in(self, label: str) -> bool:
+        return self.found_labels is not None and label not in self.found_labels
 
     @property
     def topic_centres(self) -> Floats:

@@ -108,7 +108,7 @@ class CatalogueView:
         if self._withheld_labels and not self._withheld_labels.isdisjoint(course.entities):
             course = replace(course, entities=tuple(one for one in course.entities if one not in self._withheld_labels))
         for field in _SHARED_LABELS if self.vocabulary.withheld else ():
-            if not self.has_words(getattr(course, field)):
+            if not self.may_list(field, getattr(course, field)):
                 course = replace(course, **{field: ""})
         return course
 
@@ -131,6 +131,8 @@ class CatalogueView:
         """Whether a label that a visible course carries may be shown."""
         if field == "entities":
             return label not in self._withheld_labels
+        if field == "topic" and self.bundle.topics.is_built_in(label):
+            return True
         return field not in _SHARED_LABELS or self.has_words(label)
 
     def _show_columns(self, private_columns: Collection[str]) -> None:

@@ -43,7 +43,9 @@ def topics_of(bundle: Bundle, view: CatalogueView, demand: Mapping[str, float]) 
     courses = np.bincount(numbers[counted], minlength=len(labels)).tolist()
     searches = np.bincount(numbers[counted], wanted[counted], len(labels)).tolist()
     topics = (
-        Topic(number, label if view.has_words(label) else f"Topic {number + 1}", courses[number], searches[number])
+        Topic(
+            number, label if view.may_list("topic", label) else f"Topic {number + 1}", courses[number], searches[number]
+        )
         for number, label in enumerate(labels)
         if courses[number]
     )

@@ -36,9 +36,10 @@ def discover_topics(
     languages: TextLanguages,
 ) -> tuple[list[str], Floats]:
     """The label and the centre of each topic among these courses. HDBSCAN leaves out those that are in no group."""
-    rows = np.sort(np.random.default_rng(0).permutation([row for row in rows.tolist() if keyphrases[row]])[:_SAMPLE])
+    eligible = [row for row in rows.tolist() if keyphrases[row]]
+    rows = np.sort(np.random.default_rng(0).permutation(eligible)[:_SAMPLE])
     found: dict[str, Floats] = {}
-    if len(rows) > 2 * (fewest := max(_FEWEST, round(_LEAST_SHARE * len(vectors)))):
+    if len(rows) > 2 * (fewest := max(_FEWEST, round(_LEAST_SHARE * len(vectors) * len(rows) / max(len(eligible), 1)))):
         reducer = PCA(min(_DIMENSIONS, len(rows) - 1), random_state=0)
         clusterer = HDBSCAN(fewest, min_samples=2, cluster_selection_method="leaf", copy=True)
         model = fit_bertopic([keyphrases[row] for row in rows.tolist()], vectors[rows], reducer, clusterer)

@@ -56,18 +56,21 @@ class SubjectGraph:
     def joined(self, supplied: Sequence[Entity]) -> "SubjectGraph":
         """An entity that has or is a prerequisite becomes a subject. Its needs replace those of its namesake."""
         by_id, needed = {one.id: one for one in supplied}, {need for one in supplied for need in one.needs}
-        if not any(one.needs for one in supplied):
+        if not needed:
             return self
         subjects = {key: self.subjects[number] for key, number in self.numbers.items()}
+        known = {name_key(alias): one.label for one in self.subjects for alias in one.aliases}
+        known |= {key: self.subjects[number].label for key, number in self.labelled.items()}
+
+        def label(name: str) -> str:
+            return known.get(name_key(name), name)
+
         for entity in supplied:
             if (entity.needs or entity.id in needed) and any(map(str.isalpha, entity.name)):
                 new = Subject(entity.name, description=entity.description)
-                old = subjects.get(key := name_key(entity.name), new)
-                needs = tuple((by_id[need].name if need in by_id else need,) for need in entity.needs)
+                old = subjects.get(key := name_key(label(entity.name)), new)
+                needs = tuple((label(by_id[need].name if need in by_id else need),) for need in entity.needs)
                 subjects[key] = replace(old, aliases=old.aliases + entity.aliases, needs=needs or old.needs)
-        for label in sorted(needed - by_id.keys()):  # such as a built-in subject, by any of its names
-            if (key := name_key(label)) not in subjects and any(map(str.isalpha, label)):
-                subjects[key] = Subject(label)
         return SubjectGraph(list(subjects.values()))
 
     @cached_property

@@ -115,6 +115,14 @@ def test_a_course_whose_needs_we_do_not_know_says_so(search):
     assert [step.basis for step in search.path("odd").steps] == ["unknown"]
 
 
+def test_a_need_goes_by_a_run_that_the_learner_may_see(index_rows):
+    titles = {"secret": "Pottery I: Crown Glazes", "open": "Pottery I: Bowls", "next": "Pottery II"}
+    home = index_rows([{"id": key, "title": title} for key, title in titles.items()])
+    (home / "rules.toml").write_text('hidden = ["secret"]')
+    path = moocsearch.Search(home, warm=False).path("next", known=["secret"])
+    assert (path.steps[-1].assumes, path.unmatched) == (("Pottery I: Bowls",), ("secret",))
+
+
 def test_a_goal_that_no_course_is_about_says_so(search):
     assert [search.path(goal=goal).approximate for goal in ("number theory", "statistics")] == [True, False]
 
