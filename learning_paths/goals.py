@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from learning_paths.known import Embed, term_meant, term_named
 from learning_paths.planner import Plan, Planner
 from learning_paths.solver import unmet
 from learning_paths.syllabus import Basis, Syllabus
@@ -25,9 +26,17 @@ class Goal:
     text: str
     #: By its English name.
     language: str
-    #: The one that it is about, if any, and whether it is just that subject's name.
+    #: The one that it is about, if any, and whether it asks for that subject as a whole.
     subject: int | None
-    is_name: bool
+    is_broad: bool
+
+
+def read_goal(text: str, language: str, syllabus: Syllabus, bundle: Bundle, embed: Embed | None) -> Goal:
+    if (subject := term_named(syllabus, text)) is not None and subject < syllabus.subject_count:
+        return Goal(text, language, subject, is_broad=True)
+    subject = term_meant(syllabus, bundle, embed(text)) if embed else None
+    # "learn to sing" says no more than "singing" does, and "vegetable gardening" says more than "gardening".
+    return Goal(text, language, subject, is_broad=len(telling_words(text)) == 1)
 
 
 def best_plan(
@@ -41,24 +50,29 @@ def best_plan(
         if (is_readable & (syllabus.subjects[rows] == subject)).any():
             rows, scores = rows[is_readable], scores[is_readable]
     merits = (scores - scores.max()) / _SCORE_STEP - 0.5 * (syllabus.bases[rows] == Basis.UNKNOWN)
-    titles, asked = [bundle.courses[row].title for row in rows.tolist()], telling_words(goal.text)
-    # A goal may be narrower than its subject, and then only a course that says all of it will do.
-    merits += [1.5 * (asked <= telling_words(title)) for title in titles]
+    titles = [bundle.courses[row].title for row in rows.tolist()]
+    if goal.is_broad and subject is not None and not is_for_the_experienced(goal.text):
+        teachers, own = syllabus.teachers(subject)
+        grounding = dict(zip(teachers.tolist(), (own / own.max(initial=1)).tolist(), strict=True))
+        shares = np.array([grounding.get(row, 0) for row in rows.tolist()])
+        # Among the subject's teachers, the wording of a title says less than how well it teaches.
+        merits = np.where(shares > 0, np.maximum(merits, -1), merits) + 3 * shares
+        merits -= list(map(is_for_the_experienced, titles))
+    elif asked := telling_words(goal.text):
+        # A narrow goal needs a course that says all of it, however advanced.
+        merits += [1.5 * (len(asked & telling_words(title)) / len(asked)) ** 2 for title in titles]
     if bundle.substance:
         merits -= 2 * bundle.substance.placeholder[rows]
-    if not is_for_the_experienced(goal.text):
-        merits -= list(map(is_for_the_experienced, titles))
-        if subject is not None:
-            teachers, own = syllabus.teachers(subject)
-            grounding = dict(zip(teachers.tolist(), (own / own.max(initial=1)).tolist(), strict=True))
-            merits += [(2.5 if goal.is_name else 0.8) * grounding.get(row, 0) for row in rows.tolist()]
     if subject is not None:
-        merits += 0.5 * (syllabus.subjects[rows] == subject)
+        merits += (0.5 if goal.is_broad else 0.2) * (syllabus.subjects[rows] == subject)
+
+    has_foundations = subject is not None and bool(set(syllabus.foundations[subject]) - set(syllabus.school))
 
     def worth(place: int, plan: Plan) -> float:
         steps = plan.solution.steps
         strangers = np.count_nonzero(syllabus.providers[steps] != syllabus.providers[plan.target])
         gaps, excess = len(unmet(plan.pool.teachers, steps)), max(0, len(steps) - _USUAL_STEPS)
+        gaps += 3 * (has_foundations and len(steps) == 1)
         return float(merits[place] - 0.3 * gaps - 0.2 * excess - 0.2 * strangers / len(steps))
 
     best: Plan | None = None

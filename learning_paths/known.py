@@ -91,7 +91,7 @@ def term_named(syllabus: Syllabus, text: str) -> int | None:
     """Words such as "basic" make no difference."""
     if (term := syllabus.term(text)) is not None:
         return term
-    return syllabus.term(" ".join(filter(is_telling, name_key(text).split())))
+    return syllabus.term(" ".join(filter(is_telling, name_key(text).replace("from scratch", "").split())))
 
 
 def term_meant(syllabus: Syllabus, bundle: Bundle, vector: Vector, others: Sequence[int] = ()) -> int | None:

@@ -16,6 +16,8 @@ from search_core.vectors import Vector
 
 #: For a need that is not stated, a teacher must be so many standard deviations more basic than its reader.
 LEAD = 1.2
+#: Of the merit of a teacher.
+_SECOND_CHOICE = 0.4
 #: The name of each `Basis`.
 BasisName = Literal["unknown", "inferred", "subject", "series", "stated"]
 BASES: tuple[BasisName, ...] = get_args(BasisName)
@@ -123,8 +125,12 @@ class Syllabus(Tables):
         return self.teacher_rows[span], self.merits[span]
 
     def teachers_of(self, need: tuple[int, ...]) -> tuple[Rows, Scores]:
-        rows, merits = map(np.concatenate, zip(*map(self.teachers, need), strict=True))
-        return rows, merits
+        """Of a choice among subjects, the first is the usual one."""
+        rows, merits = zip(*map(self.teachers, need), strict=True)
+        is_second = [place > 0 and term < self.subject_count for place, term in enumerate(need)]
+        return np.concatenate(rows), np.concatenate(
+            [own - _SECOND_CHOICE * late for own, late in zip(merits, is_second, strict=True)]
+        )
 
     def taught_by(self, row: int) -> list[int]:
         terms = self.teacher_starts.searchsorted(np.flatnonzero(self.teacher_rows == row), "right") - 1

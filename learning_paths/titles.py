@@ -17,7 +17,8 @@ _GENERAL = STOP_WORDS | frozenset(
         element elementary beginning beginner intermediate advanced general course class complete guide crash primer
         learn study understand understanding getting started get start first step part level everyone everybody
         absolute concept overview survey theory college university all want know knowledge become master mastering
-        ii iii iv de du des d l la le les et en au aux un une y el los del e und der die das zur fur do da em
+        zero play speak ii iii iv
+        de du des d l la le les et en au aux un une y el los del e und der die das zur fur do da em
         base notion fondement fondamentaux principe generale generaux cours partie initiation apprendre theorie
         introduccion fundamento principio basico basica curso parte aprender introducao einfuhrung grundlagen
         введение основы в и для начинающих часть курс""".split(),  # noqa: SIM905

@@ -3,8 +3,7 @@
 from msgspec.structs import replace
 
 from course_ranking.request import Request
-from learning_paths.goals import CANDIDATES, Goal, best_plan, is_missed
-from learning_paths.known import term_meant, term_named
+from learning_paths.goals import CANDIDATES, best_plan, is_missed, read_goal
 from learning_paths.planner import Path, Plan, Planner
 from search_core.course import Course
 from search_core.errors import BundleError, NotFoundError
@@ -53,13 +52,8 @@ def _for_goal(searcher: Searcher, planner: Planner, goal: str, filters: tuple[st
     rows, scores = ranked.results.rows[:CANDIDATES], ranked.results.scores[:CANDIDATES]
     if not len(rows):
         raise NotFoundError("No course matches that goal. Try other words or fewer filters.")
-    text, embedder = ranked.rewrite.corrected or goal, searcher.pipeline.embedder
-    subject = term_named(syllabus, text)
-    if not (is_name := subject is not None and subject < syllabus.subject_count):
-        subject = term_meant(syllabus, searcher.bundle, embedder.query(text)) if embedder else None
-    rows, asked = (
-        ranked.lessons.courses(rows) if ranked.lessons else rows,
-        Goal(text, ranked.rewrite.language, subject, is_name),
-    )
+    embed = embedder.query if (embedder := searcher.pipeline.embedder) else None
+    asked = read_goal(ranked.rewrite.corrected or goal, ranked.rewrite.language, syllabus, searcher.bundle, embed)
+    rows = ranked.lessons.courses(rows) if ranked.lessons else rows
     best = best_plan(planner, searcher.bundle, asked, rows, scores, searcher.view_for(filters).visible)
     return best, ranked.approximate or is_missed(asked, syllabus, searcher.bundle, rows)

@@ -17,8 +17,9 @@ from search_core.vectors import Floats, unit
 
 #: Added to a subject's cosine if the title names it, and then for each share of the title that the name makes up.
 _NAMED, _WHOLE_TITLE = 0.12, 0.3
-#: A title that names a subject this far from its course uses the word in another sense.
-_OTHER_SENSE = 0.15
+#: A title uses a name in another sense if the course has less than this cosine to that subject, or so much less
+#: than to its closest one.
+_OTHER_SENSE, _FAR_BEHIND = 0.15, 0.2
 #: A course with this share of its title in a subject's name is an example of the subject.
 PLAIN = 0.5
 #: Courses compared with every subject at once, which bounds the memory of that matrix.
@@ -51,7 +52,11 @@ def place(
     """`languages` are those that the courses are written in. Both sets of vectors are centred."""
     rows, subjects, shares = _named(graph, titles, languages)
     fits = np.einsum("ij,ij->i", vectors[rows], subject_vectors[subjects])
-    rows, subjects, shares, fits = (one[fits >= _OTHER_SENSE] for one in (rows, subjects, shares, fits))
+    closest = np.concatenate(
+        [(vectors[at : at + _CHUNK] @ subject_vectors.T).max(axis=1) for at in range(0, len(titles), _CHUNK)]
+    )
+    bears_sense = fits >= np.maximum(_OTHER_SENSE, closest[rows] - _FAR_BEHIND)
+    rows, subjects, shares, fits = (one[bears_sense] for one in (rows, subjects, shares, fits))
     shape = len(titles), len(graph.subjects)
     named = sparse.csr_array((shares, (rows, subjects)), shape=shape)
 
