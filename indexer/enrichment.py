@@ -1,6 +1,5 @@
 """Works out what a catalogue is about: keyphrases, topics, clusters, entities, and the tables that queries use."""
 
-import dataclasses
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -166,22 +165,14 @@ def enrich(
     spoken = [languages[position].name for position in course_positions(languages).tolist()]
     labels = built_in_topics(graph, placement, spoken, languages[0].name, is_placeholder == 1)
     rest = np.flatnonzero((np.array(labels) == "") & (is_placeholder == 0))
-    if not len(topics.centroids):
-        labels = [""] * len(courses)
-    elif not kept or kept.topics.found_labels is None:
+    if len(topics.centroids) and (not kept or kept.topics.found_labels is None):
         from indexer.topics.discovery import discover_topics  # BERTopic takes many seconds to import
 
         found = discover_topics(rest, vectors, keyphrases, phrases, phrase_vectors, languages_of(phrases.texts))
-        topic_model = dataclasses.replace(topic_model, found_labels=found[0], found_centres=found[1])
-    for row, label in zip(rest.tolist(), topic_model.discovered(vectors[rest]), strict=True):
-        labels[row] = label
+        topic_model = topic_model.having_found(*found)
+    labels = topic_model.with_found(labels, rest, vectors)
     topic_model = topic_model.having(labels)
-    topics = dataclasses.replace(
-        topics,
-        labels=topic_model.labels,
-        found_labels=topic_model.found_labels,
-        centres=_centres(labels, topic_model, vectors),
-    )
+    topics = topic_model.named(topics, labels, vectors)
 
     progress.say("Finding what each course explains and assumes")
     curriculum = curriculum_of(courses, graph, placement, is_placeholder < 1)
@@ -264,12 +255,6 @@ def _fit_themes(
     from indexer.topics.fitting import fit_themes  # BERTopic takes many seconds to import
 
     return fit_themes(vectors, keyphrases, phrases, languages, before, progress)
-
-
-def _centres(labels: list[str], model: TopicModel, vectors: Floats) -> Floats:
-    own = np.array(labels)
-    means = [(vectors[own == label] - model.mean).mean(axis=0) for label in model.labels]
-    return unit(np.array(means, np.float32).reshape(len(means), vectors.shape[1]))
 
 
 def _heading_keyphrases(phrases: Phrases, keyphrases: list[list[int]]) -> dict[str, list[int]]:

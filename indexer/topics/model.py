@@ -72,12 +72,26 @@ class TopicModel(Tables):
                 clusters[chunk] = np.where(within, self.core_clusters[nearest], -1)
         return Topics(self.centroids, self.labels, self.cluster_profiles, topics, clusters)
 
-    def discovered(self, vectors: Floats) -> list[str]:
-        """The label of the discovered topic that each course belongs to, or nothing."""
-        if not self.found_labels:
-            return [""] * len(vectors)
-        likeness = vectors @ self.found_centres.T
-        return [self.found_labels[own.argmax()] if own.max() >= _MEMBER else "" for own in likeness]
+    def having_found(self, labels: list[str], centres: Floats) -> "TopicModel":
+        return replace(self, found_labels=labels, found_centres=centres)
+
+    def with_found(self, labels: Sequence[str], rest: Rows, vectors: Floats) -> list[str]:
+        """Each course's label, once those among the `rest` that belong to a discovered topic have that.
+
+        A catalogue too small for themes has no topics either.
+        """
+        own = list(labels) if len(self.centroids) else [""] * len(labels)
+        if self.found_labels:
+            for row, likeness in zip(rest.tolist(), vectors[rest] @ self.found_centres.T, strict=True):
+                own[row] = self.found_labels[likeness.argmax()] if likeness.max() >= _MEMBER else ""
+        return own
+
+    def named(self, topics: Topics, labels: Sequence[str], vectors: Floats) -> Topics:
+        """With this model's topics. `labels` has each course's."""
+        own = np.array(labels)
+        means = np.array([(vectors[own == label] - self.mean).mean(axis=0) for label in self.labels], np.float32)
+        centres = unit(means.reshape(len(self.labels), vectors.shape[1]))
+        return replace(topics, labels=self.labels, found_labels=self.found_labels, centres=centres)
 
     def having(self, labels: Sequence[str]) -> "TopicModel":
         """With the topics of courses that have these labels. A label that it has had keeps its id."""
