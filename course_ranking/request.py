@@ -53,8 +53,12 @@ class Request:
         if self.facet_size is not None and not 1 <= self.facet_size <= MAX_FACET_SIZE:
             raise BadRequestError(f"facet_size must be from 1 to {MAX_FACET_SIZE}.")
         object.__setattr__(self, "lang", _language_code(self.lang))
-        # A command line can carry bytes that are not text, and no tokenizer takes those.
-        object.__setattr__(self, "text", self.text.encode(errors="replace").decode())
+        object.__setattr__(self, "text", as_text(self.text))
+
+
+def as_text(typed: str) -> str:
+    """A command line can carry bytes that are not text, and no tokenizer takes those."""
+    return typed.encode(errors="replace").decode()
 
 
 def _language_code(tag: str) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from course_ranking.request import MAX_FILTERS, MAX_TEXT
+from course_ranking.request import MAX_FILTERS, MAX_TEXT, as_text
 from search_core.errors import BadRequestError
 
 #: Far more than a learner would list. It bounds what one request can cost.
@@ -26,3 +26,5 @@ class PathRequest:
             raise BadRequestError(f"Keep to {MAX_KNOWN} known terms, as many courses, and {MAX_FILTERS} filters.")
         if any(len(text) > MAX_TEXT for text in (self.goal, *self.known)):
             raise BadRequestError(f"A goal or a term is too long. Keep each to {MAX_TEXT} characters.")
+        object.__setattr__(self, "goal", as_text(self.goal))
+        object.__setattr__(self, "known", tuple(map(as_text, self.known)))

@@ -144,7 +144,7 @@ def test_the_game_counts_in_the_browsers_language(visit, site, course):
         page.locator("#cards button").nth(at).click()
         expect(page.locator("#submit")).to_have_text(label)
     page.locator("#submit").click()
-    expect(page.locator("#why")).to_contain_text("cartes pièges")
+    expect(page.locator("#why")).to_contain_text("cartes de contrôle")
 
 
 def test_markup_in_a_translation_or_a_query_stays_text(visit, site, paths):
