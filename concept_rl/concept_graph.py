@@ -34,16 +34,16 @@ class ConceptGraph:
         self.entities[of_entity] = np.arange(len(entities))
         self.outside = np.zeros(len(self.labels), np.bool_)
         self.outside[of_entity[[not entity.id.startswith(MINED) for entity in entities]]] = True
-        self.is_subject = np.isin(np.arange(len(self.labels)), self.of_subjects)
-        self.outside |= self.is_subject
-        self.named = np.isin(np.arange(len(self.labels)), of_entity[len(knowledge.label_vectors) :]) & ~self.is_subject
+        is_subject = np.isin(np.arange(len(self.labels)), self.of_subjects)
+        self.outside |= is_subject
+        self.named = np.isin(np.arange(len(self.labels)), of_entity[len(knowledge.label_vectors) :]) & ~is_subject
         self._matcher = keywords.matcher
 
         vectors = np.zeros((len(self.labels), len(self._matcher)), np.float32)
         vectors[of_entity] = self.mapped(unit(knowledge.vectors))
         vectors[: len(keywords.texts)] += unit(keywords.vectors)
-        onward = [(one, other) for one, own in enumerate(subjects.further) for other in own]
-        leading = [own[np.array(onward, np.int64).reshape(-1, 2).T] for own in self.of_subjects if own[0] >= 0]
+        onward = np.array([(one, other) for one, own in enumerate(subjects.further) for other in own], np.int64)
+        leading = [own[onward.reshape(-1, 2).T] for own in self.of_subjects if own[0] >= 0]
         for own in self.of_subjects:
             vectors[own[own >= 0]] += self.mapped(unit(subjects.vectors))[own >= 0]
         by_id = {entity.id: number for entity, number in zip(entities, of_entity.tolist(), strict=True)}

@@ -6,6 +6,7 @@ import numpy as np
 
 from indexer.text_vectors import TextVectors
 from indexer.wording import Wording
+from learning_paths.closure import reachable
 from learning_paths.curriculum import Curriculum
 from learning_paths.subjects.graph import LANGUAGES, SubjectGraph, builtin_graph
 from learning_paths.subjects.placing import Placement, place
@@ -31,11 +32,8 @@ def subject_graph(supplied: Sequence[Entity], courses: Sequence[Course]) -> Subj
     if sum(bool(one.needs) for one in supplied) > _MAX_SUPPLIED:
         by_name = {name_key(name): one.id for one in supplied for name in (*one.aliases, one.name)}
         finder, needs = NameFinder(by_name), {one.id: one.needs for one in supplied}
-        fresh = {by_name[name] for course in courses for _, _, name in finder.find(name_key(course.title).split())}
-        kept = set[str]()
-        while fresh := fresh - kept:
-            kept |= fresh
-            fresh = {need for one in fresh for need in needs.get(one, ())}
+        named = {by_name[name] for course in courses for _, _, name in finder.find(name_key(course.title).split())}
+        kept = reachable(named, lambda one: needs.get(one, ()))
         supplied = [one for one in supplied if one.id in kept]
     return builtin_graph().joined(supplied)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 import numpy as np
 
+from learning_paths.closure import reachable
 from learning_paths.naming import Naming
 from learning_paths.syllabus import Syllabus
 from learning_paths.titles import is_telling
@@ -76,10 +77,7 @@ class Knowledge:
 
     def _learn(self, terms: Iterable[int]) -> None:
         """Whoever knows a subject knows what it needs."""
-        fresh = set(terms)
-        while fresh := fresh - self._terms:
-            self._terms |= fresh
-            fresh = {other for term in fresh for other in self._syllabus.foundations.get(term, ())}
+        self._terms |= reachable(terms, lambda term: self._syllabus.foundations.get(term, ()))
 
     def _keys(self, term: int) -> set[str]:
         course = self._naming.course(term)

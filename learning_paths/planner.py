@@ -103,7 +103,8 @@ class Planner:
         """Knowing more only takes needs away, among the same courses, so it never makes the path longer."""
         pool, solution, naming = plan.pool, plan.solution, self._naming
         knowledge = Knowledge(self.syllabus, self._bundle, naming, completed)
-        knowledge.add(known, {need for own in pool.needs.values() for need in own}, embed)
+        if known:
+            knowledge.add(known, {need for own in pool.needs.values() for need in own}, embed)
         left = {row: list(range(len(own))) for row, own in pool.needs.items()}
         if known or completed:
             left = {row: [at for at in own if not knowledge.has(pool.needs[row][at])] for row, own in left.items()}
@@ -161,12 +162,8 @@ class Planner:
         return list(titles.values())[1:]
 
     def _learner(self, target: int, allowed: NDArray[np.bool_]) -> Learner:
-        syllabus = self.syllabus
-        if syllabus.series[target] >= 0:
-            allowed = allowed & (
-                (syllabus.series != syllabus.series[target]) | (syllabus.parts < syllabus.parts[target])
-            )
-        return Learner(target, lambda need: not self._naming.names(need), allowed, self._languages(target))
+        allowed, may_name = allowed & self.syllabus.may_precede(slice(None), target), self._naming.may_name
+        return Learner(target, lambda need: not any(map(may_name, need)), allowed, self._languages(target))
 
     def _languages(self, target: int) -> list[NDArray[np.bool_]]:
         """The documents in the target's language, and those in the catalogue's main one. One with none is in both."""

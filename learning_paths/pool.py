@@ -85,10 +85,8 @@ def teachers_for(
 ) -> tuple[Rows, Scores]:
     """Those that meet the need, the best first, and how far each falls short of the best, from 0 to 1."""
     rows, merits = syllabus.teachers_of(need)
-    groups, vectors, series = bundle.columns.groups, bundle.vectors, syllabus.series
-    usable = learner.allowed[rows] & (groups[rows] != groups[reader])
-    if series[reader] >= 0:
-        usable &= (series[rows] != series[reader]) | (syllabus.parts[rows] < syllabus.parts[reader])
+    groups, vectors = bundle.columns.groups, bundle.vectors
+    usable = learner.allowed[rows] & (groups[rows] != groups[reader]) & syllabus.may_precede(rows, reader)
     is_subject = _is_subject(syllabus, need)
     # A subject is better left to be learned elsewhere than in a language that the learner may not know.
     otherwise = usable & (not is_subject or not learner.preferred)

@@ -100,6 +100,11 @@ class Syllabus(Tables):
             platforms=padded(self.platforms, count, -1),
         )
 
+    def may_precede(self, rows: Rows | slice, reader: int) -> NDArray[np.bool_]:
+        """False for the reader's own part of its series, and for any later one."""
+        series = self.series[reader]
+        return np.asarray((series < 0) | (self.series[rows] != series) | (self.parts[rows] < self.parts[reader]))
+
     def is_course(self, term: int) -> bool:
         """Whether it stands for a course of the catalogue, and so has no name."""
         is_named = term < self.subject_count or self.names.get(name_key(self.labels[term])) == term

@@ -25,14 +25,12 @@ def plan(searcher: Searcher, request: PathRequest) -> Path:
         wanted, approximate = planner.plan(searcher.view.row(request.target), allowed), False
     else:
         wanted, approximate = _for_goal(searcher, planner, request.goal, ())
-    chosen = wanted
-    if request.filters and not request.target:
-        passes = allowed[wanted.target]
-        chosen = (
-            planner.plan(wanted.target, allowed)
-            if passes
-            else _for_goal(searcher, planner, request.goal, request.filters)[0]
-        )
+    if request.target or not request.filters:
+        chosen = wanted
+    elif allowed[wanted.target]:
+        chosen = planner.plan(wanted.target, allowed)
+    else:
+        chosen, _ = _for_goal(searcher, planner, request.goal, request.filters)
     path = planner.path(chosen, request.known, completed, embedder.query if embedder else None)
     return replace(path, target_changed=chosen.target != wanted.target, approximate=approximate)
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from importlib.resources import files
 
+from learning_paths.closure import reachable
 from search_core.analysis import name_key
 from search_core.knowledge.entity import Entity
 
@@ -84,15 +85,8 @@ class SubjectGraph:
     @cached_property
     def foundations(self) -> list[set[int]]:
         """For each subject, all that may come before it."""
-        found = []
-        for number in range(len(self.subjects)):
-            seen, waiting = set[int](), [number]
-            while waiting:
-                fresh = {option for need in self.needs[waiting.pop()] for option in need} - seen
-                seen |= fresh
-                waiting += fresh
-            found.append(seen - {number})
-        return found
+        direct = [[option for need in needs for option in need] for needs in self.needs]
+        return [reachable(own, direct.__getitem__) - {number} for number, own in enumerate(direct)]
 
     def _numbered(self, labels: Sequence[str]) -> tuple[int, ...]:
         return tuple(self.numbers[key] for key in map(name_key, labels) if key in self.numbers)
