@@ -159,7 +159,7 @@ def main() -> None:
     home = Home.locate(arguments.home)
     settings = load_settings(home)
     loaded = load_bundle(home.bundle_folder(home.state().current), settings)
-    real = loaded.searcher(Rules(), settings, for_site=False).pipeline
+    real = loaded.pipeline(Rules(), settings, for_site=False)
     count, keep = len(real.bundle.courses), arguments.keep.resolve()
 
     embedded, clusters = {}, {}

@@ -134,7 +134,7 @@ def presenting(searcher: Searcher, texts: Sequence[str]) -> float:
     times = []
     for request in map(Request, [*texts, *texts]):
         ranked, started = searcher.pipeline.rank(request), time.thread_time()
-        if len(page_of_hits(ranked, request, searcher.view)) == request.size:
+        if len(page_of_hits(ranked, slice(request.size), searcher.view)) == request.size:
             times.append(time.thread_time() - started)
     return 1000 * median(times)
 

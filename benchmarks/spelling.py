@@ -20,7 +20,6 @@ from query_rewriter.rewriter import Rewriter
 from search_core.analysis import WORD, fold
 from search_core.bundle import Bundle
 from search_core.home import Home
-from search_core.rules import Rules
 from search_core.settings import Ranking
 from search_core.suggestions import suggestion_key
 from search_core.view import CatalogueView
@@ -127,7 +126,7 @@ def main() -> None:
     arguments = parser.parse_args()
     bundle = Bundle.current(Home.locate(arguments.home))
     view = CatalogueView(bundle, np.ones(len(bundle.courses), np.bool_), private_columns=())
-    rewriter, ranking = Rewriter(view, QueryRules(Rules())), Ranking()
+    rewriter, ranking = Rewriter(view, QueryRules(())), Ranking()
     spellers = {
         "moocsearch": lambda text: rewriter.rewrite(text, ranking, []).corrected or text,
         "SymSpell": symspell(bundle.vocabulary),

@@ -14,8 +14,8 @@ from search_core.ragged import Rows
 ALL_WORDS = Feature("all_words", 0.0, "words")
 _EXPANSION_LIMIT = Feature("expansion_limit", 1.0, "expansion")
 _ALTERNATIVE = Feature("alternative", 1.0, "alternative")
-#: The weight is more than all other parts of a score can add up to with sane settings, so pins keep their order.
-PINNED = Feature("pinned", 100.0, "pinned")
+#: Below 0 for a course that only an experiment's challenger matches.
+FOLLOWING = Feature("following", 1.0, "experiment")
 #: A side of an OR that trails by more than this has only poor matches, which should not lead.
 _MAX_ALTERNATIVE_OFFSET = 2.0
 #: Enough to break a tie, and too little to show in an explanation.
@@ -43,12 +43,7 @@ def union(alternatives: Sequence[ScoredCourses]) -> FeatureMatrix:
     return joined.take(order[firsts])
 
 
-def with_pins(matrix: FeatureMatrix, pins: Rows) -> FeatureMatrix:
-    """Pinned courses come first, in their order. One that does not match joins the others."""
-    if not len(pins):
-        return matrix
-    matrix = FeatureMatrix.stacked([matrix, FeatureMatrix.of(np.setdiff1d(pins, matrix.rows), {})])
-    matrix = matrix.take(matrix.rows.argsort())
-    places = np.zeros(len(matrix.rows), np.float32)
-    places[matrix.rows.searchsorted(pins)] = np.arange(len(pins), 0, -1)
-    return matrix.having({PINNED: places})
+def followed_by(scored: ScoredCourses, others: Rows) -> FeatureMatrix:
+    """The others join the matches, below them all."""
+    matrix = scored.matrix.joined_by(others)
+    return matrix.having({FOLLOWING: (scored.scores.min(initial=0) - 1) * np.isin(matrix.rows, others)})

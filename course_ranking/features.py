@@ -60,6 +60,11 @@ class FeatureMatrix:
         added = np.array(list(values.values()), np.float32)
         return FeatureMatrix(self.rows, (*self.features, *values), np.concatenate([self.values, added]))
 
+    def joined_by(self, rows: Rows) -> "FeatureMatrix":
+        """In the order of rows. Those that it lacked have 0 for every feature."""
+        joined = FeatureMatrix.stacked([self, FeatureMatrix.of(np.setdiff1d(rows, self.rows), {})])
+        return joined.take(joined.rows.argsort())
+
     def take(self, positions: Rows) -> "FeatureMatrix":
         return FeatureMatrix(self.rows[positions], self.features, self.values.take(positions, axis=1))
 
@@ -81,10 +86,15 @@ class Signals(Generic[Context]):
 
         return register
 
-    def compute(self, context: Context, ranking: Ranking) -> dict[Feature, Scores]:
-        """A signal with a weight of 0 is not run."""
-        found = {}
+    def compute(
+        self, context: Context, ranking: Ranking, known: dict[Feature, Scores | None] | None = None
+    ) -> dict[Feature, Scores]:
+        """A signal with a weight of 0 is not run. Nor is one whose values are `known`, and the others become so."""
+        found, known = {}, {} if known is None else known
         for feature, function in self.functions.items():
-            if feature.weight_in(ranking) and (values := function(context)) is not None:
-                found[feature] = values
+            if feature.weight_in(ranking):
+                if feature not in known:
+                    known[feature] = function(context)
+                if (values := known[feature]) is not None:
+                    found[feature] = values
         return found

@@ -13,14 +13,24 @@ CROSS_ENCODER = Feature("cross_encoder", "rerank", "rerank")
 
 
 def rerank(
-    text: str, results: ScoredCourses, relevance: Relevance, scorer: Scorer, courses: Records[Course]
+    text: str,
+    results: ScoredCourses,
+    relevance: Relevance,
+    scorer: Scorer,
+    courses: Records[Course],
+    known: dict[str, float],
 ) -> tuple[ScoredCourses, Rows]:
-    """`results` are in order. Gives them with the model's score added, and their new order."""
+    """`results` are in order. Gives them with the model's score added, and their new order.
+
+    `known` has the model's score for each course's text that it has read already, and gains the others.
+    """
     ranking = scorer.ranking
     window = results.scores[: ranking.rerank_window]
     read = _least_certain(window, ranking.rerank_pairs)
     texts = [course_text(courses[row]) for row in results.rows[read].tolist()]
-    scores = relevance.scores(text, texts, ranking.rerank_tokens)
+    if unread := [one for one in texts if one not in known]:
+        known |= zip(unread, relevance.scores(text, unread, ranking.rerank_tokens).tolist(), strict=True)
+    scores = np.array([known[one] for one in texts], np.float32)
     if np.ptp(fits := results.matrix.column("preference_fit")[read]):
         # The model reads a query without its preferences, such as "in Spanish", and would undo them. So the courses
         # that meet them gain as much on average as those that do not.

@@ -91,7 +91,7 @@ class Game:
             chance.shuffle(cards)
         return Round(tuple(cards), self._seal(searcher, player, tuple(cards)))
 
-    def play(self, searcher: Searcher, answer: Answer) -> Result:
+    def play(self, searcher: Searcher, answer: Answer, sender: str | None = None) -> Result:
         if not hmac.compare_digest(answer.seal.encode(), self._seal(searcher, answer, answer.cards).encode()):
             raise BadRequestError(
                 "This round was not dealt to you, or the catalogue has changed since. Ask for another."
@@ -118,7 +118,7 @@ class Game:
             if not flags or tally.is_spent(client) or any(client in tally.votes.get(card, ()) for card in flags):
                 return Result(0, 0, False)
             ballot = Ballot(client, flags, sum(checks), len(checks) - sum(checks))
-            self._log.add(EventRecord, [self._event(answer, ballot)])
+            self._log.add(EventRecord, [self._event(answer, ballot, sender)])
             tally.add(ballot)
             self._played.append(ballot)
             return _result(ballot, tally)
@@ -141,7 +141,7 @@ class Game:
         facts = ("round", searcher.bundle.manifest.version, player.course, player.client_id, cards)
         return self._log.digest(msgspec.json.encode(facts))
 
-    def _event(self, answer: Answer, ballot: Ballot[Card]) -> EventRecord:
+    def _event(self, answer: Answer, ballot: Ballot[Card], sender: str | None) -> EventRecord:
         flagged, left = (
             tuple(key for (_, key), flag in ballot.flags.items() if flag == kind) for kind in (True, False)
         )
@@ -152,6 +152,7 @@ class Game:
             timestamp=now,
             received=now,
             client_id=ballot.player,
+            sender=sender,
             event_attributes=EventAttributes(EventObject(answer.course), votes=votes),
         )
 

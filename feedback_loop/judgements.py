@@ -16,7 +16,7 @@ from indexer.sources.markup import tidy
 from indexer.sources.names import fold
 from indexer.sources.report import Diagnostics
 from search_core.course import whole_id
-from search_core.errors import SourceError
+from search_core.errors import SettingsError, SourceError
 
 # Folded names of columns, best first.
 _ID = ("id", "queryid", "qid")
@@ -43,6 +43,14 @@ class Judgements:
                 f"No judged course is in this home; the first is {example!r}. "
                 "Index the catalogue that the grades were given for, and write its ids as it does."
             )
+
+
+def read_given(queries_file: Path | None, qrels_file: Path | None, field: str = "text") -> Judgements | None:
+    if queries_file and qrels_file:
+        return read_judgements(queries_file, qrels_file, field)
+    if queries_file or qrels_file:
+        raise SettingsError("Judged queries need both their texts and their grades. Give --queries and --qrels.")
+    return None
 
 
 def read_judgements(queries_file: Path, qrels_file: Path, field: str = "text") -> Judgements:

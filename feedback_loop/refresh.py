@@ -9,15 +9,17 @@ from concept_rl.concepts import Concepts
 from feedback_loop.events.ballots import ballots_of
 from feedback_loop.events.log import EventLog
 from feedback_loop.events.visits import join
-from feedback_loop.judgements import Judgements, read_judgements
+from feedback_loop.experiments import control
+from feedback_loop.grades import with_grades
+from feedback_loop.judgements import read_given
 from feedback_loop.learning.judged import split_judged
 from feedback_loop.learning.observations import sessions_of
 from feedback_loop.reports import Report, Trial, write_report
 from indexer.progress import Progress
 from indexer.revision import revise
 from search_core.bundle import Bundle
-from search_core.errors import SettingsError
 from search_core.events import EventRecord, SearchRecord
+from search_core.experiment import Change, read_experiments
 from search_core.home import Home
 from search_core.inference.card import Kind
 from search_core.inference.device import choose_device
@@ -26,18 +28,25 @@ from search_core.threads import without_spinning
 
 
 @without_spinning()
-def run_refresh(home: Home, settings: Settings, progress: Progress) -> Report:
-    """Ranking and concepts win or lose apart. Any failure leaves the served bundle and the events as they were."""
+def run_refresh(home: Home, settings: Settings, progress: Progress, *, experiment: bool = False) -> Report:
+    """Ranking and concepts win or lose apart. Any failure leaves the served bundle and the events as they were.
+
+    With `experiment`, a new ranking that wins is not served, but becomes the challenger of an experiment.
+    """
+    if experiment:
+        control.check_none_is_live(read_experiments(home))
     started, least = time.monotonic(), settings.refresh
-    judgements = _judgements(home, settings)
+    queries, qrels = (home.path / Path(name).expanduser() if name else None for name in (least.queries, least.qrels))
+    from_files = read_given(queries, qrels)
     with home.changing(), home.scratch() as scratch:
         log, bundle = EventLog(home, settings), Bundle.current(home)
         bundle.manifest.require("meaning")
+        judgements = with_grades(from_files, home, bundle.columns.row_of)
         progress.say("Reading searches and events")
         log.expire()
         events = list(log.read(EventRecord))
         visits, strays = join(log.read(SearchRecord), events)
-        sessions, ballots = sessions_of(visits), ballots_of(events)
+        sessions, ballots = sessions_of(visits), ballots_of(events, by_sender=True)
         useful = [session for session in sessions if session.has_feedback]
 
         learned, models, trials, won = bundle.learned, dict[Kind, Path](), list[Trial](), dict[str, bool]()
@@ -58,14 +67,18 @@ def run_refresh(home: Home, settings: Settings, progress: Progress) -> Report:
             if won["concepts"]:
                 learned = replace(learned, votes=candidate.votes, policy=candidate.policy)
 
-        version = revise(home, settings, bundle, learned, models, progress) if any(won.values()) else None
+        version, is_tried = None, experiment and won.get("ranking", False)
+        if any(won.values()):
+            version = revise(home, settings, bundle, learned, models, progress, serve=not is_tried)
+        if is_tried:
+            control.start(home, Change(bundle=version))
         shortage = (
             f"Feedback counts for {len(useful):,} searches of the {least.min_searches:,} needed, with each client once "
             f"for each query. The game has {len(ballots):,} rounds of the {least.min_rounds:,} needed."
         )
         report = Report(
             time=datetime.now(UTC),
-            outcome="promoted" if version else "rejected" if won else "too little data",
+            outcome="candidate" if is_tried else "promoted" if version else "rejected" if won else "too little data",
             reason=" ".join(f"The new {name} {'won' if own else 'did not win'}." for name, own in won.items())
             or shortage,
             incumbent=bundle.manifest.version,
@@ -80,12 +93,3 @@ def run_refresh(home: Home, settings: Settings, progress: Progress) -> Report:
         )
         write_report(home, report)
     return report
-
-
-def _judgements(home: Home, settings: Settings) -> Judgements | None:
-    queries, qrels = settings.refresh.queries, settings.refresh.qrels
-    if bool(queries) != bool(qrels):
-        raise SettingsError("Judged queries need both their texts and their grades. Give --queries and --qrels.")
-    if not queries:
-        return None
-    return read_judgements(home.path / Path(queries).expanduser(), home.path / Path(qrels).expanduser())

@@ -1,10 +1,8 @@
-"""What the proxy changes for a site's searches, from shadow mode's record or from a file of requests."""
+"""Sends a site's recorded searches both as they are and as the proxy would."""
 
 import time
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import mean, median
 from typing import Any
 
 import msgspec
@@ -13,8 +11,6 @@ from search_core.errors import EngineError, SourceError
 from site_proxy.comparison import Comparison
 from site_proxy.gateway import Gateway
 from site_proxy.messages import Message
-
-_EXAMPLES = 10
 
 
 class Recorded(msgspec.Struct, frozen=True):
@@ -29,22 +25,6 @@ class Recorded(msgspec.Struct, frozen=True):
         lines = self.ndjson is not None
         content = msgspec.json.Encoder().encode_lines(self.ndjson) if self.ndjson else msgspec.json.encode(self.body)
         return Message(self.method.upper(), self.path, {"content-type": f"application/{'x-nd' * lines}json"}, content)
-
-
-class Summary(msgspec.Struct, frozen=True):
-    searches: int
-    rejected: int
-    empty_before: int
-    rescued: int
-    corrected: int
-    #: Of the site's own first ten, the mean share that is still among ours.
-    overlap: float | None
-    median_added_ms: float | None
-    #: The searches that were rescued, and those that changed most.
-    rescues: list[Comparison]
-    changes: list[Comparison]
-    #: How many requests would pass through unchanged, for each reason.
-    unchanged: dict[str, int]
 
 
 def read_records(path: Path) -> list[dict[str, Any]]:
@@ -89,38 +69,3 @@ async def replay(requests: Sequence[Recorded], gateway: Gateway) -> tuple[list[C
             else:
                 comparisons += result
     return comparisons, reasons
-
-
-def summarise(comparisons: Sequence[Comparison], reasons: Sequence[str] = ()) -> Summary:
-    answered = [(one, one.after) for one in comparisons if one.after]
-    overlaps = [
-        (len(set(one.before.ids) & set(after.ids)) / len(one.before.ids), one)
-        for one, after in answered
-        if one.before.ids
-    ]
-    rescues = [one for one, after in answered if after.total and not one.before.total]
-    changes = [
-        one
-        for overlap, one in sorted(overlaps, key=lambda pair: pair[0])
-        if one.after and one.after.ids != one.before.ids
-    ]
-    return Summary(
-        searches=len(comparisons),
-        rejected=len(comparisons) - len(answered),
-        empty_before=sum(not one.before.total for one in comparisons),
-        rescued=len(rescues),
-        corrected=sum(one.corrected is not None for one in comparisons),
-        overlap=mean(overlap for overlap, _ in overlaps) if overlaps else None,
-        median_added_ms=median(one.added_ms for one in comparisons) if comparisons else None,
-        rescues=_examples(rescues),
-        changes=_examples(changes),
-        unchanged=dict(Counter(reasons).most_common()),
-    )
-
-
-def _examples(comparisons: list[Comparison]) -> list[Comparison]:
-    """One for each text, and one with hits where a count came first."""
-    chosen: dict[str, Comparison] = {}
-    for one in sorted(comparisons, key=lambda one: not (one.after and one.after.ids)):
-        chosen.setdefault(one.text, one)
-    return list(chosen.values())[:_EXAMPLES]

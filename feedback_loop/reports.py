@@ -11,7 +11,7 @@ from search_core.home import Home, write_atomically
 
 log = logging.getLogger(__name__)
 
-Outcome = Literal["promoted", "rejected", "too little data"]
+Outcome = Literal["promoted", "candidate", "rejected", "too little data"]
 _FOLDER = "refreshes"
 
 
@@ -29,7 +29,7 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     outcome: Outcome
     reason: str
     incumbent: str
-    #: The new bundle, if one was promoted.
+    #: The new bundle, if one was made.
     bundle: str | None = None
     searches: int
     events: int

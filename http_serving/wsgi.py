@@ -178,6 +178,7 @@ class Adapter:
             "SCRIPT_NAME": self._url_prefix,
             "PATH_INFO": path_of(scope, self._url_prefix),
             "QUERY_STRING": query,
+            "REMOTE_ADDR": (scope["client"] or ("",))[0],
             "SERVER_NAME": scope["server"][0],
             "SERVER_PORT": str(scope["server"][1]),
             "SERVER_PROTOCOL": f"HTTP/{scope['http_version']}",

@@ -42,7 +42,7 @@ from search_core.inference.device import bulk_runner, choose_device
 from search_core.learned import Learned
 from search_core.manifest import PENDING, Calibration, Fit, Manifest, Placement, seal
 from search_core.records import write_records
-from search_core.rules import Rules, load_rules
+from search_core.rules import Rules, read_rules
 from search_core.settings import Settings, load_settings, remembering
 from search_core.vectors import Vectors
 from search_core.visibility import idle_rules
@@ -105,7 +105,7 @@ def build_index(
     """
     with home.writing():
         loaded = load_settings(home)
-        settings, rules = with_options(loaded), load_rules(home)
+        settings, rules = with_options(loaded), read_rules(home.rules_file)
         catalogue = read_catalogue(home, settings, rules, progress)
         with drafting(home, settings.engine, progress.say) as folder:
             summary = _build(home, loaded, settings, rules, catalogue, folder, progress, refit, force)

@@ -11,7 +11,7 @@ from search_core.errors import SourceError
 from search_core.filters import find_field, split_filter
 from search_core.manifest import Manifest
 from search_core.rules import Rules
-from search_core.visibility import passing_any, rule_field
+from search_core.visibility import named_by, rule_field
 
 #: In a smaller catalogue, losing half the courses is an ordinary edit.
 _GUARDED_COURSES = 20
@@ -31,15 +31,17 @@ def check_hiding(served: Bundle, rules: Rules, courses: Sequence[Course], column
 
     `columns` are the names of the source's columns that fill no field.
     """
-    still_there = {course.id for course in courses} - set(map(str, rules.hidden))
-    for text in rules.hidden_where:
+    hiding = [rule for rule in rules if rule.action == "hide"]
+    by_id = {course for rule in hiding if rule.hides_everywhere for course in rule.courses}
+    still_there = {course.id for course in courses} - by_id
+    for rule, text in ((one, text) for one in hiding for text in one.where):
         field = rule_field(served, split_filter(text)[0])
         if field in (*LABEL_FIELDS, *NUMBER_FIELDS) or field not in served.extra_columns or find_field(field, columns):
             continue
-        hidden = (served.columns.ids[row] for row in np.flatnonzero(passing_any(served, [text])))
+        hidden = (served.columns.ids[row] for row in np.flatnonzero(named_by(served, [rule])))
         if exposed := [course_id for course_id in hidden if course_id in still_there]:
             raise SourceError(
-                f"The source has no column {field!r} any more, so hidden_where {text!r} would stop hiding "
+                f"The source has no column {field!r} any more, so the rule for {text!r} would stop hiding "
                 f"{len(exposed):,} of its courses, such as {exposed[0]!r}. Nothing was changed. "
                 "Export that column, or change the rule, or run `moocsearch index --force` to show them."
             )

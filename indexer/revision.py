@@ -13,7 +13,7 @@ from concept_rl.expander import Expander
 from indexer.calibration import calibrate
 from indexer.progress import Progress
 from promotion.drafting import drafting
-from promotion.switching import promote
+from promotion.switching import keep_as_candidate, promote
 from search_core.bundle import Bundle, installed_card, model_folder
 from search_core.home import Home
 from search_core.inference.card import ADAPTED_KINDS, Kind, is_tuned_by_site
@@ -30,6 +30,8 @@ def revise(
     learned: Learned,
     models: Mapping[Kind, Path | None],
     progress: Progress | None = None,
+    *,
+    serve: bool = True,
 ) -> str:
     """The caller holds the home's lock. `models` are exports that replace the bundle's. A cluster's index is shared."""
     with drafting(home, settings.engine) as folder:
@@ -51,7 +53,10 @@ def revise(
                 calibration=calibrate(bundle.vectors, folder),
             )
         seal(manifest, folder)
-        promote(home, settings, folder.name, home.state().versions)
+        if serve:
+            promote(home, settings, folder.name, home.state().versions)
+        else:
+            keep_as_candidate(home, settings, folder.name)
     return folder.name
 
 

@@ -21,10 +21,11 @@ _INDEX_REFERENCE = "kibanaSavedObjectMeta.searchSourceJSON.index"
 _GRID_WIDTH, _PANEL_HEIGHT = 48, 15
 
 _OURS = "application:moocsearch-*"
-#: A half-typed text is not yet a search, and a later page is not another one.
-_FINISHED = f"{_OURS} AND query_attributes.start:0 AND NOT query_attributes.source:typing"
-#: With no text, the learner is browsing.
-_TYPED = f'{_FINISHED} AND NOT query_attributes.key:""'
+#: A half-typed text is not yet a search, and a later page or another filter is not another one. Nor is browsing.
+_SEARCH = (
+    f"{_OURS} AND query_attributes.start:0 AND NOT query_attributes.source:typing"
+    ' AND NOT query_attributes.refines:true AND NOT query_attributes.key:""'
+)
 _DEGRADED = "_exists_:query_attributes.degraded"
 _KEY, _COURSE = "query_attributes.key", "event_attributes.object.object_id"
 
@@ -65,6 +66,17 @@ def _lucene(query: str) -> Json:
     return {"query": query, "language": "lucene"}
 
 
+def _standings() -> list[Json]:
+    """Each experiment's latest verdict. Its counts only grow, so their highest values are the latest too."""
+    latest = {"received": "As of", "experiment.searches": "Searches"}
+    latest |= {"experiment.wins": "Favoured the challenger", "experiment.losses": "Favoured the served ranking"}
+    return [
+        *(_aggregation("max", "metric", label, field=field) for field, label in latest.items()),
+        *(_top("experiment.id", "Experiment"), _top("experiment.change", "Change", 1)),
+        _top("experiment.verdict", "Verdict", 1),
+    ]
+
+
 def _panels() -> list[Panel]:
     searches, clicks = _count("Searches"), f"{_OURS} AND action_name:click"
     ordinal = "event_attributes.position.ordinal"
@@ -80,11 +92,11 @@ def _panels() -> list[Panel]:
     thumbs = _slices({"Up": "action_name:relevant", "Down": "action_name:not_relevant"})
     course, enrolments = _top(_COURSE, "Course"), f"{_OURS} AND action_name:enroll"
     return [
-        Panel("Searches over time", "histogram", _QUERIES, _FINISHED, [searches, over_time], 32),
-        Panel("Searches by home", "table", _QUERIES, _FINISHED, [searches, _top("application", "Home")]),
-        Panel("Top queries", "table", _QUERIES, _TYPED, queries),
-        Panel("Empty searches", "table", _QUERIES, f"{_TYPED} AND query_attributes.total:0", queries),
-        Panel("Corrections", "table", _QUERIES, f"{_TYPED} AND _exists_:query_attributes.corrected", corrections),
+        Panel("Searches over time", "histogram", _QUERIES, _SEARCH, [searches, over_time], 32),
+        Panel("Searches by home", "table", _QUERIES, _SEARCH, [searches, _top("application", "Home")]),
+        Panel("Top queries", "table", _QUERIES, _SEARCH, queries),
+        Panel("Empty searches", "table", _QUERIES, f"{_SEARCH} AND query_attributes.total:0", queries),
+        Panel("Corrections", "table", _QUERIES, f"{_SEARCH} AND _exists_:query_attributes.corrected", corrections),
         Panel(
             "Clicks by position",
             "histogram",
@@ -97,6 +109,7 @@ def _panels() -> list[Panel]:
         Panel("Thumbs", "pie", _EVENTS, _OURS, [_count("Thumbs"), thumbs], 24),
         Panel("Degraded share", "pie", _QUERIES, _OURS, [searches, degraded], 24),
         Panel("Latency by stage in ms", "table", _QUERIES, _OURS, latencies, 48),
+        Panel("Experiments", "table", _EVENTS, f"{_OURS} AND _exists_:experiment.id", _standings(), 48),
     ]
 
 

@@ -11,6 +11,7 @@ from moocsearch.commands.doctor import doctor
 from moocsearch.commands.editing import edits
 from moocsearch.commands.evaluating import evaluate
 from moocsearch.commands.events import events
+from moocsearch.commands.experimenting import experiment
 from moocsearch.commands.exploring import concepts, path
 from moocsearch.commands.indexing import index, rollback, status
 from moocsearch.commands.keys import key
@@ -33,6 +34,7 @@ for command in (
     app.command()(command)
 app.add_typer(edits)
 app.add_typer(events)
+app.add_typer(experiment)
 
 
 def _show_version(wanted: bool) -> None:

@@ -64,6 +64,7 @@ def index(
     from es_plugin.site.index import is_url
     from indexer.build import build_index
     from indexer.progress import Progress
+    from promotion.runs import recording
 
     located, stored = Home.locate(home), ExitStack()
     named = [one for one in sources if isinstance(one, str | os.PathLike)]
@@ -98,7 +99,7 @@ def index(
             settings = replace(settings, knowledge=replace(settings.knowledge, files=files))
         return settings
 
-    with stored:
+    with recording(located, "index"), stored:
         return build_index(located, with_options, progress or Progress(), refit=refit, force=force)
 
 
@@ -107,17 +108,21 @@ def refresh(
     *,
     queries: PathLike | None = None,
     qrels: PathLike | None = None,
+    experiment: bool = False,
     progress: Progress | None = None,
 ) -> Report:
-    """Learns from the home's events, and promotes the result if it ranks better."""
+    """Learns from the home's events, and promotes the result if it ranks better, or starts an `experiment` on it."""
     require_complete_install()
     from feedback_loop.refresh import run_refresh
     from indexer.progress import Progress
+    from promotion.runs import recording
 
     located = Home.locate(home)
-    settings = load_settings(located)
     given = {name: _absolute(path) for name, path in (("queries", queries), ("qrels", qrels)) if path}
-    return run_refresh(located, replace(settings, refresh=replace(settings.refresh, **given)), progress or Progress())
+    with recording(located, "refresh"):
+        settings = load_settings(located)
+        settings = replace(settings, refresh=replace(settings.refresh, **given))
+        return run_refresh(located, settings, progress or Progress(), experiment=experiment)
 
 
 def keys(home: PathLike | None = None) -> Keys:

@@ -6,9 +6,11 @@ from contextlib import suppress
 from es_plugin.cluster.generations import Generations
 from es_plugin.opening import urls_of
 from promotion.history import is_early, placements, retained, served_versions
+from promotion.runs import recording
 from promotion.smoke_check import check_serves
 from search_core.bundle import Bundle
-from search_core.errors import BundleError, BusyError, MoocsearchError, NotFoundError
+from search_core.errors import BundleError, BusyError, MoocsearchError, NotFoundError, SettingsError
+from search_core.experiment import live_among, read_experiments
 from search_core.home import Home, State
 from search_core.manifest import Placement, is_sealed
 from search_core.settings import Engine, Settings, load_settings
@@ -17,9 +19,23 @@ from search_core.settings import Engine, Settings, load_settings
 def promote(home: Home, settings: Settings, version: str, earlier: Sequence[str]) -> State:
     """Serves a new bundle, and keeps as many of the `earlier` ones, the latest first, as the settings ask."""
     whole = [other for other in earlier if is_sealed(home.bundle_folder(other)) and not is_early(home, other)]
-    state = State.of(retained([version, *whole], settings.history))
+    kept = retained([version, *whole], settings.history)
+    state = State.of([*kept, *(_challengers(home).intersection(whole) - set(kept))])
     _switch(home, settings, state)
     return state
+
+
+def keep_as_candidate(home: Home, settings: Settings, version: str) -> None:
+    """Keeps a new bundle without serving it, for an experiment to try."""
+    check_serves(Bundle(home.bundle_folder(version)), home, settings)
+    home.promote(State.of([*home.state().versions, version]))
+
+
+def _challengers(home: Home) -> set[str]:
+    with suppress(SettingsError):
+        if (experiment := live_among(read_experiments(home))) and experiment.change.bundle:
+            return {experiment.change.bundle}
+    return set()
 
 
 def _switch(home: Home, settings: Settings, state: State) -> None:
@@ -40,20 +56,31 @@ def _switch(home: Home, settings: Settings, state: State) -> None:
 def roll_back(home: Home, to: str | None = None, *, expected: str | None = None) -> State:
     """Serves a kept bundle, or else the previous one. The one that it replaces becomes the previous one.
 
-    A rollback that names the bundle it `expected` to be current can be repeated, and never leaves any other.
+    A rollback that names the bundle it `expected` to be current never leaves any other.
     """
     with home.changing() as state:
         if state.previous is None:
             raise BundleError("There is no earlier bundle to go back to. Mend the source and run `moocsearch index`.")
-        if to == state.current or (to is None and expected == state.previous):
+        if to == state.current:
             return state
         if expected not in (None, state.current):
             raise BusyError(f"The current bundle is now {state.current}, so nothing was changed. Look at it first.")
         if (version := to or state.previous) not in state.versions:
             raise NotFoundError(f"No bundle {version[:100]!r} is kept. Choose one that `moocsearch status` lists.")
         state = State.of(list(dict.fromkeys([version, *state.versions])))
-        _switch(home, load_settings(home), state)
+        with recording(home, "rollback"):
+            _switch(home, load_settings(home), state)
     return state
+
+
+def step_back(home: Home, expected: str) -> State:
+    """Goes from the `expected` bundle to an older one, and so never forward. Asked again, it changes nothing more."""
+    state = home.state()
+    if expected == state.previous and expected > state.current:
+        return state
+    if expected == state.current and state.older is None:
+        raise BusyError("No older bundle is kept. Mend the source and run `moocsearch index`.")
+    return roll_back(home, state.older, expected=expected)
 
 
 def _point_alias(home: Home, engine: Engine, placement: Placement | None) -> None:

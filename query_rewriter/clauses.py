@@ -36,6 +36,8 @@ class ClauseBuilder(msgspec.Struct, frozen=True):
     forms: QueryForms | None
     #: By text, the codes that have been looked up already.
     known_codes: Mapping[str, NamedCodes]
+    #: With its preferences and filler, which a rule's condition may name.
+    whole_text: str
 
     def build(self, search: Conjunction, query: str = "", preference_words: frozenset[str] = frozenset()) -> Clause:
         """`query` is the whole text, whose last word may be unfinished. `preference_words` need not match."""
@@ -146,7 +148,7 @@ class ClauseBuilder(msgspec.Struct, frozen=True):
         ]
 
     def _with_synonyms(self, clause: Clause, typed: list[str], keys: list[str]) -> Clause:
-        if not (synonyms := list(self.rules.synonyms(keys))):
+        if not (synonyms := list(self.rules.synonyms(keys, self.whole_text))):
             return clause
         for start, end, other in synonyms:
             mention = " ".join(typed[start:end])

@@ -1,12 +1,11 @@
 """What a clause's vector adds to it: linked entities, the keywords that it names, and keywords beyond those."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from query_rewriter.expansion import ExpandedCourses, expand, typed_keywords
 from query_rewriter.linking import LinkedClause, link_entities
 from search_core.analysis import fold, words
-from search_core.inference.embedder import Embedder
 from search_core.ragged import Scores
 from search_core.rewrite import Clause, LinkedEntity, Rewrite
 from search_core.settings import Ranking
@@ -37,11 +36,11 @@ class EnrichedClause:
 
 
 def enrich(
-    clause: Clause, view: CatalogueView, embedder: Embedder | None, ranking: Ranking, degraded: list[str]
+    clause: Clause, view: CatalogueView, embed: Callable[[str], Vector] | None, ranking: Ranking, degraded: list[str]
 ) -> EnrichedClause:
-    if embedder is None or not clause.slots or not (ranking.meaning or ranking.title_meaning):
+    if embed is None or not clause.slots:
         return EnrichedClause(clause)
-    vector = optional("meaning", degraded, embedder.query, view.vocabulary.with_capitals(clause.text))
+    vector = optional("meaning", degraded, embed, view.vocabulary.with_capitals(clause.text))
     if vector is None:
         return EnrichedClause(clause)
 

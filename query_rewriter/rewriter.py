@@ -66,6 +66,11 @@ class Rewriter:
         other.speller = self.speller.edited(view.vocabulary, rules.protected)
         return other
 
+    def under(self, rules: QueryRules) -> "Rewriter":
+        other = copy.copy(self)
+        other.rules, other.speller = rules, self.speller.edited(self._view.vocabulary, rules.protected)
+        return other
+
     def warm(self) -> None:
         """Works out ahead what queries would otherwise wait for. No result depends on it."""
         view, keywords = self._view, self._view.bundle.keywords
@@ -118,7 +123,7 @@ class Rewriter:
             if subject != text and not titles and not split.preferences:
                 titles = self._titles_named(subject)
         forms = QueryForms.of(self._view, language.name)
-        builder = ClauseBuilder(self._view, self.rules, self.directory, ranking.phrases, forms, {text: codes})
+        builder = ClauseBuilder(self._view, self.rules, self.directory, ranking.phrases, forms, {text: codes}, text)
         clauses = [builder.build(search, subject, split.kept_words) for search in searches]
         return Rewrite(
             tuple(one for one in clauses if one.slots or one.excluded),

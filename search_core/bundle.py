@@ -91,7 +91,9 @@ class Bundle:
     def having(self, learned: Learned) -> "Bundle":
         """As it would be with this in place of what it has learned."""
         other = copy.copy(self)
-        other.learned, other.keywords = learned, Keywords(self.keywords.tables, learned)
+        other.learned, own = learned, self.learned
+        if learned.links != own.links or not np.array_equal(learned.matcher, own.matcher):  # type: ignore[arg-type]
+            other.keywords = Keywords(self.keywords.tables, learned)
         return other
 
     def calibrated(self, calibration: Calibration) -> "Bundle":

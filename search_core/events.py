@@ -1,6 +1,7 @@
 """What is stored of searches and of learners' actions, in the User Behavior Insights schema."""
 
 import re
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, ClassVar, Literal, Protocol, TypeVar
@@ -11,10 +12,24 @@ from search_core.analysis import fold
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 #: `typing` is a page's search for a text that the learner may not have finished.
-Source = Literal["api", "page", "typing", "proxy"]
+#: `suggestion` is a text for which the learner opened a suggested course, which is then its one result.
+Source = Literal["api", "page", "typing", "suggestion", "proxy"]
 _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+|\b\d{1,3}(?:\.\d{1,3}){3}\b")
 #: The actions that open a course.
 OPENING = frozenset(("click", "enroll"))
+
+
+class Contest(msgspec.Struct, frozen=True):
+    """A search's part in an experiment."""
+
+    id: str
+    #: For each of the first results, its pair's stake: above 0 for the challenger's pick, and below for the other.
+    credits: tuple[float, ...] = ()
+
+    @classmethod
+    def of(cls, experiment: str, credits: Sequence[float]) -> "Contest":
+        end = max((place + 1 for place, credit in enumerate(credits) if credit), default=0)
+        return cls(experiment, tuple(credits[:end]))
 
 
 class QueryAttributes(msgspec.Struct, frozen=True, kw_only=True):
@@ -25,6 +40,13 @@ class QueryAttributes(msgspec.Struct, frozen=True, kw_only=True):
     #: Results before the first one shown.
     start: int = 0
     filtered: bool = False
+    #: A short digest of its filters and sort. Through our own API and pages, it is 0 where there are none.
+    narrowing: int = 0
+    #: A page knows that it only changes the filters, sort or spelling of the learner's last search.
+    refines: bool = False
+    #: None where some result is about the text. Else how many deviations above chance the nearest one is, or 0.
+    nearness: float | None = None
+    experiment: Contest | None = None
     source: Source = "api"
     bundle: str = ""
     degraded: tuple[str, ...] = ()
@@ -87,6 +109,17 @@ class Votes(msgspec.Struct, frozen=True):
     failed: int
 
 
+class Standing(msgspec.Struct, frozen=True):
+    """An experiment's result at one time, for a dashboard. Only our own code writes these."""
+
+    id: str
+    change: str
+    verdict: str
+    searches: int
+    wins: int
+    losses: int
+
+
 class EventAttributes(msgspec.Struct, frozen=True, omit_defaults=True):
     #: A course. With none, the event is about the whole search.
     object: EventObject | None = None
@@ -106,9 +139,12 @@ class EventRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     timestamp: datetime
     received: datetime
     client_id: str | None = None
+    #: A tag that thousands of network addresses share. None is the site itself.
+    sender: str | None = None
     query_id: str | None = None
     user_query: str | None = None
     event_attributes: EventAttributes | None = None
+    experiment: Standing | None = None
 
     @property
     def id(self) -> str:
@@ -149,6 +185,11 @@ class Store(Protocol):
 def query_key(text: str) -> str:
     """One spelling for a typed text, with its operators kept."""
     return " ".join(map(fold, text.split()))
+
+
+def narrowing_of(filters: bytes) -> int:
+    """Digits are left out, since some sites put the present time into every request."""
+    return 1 + zlib.crc32(filters.translate(None, b"0123456789")) % 0xFFFF
 
 
 def without_addresses(text: str) -> str:

@@ -37,6 +37,11 @@ class State(msgspec.Struct, frozen=True):
     def versions(self) -> tuple[str, ...]:
         return (self.current, self.previous, *self.earlier) if self.previous else (self.current,)
 
+    @property
+    def older(self) -> str | None:
+        """The latest to have served of those that were built before the current one."""
+        return next((version for version in self.versions if version < self.current), None)
+
 
 @dataclass(frozen=True)
 class Home:
@@ -57,6 +62,10 @@ class Home:
     @cached_property
     def state_file(self) -> Path:
         return self.path / "state.json"
+
+    @cached_property
+    def experiments_file(self) -> Path:
+        return self.path / "experiments.json"
 
     @property
     def embedding_folder(self) -> Path:
@@ -95,13 +104,7 @@ class Home:
         return None
 
     def is_being_changed(self) -> bool:
-        try:
-            if self._lock_file.exists():
-                with filelock.FileLock(self._lock_file, blocking=False):
-                    pass
-        except OSError as error:  # a user who may not write here cannot tell
-            return isinstance(error, filelock.Timeout)
-        return False
+        return is_held(self._lock_file)
 
     def await_first_bundle(self, say: Callable[[str], None]) -> None:
         """Returns once a bundle is served, or no command is at work on one. That may be only just starting."""
@@ -215,6 +218,16 @@ def day_of(version: str) -> str:
 
 def hour_of(version: str) -> str:
     return version[: len("YYYYMMDD-HH")]
+
+
+def is_held(lock_file: Path) -> bool:
+    try:
+        if lock_file.exists():
+            with filelock.FileLock(lock_file, blocking=False):
+                pass
+    except OSError as error:  # a user who may not write here cannot tell
+        return isinstance(error, filelock.Timeout)
+    return False
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -211,6 +212,12 @@ class Events(_Section, frozen=True):
     min_clients: Annotated[int, Meta(ge=2)] = 5
     per_second: Annotated[float, Meta(ge=0.001, le=1e9)] = 2000.0
     burst: Annotated[int, Meta(ge=1, le=10**9)] = 250_000
+    #: The addresses and networks of the site's own machines, which may speak for many learners.
+    trusted: tuple[str, ...] = ("127.0.0.1", "::1")
+
+    def __post_init__(self) -> None:
+        for network in self.trusted:
+            ip_network(network, strict=False)
 
 
 class Refresh(_Section, frozen=True):

@@ -32,7 +32,7 @@ class StageTimer:
 
     def end(self, stage: str) -> None:
         last, self._last = self._last, time.perf_counter()
-        self._taken[stage] = round((self._last - last) * 1000, 2)
+        self._taken[stage] = round(self._taken.get(stage, 0) + (self._last - last) * 1000, 2)
 
     def milliseconds(self) -> dict[str, float]:
         return self._taken | {"total": round((time.perf_counter() - self._started) * 1000, 2)}

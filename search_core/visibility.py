@@ -1,5 +1,6 @@
 """What the rules come to in one bundle: which courses and columns learners may see, and which rules do nothing."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from search_core.facts import is_catalogue_fact
 from search_core.filters import Filter, find_field, split_filter, split_negation
 from search_core.lessons import with_their_lessons
 from search_core.ragged import Rows
-from search_core.rules import Rules
+from search_core.rules import Rule, Rules
 from search_core.settings import Search
 
 Mask = NDArray[np.bool_]
@@ -54,17 +55,25 @@ class Audience:
 
 def hidden_courses(bundle: Bundle, rules: Rules) -> Mask:
     """With the rows that edits have removed."""
-    hidden = passing_any(bundle, rules.hidden_where)
-    hidden[rows_of(bundle, rules.hidden)] = True
-    return with_their_lessons(hidden | ~bundle.is_present, bundle.columns)
+    hiding = [rule for rule in rules if rule.hides_everywhere]
+    return with_their_lessons(named_by(bundle, hiding) | ~bundle.is_present, bundle.columns)
 
 
-def hidden_ids(bundle: Bundle, rules: Rules) -> tuple[str, ...]:
+def hidden_ids(bundle: Bundle, hiding: Collection[Rule]) -> tuple[str, ...]:
     """With those that the rules name and the bundle lacks, which a site's own index may have."""
-    found = (
-        bundle.columns.ids[row] for row in np.flatnonzero(hidden_courses(bundle, rules) & bundle.is_present).tolist()
-    )
-    return tuple(dict.fromkeys([*map(str, rules.hidden), *found]))
+    hidden = with_their_lessons(named_by(bundle, hiding) | ~bundle.is_present, bundle.columns) & bundle.is_present
+    found = (bundle.columns.ids[row] for row in np.flatnonzero(hidden).tolist())
+    return tuple(dict.fromkeys([*(str(course) for rule in hiding for course in rule.courses), *found]))
+
+
+def named_by(bundle: Bundle, rules: Collection[Rule]) -> Mask:
+    """The courses that any of the rules acts on."""
+    named = np.zeros(len(bundle.courses), np.bool_)
+    named[rows_of(bundle, (course for rule in rules for course in rule.courses))] = True
+    for rule in rules:
+        if rule.where:
+            named |= _passing_all(bundle, rule.where)
+    return named
 
 
 def passing_any(bundle: Bundle, filters: Iterable[str]) -> Mask:
@@ -100,26 +109,38 @@ def private_columns(columns: Collection[str], rules: Rules, facets: Iterable[str
 
 def idle_rules(bundle: Bundle, rules: Rules) -> Iterator[str]:
     """A line for each rule that matches nothing. It names hidden courses and private columns, so is for operators."""
-    for course_id in map(str, rules.hidden):
-        if not len(rows_of(bundle, [course_id])):
-            yield f"hidden: there is no course {course_id!r}."
-    for text in rules.hidden_where:
-        if rule_field(bundle, split_filter(text)[0]) is None:
-            yield f"hidden_where: {text!r} names none of the fields {', '.join(_rule_fields(bundle))}."
-            continue
-        try:
-            if not _passing(bundle, text).any():
-                yield f"hidden_where: no course has {text!r}."
-        except BadRequestError as error:
-            yield f"hidden_where: {text!r} hides nothing. {error}"
+    for key, own in rules.by_key().items():
+        yield from (f"{key}: {line}" for rule in own for line in idle_parts(bundle, rule))
     for key, names in (("public_columns", rules.public_columns), ("private_columns", rules.private_columns)):
         for name in names:
             if find_field(name, bundle.extra_columns) is None:
                 yield f"{key}: {name!r} is not among the columns that `index` lists as also kept."
-    for query, ids in rules.pins.items():
-        for course_id in map(str, ids):
-            if not len(rows_of(bundle, [course_id])):
-                yield f"pins: there is no course {course_id!r} to pin for {query!r}."
+
+
+def idle_parts(bundle: Bundle, rule: Rule) -> Iterator[str]:
+    """A line for each of the rule's ids and filters that no course has."""
+    purpose = f" to {rule.action} for {rule.condition!r}" if rule.condition else ""
+    for course_id in rule.courses:
+        if not len(rows_of(bundle, [course_id])):
+            yield f"there is no course {course_id!r}{purpose}."
+    for text in rule.where:
+        if rule_field(bundle, split_filter(text)[0]) is None:
+            yield f"{text!r} names none of the fields {', '.join(_rule_fields(bundle))}."
+            continue
+        try:
+            if not _passing(bundle, text).any():
+                yield f"no course has {text!r}."
+        except BadRequestError as error:
+            yield f"{text!r} {rule.action}s nothing. {error}"
+
+
+def _passing_all(bundle: Bundle, filters: Iterable[str]) -> Mask:
+    """As in a search, the values of one field are alternatives, and every field and every exclusion must hold."""
+    groups = defaultdict(list)
+    for text in filters:
+        name, is_negated = split_negation(split_filter(text)[0], _rule_fields(bundle))
+        groups[text if is_negated else rule_field(bundle, name)].append(text)
+    return np.logical_and.reduce([passing_any(bundle, group) for group in groups.values()])
 
 
 def _rule_fields(bundle: Bundle) -> list[str]:

@@ -8,7 +8,6 @@ import numpy as np
 from msgspec.structs import astuple, replace
 
 from course_ranking.pipeline import Ranked
-from course_ranking.request import Request
 from search_core.course import Course
 from search_core.rewrite import Rewrite
 from search_core.vectors import Vectors, cosines
@@ -23,11 +22,11 @@ _DESCRIPTION = 400
 _LESSONS = 3
 
 
-def page_of_hits(ranked: Ranked, request: Request, view: CatalogueView) -> tuple[Hit, ...]:
-    page, results, matched = slice(request.start, request.start + request.size), ranked.results, ranked.lessons
+def page_of_hits(ranked: Ranked, page: slice, view: CatalogueView, *, explain: bool = False) -> tuple[Hit, ...]:
+    results, matched = ranked.results, ranked.lessons
     rows = (matched.courses(results.rows[page]) if matched else results.rows[page]).tolist()
     scores, runs = results.scores[page].tolist(), ranked.runs[page].tolist()
-    parts = results.take(np.arange(len(results.rows))[page]).parts() if request.explain else None
+    parts = results.take(np.arange(len(results.rows))[page]).parts() if explain else None
     beneath = list(map(matched.beneath, rows)) if matched else [[]] * len(rows)
     shown = _shown([*rows, *(row for own in beneath for row, _ in own[:_LESSONS])], ranked.rewrite, view)
 

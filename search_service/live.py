@@ -1,22 +1,25 @@
-"""Follows a home's current bundle, edits and rules, so that no change to them needs a restart."""
+"""Follows a home's current bundle, edits, rules and experiment, so that no change to them needs a restart."""
 
 import gc
 import logging
 import threading
 import time
 from collections.abc import Callable
+from datetime import date
 
 from msgspec.structs import replace
 
 from search_core.disk import stamp_of
 from search_core.edits.layer import edited
 from search_core.edits.log import EditLog
-from search_core.errors import EngineError, SettingsError
+from search_core.errors import EngineError, MoocsearchError, SettingsError
+from search_core.experiment import Experiment, live_among, read_experiments
 from search_core.following import Follower
 from search_core.home import Home
-from search_core.rules import Rules, load_rules
+from search_core.rules import Rules, read_rules
 from search_core.settings import Settings, load_settings
-from search_core.visibility import hidden_ids, idle_rules
+from search_core.visibility import idle_rules
+from search_service.challenge import Challenge
 from search_service.loading import LoadedBundle, load_bundle
 from search_service.searcher import Searcher
 from search_service.status import Status
@@ -58,10 +61,14 @@ class LiveSearcher:
             home.state_file, self._take_up_bundle, "Still serving the earlier bundle", (EngineError, SettingsError)
         )
         self._edits_file = Follower(home.edits_file, self._take_up_edits, "Still serving the earlier edits")
+        self._experiments_file = Follower(home.experiments_file, self._take_up_experiment, "No experiment is served")
         self._edits = EditLog(home)
-        rules = load_rules(home)
+        #: Why the live experiment is not served. Empty if it is.
+        self.experiment_fault = ""
+        self._written_rules, self._day = read_rules(home.rules_file), date.today()
+        self._experiments = self._read_experiments()
         self._edits.read()
-        self._serve(self._load(settings, None), rules)
+        self._serve(self._load(settings, None))
 
     def current(self) -> Searcher:
         """Hold the result for a whole request. One caller opens a new bundle while the others use the old.
@@ -69,8 +76,8 @@ class LiveSearcher:
         All wait for new edits and rules, so that a course is there or gone at once, and for a bundle whose index is
         deleted. Edits do not wait for a new bundle, which may take seconds.
         """
-        has_new_rules = self._rules_file.is_due()
-        if has_new_rules or self._state_file.is_due():
+        has_new_rules = self._has_new_rules()
+        if has_new_rules or self._state_file.is_due() or self._experiments_file.is_due():
             self._switch(wait=has_new_rules or not self._searcher.bundle.folder.exists())
         if self._edits_file.is_due():
             with self._editing:
@@ -83,7 +90,8 @@ class LiveSearcher:
         return self._searcher
 
     def is_behind(self) -> bool:
-        return self._rules_file.is_due() or self._state_file.is_due() or self._edits_file.is_due()
+        followers = self._state_file, self._edits_file, self._experiments_file
+        return self._has_new_rules() or any(one.is_due() for one in followers)
 
     def catch_up(self, seconds: float = _BRIEF_SECONDS) -> None:
         """For callers that must answer promptly. A change that takes longer goes on in the background."""
@@ -99,13 +107,18 @@ class LiveSearcher:
         faults = self._rules_file.fault, self._state_file.fault, self._edits_file.fault
         return Status(manifest.version, searcher.view.size, *faults, self._idle_rules, manifest.pending)
 
+    def _has_new_rules(self) -> bool:
+        return self._rules_file.is_due() or self._day != date.today()
+
     def _switch(self, *, wait: bool) -> None:
         if not self._switching.acquire(wait):
             return
         try:
             earlier = self._searcher
             self._rules_file.update()
+            self._take_up_day()
             self._state_file.update()
+            self._experiments_file.update()
             if self._searcher is not earlier:
                 release = threading.Timer(_RELEASE_SECONDS, _collect)
                 release.daemon = True
@@ -118,17 +131,58 @@ class LiveSearcher:
         if stamp is None or not stamp.size:
             # An editor empties or removes a file as it saves it, and that moment must not unhide every course.
             time.sleep(_SAVING_SECONDS)
-        self._serve(self._loaded, load_rules(self.home))
+        self._written_rules = read_rules(self.home.rules_file)
+        self._serve(self._loaded)
         log.info("Now using the new rules")
+
+    def _take_up_day(self) -> None:
+        """A rule's period may have begun or ended."""
+        today, experiment = date.today(), live_among(self._experiments)
+        rules = *self._written_rules.tables, *(experiment.change.added if experiment else ())
+        if any(rule.holds_on(today) != rule.holds_on(self._day) for rule in rules):
+            self._serve(self._loaded)
+        self._day = today
+
+    def _take_up_experiment(self) -> None:
+        """Settings are read only at start-up, but for those that an experiment has been adopted with."""
+        earlier, self._experiments = self._experiments, self._read_experiments()
+        settings, known = self.settings, {one.id for one in earlier if one.state == "adopted"}
+        for one in self._experiments:
+            if one.state == "adopted" and one.id not in known:
+                settings = one.change.of_settings(settings)
+        before, now = (live and live.id for live in map(live_among, (earlier, self._experiments)))
+        if settings != self.settings:
+            self.settings = settings
+            self._take_up_bundle()
+        elif now != before:
+            self._serve(self._loaded)
+
+    def _read_experiments(self) -> list[Experiment]:
+        try:
+            return read_experiments(self.home)
+        except SettingsError as error:
+            log.error("%s", error)
+            return []
+
+    def _challenge(self, loaded: LoadedBundle, rules: Rules) -> Challenge | None:
+        """No fault of an experiment stops the served ranking."""
+        self.experiment_fault = ""
+        if (experiment := live_among(self._experiments)) and not loaded.bundle.manifest.pending:
+            try:
+                return Challenge(experiment, self.home, loaded, rules, self.settings, self._for_site)
+            except MoocsearchError as error:
+                log.error("Experiment %s is not served: %s", experiment.id, error)
+                self.experiment_fault = str(error)
+        return None
 
     def _take_up_edits(self) -> None:
         searcher = self._searcher
-        self._use(searcher.edited(edited(searcher.bundle, self._edits.read())), self._rules)
+        self._use(searcher.edited(edited(searcher.bundle, self._edits.read())))
 
     def _take_up_bundle(self) -> None:
         """The way to the engine is read again, since the new bundle may be on another cluster."""
         settings = replace(self.settings, engine=load_settings(self.home).engine)
-        self._serve(self._load(settings, self._loaded), self._rules)
+        self._serve(self._load(settings, self._loaded))
         log.info("Now serving bundle %s", self._searcher.bundle.manifest.version)
 
     def _load(self, settings: Settings, earlier: LoadedBundle | None) -> LoadedBundle:
@@ -137,8 +191,11 @@ class LiveSearcher:
             loaded.warm()
         return loaded
 
-    def _serve(self, loaded: LoadedBundle, rules: Rules) -> None:
-        searcher = loaded.searcher(rules, self.settings, for_site=self._for_site)
+    def _serve(self, loaded: LoadedBundle) -> None:
+        rules = self._written_rules.on(date.today())
+        pipeline = loaded.pipeline(rules, self.settings, for_site=self._for_site)
+        challenge = self._challenge(loaded, rules)
+        searcher = Searcher(pipeline, loaded.syllabus, loaded.concepts, self.settings.search, challenge)
         if self.is_warm:
             searcher.warm()
         # Most edits are laid over it while those that are still coming can go to the searcher in use.
@@ -147,13 +204,12 @@ class LiveSearcher:
         for line in idle[:_LOGGED_RULES]:
             log.warning("A rule in rules.toml matches nothing. %s", line)
         with self._editing:
-            self._use(searcher.edited(edited(searcher.bundle, self._edits.latest.values())), rules)
+            self._use(searcher.edited(edited(searcher.bundle, self._edits.latest.values())))
             self._loaded, self._idle_rules = loaded, idle
 
-    def _use(self, searcher: Searcher, rules: Rules) -> None:
-        self.hidden_ids = hidden_ids(searcher.bundle, rules) if self._for_site else ()
+    def _use(self, searcher: Searcher) -> None:
         self._prepare(searcher)
-        self._rules, self._searcher = rules, searcher
+        self._searcher = searcher
 
 
 def _collect() -> None:

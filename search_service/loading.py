@@ -23,7 +23,6 @@ from search_core.inference.network import Network
 from search_core.manifest import read_manifest
 from search_core.rules import Rules
 from search_core.settings import Settings
-from search_service.searcher import Searcher
 
 
 @dataclass(frozen=True)
@@ -39,11 +38,11 @@ class LoadedBundle:
     concepts: Concepts | None
     multilingual: LazyEmbedder | None
 
-    def searcher(self, rules: Rules, settings: Settings, *, for_site: bool) -> Searcher:
+    def pipeline(self, rules: Rules, settings: Settings, *, for_site: bool) -> Pipeline:
         manifest = self.bundle.manifest
         embedder = None if manifest.pending else Embedder(self.networks[manifest.query_model.identity])
-        relevance = None if manifest.pending else self._relevance(settings, for_site)
-        pipeline = Pipeline.open(
+        relevance = None if manifest.pending else self.relevance(settings, for_site)
+        return Pipeline.open(
             self.bundle,
             rules,
             settings,
@@ -53,7 +52,6 @@ class LoadedBundle:
             multilingual=self.multilingual,
             for_site=for_site,
         )
-        return Searcher(pipeline, self.syllabus, self.concepts, settings.search)
 
     def warm(self) -> None:
         """Readies the models for queries of any length, which a single search has no need of."""
@@ -62,7 +60,7 @@ class LoadedBundle:
             for shape in (*network.usual[1:], None):
                 network.prepare(shape)
 
-    def _relevance(self, settings: Settings, for_site: bool) -> Relevance | None:
+    def relevance(self, settings: Settings, for_site: bool) -> Relevance | None:
         card, spread = self.bundle.manifest.cross_encoder, self.bundle.manifest.calibration.rerank_spread
         if settings.rerank.url:
             # A stalled rerank server must not cost a site the rest of the ranking too.

@@ -2,7 +2,6 @@
 
 import copy
 import threading
-import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -10,11 +9,11 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 from cachetools import LRUCache, cached
-from msgspec.structs import replace
 
 from concept_rl.concepts import Concepts
+from course_ranking.interleaving import Challenger, interleaved
 from course_ranking.ordering import first_of_each_group
-from course_ranking.pipeline import Pipeline
+from course_ranking.pipeline import Pipeline, Ranked
 from course_ranking.request import Request, check_filters, check_size
 from learning_paths.planner import Planner
 from learning_paths.syllabus import Syllabus
@@ -28,7 +27,9 @@ from search_core.restriction import Restriction
 from search_core.settings import Search
 from search_core.stages import StageTimer
 from search_core.view import CatalogueView
+from search_service.answers import Answer, Served, reach
 from search_service.bands import bands
+from search_service.challenge import Challenge
 from search_service.completions import Completions
 from search_service.facets import FacetCounter
 from search_service.hits import page_of_hits
@@ -46,7 +47,8 @@ _CACHED_VIEWS = 16
 _CACHED_COUNTERS = 8
 
 
-def _cache_cost(reply: Reply) -> int:
+def _cache_cost(answer: Answer) -> int:
+    reply = answer.reply
     return len(reply.hits) + max(_FACET_COST, sum(map(len, reply.facets.values())) // _VALUES_PER_HIT)
 
 
@@ -60,13 +62,18 @@ class Searcher:
     """The cache lives and dies with the bundle and the rules, so it can never answer from others."""
 
     def __init__(
-        self, pipeline: Pipeline, syllabus: Syllabus | None, concepts: Concepts | None, settings: Search
+        self,
+        pipeline: Pipeline,
+        syllabus: Syllabus | None,
+        concepts: Concepts | None,
+        settings: Search,
+        challenge: Challenge | None = None,
     ) -> None:
         self._settings = settings
-        self._syllabus, self._concepts = syllabus, concepts
+        self._syllabus, self._concepts, self._challenge = syllabus, concepts, challenge
         self._completions = Completions(pipeline.view)
         # Every searcher that is made from this one shares it. Which run stands for a course depends on the day.
-        self._cache = LRUCache[tuple[Request, date, int, tuple[Restriction, ...]], Reply](
+        self._cache = LRUCache[tuple[Request, bool, date, int, tuple[Restriction, ...]], Answer](
             settings.cache_hits, _cache_cost
         )
         self._caching = threading.Lock()
@@ -86,7 +93,7 @@ class Searcher:
             self._facets += self.view.roles.facets
         self._bands = cached_method(self._new_bands, None)
         self._counter = cached_method(self._new_counter, _CACHED_COUNTERS)
-        for name in ("syllabus", "concepts", "planner", "_usual_counter", "_restricted"):
+        for name in ("syllabus", "concepts", "planner", "challenger", "_usual_counter", "_restricted"):
             vars(self).pop(name, None)
 
     def edited(self, bundle: Bundle) -> "Searcher":
@@ -102,6 +109,12 @@ class Searcher:
         self.pipeline.warm()
         self._suggester(())
         _ = self._usual_counter, self.planner
+        if self.challenger:
+            self.challenger.pipeline.warm()
+
+    @cached_property
+    def challenger(self) -> Challenger | None:
+        return self._challenge.beside(self.pipeline) if self._challenge else None
 
     @cached_property
     def syllabus(self) -> Syllabus | None:
@@ -125,18 +138,16 @@ class Searcher:
         searcher = tenant.latest = tenant.latest.edited(self.bundle)
         return searcher
 
-    def search(self, request: Request, *, skip_rerank: bool = False, timer: StageTimer | None = None) -> Reply:
-        key = request, date.today(), self.bundle.last_edit, self._restrictions
-        with self._caching:
-            reply = self._cache.get(key)
-        if reply is None:
-            timer = timer or StageTimer()
-            reply = self._answer(request, skip_rerank, timer)
-            timer.end("present")
-            if not reply.degraded and _cache_cost(reply) <= self._cache.maxsize:
-                with self._caching:
-                    self._cache[key] = reply
-        return replace(reply, query_id=str(uuid.uuid4()))
+    def search(self, request: Request) -> Reply:
+        """By the served ranking alone, whatever experiment is live."""
+        return self._cached_answer(request, None, False, StageTimer()).served(request, "").reply
+
+    def serve(
+        self, request: Request, learner: str = "", *, skip_rerank: bool = False, timer: StageTimer | None = None
+    ) -> Served:
+        """A learner's search, which takes part in any experiment. `learner` is any lasting name of theirs, or empty."""
+        challenger = self.challenger if request.text.strip() else None
+        return self._cached_answer(request, challenger, skip_rerank, timer or StageTimer()).served(request, learner)
 
     def suggest(self, text: str, size: int = 8, filters: tuple[str, ...] = ()) -> list[Suggestion]:
         request = Request(text, size, filters=filters)
@@ -194,9 +205,24 @@ class Searcher:
     def _new_counter(self, names: Sequence[str]) -> FacetCounter:
         return FacetCounter([field_named(name, self.view.fields) for name in names], self.bundle.columns, self._bands)
 
-    def _answer(self, request: Request, skip_rerank: bool, timer: StageTimer) -> Reply:
+    def _cached_answer(
+        self, request: Request, challenger: Challenger | None, skip_rerank: bool, timer: StageTimer
+    ) -> Answer:
+        key = request, bool(challenger), date.today(), self.bundle.last_edit, self._restrictions
+        with self._caching:
+            answer = self._cache.get(key)
+        if answer is None:
+            ranked, pairs = interleaved(self.pipeline, challenger, request, skip_rerank=skip_rerank, timer=timer)
+            reply = self._reply(request, ranked, reach(request, pairs))
+            answer = Answer(reply, ranked.nearness, challenger.experiment if challenger else "", pairs)
+            timer.end("present")
+            if not reply.degraded and _cache_cost(answer) <= self._cache.maxsize:
+                with self._caching:
+                    self._cache[key] = answer
+        return answer
+
+    def _reply(self, request: Request, ranked: Ranked, page: slice) -> Reply:
         counter = self._usual_counter if request.facets is None else self._counter(request.facets)
-        ranked = self.pipeline.rank(request, skip_rerank=skip_rerank, timer=timer)
         rewrite, view = ranked.rewrite, self.view
         size = request.facet_size or self._settings.facet_size
         facets = counter.count(
@@ -207,7 +233,7 @@ class Searcher:
         return Reply(
             query_id="",
             total=len(ranked.results.rows),
-            hits=page_of_hits(ranked, request, view),
+            hits=page_of_hits(ranked, page, view, explain=request.explain),
             facets=facets,
             rewrite=RewriteSummary(
                 text=rewrite.text,

@@ -12,11 +12,11 @@ from search_core.home import Home
 from search_core.manifest import Manifest, SiteCopy, read_manifest
 from search_core.rules import load_rules
 from search_core.settings import Settings
-from search_core.visibility import hidden_ids
 from search_service.live import LiveSearcher
 from search_service.searcher import Searcher
 from search_service.status import Status
 from site_proxy.ranker import Ranker, ranking_threads
+from site_proxy.withheld import Withheld
 
 log = logging.getLogger(__name__)
 
@@ -35,11 +35,11 @@ class Catalogue:
         self._loading = threading.Lock()
         self._complaint = ""
         self._first_manifest: Manifest | None = None
-        self._first_hidden: tuple[str, ...] = ()
+        self.hidden: Withheld | None = None
         try:
             folder, rules = home.bundle_folder(home.state().current), load_rules(home)
-            if rules.hidden or rules.hidden_where:
-                self._first_hidden = hidden_ids(edited_bundle(home), rules)
+            if any(rule.action == "hide" for rule in rules):
+                self.hidden = Withheld(edited_bundle(home), rules)
             self._first_manifest = read_manifest(folder)
         except MoocsearchError as error:
             self._complain(error)
@@ -56,10 +56,6 @@ class Catalogue:
     def copy(self) -> SiteCopy:
         """A home that was indexed from a file stands for the index that the profile names."""
         return (self.manifest and self.manifest.site) or SiteCopy((self._profile.index,), "")
-
-    @property
-    def hidden(self) -> tuple[str, ...]:
-        return self._live.hidden_ids if self._live else self._first_hidden
 
     @property
     def is_edited(self) -> bool:
@@ -87,6 +83,7 @@ class Catalogue:
 
     def _rank_with(self, searcher: Searcher) -> None:
         """Words alone may rank worse than the site does, so an early bundle only tells which courses are hidden."""
+        self.hidden = Withheld(searcher.bundle, searcher.pipeline.audience.rules)
         self.ranker = None if searcher.bundle.manifest.pending else Ranker(searcher, self._settings.proxy, self._pool)
 
     def _complain(self, error: Exception) -> None:

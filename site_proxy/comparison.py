@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -61,6 +62,17 @@ def compare(
 
 def _side(page: Page) -> Side:
     return Side(max(page.total, len(page.ids)), page.ids[:_SHOWN])
+
+
+def latest_comparisons(path: Path, size: int) -> list[Comparison]:
+    """Those in the last `size` bytes of the file. A line that is cut off at either end is left out."""
+    comparisons = []
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        file.seek(max(path.stat().st_size - size, 0))
+        for line in file:
+            with suppress(msgspec.DecodeError, UnicodeDecodeError):
+                comparisons.append(msgspec.json.decode(line, type=Comparison))
+    return comparisons
 
 
 def drop_comparisons(path: Path, is_dropped: Callable[[Comparison], bool]) -> None:

@@ -172,7 +172,9 @@ class Gateway:
         answers: dict[str, Answer] = {}
         for search in request.searches:
             if not self._walks.is_under_way(search):
-                answers[search.text] = answers.get(search.text) or await ranker.answer(search.text, deadline)
+                if search.text not in answers:
+                    size = max(one.size for one in request.searches if one.text == search.text) * (not search.start)
+                    answers[search.text] = (await ranker.answer(search.text, deadline)).tossed(size)
             elif earlier := self._walks.answer_for(search):
                 answers[search.text] = earlier
             else:

@@ -9,6 +9,7 @@ from es_plugin.site.matches import Matches
 from search_core.manifest import SiteCopy
 from site_proxy.messages import Message, Reply
 from site_proxy.upstream import Upstream
+from site_proxy.withheld import Withheld
 
 #: These say nothing against the request's form: the login is wrong, or the engine is busy.
 _NOT_OF_FORM = (401, 408, 429)
@@ -19,10 +20,16 @@ class LearnerSearch:
     text: str
     #: How many hits it skips.
     start: int
-    #: False if it asks only for a count or for facets.
-    wants_hits: bool
+    #: 0 if it asks only for a count or for facets.
+    size: int
+    #: As in `QueryAttributes`.
+    narrowing: int
     #: Its place among the searches of one request.
     position: int = 0
+
+    @property
+    def wants_hits(self) -> bool:
+        return self.size > 0
 
 
 @dataclass(frozen=True)
@@ -85,7 +92,7 @@ class EngineProtocol(Protocol):
     def may_be_search(self, method: str, target: str) -> bool:
         """Any other request is streamed through unread."""
 
-    def read(self, message: Message, copy: SiteCopy, hidden: Sequence[str]) -> SiteRequest | Unrecognised: ...
+    def read(self, message: Message, copy: SiteCopy, hidden: Withheld | None) -> SiteRequest | Unrecognised: ...
 
     def failure(self, status: int, kind: str, reason: str) -> object:
         """The body of an error of the proxy's own, in the shape that the engine's clients parse."""

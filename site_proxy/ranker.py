@@ -3,19 +3,23 @@
 import asyncio
 import os
 import time
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from cachetools import LRUCache
 
-from course_ranking.constraints import ALL_WORDS, PINNED
+from course_ranking.constraints import ALL_WORDS
+from course_ranking.interleaving import DEPTH, Pair, interleaved, is_swapped, tosses
+from course_ranking.merchandising import PINNED
 from course_ranking.request import Request
 from course_ranking.reranking import CROSS_ENCODER
 from es_plugin.site.matches import Matches
 from search_core.course import titles_of
 from search_core.errors import OverloadedError
 from search_core.settings import Proxy
+from search_core.stages import StageTimer
 from search_service.searcher import Searcher
 from site_proxy.titles import Titles
 
@@ -25,6 +29,8 @@ CACHED_IDS = 1_000_000
 _MAX_WAITING = 32
 #: A request with more ids would pass the limit on its size.
 _MAX_IDS = 60_000
+#: Between the scores of a pair. With so little, the site's own boosts move both alike whichever way a coin falls.
+_PAIR_GAP = 1e-4
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,27 @@ class Answer:
     #: The stages that changed something, and those that failed.
     applied: tuple[str, ...]
     degraded: tuple[str, ...]
+    #: As in `QueryAttributes`.
+    nearness: float | None = None
+    #: Empty outside an experiment. The pairs' places are in `matches.ranked`.
+    experiment: str = ""
+    pairs: Sequence[Pair] = ()
+    #: Once it is tossed, by a course's id: the other of its pair, and its credit as in a `Contest`.
+    credits: Mapping[str, tuple[str, float]] = field(default_factory=dict)
+
+    def tossed(self, page_size: int) -> "Answer":
+        """Only pairs on the first page are tossed, so later pages join up with that of any learner."""
+        if not self.pairs:
+            return self
+        matches, coins = self.matches, tosses(self.experiment, self.matches.text, "")
+        ranked, credits = list(matches.ranked), dict[str, tuple[str, float]]()
+        for pair in self.pairs:
+            if len(matches.pinned) + len(matches.titled) + pair.place + 1 < page_size:
+                own, other = ranked[pair.place : pair.place + 2]
+                credits |= {own: (other, -pair.stake), other: (own, pair.stake)}
+                if is_swapped(pair, coins):
+                    ranked[pair.place : pair.place + 2] = other, own
+        return replace(self, matches=replace(matches, ranked=ranked), credits=credits)
 
 
 def ranking_threads(settings: Proxy) -> int:
@@ -79,25 +106,30 @@ class Ranker:
         if left < 0 and len(self._running) > ranking_threads(self._settings):
             return None
         skip_rerank = 0 <= left < self._settings.deadline / 2
-        ranked = self._searcher.pipeline.rank(Request(text, group=False), skip_rerank=skip_rerank)
+        served, challenger, request = self._searcher.pipeline, self._searcher.challenger, Request(text, group=False)
+        ranked, drafted = interleaved(served, challenger, request, skip_rerank=skip_rerank, timer=StageTimer())
+        experiment = challenger.experiment if challenger else ""
         if ranked.approximate:  # a site has no way to show them as only the nearest courses
-            return Answer(Matches(text), (), ranked.degraded)
+            return Answer(Matches(text), (), ranked.degraded, ranked.nearness, experiment)
         results, rewrite, ids = ranked.results, ranked.rewrite, self._searcher.bundle.columns.ids
 
-        pinned = results.rows[results.matrix.column(PINNED.name) > 0].tolist()
+        paired = {place for pair in drafted for place in (pair.place, pair.place + 1)}
+        pinned = [int(results.rows[at]) for at in results.matrix.column(PINNED.name).nonzero()[0] if at not in paired]
         exact, holders = self._titles.find(text)
         holders = [row for row in holders if self._searcher.bundle.is_present[row]]
         titled = [row for row in exact if self._searcher.view.visible[row] and row not in pinned]
         first = {*pinned, *titled}
         others = [at for at, row in enumerate(results.rows[:_MAX_IDS].tolist()) if row not in first]
         other_ids, limit = [ids[row] for row in results.rows[others].tolist()], self._settings.max_matches
+        scores = results.scores[others[:limit]].tolist()
+        pairs = _tied(drafted, others[:limit], scores)
         matches = Matches(
             text,
             pinned=[ids[row] for row in pinned],
             titled=[ids[row] for row in titled],
             ranked=other_ids[:limit],
             unranked=other_ids[limit:],
-            scores=results.scores[others[:limit]].tolist(),
+            scores=scores,
             corrected=rewrite.corrected,
             complete=int(results.matrix.column(ALL_WORDS.name).sum()),
             title_holders=[ids[row] for row in holders],
@@ -111,4 +143,16 @@ class Ranker:
             "entities": rewrite.entities,
             "expansion": rewrite.expansions,
         }
-        return Answer(matches, tuple(name for name, did in stages.items() if did), ranked.degraded)
+        applied = tuple(name for name, did in stages.items() if did)
+        return Answer(matches, applied, ranked.degraded, ranked.nearness, experiment, pairs)
+
+
+def _tied(drafted: Sequence[Pair], places: list[int], scores: list[float]) -> list[Pair]:
+    """The pairs that are whole among these places, by their positions there. Their scores are made nearly equal."""
+    pairs, first = [], places[:DEPTH]
+    for pair in drafted:
+        if pair.place in first and pair.place + 1 in first:
+            at = first.index(pair.place)
+            scores[at] = scores[at + 1] + _PAIR_GAP
+            pairs.append(Pair(at, pair.stake))
+    return pairs

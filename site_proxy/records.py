@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from course_ranking.request import MAX_TEXT
-from search_core.events import SearchRecord
+from search_core.events import Contest, SearchRecord
 from site_proxy.messages import Reply
 from site_proxy.protocol import SiteRequest
 from site_proxy.ranker import Answer
@@ -55,9 +55,18 @@ def search_records(request: SiteRequest, trace: Trace, reply: Reply) -> Iterator
             # A site may ask the engine not to count.
             total=max(page.total, search.start + len(page.ids) if page.ids else 0),
             start=search.start,
+            narrowing=search.narrowing,
+            nearness=answer.nearness if answer else None,
+            experiment=_contest(answer, page.ids[:_MAX_IDS]) if answer and answer.experiment else None,
             source="proxy",
             bundle=trace.bundle,
             degraded=answer.degraded if answer else (f"proxy_{trace.failure}",),
             milliseconds={name: round(taken * 1000, 2) for name, taken in seconds.items()},
         )
         query_id = str(uuid.uuid4())
+
+
+def _contest(answer: Answer, shown: list[str]) -> Contest:
+    """A pair counts only if the site's filters let both of its courses through."""
+    credits = (answer.credits.get(course, ("", 0.0)) for course in shown)
+    return Contest.of(answer.experiment, [credit if other in shown else 0.0 for other, credit in credits])

@@ -38,7 +38,7 @@ class ClusterStore:
 
     def add(self, kind: type[Record], records: Sequence[Record]) -> None:
         if records:
-            self._prepare(kind)
+            self._prepare(kind, *{"experiment" for one in records if getattr(one, "experiment", None)})
             actions = (
                 {"_op_type": "create", "_id": self._id(one.id), "_source": self._document(one)} for one in records
             )
@@ -80,13 +80,17 @@ class ClusterStore:
             "timestamp": time.astimezone(UTC).isoformat(timespec="microseconds"),
         }
 
-    def _prepare(self, kind: type[Record]) -> None:
-        """Before every write, which would make a deleted index again with a guessed mapping."""
+    def _prepare(self, kind: type[Record], *also: str) -> None:
+        """Before every write, which would make a deleted index again with a guessed mapping.
+
+        The fields that are `also` named are added to an index that lacks them.
+        """
         index, definition = kind.TABLE, template(kind.TABLE)
-        needed = {name: definition["mappings"]["properties"][name] for name in ("application", kind.TIME)}
+        filtered: set[str] = {"application", kind.TIME}
+        needed = {name: definition["mappings"]["properties"][name] for name in (*filtered, *also)}
         for found in self._existing(index, definition):
             fields = found["mappings"].get("properties", {})
-            for name in needed.keys() & fields.keys():
+            for name in filtered & fields.keys():
                 fitting = _FITTING[needed[name]["type"]]
                 if fields[name].get("type") not in fitting or fields[name].get("index") is False:
                     raise EngineError(

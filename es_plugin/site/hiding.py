@@ -1,20 +1,24 @@
 """Keeps the courses that the operator has hidden out of a learner's search, whether or not it is then widened."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from es_plugin.site.clauses import Node, as_list, is_learners, leaves
+from es_plugin.site.clauses import Node, as_list, is_learners, leaves, typed_text
 from es_plugin.site.profile import Profile
 from es_plugin.site.scoring import among
 
 
-def hide(body: Any, ids: Sequence[str], index: str | None, profile: Profile) -> Node | None:
-    """None for a search with no learner's text. `index` is needed where others are searched too, as ids may repeat."""
+def hide(body: Any, ids_for: Callable[[str], Sequence[str]], index: str | None, profile: Profile) -> Node | None:
+    """None for a search with no learner's text, or with nothing to hide for it.
+
+    `index` is needed where others are searched too, as ids may repeat.
+    """
 
     def has_text(node: Any) -> bool:
         return any(is_learners(found, profile) for _, found in leaves(node))
 
-    if not isinstance(body, dict) or not has_text(body):
+    texts = {typed_text(found) or found.text for _, found in leaves(body) if is_learners(found, profile)}
+    if not isinstance(body, dict) or not (ids := [course for text in texts for course in ids_for(text)]):
         return None
     hidden = {"bool": {"filter": [among(ids), {"term": {"_index": index}}]}} if index else among(ids)
 

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from feedback_loop.analytics import queries, traffic
 from feedback_loop.analytics.attempts import attempts_of
+from feedback_loop.analytics.gaps import gaps
 from feedback_loop.analytics.periods import Period
 from feedback_loop.analytics.tables import ReportTable, abridged
 from feedback_loop.analytics.topics import course_demand
@@ -28,6 +29,7 @@ def overview_of(
     """The records must be no older than the period's start."""
     visits, start = join(searches, events)[0], period.start(now)
     attempts = attempts_of(visits)
+    visits = [one for one in visits if one.search.query_attributes.source != "suggestion"]
     answers = {one.search.id: one.search.query_attributes for one in visits}.values()
     texts = queries.queries_of(attempts)
     tables = (
@@ -37,7 +39,7 @@ def overview_of(
         queries.empty_queries(attempts),
         queries.unclicked_queries(texts.values()),
         queries.corrections(attempts),
-        queries.gaps(list(texts.values())),
+        gaps(attempts),
         traffic.positions(visits),
         traffic.latency(answers),
         traffic.degraded(answers),

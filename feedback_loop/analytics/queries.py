@@ -1,4 +1,4 @@
-"""What learners type: the commonest texts, the rising ones, and those that serve them badly."""
+"""What learners type: the commonest texts, the rising ones, and those that find or earn nothing."""
 
 import math
 from collections import Counter, defaultdict
@@ -6,18 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from feedback_loop.analytics.attempts import Attempt, count_clients
-from feedback_loop.analytics.tables import Cell, Column, ReportTable, share
+from feedback_loop.analytics.attempts import Attempt, count_askers, count_clients
+from feedback_loop.analytics.tables import Column, ReportTable
 from search_core.events import query_key
 
 #: Fewer learners than this make no trend.
-_SEVERAL = 3
-#: So few results leave a learner little choice, which points to a gap in the catalogue.
-_FEW_RESULTS = 3
+SEVERAL = 3
 #: A rise must stand this many standard deviations above the change in all traffic.
 _RISE_DEVIATIONS = 2.5
-#: A text is rarely clicked if the site's usual rate would give it this many clicks, and it has a quarter of those.
-_EXPECTED_CLICKS = 4
 _QUERY, _SEARCHES, _CLIENTS = Column("Query", "query"), Column("Searches"), Column("Clients")
 _CLICKED, _RESULTS = Column("Clicked", "share"), Column("Results")
 
@@ -30,21 +26,17 @@ class Query:
     text: str
     searches: int
     clients: int
-    #: Clients, and one more for each day with searches that name no client.
     askers: int
     clicked: int
-    liked: int
-    disliked: int
     #: Of the last search without filters.
     results: int | None
 
 
 def queries_of(attempts: Iterable[Attempt]) -> dict[str, Query]:
-    """By key, the most searched first. Browsing with no text is left out."""
+    """By key, the most searched first."""
     groups = defaultdict(list)
     for one in attempts:
         groups[one.search.query_attributes.key].append(one)
-    groups.pop("", None)
     return {key: _query(groups[key]) for key in sorted(groups, key=lambda key: (-len(groups[key]), key))}
 
 
@@ -61,14 +53,13 @@ def top_queries(queries: Iterable[Query]) -> ReportTable:
 
 def rising_queries(queries: dict[str, Query], attempts: Iterable[Attempt], middle: datetime) -> ReportTable:
     late = Counter(one.search.query_attributes.key for one in attempts if one.search.time >= middle)
-    del late[""]
     usual = late.total() / max(1, sum(one.searches for one in queries.values()))
 
     def deviations(key: str) -> float:
         searches = queries[key].searches
         return (late[key] - searches * usual) / math.sqrt(searches * usual * (1 - usual))
 
-    rises = {key: deviations(key) for key in late if usual < 1 and queries[key].askers >= _SEVERAL}
+    rises = {key: deviations(key) for key in late if usual < 1 and queries[key].askers >= SEVERAL}
     return ReportTable(
         "rising",
         "Rising queries",
@@ -115,7 +106,7 @@ def corrections(attempts: Iterable[Attempt]) -> ReportTable:
     return ReportTable(
         "corrections",
         "Spelling corrections",
-        "To stop a wrong one, list the word under protected in rules.toml.",
+        "To stop a wrong one, open its query and protect the word.",
         "No spelling was corrected in this period.",
         (Column("Typed", "query"), Column("Corrected to", "text"), _SEARCHES, _CLIENTS, _CLICKED),
         [
@@ -125,38 +116,6 @@ def corrections(attempts: Iterable[Attempt]) -> ReportTable:
     )
 
 
-def gaps(queries: Sequence[Query]) -> ReportTable:
-    answered = [one for one in queries if one.results]
-    usual = share(sum(one.clicked for one in answered), sum(one.searches for one in answered)) or 0.0
-    rows: list[tuple[Cell, ...]] = [
-        (one.text, sign, one.searches, one.clients, one.results, one.clicked / one.searches, one.disliked)
-        for one in sorted(queries, key=lambda one: -one.askers)
-        if one.askers >= _SEVERAL and (sign := _sign_of_gap(one, usual))
-    ]
-    return ReportTable(
-        "gaps",
-        "Gaps",
-        "What several learners wanted and did not find, the most wanted first.",
-        f"No gaps so far. A text shows here once {_SEVERAL} clients have typed it and found little or nothing.",
-        (_QUERY, Column("Sign", "text"), _SEARCHES, _CLIENTS, _RESULTS, _CLICKED, Column("Thumbs down")),
-        rows,
-    )
-
-
-def _sign_of_gap(query: Query, usual_rate: float) -> str | None:
-    """A site that sends no clicks has a usual rate of 0, and so no text is blamed for having none."""
-    expected = usual_rate * query.searches
-    if query.results == 0:
-        return "No results"
-    if query.disliked >= 2 and query.disliked > query.liked and query.disliked >= query.clicked / 2:
-        return "Thumbs down"
-    if query.results and query.results <= _FEW_RESULTS and query.clicked <= expected / 2:
-        return "Few results"
-    if query.results and expected >= _EXPECTED_CLICKS and query.clicked <= expected / 4:
-        return "Rarely clicked"
-    return None
-
-
 def _query(group: Sequence[Attempt]) -> Query:
     spellings = [one.search.query_attributes.corrected or one.search.user_query for one in group]
     unfiltered = (one.search.query_attributes for one in reversed(group) if not one.search.query_attributes.filtered)
@@ -164,9 +123,7 @@ def _query(group: Sequence[Attempt]) -> Query:
         text=" ".join((Counter(spellings).most_common(1)[0][0] if len(group) > 2 else spellings[0]).split()),
         searches=len(group),
         clients=count_clients(group),
-        askers=len({one.client or one.search.time.date() for one in group}),
+        askers=count_askers(group),
         clicked=sum([one.is_clicked for one in group]),
-        liked=len({one.client for one in group if "relevant" in one.actions}),
-        disliked=len({one.client for one in group if "not_relevant" in one.actions}),
         results=next((one.total for one in unfiltered), None),
     )

@@ -23,10 +23,9 @@ class Topic:
 
 
 def course_demand(attempts: Iterable[Attempt]) -> dict[str, float]:
-    """Each typed search is shared among its first few results."""
-    searches = (one.search for one in attempts if one.search.query_attributes.key)
+    """Each search is shared among its first few results."""
     demand = defaultdict[str, float](float)
-    for leading, count in Counter(one.query_response_hit_ids[:_LEADING] for one in searches).items():
+    for leading, count in Counter(one.search.query_response_hit_ids[:_LEADING] for one in attempts).items():
         for course in leading:
             demand[course] += count / len(leading)
     return dict(demand)

@@ -9,11 +9,11 @@ from search_core.events import EventRecord
 Card = tuple[str, str]
 
 
-def ballots_of(events: Iterable[EventRecord]) -> list[Ballot[Card]]:
-    """The oldest first."""
+def ballots_of(events: Iterable[EventRecord], *, by_sender: bool = False) -> list[Ballot[Card]]:
+    """The oldest first. With `by_sender`, all the players behind one sender are one."""
     return [
         Ballot(
-            event.client_id,
+            event.sender if by_sender and event.sender else event.client_id,
             {(event.course, key): key in votes.flagged for key in (*votes.flagged, *votes.left)},
             votes.passed,
             votes.failed,

@@ -46,7 +46,7 @@ class Event(msgspec.Struct, frozen=True):
 Events = Annotated[list[Event], Meta(max_length=MAX_EVENTS)]
 
 
-def stored_event(event: Event, log: EventLog) -> EventRecord:
+def stored_event(event: Event, log: EventLog, sender: str | None) -> EventRecord:
     client, sent = event.client_id or event.user_id or event.session_id, event.event_attributes or SentAttributes()
     course = sent.object.object_id if sent.object else None
     ordinal = max(sent.position.ordinal or 0, 0) if sent.position else 0
@@ -57,6 +57,7 @@ def stored_event(event: Event, log: EventLog) -> EventRecord:
         timestamp=event.timestamp.replace(tzinfo=event.timestamp.tzinfo or UTC),
         received=datetime.now(UTC),
         client_id=log.hashed(client) if client else None,
+        sender=sender,
         query_id=event.query_id,
         user_query=event.user_query and without_addresses(event.user_query),
         event_attributes=attributes if attributes.object or ordinal else None,

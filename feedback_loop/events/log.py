@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property, partial
 from itertools import islice
 
+import msgspec
 from filelock import FileLock
 from msgspec.structs import replace
 
@@ -18,7 +19,7 @@ from feedback_loop.events.sqlite import SqliteStore
 from feedback_loop.events.visits import letters
 from search_core.disk import stamp_of
 from search_core.errors import StoreError
-from search_core.events import EPOCH, EventRecord, Record, SearchRecord, Store
+from search_core.events import EPOCH, EventRecord, Record, SearchRecord, Standing, Store
 from search_core.home import Home
 from search_core.settings import Settings, load_settings
 from site_proxy.comparison import SHADOW_FILE, drop_comparisons
@@ -27,6 +28,8 @@ EVENTS_FILE, KEY_FILE = "events.sqlite", "events.key"
 _LAST = datetime(3000, 1, 1, tzinfo=UTC)
 #: Bounds the memory and the size of one write.
 _MOVED_AT_ONCE = 2000
+#: Hexadecimal, for a million tags.
+_TAG_DIGITS = 5
 
 
 class EventLog:
@@ -51,11 +54,25 @@ class EventLog:
         """Without the home's key, nobody can test a guess at who this is."""
         return self.digest(b"client:" + client.encode(errors="replace"))
 
+    def tag(self, address: bytes) -> str:
+        """So short that thousands of addresses share it, and even the home's key leads back to none of them."""
+        return self.digest(b"sender:" + address)[:_TAG_DIGITS]
+
     def digest(self, content: bytes) -> str:
         return hmac.digest(self._key, content, "sha256")[:16].hex()
 
     def add(self, kind: type[Record], records: Sequence[Record]) -> None:
         self._own.add(kind, records)
+
+    def publish(self, standing: Standing) -> None:
+        """For a dashboard, which only a cluster has. The same figures are stored once."""
+        if self._store is not self._own:
+            now, name = datetime.now(UTC), self.digest(msgspec.json.encode(standing))
+            event = EventRecord(
+                event_id=name, action_name="experiment", timestamp=now, received=now, experiment=standing
+            )
+            self.add(EventRecord, [event])
+            self.move()
 
     def read(self, kind: type[Record], since: datetime = EPOCH) -> Iterator[Record]:
         """In any order, and never a record past the retention period."""

@@ -50,8 +50,8 @@ class Recorder:
         if not self.enabled:
             raise NotFoundError("This server takes no events. Its operator can set events.enabled.")
 
-    def accept(self, events: Sequence[Event]) -> None:
-        self.log.add(EventRecord, [stored_event(event, self.log) for event in events])
+    def accept(self, events: Sequence[Event], sender: str | None) -> None:
+        self.log.add(EventRecord, [stored_event(event, self.log, sender) for event in events])
 
     def flush(self) -> bool:
         """False if the store failed. The searches then wait for the next flush, since events will name them."""

@@ -10,7 +10,7 @@ from course_ranking.request import MAX_TEXT
 from feedback_loop.events.visits import Visit
 from search_core.events import OPENING
 
-#: No client counts for more texts than this, or for more courses of one text.
+#: No client or sender counts for more texts than this, or for more courses of one text.
 _TEXTS_PER_CLIENT = 100
 _MAX_COURSES = 50
 #: A thumb for the whole search speaks of so many first results, if none was chosen.
@@ -41,6 +41,7 @@ class Impression:
 class Session:
     """One client and one text."""
 
+    #: Its sender, if that is known.
     client: str
     key: str
     #: As it was typed, with its spelling corrected.
@@ -53,19 +54,25 @@ class Session:
 
 
 def sessions_of(visits: Iterable[Visit]) -> list[Session]:
-    """A visit that nobody claims is left out, or a flood of bare searches could bury every course of a text."""
-    by_client: dict[str, dict[str, Session]] = defaultdict(dict)
-    for visit in sorted(visits, key=lambda visit: visit.search.time, reverse=True):
+    """A visit that nobody claims is left out, or a flood of bare searches could bury every course of a text.
+
+    However many client ids a sender shows, it counts as one client does.
+    """
+    by_client: dict[tuple[str, str], Session] = {}
+    texts_of: dict[str, set[str]] = defaultdict(set)
+    for visit in sorted(visits, key=lambda visit: (not visit.sender, -visit.search.time.timestamp())):
         attributes = visit.search.query_attributes
-        if visit.client is None or not attributes.key:
+        if visit.client is None or not attributes.key or attributes.source == "suggestion":
             continue
-        own = by_client[visit.client]
-        if attributes.key not in own and len(own) < _TEXTS_PER_CLIENT:
+        counted = [texts_of[name] for name in (visit.client, visit.sender) if name]
+        if all(attributes.key not in texts and len(texts) < _TEXTS_PER_CLIENT for texts in counted):
             text = " ".join((attributes.corrected or visit.search.user_query).split())[:MAX_TEXT]
-            own[attributes.key] = Session(visit.client, attributes.key, text, {})
-        if session := own.get(attributes.key):
+            by_client[visit.client, attributes.key] = Session(visit.sender or visit.client, attributes.key, text, {})
+            for texts in counted:
+                texts.add(attributes.key)
+        if session := by_client.get((visit.client, attributes.key)):
             _merge(session.seen, visit)
-    return [session for own in by_client.values() for session in own.values() if session.seen]
+    return [session for session in by_client.values() if session.seen]
 
 
 def is_held_out(name: str) -> bool:
@@ -82,7 +89,7 @@ def _fold(name: str) -> int:
 
 
 def _merge(seen: dict[str, Impression], visit: Visit) -> None:
-    for course, one in zip(visit.search.query_response_hit_ids, _seen_in(visit), strict=True):
+    for course, one in zip(visit.search.query_response_hit_ids, seen_in(visit), strict=True):
         if course in seen:
             if one.is_acted_on and not seen[course].is_acted_on:
                 seen[course] = one
@@ -90,7 +97,7 @@ def _merge(seen: dict[str, Impression], visit: Visit) -> None:
             seen[course] = one
 
 
-def _seen_in(visit: Visit) -> list[Impression]:
+def seen_in(visit: Visit) -> list[Impression]:
     actions, start = visit.actions, visit.search.query_attributes.start
     shown = [Impression(start + place) for place in range(len(visit.search.query_response_hit_ids))]
     for name, place in actions:

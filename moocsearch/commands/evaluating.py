@@ -7,30 +7,38 @@ from typer import Option
 
 from moocsearch.commands.options import HomeOption, JsonOption
 from moocsearch.commands.terminal import show, show_json
+from search_core.errors import SourceError
 from search_core.home import Home
 from search_core.settings import load_settings
 
 
 def evaluate(
-    queries: Annotated[Path, Option(metavar="FILE", help="JSON Lines with _id and text, or a table of the two.")],
-    qrels: Annotated[Path, Option(metavar="FILE", help="Query id, course id and grade, as a table or TREC qrels.")],
+    queries: Annotated[
+        Path | None, Option(metavar="FILE", help="JSON Lines with _id and text, or a table of the two.")
+    ] = None,
+    qrels: Annotated[
+        Path | None, Option(metavar="FILE", help="Query id, course id and grade, as a table or TREC qrels.")
+    ] = None,
     field: Annotated[str, Option(metavar="NAME", help="The column of the queries that holds the text.")] = "text",
     baselines: Annotated[bool, Option(help="Also run substring, stock search and the reference stack.")] = True,
     ablations: Annotated[bool, Option(help="Also run with each stage switched off in turn.")] = True,
     as_json: JsonOption = False,
     home: HomeOption = None,
 ) -> None:
-    """Measure relevance on judged queries."""
+    """Measure relevance on judged queries: those in the files, or without any, those graded in the playground."""
     from feedback_loop.evaluation import compare
-    from feedback_loop.judgements import read_judgements
+    from feedback_loop.grades import with_grades
+    from feedback_loop.judgements import read_given
     from feedback_loop.systems import ablation_systems, baseline_systems, product_system
     from moocsearch.commands.progress import TerminalProgress
     from search_service.live import LiveSearcher
 
     located = Home.locate(home)
-    judgements = read_judgements(queries, qrels, field)
+    judgements = read_given(queries, qrels, field)
     pipeline = LiveSearcher(located, load_settings(located)).current().pipeline
     pipeline.bundle.manifest.require("meaning")
+    if not (judgements := judgements or with_grades(None, located, pipeline.bundle.columns.row_of)):
+        raise SourceError("Nothing is graded yet. Give --queries and --qrels, or grade results in the playground.")
     judgements.check_against(pipeline.bundle.columns.row_of)
     progress = TerminalProgress(aside=True)
     systems = product_system(pipeline)

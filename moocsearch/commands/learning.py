@@ -17,6 +17,7 @@ def refresh(
     queries: Annotated[Path | None, Option(metavar="FILE", help="Judged queries, as for `evaluate`.")] = None,
     qrels: Annotated[Path | None, Option(metavar="FILE", help="Their grades.")] = None,
     forget: Annotated[bool, Option("--forget", help="Drop all that earlier refreshes learned, and stop.")] = False,
+    experiment: Annotated[bool, Option("--experiment", help="Try a new ranking live before it serves.")] = False,
     quiet: QuietOption = False,
     as_json: JsonOption = False,
     home: HomeOption = None,
@@ -35,7 +36,11 @@ def refresh(
             show(f"Bundle {version} is live, with nothing learned from events.")
         return
     report = library.refresh(
-        home, queries=queries, qrels=qrels, progress=None if quiet else TerminalProgress(aside=True)
+        home,
+        queries=queries,
+        qrels=qrels,
+        experiment=experiment,
+        progress=None if quiet else TerminalProgress(aside=True),
     )
     if as_json:
         show_json(report)
@@ -46,7 +51,8 @@ def refresh(
         )
         for trial in report.trials:
             show(f"  {trial.name:<18}{'won' if trial.won else 'did not win':<13}{trial.detail}")
-        change = f"Bundle {report.bundle} is live." if report.bundle else "Nothing has changed."
+        place = "in an experiment" if report.outcome == "candidate" else "live"
+        change = f"Bundle {report.bundle} is {place}." if report.bundle else "Nothing has changed."
         show(f"{report.outcome.capitalize()}: {report.reason} {change}")
 
 

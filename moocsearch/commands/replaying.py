@@ -16,7 +16,7 @@ from search_core.home import Home
 from search_core.settings import load_settings
 
 if TYPE_CHECKING:
-    from feedback_loop.replay import Summary
+    from feedback_loop.shadow import Summary
     from search_core.bundle import Bundle
 
 _WIDTH = 44
@@ -37,6 +37,7 @@ def replay(
     from es_plugin.cluster.credentials import Credentials
     from es_plugin.site.index import is_meilisearch
     from feedback_loop import replay as replaying
+    from feedback_loop.shadow import summarise
     from search_core.bundle import Bundle
     from site_proxy.comparison import SHADOW_FILE, Comparison
     from site_proxy.opening import open_gateway
@@ -62,7 +63,7 @@ def replay(
         gateway.catalogue.load()
         replayed, reasons = asyncio.run(replaying.replay(requests, gateway))
         comparisons += replayed
-    summary = replaying.summarise(comparisons, reasons)
+    summary = summarise(comparisons, reasons)
     if as_json:
         show_json(summary)
     else:

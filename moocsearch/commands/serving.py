@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import threading
 from pathlib import Path
 from typing import Annotated
 
@@ -101,6 +102,7 @@ def _settings(home: Home, host: str | None, port: int | None, rerank_url: str | 
 
 def _serve(home: Home, settings: Settings, *, public: bool = True) -> None:
     from feedback_loop.events.recorder import Recorder
+    from feedback_loop.experiments.watching import watch
     from http_serving.server import listen, run, share_one_heap
     from moocsearch.web.app import create_app
     from search_service.live import LiveSearcher
@@ -108,5 +110,7 @@ def _serve(home: Home, settings: Settings, *, public: bool = True) -> None:
     start_logging()
     share_one_heap()
     live = LiveSearcher(home, settings, warm=True)
-    app = create_app(live, Recorder(home, settings).start(), public=public)
+    recorder = Recorder(home, settings).start()
+    app = create_app(live, recorder, public=public)
+    threading.Thread(target=watch, args=(home, recorder.log, live.current), daemon=True).start()
     run(app, settings.server, listen(settings.server), lambda url: show(f"Serving on {url} (Ctrl+C stops)"))

@@ -35,6 +35,7 @@ def examine(home: Home, rerank_url: str | None = None) -> Iterator[Finding]:
         "features": lambda: freshness.check_features(home, case.bundle),
         "fields": lambda: freshness.check_fields(case.bundle, case.settings.search, load_rules(home)),
         "refresh": lambda: freshness.check_refresh(home, case.settings),
+        "runs": lambda: freshness.check_runs(home),
     }
     for name, check in checks.items():
         yield Finding(name, *_verdict(check))

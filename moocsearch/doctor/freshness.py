@@ -12,6 +12,7 @@ from feedback_loop.reports import read_reports
 from learning_paths.syllabus import Syllabus
 from moocsearch.doctor.finding import Verdict
 from moocsearch.installation import is_serving_only
+from promotion.runs import read_runs, standing_failures
 from search_core.bundle import Bundle
 from search_core.home import Home
 from search_core.manifest import in_words
@@ -88,6 +89,12 @@ def check_refresh(home: Home, settings: Settings) -> Verdict:
     if _is_stale(last.time):
         return "warn", f"The last `refresh` was on {last.time:%F}. {_SCHEDULE}"
     return "ok", f"The last `refresh` was at {last.time:%F %R} UTC: {last.outcome}."
+
+
+def check_runs(home: Home) -> Verdict:
+    if failures := standing_failures(read_runs(home)):
+        return "warn", " ".join(f"`{run.command}` failed at {run.time:%F %R} UTC: {run.reason}" for run in failures)
+    return "ok", "Neither the last `index` nor the last `refresh` failed."
 
 
 def _indexed_at(home: Home, bundle: Bundle) -> datetime:

@@ -12,6 +12,7 @@ from moocsearch.web.openapi import check_parameters, describe_api
 from moocsearch.web.parameters import api_source, path_request, repeated, search_request, whole_number
 from moocsearch.web.rate import EventRate
 from moocsearch.web.searching import answer
+from moocsearch.web.senders import Senders
 from moocsearch.web.shapes import Courses, Suggestions
 from search_core.errors import NotFoundError
 from search_core.settings import Server
@@ -29,7 +30,7 @@ def api_search(live: Gate, settings: Server, recorder: Recorder, asking: Request
     return answer(searcher, search_request(asking.args), asking, api_source(asking.args), settings, recorder)
 
 
-def api_routes(live: Gate, settings: Server, recorder: Recorder, rate: EventRate) -> Blueprint:
+def api_routes(live: Gate, settings: Server, recorder: Recorder, rate: EventRate, senders: Senders) -> Blueprint:
     routes = Blueprint("api", __name__)
     table = Game(recorder.log)
 
@@ -64,7 +65,7 @@ def api_routes(live: Gate, settings: Server, recorder: Recorder, rate: EventRate
     @routes.post("/api/game/answers")
     def play() -> Response:
         rate.check()
-        result = game().play(live.current(), json_body(Answer))
+        result = game().play(live.current(), json_body(Answer), senders.of(request))
         rate.spend(1)
         return json_response(result)
 

@@ -18,6 +18,7 @@ from moocsearch.web.pages import error_page, page_routes
 from moocsearch.web.path_page import path_routes
 from moocsearch.web.rate import EventRate
 from moocsearch.web.rendering import add_editions
+from moocsearch.web.senders import Senders
 from moocsearch.web.shapes import Health
 from search_core.settings import Server
 from search_service.live import LiveSearcher
@@ -46,15 +47,15 @@ def create_app(live: LiveSearcher, recorder: Recorder, *, public: bool = True) -
     app.config["MAX_CONTENT_LENGTH"] = MAX_BODY
     app.url_map.merge_slashes = False
     app.url_map.converters["id"] = _CourseId
-    rate = EventRate(live.settings.events)
+    rate, senders = EventRate(live.settings.events), Senders(recorder.log, live.settings.events)
     shown = Gate(PublicSearcher(live) if public else live)
     shown.guard(app)
-    app.register_blueprint(event_routes(shown, recorder, rate))
+    app.register_blueprint(event_routes(shown, recorder, rate, senders))
     app.register_blueprint(console_routes(live, recorder))
     app.register_blueprint(edit_routes(live))
     if public:
-        app.register_blueprint(api_routes(shown, settings, recorder, rate))
-        app.register_blueprint(page_routes(shown, settings, recorder))
+        app.register_blueprint(api_routes(shown, settings, recorder, rate, senders))
+        app.register_blueprint(page_routes(shown, settings, recorder, senders))
         app.register_blueprint(path_routes(shown))
         app.register_blueprint(game_routes(shown, recorder))
         add_editions(app, live.home, settings)

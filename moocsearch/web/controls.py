@@ -213,7 +213,7 @@ def wider_searches(asked: Request, searcher: Searcher, labels: Labels) -> list[R
     return [
         RelaxedSearch(label, search_url(asked, filters=filters), total)
         for label, filters in choices.items()
-        if (total := searcher.search(replace(asked, filters=filters, size=0, facets=())).total)
+        if (total := searcher.serve(replace(asked, filters=filters, size=0, facets=())).reply.total)
     ]
 
 

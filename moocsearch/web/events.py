@@ -7,11 +7,12 @@ from feedback_loop.events.recorder import Recorder
 from http_serving.flask_apps import json_body, json_response
 from moocsearch.web.gate import Gate
 from moocsearch.web.rate import EventRate
+from moocsearch.web.senders import Senders
 from moocsearch.web.shapes import Accepted
 from search_core.view import CatalogueView
 
 
-def event_routes(gate: Gate, recorder: Recorder, rate: EventRate) -> Blueprint:
+def event_routes(gate: Gate, recorder: Recorder, rate: EventRate, senders: Senders) -> Blueprint:
     routes = Blueprint("events", __name__)
 
     @routes.post("/api/events")
@@ -22,7 +23,7 @@ def event_routes(gate: Gate, recorder: Recorder, rate: EventRate) -> Blueprint:
         rate.spend(len(sent))
         view = gate.current().view if gate.grant(request) else None
         # The reply does not tell which were dropped, since that would confirm a guess at an id.
-        recorder.accept([event for event in sent if view is None or _is_within(event, view)])
+        recorder.accept([event for event in sent if view is None or _is_within(event, view)], senders.of(request))
         return json_response(Accepted(len(sent)))
 
     @routes.after_request

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import parse_qs, quote
 
 from flask import request, url_for
 
@@ -70,11 +70,23 @@ def card_anchor(course: Course) -> str:
 
 def results_url(course: Course) -> str | None:
     """The course's card on the search page that linked to it, if one did. Only the query is taken from the browser."""
-    search = url_for("pages.search")
-    found = re.fullmatch(rf"https?://([^/]+){re.escape(search)}(\?[^#]*)?", request.referrer or "")
+    query = _referring_search()
+    return None if query is None else f"{url_for('pages.search')}{query}#{card_anchor(course)}"
+
+
+def refines(asked: Request) -> bool:
+    """Whether the learner comes from other results of the same text, as after a filter or a sort."""
+    earlier = parse_qs((_referring_search() or "?")[1:])
+    now = {name: values for name, values in request.args.lists() if any(values)}
+    return earlier.pop("q", [""])[0].split() == asked.text.split() and earlier | {"q": now.get("q")} != now
+
+
+def _referring_search() -> str | None:
+    """The query string of the search page that the request comes from, if it does."""
+    found = re.fullmatch(rf"https?://([^/]+){re.escape(url_for('pages.search'))}(\?[^#]*)?", request.referrer or "")
     # A reverse proxy may rewrite the host.
     if found and (found[1] == request.host or request.headers.get("Sec-Fetch-Site") == "same-origin"):
-        return f"{search}{found[2] or ''}#{card_anchor(course)}"
+        return found[2] or ""
     return None
 
 

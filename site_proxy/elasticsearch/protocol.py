@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from es_plugin.site.clauses import NotPlainSearchError
 from es_plugin.site.hiding import hide
@@ -9,12 +10,14 @@ from es_plugin.site.matches import Matches
 from es_plugin.site.profile import Profile
 from es_plugin.site.widening import TextSearch, Widening, recognise, widen
 from http_serving.flask_apps import engine_failure
+from search_core.events import narrowing_of
 from search_core.manifest import SiteCopy
 from site_proxy.elasticsearch.replies import pages_in, restored, verdict_on
 from site_proxy.elasticsearch.requests import Envelope, may_be_search, open_envelope
-from site_proxy.messages import MAX_BODY, Message, Reply
+from site_proxy.messages import MAX_BODY, Message, Reply, encode
 from site_proxy.protocol import Improved, LearnerSearch, Page, Unrecognised, Verdict
 from site_proxy.upstream import Upstream
+from site_proxy.withheld import Withheld
 
 #: A page of a site runs a few searches at once. More texts than this are a batch job.
 _MAX_TEXTS = 8
@@ -29,12 +32,16 @@ class ClusterRequest:
     profile: Profile
     copy: SiteCopy
 
-    @property
+    @cached_property
     def searches(self) -> list[LearnerSearch]:
         paging, is_count = self.envelope.paging, self.envelope.action == "_count"
         return [
             LearnerSearch(
-                one.text, paging(one.body, "from", 0), not is_count and paging(one.body, "size", _USUAL_SIZE) > 0, at
+                one.text,
+                paging(one.body, "from", 0),
+                0 if is_count else paging(one.body, "size", _USUAL_SIZE),
+                narrowing_of(encode([one.body.get(key) for key in ("query", "post_filter", "sort")])),
+                at,
             )
             for at, one in self.recognised.items()
         ]
@@ -86,7 +93,7 @@ class ClusterProtocol:
     may_be_search = staticmethod(may_be_search)
     failure = staticmethod(engine_failure)
 
-    def read(self, message: Message, copy: SiteCopy, hidden: Sequence[str]) -> ClusterRequest | Unrecognised:
+    def read(self, message: Message, copy: SiteCopy, hidden: Withheld | None) -> ClusterRequest | Unrecognised:
         try:
             envelope = self._without(hidden, open_envelope(message), copy.names)
             message = envelope.message
@@ -96,11 +103,14 @@ class ClusterProtocol:
         except RecursionError:
             return Unrecognised(message, "Its body is nested too deeply.")
 
-    def _without(self, hidden: Sequence[str], envelope: Envelope, names: Sequence[str]) -> Envelope:
+    def _without(self, hidden: Withheld | None, envelope: Envelope, names: Sequence[str]) -> Envelope:
+        if not hidden:
+            return envelope
         searches = list(envelope.searches)
-        for position, search in enumerate(searches if hidden else ()):
+        for position, search in enumerate(searches):
             index = None if len(search.indices) == 1 else names[0]
-            if not set(search.indices).isdisjoint(names) and (body := hide(search.body, hidden, index, self.profile)):
+            is_of_courses = not set(search.indices).isdisjoint(names)
+            if is_of_courses and (body := hide(search.body, hidden.for_text, index, self.profile)):
                 searches[position] = replace(search, body=body)
         if all(new is old for new, old in zip(searches, envelope.searches, strict=True)):
             return envelope

@@ -9,12 +9,14 @@ from urllib.parse import unquote
 import msgspec
 
 from es_plugin.site.matches import Matches
+from search_core.events import narrowing_of
 from search_core.manifest import MeilisearchKeys, SiteCopy
 from site_proxy.meilisearch.asking import Asker, NotAnsweredError, PlainSearch, among, filters_of
 from site_proxy.meilisearch.merging import merged_reply
 from site_proxy.messages import Message, Reply, decode, encode
 from site_proxy.protocol import Improved, LearnerSearch, Page, Unrecognised, Verdict
 from site_proxy.upstream import Upstream
+from site_proxy.withheld import Withheld
 
 _TARGET = re.compile(r"/indexes/([^/?]+)/search/?\??")
 
@@ -31,7 +33,10 @@ class MeilisearchRequest:
 
     @property
     def searches(self) -> list[LearnerSearch]:
-        return [LearnerSearch(self.search.q, self.search.offset, self.search.limit > 0)]
+        search = self.search
+        return [
+            LearnerSearch(search.q, search.offset, search.limit, narrowing_of(encode([search.filter, search.sort])))
+        ]
 
     async def original(self, upstream: Upstream) -> Reply:
         if self.hidden:
@@ -68,7 +73,7 @@ class MeilisearchProtocol:
     def failure(status: int, kind: str, reason: str) -> dict[str, str]:
         return {"message": reason, "code": kind, "type": "internal" if status >= 500 else "invalid_request", "link": ""}
 
-    def read(self, message: Message, copy: SiteCopy, hidden: Sequence[str]) -> MeilisearchRequest | Unrecognised:
+    def read(self, message: Message, copy: SiteCopy, withheld: Withheld | None) -> MeilisearchRequest | Unrecognised:
         target, keys = _TARGET.fullmatch(message.target), copy.meilisearch
         if not target or not keys or unquote(target[1]) not in copy.names:
             return Unrecognised(message, f"It does not name the index that was read, {copy.names[0]}.")
@@ -79,6 +84,7 @@ class MeilisearchProtocol:
         # Studio deletes every hit of some searches that have no text.
         if not isinstance(body, dict) or not isinstance(body.get("q"), str) or not body["q"].strip():
             return Unrecognised(message, "It has no text.")
+        hidden = withheld.for_text(body["q"]) if withheld else ()
         if hidden and keys.filter_field:
             body["filter"] = [*filters_of(body.get("filter")), among(hidden, keys, "NOT IN")]
             message, hidden = message.with_body(encode(body)), ()

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from course_ranking.constraints import below_exact_matches, union, with_pins
+from course_ranking.constraints import below_exact_matches, union
 from course_ranking.features import Feature, FeatureMatrix, Signals
+from course_ranking.merchandising import with_pins
 from course_ranking.scorer import Scorer
 from search_core.settings import Ranking
 

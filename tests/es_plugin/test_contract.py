@@ -11,6 +11,7 @@ import urllib3
 
 import moocsearch
 from course_ranking.pipeline import Pipeline
+from course_ranking.request import Request
 from es_plugin.cluster import search as cluster_search
 from es_plugin.cluster.connection import Connection
 from es_plugin.engine import DEPTH, EngineQuery
@@ -468,7 +469,8 @@ def test_a_search_gets_word_scores_though_the_best_courses_are_hidden(home):
         settings := load_settings(Home(home)),
         open_engine(bundle, settings.engine),
     )
-    matrix = pipeline.match("the", [])[1]
+    matrix = pipeline.rank(Request("the", group=False)).results.matrix
     unscored = np.isin(np.arange(len(bundle.courses)), matrix.rows[matrix.column("bm25") == 0])
     rules = Rules(hidden=tuple(bundle.columns.ids[row] for row in np.flatnonzero(~unscored)))
-    assert Pipeline.open(bundle, rules, settings, pipeline.engine).match("the", [])[1].column("bm25").max() == 1
+    hiding = Pipeline.open(bundle, rules, settings, pipeline.engine)
+    assert hiding.rank(Request("the")).results.matrix.column("bm25").max() == 1

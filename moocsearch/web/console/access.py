@@ -1,8 +1,12 @@
 """Who may use the console: a program that shows the token, or a browser that has signed in with it."""
 
+import hashlib
 import hmac
 import os
 import secrets
+import time
+from contextlib import suppress
+from pathlib import Path
 
 from flask import request, url_for
 from itsdangerous import BadData, TimestampSigner
@@ -11,6 +15,7 @@ from werkzeug.wrappers import Response
 
 from http_serving.flask_apps import check_token
 from search_core.errors import SettingsError, UnauthorizedError
+from search_core.home import Home
 
 TOKEN_VARIABLE = "MOOCSEARCH_CONSOLE_TOKEN"
 #: A random token of this length cannot be guessed over a network.
@@ -28,13 +33,38 @@ def console_token() -> str:
     return token
 
 
+class _EndedLogins:
+    """A file for each, so that a copy of its cookie opens no server of the home, even after a restart."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        #: For a home that cannot be written.
+        self._remembered = set[str]()
+
+    def __contains__(self, proof: str) -> bool:
+        return proof in self._remembered or self._path(proof).exists()
+
+    def add(self, proof: str) -> None:
+        self._remembered.add(proof)
+        with suppress(OSError):
+            self._folder.mkdir(exist_ok=True)
+            self._path(proof).touch()
+            for path in self._folder.iterdir():
+                if path.stat().st_mtime < time.time() - _LOGIN_SECONDS:
+                    path.unlink()
+
+    def _path(self, proof: str) -> Path:
+        return self._folder / hashlib.sha256(proof.encode()).hexdigest()
+
+
 class Access:
     """The cookie is a signed random value. Forms repeat that value, which another site cannot read.
 
     Flask's own session would be opened for every request of the application, searches included.
     """
 
-    def __init__(self, token: str) -> None:
+    def __init__(self, token: str, home: Home) -> None:
+        self._ended = _EndedLogins(home.path / "signed-out")
         self.is_on = bool(token)
         self._token = token
         self._signer = TimestampSigner(token, salt=_COOKIE)
@@ -51,9 +81,10 @@ class Access:
     def proof(self) -> str:
         """Empty unless this browser has signed in."""
         try:
-            return self._signer.unsign(request.cookies.get(_COOKIE, ""), _LOGIN_SECONDS).decode()
+            proof = self._signer.unsign(request.cookies.get(_COOKIE, ""), _LOGIN_SECONDS).decode()
         except BadData:
             return ""
+        return "" if proof in self._ended else proof
 
     def sign_in(self, token: str, response: Response) -> Response:
         self._check_on()
@@ -66,6 +97,9 @@ class Access:
         return response
 
     def sign_out(self, response: Response) -> Response:
+        """It needs no valid login and no proof, so it cannot fail. Another site's request carries no cookie."""
+        if proof := self.proof():
+            self._ended.add(proof)
         response.delete_cookie(_COOKIE, path=root())
         return response
 

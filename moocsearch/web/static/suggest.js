@@ -78,14 +78,10 @@ async function ask() {
   offer(found.some(({ text, id }) => id || text.toLowerCase() !== typed) ? found : []);
 }
 
-// As course_url in links.py.
+// The server notes the search, and sends the learner on to the course.
 function courseUrl(id) {
-  const parts = id.split("/");
-  const rewritten = parts.some((part) => ["", ".", ".."].includes(part));
-  const url = new URL(list.dataset.courses + (rewritten ? "" : parts.map(encodeURIComponent).join("/")), location);
-  if (rewritten) url.searchParams.set("id", id);
-  if (box.form.elements.lang) url.searchParams.set("lang", box.form.elements.lang.value);
-  return url;
+  const values = { id, q: box.value.trim(), lang: box.form.elements.lang?.value, client_id: window.moocsearch?.clientId() };
+  return `${list.dataset.chosen}?${new URLSearchParams(Object.entries(values).filter(([, value]) => value))}`;
 }
 
 function choose(index) {

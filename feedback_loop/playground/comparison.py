@@ -1,4 +1,4 @@
-"""One text, searched by us with an explanation and by stock search. Neither search is logged."""
+"""One text, searched by us with an explanation and by stock search."""
 
 import threading
 from dataclasses import dataclass
@@ -26,12 +26,12 @@ class Playground:
         self._indices = WeakKeyDictionary[Bundle, PlainIndex]()
         self._building = threading.Lock()
 
-    def compare(self, searcher: Searcher, text: str) -> SideBySide:
-        request, bundle = Request(text, facets=(), explain=True), searcher.bundle
+    def compare(self, searcher: Searcher, request: Request) -> SideBySide:
+        bundle, end = searcher.bundle, request.start + request.size
         with self._building:
             if bundle not in self._indices:
                 self._indices[bundle] = stock_index(bundle.courses)
         visible = searcher.view.visible
-        rows = self._indices[bundle].search(request.text, request.size + len(visible) - searcher.view.size)
-        shown = [row for row in rows if visible[row]][: request.size]
+        rows = self._indices[bundle].search(request.text, end + len(visible) - searcher.view.size)
+        shown = [row for row in rows if visible[row]][request.start : end]
         return SideBySide(searcher.search(request), tuple(bundle.courses[row] for row in shown))

@@ -1,0 +1,26 @@
+"""What each part of a score means, in a line for an operator."""
+
+MEANINGS = {
+    "words": "How well its text matches the typed words, against the best course.",
+    "coverage": "How many of the words it has, above all the rare ones, in its title and first lines.",
+    "substance": "Whether it is a real course with a full description, and no placeholder.",
+    "meaning": "How near its text is to the query in meaning.",
+    "title_meaning": "How near its title is to the query in meaning.",
+    "multilingual": "How near it is in meaning to a query in another language.",
+    "neighbours": "How much it resembles the best results of this search.",
+    "keywords": "Whether the query names its key phrases.",
+    "entities": "Whether it mentions the query's tools, subjects or organisations, in the same sense.",
+    "topic": "How well its theme suits the query.",
+    "cluster": "How well its narrower group of courses suits the query.",
+    "expansion": "Whether it has keywords that are related to the query's.",
+    "preferences": "Whether it meets a wish in the query, such as a level or a provider.",
+    "language": "It loses this for being in another language than the query.",
+    "prior": "Its popularity, rating and availability, whatever the query.",
+    "feedback": "What a refresh learned from learners who typed this query.",
+    "rerank": "How good an answer a second model finds it, which reads it beside the query.",
+    "alternative": "Puts the best results of each side of an OR on one level.",
+    "title": "The query is its title.",
+    "code": "The query names its code.",
+    "pinned": "A rule pins it.",
+    "boost": "A rule raises or lowers it.",
+}

@@ -1,0 +1,1 @@
+"""Live comparisons of the served ranking with a challenger."""

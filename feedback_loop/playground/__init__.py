@@ -1,0 +1,1 @@
+"""What an operator tries out by hand. None of it is logged."""
