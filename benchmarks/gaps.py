@@ -16,7 +16,7 @@ from benchmarks.served import Served, served
 from feedback_loop.judgements import read_judgements
 from moocsearch.web.console.access import TOKEN_VARIABLE
 
-#: Model-written subjects on which the Courses catalogue has no course. The thresholds were set on other subjects.
+#: Model-written subjects on which the Courses catalogue has no course.
 SUBJECTS = (
     *("fencing", "kayaking", "snowboarding", "glassblowing", "embroidery", "bookbinding", "puppetry", "paragliding"),
     *("cheese making", "bricklaying", "leather craft", "pole vault", "ventriloquism", "wood turning", "lock picking"),

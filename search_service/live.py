@@ -73,12 +73,12 @@ class LiveSearcher:
     def current(self) -> Searcher:
         """Hold the result for a whole request. One caller opens a new bundle while the others use the old.
 
-        All wait for new edits and rules, so that a course is there or gone at once, and for a bundle whose index is
-        deleted. Edits do not wait for a new bundle, which may take seconds.
+        All wait for new edits, rules and experiments, so that a course is there or gone at once, and for a bundle
+        whose index is deleted. Edits do not wait for a new bundle, which may take seconds.
         """
-        has_new_rules = self._has_new_rules()
-        if has_new_rules or self._state_file.is_due() or self._experiments_file.is_due():
-            self._switch(wait=has_new_rules or not self._searcher.bundle.folder.exists())
+        is_pressing = self._has_new_rules() or self._experiments_file.is_due()
+        if is_pressing or self._state_file.is_due():
+            self._switch(wait=is_pressing or not self._searcher.bundle.folder.exists())
         if self._edits_file.is_due():
             with self._editing:
                 self._edits_file.update()
@@ -155,7 +155,9 @@ class LiveSearcher:
             self.settings = settings
             self._take_up_bundle()
         elif now != before:
-            self._serve(self._loaded)
+            challenge = self._challenge(self._loaded, self._searcher.pipeline.audience.rules)
+            with self._editing:
+                self._use(self._searcher.challenged_by(challenge))
 
     def _read_experiments(self) -> list[Experiment]:
         try:

@@ -73,7 +73,7 @@ class Searcher:
         self._syllabus, self._concepts, self._challenge = syllabus, concepts, challenge
         self._completions = Completions(pipeline.view)
         # Every searcher that is made from this one shares it. Which run stands for a course depends on the day.
-        self._cache = LRUCache[tuple[Request, bool, date, int, tuple[Restriction, ...]], Answer](
+        self._cache = LRUCache[tuple[Request, str, date, int, tuple[Restriction, ...]], Answer](
             settings.cache_hits, _cache_cost
         )
         self._caching = threading.Lock()
@@ -103,6 +103,13 @@ class Searcher:
         other = copy.copy(self)
         other._rank_with(self.pipeline.edited(bundle))
         other._unedited, other._completions = self._unedited or self, self._completions.edited(other.view)
+        return other
+
+    def challenged_by(self, challenge: Challenge | None) -> "Searcher":
+        """In another experiment, or in none. It keeps its pipeline, and so is made at once."""
+        other = copy.copy(self)
+        other._challenge, other._unedited = challenge, self._unedited and self._unedited.challenged_by(challenge)
+        other._rank_with(self.pipeline)
         return other
 
     def warm(self) -> None:
@@ -208,13 +215,14 @@ class Searcher:
     def _cached_answer(
         self, request: Request, challenger: Challenger | None, skip_rerank: bool, timer: StageTimer
     ) -> Answer:
-        key = request, bool(challenger), date.today(), self.bundle.last_edit, self._restrictions
+        experiment = challenger.experiment if challenger else ""
+        key = request, experiment, date.today(), self.bundle.last_edit, self._restrictions
         with self._caching:
             answer = self._cache.get(key)
         if answer is None:
             ranked, pairs = interleaved(self.pipeline, challenger, request, skip_rerank=skip_rerank, timer=timer)
             reply = self._reply(request, ranked, reach(request, pairs))
-            answer = Answer(reply, ranked.nearness, challenger.experiment if challenger else "", pairs)
+            answer = Answer(reply, ranked.nearness, experiment, pairs)
             timer.end("present")
             if not reply.degraded and _cache_cost(answer) <= self._cache.maxsize:
                 with self._caching:

@@ -14,11 +14,19 @@ from es_plugin.cluster.connection import Connection
 from es_plugin.cluster.ubi import ClusterStore
 from es_plugin.local.node import free_port
 from feedback_loop.events.log import EventLog
-from mappings import SAVED_OBJECTS
+from mappings import SAVED_OBJECTS, template
 from mappings.panels import saved_objects
 from moocsearch.commands.dashboards import dashboards
 from search_core.errors import MoocsearchError
-from search_core.events import EventAttributes, EventObject, EventRecord, Position, QueryAttributes, SearchRecord
+from search_core.events import (
+    EventAttributes,
+    EventObject,
+    EventRecord,
+    Position,
+    QueryAttributes,
+    SearchRecord,
+    Standing,
+)
 from search_core.home import Home
 from search_core.settings import Engine, Settings
 
@@ -89,6 +97,7 @@ def searches():
         search("python", source="proxy", degraded=("rerank", "words")),
         search("pyhton", corrected="python", source="page"),
         search("python", start=10),
+        search("python", refines=True, filtered=True),
         search("python", TODAY - timedelta(40)),
         search("pyht", corrected="path", total=0, source="typing"),
         search("xylophone", total=0),
@@ -118,8 +127,8 @@ def as_query(query):
 
 def as_aggregations(aggregations):
     """As Kibana does it: each bucket holds the next, and the innermost holds the metrics."""
-    inner = {
-        one["id"]: {"percentiles": {"field": one["params"]["field"], "percents": one["params"]["percents"]}}
+    inner = metrics = {
+        one["id"]: {one["type"]: {name: one["params"][name] for name in ("field", "percents") if name in one["params"]}}
         for one in aggregations
         if one["schema"] == "metric" and one["type"] != "count"
     }
@@ -127,8 +136,9 @@ def as_aggregations(aggregations):
         params = one["params"]
         match one["type"]:
             case "terms":
-                assert [by["type"] for by in aggregations if by["id"] == params["orderBy"]] == ["count"]
-                body = {"field": params["field"], "size": params["size"], "order": {"_count": params["order"]}}
+                by = params["orderBy"] if params["orderBy"] in metrics else "_count"
+                body = {"field": params["field"], "size": params["size"], "order": {by: params["order"]}}
+                inner = inner | {name: metric for name, metric in metrics.items() if name == by}
             case "histogram":
                 body = {"field": params["field"], "interval": params["interval"], "min_doc_count": 1}
             case "date_histogram":
@@ -143,9 +153,9 @@ def numbers_in(result):
     found = [result[name] for name in sorted(result) if name.isdigit()]
     if not found:
         return result["doc_count"]
-    if "values" in found[0]:
-        return [list(one["values"].values()) for one in found]
-    buckets = found[0]["buckets"]
+    if "buckets" not in found[-1]:
+        return [list(one["values"].values()) if "values" in one else one["value"] for one in found]
+    buckets = found[-1]["buckets"]
     named = buckets if isinstance(buckets, dict) else {bucket["key"]: bucket for bucket in buckets}
     return {name: numbers_in(bucket) for name, bucket in named.items()}
 
@@ -155,9 +165,15 @@ def test_every_panel_gives_the_right_numbers(cluster, tmp_path):
     call, log = Connection([cluster], engine).call, EventLog(Home(tmp_path), Settings(engine=engine))
     for kind, records in ((SearchRecord, searches()), (EventRecord, events())):
         call("indices.delete", index=kind.TABLE, tolerate=(404,))
+        earlier = template(kind.TABLE)  # as a release that had no experiments made it
+        earlier["mappings"]["properties"].pop("experiment", None)
+        call("indices.create", index=kind.TABLE, body=earlier)
         ClusterStore(engine, "another-shop").add(kind, records)
         log.add(kind, records)
         assert len(list(log.read(kind))) == len(records)
+    for verdict, count in (("running", 10), ("running", 20), ("worse", 20)):
+        log.publish(Standing("e", "ranking.words = 2", verdict, count, 3, count - 5))
+    decided = max(one.received for one in log.read(EventRecord) if one.experiment).timestamp() * 1000 // 1
     dashboard, shown = BY_ID["dashboard", "moocsearch"], {}
     for panel in PANELS:
         pattern, query, aggregations = parts(panel)
@@ -166,8 +182,8 @@ def test_every_panel_gives_the_right_numbers(cluster, tmp_path):
         reply = call("search", index=pattern["title"], body=body | {"aggs": as_aggregations(aggregations)})
         shown[panel["attributes"]["title"]] = numbers_in(reply["aggregations"])
     assert shown == {
-        "Searches over time": {YESTERDAY.timestamp() * 1000: 1, TODAY.timestamp() * 1000: 4},
-        "Searches by home": {log.application: 5},
+        "Searches over time": {YESTERDAY.timestamp() * 1000: 1, TODAY.timestamp() * 1000: 3},
+        "Searches by home": {log.application: 4},
         "Top queries": {"python": 3, "xylophone": 1},
         "Empty searches": {"xylophone": 1},
         "Corrections": {"pyhton": {"python": 1}},
@@ -175,8 +191,9 @@ def test_every_panel_gives_the_right_numbers(cluster, tmp_path):
         "Most clicked courses": {"a": 2, "b": 1, "c": 1},
         "Most enrolled courses": {"b": 1},
         "Thumbs": {"Up": 2, "Down": 1},
-        "Degraded share": {"Whole": 6, "Degraded": 1},
+        "Degraded share": {"Whole": 7, "Degraded": 1},
         "Latency by stage in ms": [[value, value] for value in (8, 1, 2, 3, 4, 5)],
+        "Experiments": {"e": {"ranking.words = 2": {"worse": [decided, 20, 3, 15]}}},
     }
 
 

@@ -28,9 +28,12 @@ class Traffic:
     def __init__(self):
         self.searches, self.events = [], []
 
-    def add(self, text, clients="a", *, days=0, total=30, click=None, action="click", **attributes):
+    def add_many(self, text, count, **options):
+        self.add(text, [f"{text} {len(self.searches) + number}" for number in range(count)], **options)
+
+    def add(self, text, clients="a", *, days=0, seconds=0, total=30, click=None, action="click", **attributes):
         """One search by each of the clients. `click` is a position, from 1."""
-        time, start = NOW - timedelta(days), attributes.get("start", 0)
+        time, start = NOW - timedelta(days, -seconds), attributes.get("start", 0)
         for client in clients:
             search = SearchRecord(
                 query_id=str(uuid.uuid4()),
@@ -45,7 +48,7 @@ class Traffic:
             self.searches.append(search)
             if click:
                 named = {"event_id": search.id, "query_id": search.id, "client_id": client, "action_name": action}
-                course = EventAttributes(EventObject(f"c{click}"))
+                course = EventAttributes(EventObject(f"c{click}")) if action != "impression" else None
                 self.events.append(EventRecord(timestamp=time, received=time, event_attributes=course, **named))
 
     def overview(self, period="7d"):
@@ -66,13 +69,13 @@ def test_an_empty_log_has_empty_tables(traffic):
 
 
 def test_spellings_are_one_query_and_browsing_is_none(traffic):
-    traffic.add("Python", "aab", click=1)
+    traffic.add("Python", "abe", click=1)
     traffic.add("  python ", "c")
-    traffic.add("pyhton", "c", corrected="python")
+    traffic.add("pyhton", "f", corrected="python")
     traffic.add(" ", "d")
-    assert traffic.rows("top") == [("Python", 5, 3, 0.6)]
+    assert traffic.rows("top") == [("Python", 5, 5, 0.6)]
     assert traffic.rows("corrections") == [("pyhton", "python", 1, 1, 0.0)]
-    assert traffic.overview().totals.searches == 6
+    assert traffic.overview().totals.searches == 5
     assert traffic.overview().demand == pytest.approx(dict.fromkeys(("c1", "c2", "c3"), 5 / 3))
 
 
@@ -104,15 +107,15 @@ def test_searches_fall_into_whole_days_or_hours(traffic):
 
 
 def test_a_rise_outgrows_all_traffic_and_takes_several_clients(traffic):
-    traffic.add("steady", "abcd" * 50, days=5)
-    traffic.add("steady", "abcd" * 100)
-    traffic.add("new", "abcd" * 5)
+    traffic.add_many("steady", 200, days=5)
+    traffic.add_many("steady", 400)
+    traffic.add_many("new", 20)
     traffic.add("one client", "z" * 20)
-    assert traffic.rows("rising") == [("new", 0, 20, 4)]
+    assert traffic.rows("rising") == [("new", 0, 20, 20)]
 
 
 def test_gaps(traffic):
-    traffic.add("served", "abcdefgh" * 9, click=1)
+    traffic.add_many("served", 72, click=1)
     traffic.add("exact title", "abc", total=1, click=1)
     traffic.add("missing", "abcd", total=0)
     traffic.add("thin", "abc", total=2)
@@ -121,14 +124,65 @@ def test_gaps(traffic):
     traffic.add("one client", "z" * 9, total=0)
     traffic.add("since added", "abc", days=2, total=0)
     traffic.add("since added", "d", click=1)
-    for days in range(3):
-        traffic.add("anonymous", [None], days=days, total=0)
+    traffic.add("anonymous", [None] * 5, total=0)
+    traffic.add("seldom anonymous", [None] * 3, total=0)
     assert dict(row[:2] for row in traffic.rows("gaps")) == {
         "ignored": "Rarely clicked",
         "missing": "No results",
         "anonymous": "No results",
         "thin": "Few results",
         "disliked": "Thumbs down",
+    }
+
+
+def test_a_gap_is_named_in_the_learners_own_words(traffic):
+    traffic.add_many("python", 40, click=1)
+    traffic.add("pyhton", "abcde", corrected="python")
+    traffic.add("javascirpt", "abcde", corrected="javascript", click=1)
+    traffic.add("capcut", "abcde", corrected="calcul")
+    traffic.add("crochet", "abcd", total=0, days=1)
+    traffic.add("CROCHET", "e")
+    for client, text in zip("abc", ("learn archery", "archery", "Archery for beginners"), strict=True):
+        traffic.add(text, client, nearness=0.0)
+    traffic.add("dog grooming", "abcd", nearness=4.7)
+    traffic.add("dog grooming", "e", nearness=4.7, click=1)
+    traffic.add("wafer fabrication", "abcde", nearness=4.7, click=1)
+    assert dict(row[:2] for row in traffic.rows("gaps")) == {
+        "capcut": "Read as another word",
+        "crochet": "No results",
+        "archery": "Only loose matches",
+        "dog grooming": "Only loose matches",
+    }
+
+
+@pytest.mark.parametrize(
+    ("clients", "known"), [("aaaa", {}), ([None, None, None, "a"], {}), (["a", None, None, "a"], {"refines": True})]
+)
+def test_filters_and_sorts_of_one_search_are_one_search(traffic, clients, known):
+    traffic.add("", [None])
+    traffic.add("java", clients[:1], seconds=1, narrowing=0)
+    traffic.add("java", clients[1:2], seconds=2, narrowing=1, filtered=True, total=0, **known)
+    traffic.add("java", clients[2:3], seconds=3, narrowing=2, **known)
+    traffic.add("java", clients[3:], seconds=4, narrowing=3, click=1, **known)
+    totals = traffic.overview().totals
+    assert (totals.searches, totals.clicked, totals.empty) == (1, 1, 0)
+    traffic.add("java", "b", seconds=5, narrowing=4)
+    traffic.add("java", "a", seconds=4000)
+    assert traffic.overview().totals.searches == 3
+
+
+def test_a_pause_in_typing_is_no_search_and_a_chosen_suggestion_is_one(traffic):
+    rest = {"source": "typing", "click": 1, "action": "impression"}
+    for seconds, text in enumerate(("machine", "machine leq", "machine learning", "violin")):
+        traffic.add(text, seconds=5 * seconds, **rest)
+    traffic.add("violin bows", "b", seconds=16)
+    traffic.add("pott", "c", seconds=1, **rest)
+    traffic.add("pott", "c", seconds=3, source="suggestion", total=1)
+    assert {row[0]: (row[1], row[3]) for row in traffic.rows("top")} == {
+        "machine learning": (1, 0),
+        "violin": (1, 0),
+        "violin bows": (1, 0),
+        "pott": (1, 1),
     }
 
 

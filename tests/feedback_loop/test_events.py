@@ -12,7 +12,8 @@ import urllib3
 from msgspec.structs import replace
 
 from feedback_loop.events.log import EventLog
-from feedback_loop.events.visits import join
+from feedback_loop.events.visits import Visit, join
+from feedback_loop.learning.observations import sessions_of
 from search_core.errors import StoreError
 from search_core.events import EventRecord, SearchRecord
 from search_core.home import Home
@@ -135,8 +136,8 @@ def test_events_find_their_search_with_or_without_its_id(client, stored):
     client.post("/api/events", json=sent)
     visits, strays = join(*stored())
     assert [(visit.search.query_id, visit.actions) for visit in visits] == [
-        (first["query_id"], {("click", 1)}),
         (first["query_id"], {("not_relevant", None)}),
+        (first["query_id"], {("click", 1)}),
         (second["query_id"], {("enroll", 1)}),
     ]
     assert strays == 2
@@ -149,6 +150,50 @@ def test_a_later_event_stays_with_its_clients_search_though_the_site_strips_punc
     client.get("/api/search?q=programming")
     client.post("/api/events", json=[event("enroll", **sent)])
     assert [visit.actions for visit in join(*stored())[0]] == [{("click", 0), ("enroll", 0)}, set()]
+
+
+def test_a_click_that_is_joined_by_text_takes_no_other_learners_search(client, stored):
+    own, anonymous, named, other = (
+        client.get("/api/search", query_string={"q": "violin", "client_id": name}).json for name in ("a", "", "", "b")
+    )
+    sent = {"course": own["hits"][0]["id"], "user_query": "violin"}
+    events = [event(**sent, client_id="a"), event(**sent, client_id="c")]
+    client.post("/api/events", json=[*events, event("impression", query_id=named["query_id"], client_id="d")])
+    assert [(visit.search.id, len(visit.actions)) for visit in join(*stored())[0]] == [
+        (reply["query_id"], count) for reply, count in ((own, 1), (anonymous, 1), (named, 1), (other, 0))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("address", "forwarded", "learners"),
+    [
+        ("203.0.113.8", "", 1),
+        ("203.0.113.8", "198.51.100.{}", 1),
+        ("127.0.0.1", "198.51.100.{}, 203.0.113.8", 1),
+        ("127.0.0.1", "203.0.113.8:{}", 1),
+        ("::1", "2001:db8::{}", 1),
+        ("127.0.0.1", "not an address {}", 1),
+        ("::ffff:127.0.0.1", "198.51.100.{}", 8),
+        ("203.0.113.{}", "", 8),
+        ("127.0.0.1", "", 8),
+    ],
+)
+def test_a_sender_who_invents_clients_counts_as_one(client, stored, address, forwarded, learners):
+    for number in range(1, 9):
+        reply = client.get("/api/search?q=violin").json
+        client.post(
+            "/api/events",
+            json=[event(ordinal=1, query_id=reply["query_id"], client_id=f"invented-{number}")],
+            headers={"X-Forwarded-For": forwarded.format(number)},
+            environ_base={"REMOTE_ADDR": address.format(number)},
+        )
+    assert len(sessions_of(join(*stored())[0])) == learners
+
+
+def test_one_sender_teaches_for_a_hundred_texts_at_most():
+    searches = [SearchRecord.of_now(str(number), f"text {number}", ["a"], total=1) for number in range(300)]
+    sessions = sessions_of(Visit(one, one.id, {("click", 0)}, "tag") for one in searches)
+    assert (len(sessions), {one.client for one in sessions}) == (100, {"tag"})
 
 
 def test_no_address_and_no_client_id_reaches_the_disk(client, stored, site):

@@ -4,21 +4,32 @@ import shutil
 import time
 from datetime import UTC, datetime
 
+import msgspec
 import pytest
 from playwright.sync_api import expect
 
+import moocsearch
+from course_ranking.merchandising import PINNED
+from course_ranking.parts import MEANINGS
+from course_ranking.reranking import CROSS_ENCODER
+from course_ranking.signals import all_features
 from feedback_loop.reports import Report, Trial, write_report
 from moocsearch.commands import serving as commands
 from search_core.bundle import Bundle
-from search_core.errors import SettingsError
+from search_core.errors import SettingsError, SourceError
 from search_core.events import SearchRecord
 from search_core.home import Home, State
+from site_proxy.comparison import SHADOW_FILE, Comparison, Side
+from site_proxy.mode import read_mode
 
 VARIABLE, TOKEN = "MOOCSEARCH_CONSOLE_TOKEN", "sixteen-or-more-characters"
 BEARER, HTML = {"Authorization": f"Bearer {TOKEN}"}, {"Accept": "text/html"}
 MARKUP = '"><img src=x onerror=alert(1)></title><script>alert(2)</script>'
-PAGES = ("", "/", "/?period=24h", "/catalogue?period=90d", "/refreshes", "/playground", "/playground?q=violin")
-TABLES = "searches top rising empty unclicked corrections gaps positions latency degraded topics refreshes"
+PAGES = (
+    *("", "/", "/?period=24h", "/catalogue?period=90d", "/refreshes", "/playground", "/playground?q=violin"),
+    *("/rules", "/rules/new?action=boost&where=level:Beginner&by=2&preview=1&try=music", "/experiments", "/shadow"),
+)
+TABLES = "searches top rising empty unclicked corrections gaps positions latency degraded topics refreshes grades"
 OLDER = "20200101-000000-abcd"
 
 
@@ -45,7 +56,8 @@ def busy_home(copy_of_sample, app_of):
     recorder.flush()
     counts = dict.fromkeys(("searches", "events", "used", "clients", "strays", "seconds"), 1)
     trials = (Trial("held-out events", True, "0.61 to 0.67"),)
-    write_report(home, Report(time=now, outcome="promoted", reason="It won.", incumbent=OLDER, trials=trials, **counts))
+    report = {"outcome": "promoted", "reason": "It won.", "incumbent": OLDER, "bundle": current}
+    write_report(home, Report(time=now, trials=trials, **report, **counts))
     return home
 
 
@@ -63,6 +75,7 @@ def client(busy):
 
 def every_route(app):
     rules = [rule for rule in app.url_map.iter_rules() if rule.rule.startswith("/console")]
+    rules = [rule for rule in rules if rule.endpoint != "console.logout"]
     assert len(rules) > 8
     return [(method, re.sub("<.*>", "top", rule.rule)) for rule in rules for method in rule.methods]
 
@@ -104,6 +117,16 @@ def test_a_login_is_a_strict_cookie_that_expires(client, monkeypatch):
     assert client.get("/console").status_code == 401
 
 
+def test_signing_out_ends_the_login_on_every_server_and_cannot_fail(busy_home, app_of, client):
+    client.post("/console/login", data={"token": TOKEN})
+    copied = {"Cookie": f"moocsearch_console={client.get_cookie('moocsearch_console', path='/console').value}"}
+    other = app_of(busy_home.path)[0].test_client(use_cookies=False)
+    assert other.get("/console", headers=copied).status_code == 200
+    for _ in range(2):
+        assert client.post("/console/logout", data={"proof": "out of date"}).status_code == 303
+    assert other.get("/console", headers=copied).status_code == 401
+
+
 def test_every_table_is_a_page_and_a_file(client):
     for name in TABLES.split():
         assert "<script" not in (page := client.get(f"/console/tables/{name}", headers=BEARER)).text
@@ -116,7 +139,7 @@ def test_every_table_is_a_page_and_a_file(client):
 
 def test_the_playground_explains_and_logs_nothing(busy, client):
     ours, stock = client.get("/console/playground?q=violn", headers=BEARER).text.split('id="stock"')
-    assert all(text in ours for text in ("Corrected to", "Violin", "<dt>meaning</dt>"))
+    assert all(text in ours for text in ("Corrected to", "Violin", "<dt>meaning</dt>", MEANINGS["meaning"]))
     assert "No course matches" in stock
     for text in (MARKUP, "-java", '"a b" OR c -d for beginners', "?!", "\0"):
         response = client.get("/console/playground", query_string={"q": text}, headers=BEARER)
@@ -135,6 +158,40 @@ def test_rollback_needs_the_form_s_proof_and_can_be_repeated(busy_home, client):
     for _ in range(2):
         assert client.post("/console/rollback", data={"expected": before.current}, headers=BEARER).status_code == 303
         assert client.get("/healthz").json["bundle"] == before.previous
+    assert client.post("/console/rollback", data={"expected": before.previous}, headers=BEARER).status_code == 409
+    page = client.get("/console/refreshes").text
+    assert "Rolled back</span>" in page and "Promoted" not in page and "Roll back" not in page
+    client.post("/console/rollback", data={"expected": before.previous, "to": before.current}, headers=BEARER)
+    assert "Promoted" in client.get("/console/refreshes").text
+
+
+def test_a_failed_refresh_or_index_run_is_shown_until_one_succeeds(busy_home, client):
+    with pytest.raises(FileNotFoundError):
+        moocsearch.refresh(busy_home.path, queries="missing.tsv", qrels="missing.tsv")
+    with pytest.raises(SourceError):
+        moocsearch.index("missing.csv", home=busy_home.path)
+    page = client.get("/console/refreshes", headers=BEARER).text
+    assert all(text in page for text in ("The last refresh failed", "The last index run failed", "missing.csv"))
+    moocsearch.refresh(busy_home.path)
+    assert "The last refresh failed" not in client.get("/console", headers=BEARER).text
+    assert client.get("/console/tables/refreshes.csv", headers=BEARER).text.count('"failed"') == 2
+
+
+def test_every_part_of_a_score_has_its_meaning():
+    parts = {feature.part for feature in (*all_features(), PINNED, CROSS_ENCODER)}
+    assert MEANINGS.keys() - parts == {"alternative", "boost"} and parts <= MEANINGS.keys()
+
+
+def test_shadow_modes_report_and_its_switch(busy_home, client):
+    sides = Side(0, []), Side(2, ["cs-101", MARKUP])
+    lines = [Comparison(datetime.now(UTC), text, None, *sides, 12.5) for text in ("pyton", MARKUP)]
+    (busy_home.path / SHADOW_FILE).write_bytes(msgspec.json.Encoder().encode_lines(lines) + b'{"half')
+    page = client.get("/console/shadow", headers=BEARER).text
+    title = Bundle.current(busy_home).course_with("cs-101").title
+    assert all(text in page for text in ("2 of 2", "12.5", "pyton", title)) and "<script" not in page
+    assert client.post("/console/shadow/mode", data={"mode": "on!"}, headers=BEARER).status_code == 400
+    client.post("/console/shadow/mode", data={"mode": "off"}, headers=BEARER)
+    assert read_mode(busy_home) == "off"
 
 
 def test_an_unused_private_server_with_hidden_courses(copy_of_sample, app_of):
@@ -144,7 +201,7 @@ def test_an_unused_private_server_with_hidden_courses(copy_of_sample, app_of):
     hidden = [one.id for one in courses if one.topic == topic or "Violin" in one.title]
     home.rules_file.write_text(f"hidden = {json.dumps(hidden)}")
     client = app_of(home.path, public=False)[0].test_client()
-    for path in (*PAGES, "/tables/topics.csv"):
+    for path in {*PAGES, "/tables/topics.csv"} - {"/rules"}:
         response = client.get(f"/console{path}", headers=BEARER | HTML)
         assert (response.status_code, topic in response.text, "Violin" in response.text) == (200, False, False)
     assert "No searches in the last 7 days" in client.get("/console", headers=BEARER).text

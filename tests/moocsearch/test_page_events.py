@@ -10,6 +10,7 @@ from flask import request
 from playwright.sync_api import expect
 from werkzeug.serving import make_server
 
+from feedback_loop.analytics.attempts import attempts_of
 from feedback_loop.events.recorder import Recorder
 from feedback_loop.events.visits import join
 from search_core.events import EventRecord, SearchRecord
@@ -325,3 +326,26 @@ def test_wrong_options_do_not_disturb_the_site(learner, server, other_site):
     page.get_by_text("Title").first.click()
     page.wait_for_url("**/about")
     assert server.received == []
+
+
+def test_a_search_with_a_pause_a_sort_and_a_click_counts_once_and_so_does_a_chosen_suggestion(learner, server):
+    page = learner(server.url)
+    page.clock.run_for(REST)
+    for text in ("pott", "pottery"):
+        type_text(page, text)
+        page.clock.run_for(REST)
+    page.get_by_label("Search courses").press("Escape")
+    with page.expect_response("**sort=title**"):
+        page.get_by_label("Sort").select_option("title")
+    expect(result(page, 0)).to_contain_text("beads")
+    result(page, 0).click()
+    page.wait_for_url("**/courses/**")
+    page.get_by_label("Search courses").fill("pottery ki")
+    page.clock.run_for(200)
+    page.get_by_role("option", name="Pottery kilns").last.click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Pottery kilns")
+    visits = server.visits(page, ("impression", None), ("impression", None), ("impression", None), ("click", 0))
+    assert [(one.search.user_query, one.is_clicked) for one in attempts_of(visits)] == [
+        ("pottery", True),
+        ("pottery ki", True),
+    ]

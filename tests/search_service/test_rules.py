@@ -1,13 +1,17 @@
 """The operator's rules, changed under a running search."""
 
 import shutil
+from datetime import date, timedelta
+from types import SimpleNamespace
 
 import msgspec
 import pytest
+import tomlkit
 
 import moocsearch
 from search_core.errors import NotFoundError, SettingsError
 from search_core.sample import sample_rows
+from search_service import live
 
 SECRET = {
     "id": "secret",
@@ -97,3 +101,42 @@ def test_broken_rules_unhide_nothing_and_stop_a_start(ruled, running, broken):
     assert "kelp0" not in [hit.id for hit in ruled(broken).search("phycology").hits]
     with pytest.raises(SettingsError, match=r"rules\.toml"):
         moocsearch.Search(running[0])
+
+
+def table(action, **fields):
+    return tomlkit.dumps({"rule": [{"action": action, **fields}]})
+
+
+def found(search, text):
+    return [hit.id for hit in search.search(text, size=100, group=False).hits]
+
+
+def test_a_boost_moves_the_courses_of_a_private_column_and_adds_none(ruled):
+    plain = found(ruled(""), "phycology")
+    raised = ruled(table("boost", where=["listing:unlisted", "subject:Phycology", "subject:Art"], by=5))
+    assert (found(raised, "phycology")[0], set(found(raised, "phycology"))) == ("kelp2", set(plain))
+    assert raised.search("phycology", explain=True, group=False).hits[0].explanation["boost"] == 5
+    assert "kelp2" not in found(raised, "basket weaving")
+    assert found(ruled(table("boost", where=["listing:unlisted", "subject:Art"], by=5)), "phycology") == plain
+
+
+def test_a_condition_is_the_whole_query_or_words_in_it(ruled):
+    search = ruled(
+        table("pin", courses=["secret"], query="Phycology")
+        + table("hide", courses=["kelp0"], query_has="marine algae")
+        + table("synonyms", words=["xqzt", "phycology"], query_has="for beginners")
+        + table("pin", courses=["kelp1"])
+    )
+    assert found(search, "phycology")[:2] == ["secret", "kelp1"]
+    assert "secret" not in found(search, "marine phycology") and "kelp0" in found(search, "marine phycology")
+    assert "kelp0" not in found(search, "marine algae phycology") and search.course("kelp0")
+    assert "kelp0" in found(search, "xqzt for beginners") and not found(search, "xqzt")
+
+
+def test_a_period_begins_and_ends_under_a_running_search(ruled, monkeypatch):
+    first = date.today() + timedelta(1)
+    search, seen = ruled(table("hide", courses=["kelp0"], until=first + timedelta(1), **{"from": first})), []
+    for days in (-1, 0, 1, 2):
+        monkeypatch.setattr(live, "date", SimpleNamespace(today=lambda days=days: first + timedelta(days)))
+        seen.append("kelp0" in found(search, "phycology"))
+    assert seen == [True, False, False, True]

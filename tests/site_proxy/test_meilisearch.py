@@ -161,6 +161,20 @@ def test_a_hidden_course_is_neither_found_nor_counted(site, text):
     assert sum(after.json["facetDistribution"]["org"].values()) == after.json["estimatedTotalHits"] == len(ids(after))
 
 
+def test_pins_boosts_and_hiding_for_one_query_hold(site):
+    *_, last = ids(site.search("machine learning"))
+    (rules := site.home / "rules.toml").write_text(
+        '[[rule]]\naction = "pin"\ncourses = ["bees"]\nquery_has = "learning"\n'
+        f'[[rule]]\naction = "boost"\ncourses = ["{last}"]\nby = 15\n'
+        '[[rule]]\naction = "hide"\ncourses = ["bees"]\nquery = "beekeeping"\n'
+    )
+    try:
+        ruled, hiding = ids(site.search("machine learning")), ids(site.search("beekeeping"))
+    finally:
+        rules.unlink()
+    assert ruled[0] == "bees" and last in ruled[1:3] and "bees" not in hiding
+
+
 def test_a_course_that_the_learner_rules_out_is_not_taken_for_one_that_we_lack(site):
     found = ids(site.search("machine learning -bayesian"))
     assert found[0] == "ml" and found[-1] == "pgm"
