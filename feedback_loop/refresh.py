@@ -73,8 +73,8 @@ def run_refresh(home: Home, settings: Settings, progress: Progress, *, experimen
         if is_tried:
             control.start(home, Change(bundle=version))
         shortage = (
-            f"Feedback counts for {len(useful):,} searches of the {least.min_searches:,} needed, with each client once "
-            f"for each query. The game has {len(ballots):,} rounds of the {least.min_rounds:,} needed."
+            f"Feedback counts for {len(useful):,} searches of the {least.min_searches:,} needed, with each client and "
+            f"each sender once for each query. The game has {len(ballots):,} rounds of the {least.min_rounds:,} needed."
         )
         report = Report(
             time=datetime.now(UTC),

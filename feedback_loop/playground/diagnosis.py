@@ -111,7 +111,7 @@ def _words_and_meaning(pipeline: Pipeline, ranked: Ranked, row: int) -> Iterator
             (one - calibration.cosine_mean) / calibration.cosine_spread for one in (cosine, calibration.threshold)
         )
         yield (
-            f"In meaning, it is {own:.1f} deviations nearer to the query than a random course is. "
+            f"Its nearness to the query in meaning is {own:.1f}, where a random course has 0. "
             f"To match by meaning alone takes {needed + pipeline.ranking.strictness:.1f}."
         )
 
