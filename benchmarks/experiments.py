@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from benchmarks.learners import CLICK, simulate
 from benchmarks.served import learner_queries, milliseconds, served
-from course_ranking.interleaving import draft
+from course_ranking.interleaving import Draft, draft
 from course_ranking.pipeline import Pipeline
 from course_ranking.request import Request
 from feedback_loop.experiments import control
@@ -28,9 +28,9 @@ from search_core.experiment import Change, Result, changing_experiments
 from search_core.home import Home
 from search_core.rules import Rule
 from search_core.settings import load_settings
-from search_service.answers import Answer
 from search_service.live import LiveSearcher
 from search_service.reply import Reply
+from search_service.tossing import CachedReply
 
 Grades = Mapping[str, Mapping[str, int]]
 Rankings = dict[str, list[str]]
@@ -90,12 +90,12 @@ def run(base: Rankings, challenger: Rankings, grades: Grades, like: Reply, count
     answers, searches, now = {}, [], datetime.now(UTC)
     for text in grades:
         placed, pairs = draft(base[text], challenger[text])
-        answers[text] = Answer(
-            replace(like, hits=tuple(replace(like.hits[0], id=one) for one in placed)), None, "x", pairs
+        answers[text] = CachedReply(
+            replace(like, hits=tuple(replace(like.hits[0], id=one) for one in placed)), None, "x", Draft(pairs)
         )
 
     def search(text: str) -> dict:
-        shown = answers[text].served(Request(text), f"{seed} {len(searches)}")
+        shown = answers[text].for_learner(Request(text), f"{seed} {len(searches)}")
         ids = [hit.id for hit in shown.reply.hits]
         searches.append(SearchRecord.of_now(str(len(searches)), text, ids, total=len(ids), experiment=shown.contest))
         return {"query_id": searches[-1].id, "hits": [{"id": one} for one in ids]}

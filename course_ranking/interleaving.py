@@ -20,6 +20,7 @@ from course_ranking.ordering import parse_sort
 from course_ranking.pipeline import Pipeline, Ranked
 from course_ranking.request import Request
 from course_ranking.sharing import SharedWork
+from es_plugin.engine import NO_ROWS
 from search_core.events import query_key
 from search_core.ragged import Rows
 from search_core.stages import StageTimer, optional
@@ -39,6 +40,12 @@ class Pair(NamedTuple):
     stake: float
 
 
+class Draft(NamedTuple):
+    pairs: tuple[Pair, ...] = ()
+    #: As in a `Contest`.
+    unopposed: int = 0
+
+
 @dataclass(frozen=True)
 class Challenger:
     experiment: str
@@ -56,33 +63,30 @@ class Challenger:
 
 def interleaved(
     served: Pipeline, challenger: Challenger | None, request: Request, *, skip_rerank: bool, timer: StageTimer
-) -> tuple[Ranked, tuple[Pair, ...]]:
+) -> tuple[Ranked, Draft]:
     """The match set is that of both, and filters, facets, sorts and pages act on it as on any other."""
     if challenger is None:
-        return served.rank(request, skip_rerank=skip_rerank, timer=timer), ()
+        return served.rank(request, skip_rerank=skip_rerank, timer=timer), Draft()
     work, degraded = SharedWork(), list[str]()
     is_sorted = parse_sort(request.sort, served.view.fields) is not None
     served.view.parse_filters(request.filters)  # the caller's mistake is no fault of the challenger
     whole = replace(request, start=0) if request.start else request  # every page needs the reranked order
 
-    def rank(pipeline: Pipeline, **options: Rows) -> Ranked:
-        return pipeline.rank(whole, skip_rerank=skip_rerank, timer=timer, work=work, **options)
+    def rank(pipeline: Pipeline, also: Rows = NO_ROWS) -> Ranked:
+        return pipeline.rank(whole, skip_rerank=skip_rerank, timer=timer, work=work, also=also)
 
     if (rival := optional("experiment", degraded, rank, challenger.pipeline)) is None:
-        ranked = rank(served)
-        return replace(ranked, degraded=(*ranked.degraded, *degraded)), ()
-    ranked = rank(served, also=challenger.among_served(rival.matched, served))
+        return _also_degraded(rank(served), degraded), Draft()
+    ranked = _also_degraded(rank(served, challenger.among_served(rival.matched, served)), rival.degraded)
     own = np.flatnonzero(ranked.results.matrix.column(FOLLOWING.name) == 0)[: 2 * DEPTH].tolist()
-    sides = [one for one, has_results in ((ranked, own), (rival, len(rival.results.rows))) if has_results] or [ranked]
-    ranked = replace(
-        ranked,
-        degraded=tuple(dict.fromkeys((*ranked.degraded, *rival.degraded))),
-        approximate=all(one.approximate for one in sides),
-    )
+    theirs = _positions(challenger.among_served(rival.results.rows, served), ranked, served)
+    # Another bundle's view is not the request's, so its real answers may be courses that this learner must not know of.
+    if theirs and challenger.served_rows is None and (ranked.approximate or not own):
+        ranked = replace(ranked, approximate=rival.approximate)
     if is_sorted:
-        return ranked, ()
-    first, pairs = draft(own, _positions(challenger.among_served(rival.results.rows, served), ranked, served))
-    return _reordered(ranked, first, served), pairs
+        return ranked, Draft()
+    first, pairs = draft(own, theirs)
+    return _reordered(ranked, first, served), Draft(pairs, unopposed=bool(theirs) - bool(own))
 
 
 def draft(served: Sequence[T], challenger: Sequence[T]) -> tuple[list[T], tuple[Pair, ...]]:
@@ -116,6 +120,10 @@ def is_swapped(pair: Pair, coins: bytes) -> bool:
 
 def _discount(course: T, ranking: Sequence[T]) -> float:
     return 1 / math.log2(ranking.index(course) + 2) if course in ranking[:DEPTH] else 0
+
+
+def _also_degraded(ranked: Ranked, stages: Sequence[str]) -> Ranked:
+    return replace(ranked, degraded=tuple(dict.fromkeys((*ranked.degraded, *stages)))) if stages else ranked
 
 
 def _positions(rows: Rows, ranked: Ranked, served: Pipeline) -> list[int]:

@@ -6,11 +6,10 @@ import numpy as np
 
 from course_ranking.features import Feature, FeatureMatrix
 from search_core.caching import cached_method
-from search_core.lessons import with_their_lessons
 from search_core.ragged import Rows
 from search_core.rules import MAX_BOOST, Rule
 from search_core.view import CatalogueView
-from search_core.visibility import Mask, named_by, rows_of
+from search_core.visibility import Mask, acted_on, rows_of
 
 #: The weight is more than all other parts of a score can add up to with sane settings, so pins keep their order.
 PINNED = Feature("pinned", 100.0, "pinned")
@@ -46,7 +45,7 @@ class Merchandising:
         return np.array(list(dict.fromkeys(pinned)), np.int64)
 
     def _new_named(self, rules: tuple[Rule, ...]) -> Mask:
-        return with_their_lessons(named_by(self._view.bundle, rules), self._view.bundle.columns)
+        return acted_on(self._view.bundle, rules)
 
 
 def with_pins(matrix: FeatureMatrix, pins: Rows) -> FeatureMatrix:

@@ -46,7 +46,7 @@ from search_core.searched_fields import added_words, separate_weights
 from search_core.settings import Ranking, Settings
 from search_core.stages import StageTimer, optional
 from search_core.view import CatalogueView
-from search_core.visibility import Audience
+from search_core.visibility import Audience, Mask
 
 #: The tables that depend on nothing but the bundle's courses.
 _OF_COURSES = ("languages", "levels", "_quality")
@@ -120,7 +120,7 @@ class Pipeline:
 
     def under(self, rules: Collection[Rule]) -> "Pipeline":
         """With these in place of its rules. It is made at once, but cannot show a course that its view hides."""
-        applied = set(filter(lambda rule: rule.hides_everywhere, self.audience.rules))
+        applied = set(self.audience.rules.hiding_everywhere)
         query_rules = QueryRules([rule for rule in rules if rule not in applied])
         return self.varied(rewriter=self.rewriter.under(query_rules.protecting(self.rewriter.rules.also_protected)))
 
@@ -187,7 +187,7 @@ class Pipeline:
     ) -> Ranked:
         """`skip_rerank` sheds the cross-encoder under overload, and reports that in `degraded`.
 
-        Those of `also` that do not match are counted, filtered and sorted as if they did, and rank last.
+        The rows in `also` are counted, filtered and sorted as if they matched, and rank last. A rule still hides them.
         """
         columns, timer, work, degraded = self.bundle.columns, timer or StageTimer(), work or SharedWork(), list[str]()
         filters, sort = self.view.parse_filters(request.filters), parse_sort(request.sort, self.view.fields)
@@ -195,6 +195,7 @@ class Pipeline:
         rewrite, matrix = Matching(self, degraded, work).match(request, timer)
         matches, approximate = self.scorer.score(matrix), is_approximate(rewrite, matrix, self.view)
         if len(also) and len(others := also[~among(also, matrix.rows)]):
+            others = others[self.visible_for(rewrite.corrected or request.text)[others]]
             matches = self.scorer.score(followed_by(matches, others))
         passing: Passing = {chosen: chosen.passes(matches.rows, columns) for chosen in filters + required}
         order = np.argsort(-matches.scores, kind="stable")
@@ -221,6 +222,10 @@ class Pipeline:
             results, runs = results.take(order), runs[order]
             timer.end("rerank")
         return Ranked(rewrite, matches.rows, passing, results, runs, grouped, tuple(degraded), approximate, lessons)
+
+    def visible_for(self, text: str) -> Mask:
+        """Less the courses that a rule hides for this query."""
+        return self.merchandising.visible(self.rewriter.rules.on_courses.met_by(text))
 
     def is_reranked(self, rewrite: Rewrite) -> bool:
         """The default relevance model reads English alone."""

@@ -22,9 +22,9 @@ class Recorded(msgspec.Struct, frozen=True):
     ndjson: list[Any] | None = None
 
     def message(self) -> Message:
-        lines = self.ndjson is not None
+        kind = "application/json" if self.ndjson is None else "application/x-ndjson"
         content = msgspec.json.Encoder().encode_lines(self.ndjson) if self.ndjson else msgspec.json.encode(self.body)
-        return Message(self.method.upper(), self.path, {"content-type": f"application/{'x-nd' * lines}json"}, content)
+        return Message(self.method.upper(), self.path, {"content-type": kind}, content)
 
 
 def read_records(path: Path) -> list[dict[str, Any]]:

@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 
 from search_core.errors import MoocsearchError
-from search_core.home import Home, write_atomically
+from search_core.home import Home, dated_path, dated_paths, write_atomically
 
 log = logging.getLogger(__name__)
 
@@ -49,10 +49,10 @@ def write_report(home: Home, report: Report) -> None:
         folder.mkdir(exist_ok=True)
         for abandoned in folder.glob(".*.draft"):
             abandoned.unlink()
-        write_atomically(folder / f"{report.time:%Y%m%d-%H%M%S-%f}.json", content)
+        write_atomically(dated_path(folder, report.time), content)
     except OSError as error:
         raise MoocsearchError(
-            f"The refresh ended with bundle {report.bundle or report.incumbent} live, but its report was not kept "
+            f"The refresh ended as {report.outcome!r}, but its report was not kept "
             f"({error.strerror}). Check the home's permissions and free disk space."
         ) from None
 
@@ -60,7 +60,7 @@ def write_report(home: Home, report: Report) -> None:
 def read_reports(home: Home, count: int) -> list[Report]:
     """The newest first."""
     reports = []
-    for path in sorted((home.path / _FOLDER).glob("[0-9]*.json"), reverse=True)[:count]:
+    for path in dated_paths(home.path / _FOLDER)[:count]:
         try:
             reports.append(msgspec.json.decode(path.read_bytes(), type=Report))
         except (OSError, msgspec.DecodeError, UnicodeDecodeError):

@@ -76,7 +76,7 @@ def _without(text: str, rules: Rules, dropped: Collection[Rule]) -> str:
     for key, own in rules.by_key().items():
         for at in reversed([at for at, rule in enumerate(own) if rule in dropped]):
             if key == "pins":
-                del document[key][own[at].query]
+                del document[key][list(rules.pins)[at]]
             elif isinstance(document[key], AoT):
                 for name in list(document[key][at]):
                     del document[key][at][name]

@@ -179,18 +179,8 @@ def enrich(
     dictionary, keyword_texts = Dictionary(vocabulary.dictionary), keywords.tables.texts
     syllabus = build_syllabus(courses, corpus, vectors, keyword_texts, knowledge, curriculum, dictionary, texts.of)
 
-    ids = dict(zip(topic_model.labels, topic_model.ids, strict=True))
-    enriched = [
-        replace(
-            course,
-            topic=labels[row],
-            topic_id=ids.get(labels[row]),
-            cluster=topic_model.cluster_labels[cluster] if (cluster := topics.course_clusters[row]) >= 0 else "",
-            keyphrases=tuple(phrases.texts[number] for number in keyphrases[row]),
-            entities=entities[row],
-        )
-        for row, course in enumerate(courses)
-    ]
+    own_phrases = [tuple(phrases.texts[number] for number in own) for own in keyphrases]
+    enriched = _labelled(courses, topic_model, topics, labels, own_phrases, entities)
     subjects = subject_tables(curriculum, described, [one.name for one in languages])
     concept_graph = ConceptGraph(keywords.tables, knowledge, subjects, len(courses))
     concepts = build_concepts(
@@ -211,6 +201,28 @@ def enrich(
         concepts=concepts,
         text_vectors=texts.used(),
     )
+
+
+def _labelled(
+    courses: Sequence[Course],
+    topic_model: TopicModel,
+    topics: Topics,
+    labels: Sequence[str],
+    keyphrases: Sequence[tuple[str, ...]],
+    entities: Sequence[tuple[str, ...]],
+) -> list[Course]:
+    ids = dict(zip(topic_model.labels, topic_model.ids, strict=True))
+    return [
+        replace(
+            course,
+            topic=labels[row],
+            topic_id=ids.get(labels[row]),
+            cluster=topic_model.cluster_labels[cluster] if (cluster := topics.course_clusters[row]) >= 0 else "",
+            keyphrases=keyphrases[row],
+            entities=entities[row],
+        )
+        for row, course in enumerate(courses)
+    ]
 
 
 def _unchanged(courses: Sequence[Course], previous: Bundle | None) -> tuple[dict[int, Course], Fit | None]:

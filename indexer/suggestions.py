@@ -4,16 +4,15 @@ from collections.abc import Collection, Iterator, Sequence
 
 from indexer.word_lists import folded_stop_words
 from search_core.analysis import STOP_WORDS
-from search_core.course import Course, titles_of
+from search_core.course import Course
 from search_core.knowledge.entity import Entity
-from search_core.suggestions import SuggestionEntry, SuggestionKind, from_each_word, suggestion_key
+from search_core.suggestions import SuggestionEntry, SuggestionKind, from_each_word, title_entries
 from search_core.vocabulary import Vocabulary
 
 
 def title_suggestions(courses: Sequence[Course]) -> Iterator[SuggestionEntry]:
     for row, course in enumerate(courses):
-        for key in dict.fromkeys(map(suggestion_key, titles_of(course))):
-            yield SuggestionEntry(key, SuggestionKind.COURSE, row, inner=False)
+        yield from title_entries(course, row)
 
 
 def subject_suggestions(

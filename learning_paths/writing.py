@@ -44,6 +44,8 @@ _MINOR = 0.7
 _RARE = 0.05
 #: For one document. Inferred needs are less sure than stated ones, and one that nobody teaches helps least.
 _MAX_STATED, _MAX_INFERRED, _MAX_UNTAUGHT = 12, 4, 1
+#: Of two documents that teach a term as well, the more basic one is the better step.
+_BASIC_MERIT = 0.2
 
 
 def build_syllabus(
@@ -82,7 +84,7 @@ def build_syllabus(
         row: [need for need in own if any((row, t) not in unconfirmed for t in need)] for row, own in stated.items()
     }
     rows, taught, merits = _teachers(roles, teaches, terms, curriculum, len(subjects))
-    merits += 0.2 * basic[rows]
+    merits += _BASIC_MERIT * basic[rows]
 
     denying = {row for row, own in said.items() if any(one.form is Form.DENIAL for one in own)}
     listing = {row for row, own in said.items() if any(one.form is Form.LIST for one in own)}
@@ -109,12 +111,7 @@ def build_syllabus(
         option_starts=starts_of(map(len, every)),
         options=np.array([term for need in every for term in need], np.int32),
         subject_count=len(subjects),
-        foundations={
-            number: [
-                need[0] for need in (*curriculum.graph.needs[number], curriculum.graph.kinds[number]) if len(need) == 1
-            ]
-            for number in range(len(subjects))
-        },
+        foundations=_foundations(curriculum, len(subjects)),
         school=[number for number, one in enumerate(subjects) if one.is_school],
         subject_names=curriculum.graph.labelled if subjects else {},
         vectors=quantize(term_vectors),
@@ -126,6 +123,15 @@ def build_syllabus(
         providers=numbered(map(providers, courses)),
         platforms=numbered(str(one.extra.get(platform_field(one.extra) or "")) for one in courses),
     )
+
+
+def _foundations(curriculum: Curriculum, subjects: int) -> dict[int, list[int]]:
+    """For each subject, those that it needs or is a kind of, where there is no choice among several."""
+    graph = curriculum.graph
+    return {
+        number: [need[0] for need in (*graph.needs[number], graph.kinds[number]) if len(need) == 1]
+        for number in range(subjects)
+    }
 
 
 def _each_once(needs: list[Need]) -> list[Need]:

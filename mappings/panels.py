@@ -66,7 +66,7 @@ def _lucene(query: str) -> Json:
     return {"query": query, "language": "lucene"}
 
 
-def _standings() -> list[Json]:
+def _snapshots() -> list[Json]:
     """Each experiment's latest verdict. Its counts only grow, so their highest values are the latest too."""
     latest = {"received": "As of", "experiment.searches": "Searches"}
     latest |= {"experiment.wins": "Favoured the challenger", "experiment.losses": "Favoured the served ranking"}
@@ -109,7 +109,7 @@ def _panels() -> list[Panel]:
         Panel("Thumbs", "pie", _EVENTS, _OURS, [_count("Thumbs"), thumbs], 24),
         Panel("Degraded share", "pie", _QUERIES, _OURS, [searches, degraded], 24),
         Panel("Latency by stage in ms", "table", _QUERIES, _OURS, latencies, 48),
-        Panel("Experiments", "table", _EVENTS, f"{_OURS} AND _exists_:experiment.id", _standings(), 48),
+        Panel("Experiments", "table", _EVENTS, f"{_OURS} AND _exists_:experiment.id", _snapshots(), 48),
     ]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import filelock
 import msgspec
@@ -12,11 +12,12 @@ from msgspec.structs import replace
 
 from promotion.history import served_versions
 from search_core.errors import BusyError, MoocsearchError
-from search_core.home import Home, is_held, write_atomically
+from search_core.home import Home, dated_path, dated_paths, is_held, write_atomically
 
 Command = Literal["index", "refresh", "rollback"]
 
 _FOLDER = "runs"
+#: Of each command, so that hourly index runs do not crowd out a rollback.
 _KEPT = 400
 _KILLED = "It was killed, or the machine stopped. Check the free memory, and run it again."
 
@@ -52,15 +53,15 @@ def recording(home: Home, command: Command) -> Iterator[None]:
 def read_runs(home: Home) -> list[Run]:
     """The newest first."""
     runs = list[Run]()
-    for path in _paths(home):
+    for path in (path for command in get_args(Command) for path in dated_paths(home.path / _FOLDER / command)):
         with suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):
             run = msgspec.json.decode(path.read_bytes(), type=Run)
             is_dead = run.outcome == "running" and not is_held(path.with_suffix(".lock"))
             runs.append(replace(run, outcome="failed", reason=_KILLED) if is_dead else run)
-    return runs
+    return sorted(runs, key=lambda run: run.time, reverse=True)
 
 
-def standing_failures(runs: Sequence[Run]) -> list[Run]:
+def unresolved_failures(runs: Sequence[Run]) -> list[Run]:
     """The last index run and the last refresh that have ended, if they failed."""
     last = {run.command: run for run in reversed(runs) if run.outcome != "running"}
     return [run for run in last.values() if run.outcome == "failed" and run.command != "rollback"]
@@ -100,16 +101,12 @@ def _write(home: Home, run: Run) -> None:
     """A full disk must not replace the run's own outcome."""
     if home.state_file.exists():
         with suppress(OSError):
-            (home.path / _FOLDER).mkdir(exist_ok=True)
+            _path(home, run).parent.mkdir(parents=True, exist_ok=True)
             write_atomically(_path(home, run), msgspec.json.encode(run))
-            for path in _paths(home)[_KEPT:]:
+            for path in dated_paths(_path(home, run).parent)[_KEPT:]:
                 path.unlink()
                 path.with_suffix(".lock").unlink(missing_ok=True)
 
 
 def _path(home: Home, run: Run) -> Path:
-    return home.path / _FOLDER / f"{run.time:%Y%m%d-%H%M%S-%f}.json"
-
-
-def _paths(home: Home) -> list[Path]:
-    return sorted((home.path / _FOLDER).glob("[0-9]*.json"), reverse=True)
+    return dated_path(home.path / _FOLDER / run.command, run.time)

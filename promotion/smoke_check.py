@@ -7,7 +7,7 @@ from search_core.analysis import words
 from search_core.bundle import Bundle
 from search_core.errors import BundleError, SettingsError
 from search_core.home import Home
-from search_core.rules import Rules, load_rules
+from search_core.rules import Rules, rules_in_force
 from search_core.settings import Settings
 
 #: Of a title. They are searched for in lower case, so that none is an operator.
@@ -17,7 +17,7 @@ _WORDS = 5
 def check_serves(bundle: Bundle, home: Home, settings: Settings) -> None:
     """Applies the rules and searches by words, as a server would. The models ran when the bundle was built."""
     try:
-        rules = load_rules(home)
+        rules = rules_in_force(home)
     except SettingsError:  # no bundle is to blame, and a rollback must still be possible
         rules = Rules()
     pipeline = Pipeline.open(bundle, rules, settings, open_engine(bundle, settings.engine))

@@ -9,8 +9,8 @@ from promotion.history import is_early, placements, retained, served_versions
 from promotion.runs import recording
 from promotion.smoke_check import check_serves
 from search_core.bundle import Bundle
-from search_core.errors import BundleError, BusyError, MoocsearchError, NotFoundError, SettingsError
-from search_core.experiment import live_among, read_experiments
+from search_core.errors import BundleError, BusyError, MoocsearchError, SettingsError
+from search_core.experiment import read_experiments
 from search_core.home import Home, State
 from search_core.manifest import Placement, is_sealed
 from search_core.settings import Engine, Settings, load_settings
@@ -19,8 +19,7 @@ from search_core.settings import Engine, Settings, load_settings
 def promote(home: Home, settings: Settings, version: str, earlier: Sequence[str]) -> State:
     """Serves a new bundle, and keeps as many of the `earlier` ones, the latest first, as the settings ask."""
     whole = [other for other in earlier if is_sealed(home.bundle_folder(other)) and not is_early(home, other)]
-    kept = retained([version, *whole], settings.history)
-    state = State.of([*kept, *(_challengers(home).intersection(whole) - set(kept))])
+    state = State.of(retained([version, *whole], settings.history))
     _switch(home, settings, state)
     return state
 
@@ -31,10 +30,11 @@ def keep_as_candidate(home: Home, settings: Settings, version: str) -> None:
     home.promote(State.of([*home.state().versions, version]))
 
 
-def _challengers(home: Home) -> set[str]:
+def _candidates(home: Home) -> set[str]:
+    """The new bundles that experiments have tried and not adopted, and that no rollback should lead to unasked."""
     with suppress(SettingsError):
-        if (experiment := live_among(read_experiments(home))) and experiment.change.bundle:
-            return {experiment.change.bundle}
+        tried = (one for one in read_experiments(home) if one.state != "adopted")
+        return {one.change.bundle for one in tried if one.change.bundle and one.change.bundle > one.incumbent}
     return set()
 
 
@@ -59,14 +59,14 @@ def roll_back(home: Home, to: str | None = None, *, expected: str | None = None)
     A rollback that names the bundle it `expected` to be current never leaves any other.
     """
     with home.changing() as state:
-        if state.previous is None:
+        served = [version for version in state.versions[1:] if version not in _candidates(home)]
+        if not (version := to or next(iter(served), None)):
             raise BundleError("There is no earlier bundle to go back to. Mend the source and run `moocsearch index`.")
-        if to == state.current:
+        if version == state.current:
             return state
         if expected not in (None, state.current):
             raise BusyError(f"The current bundle is now {state.current}, so nothing was changed. Look at it first.")
-        if (version := to or state.previous) not in state.versions:
-            raise NotFoundError(f"No bundle {version[:100]!r} is kept. Choose one that `moocsearch status` lists.")
+        state.require(version)
         state = State.of(list(dict.fromkeys([version, *state.versions])))
         with recording(home, "rollback"):
             _switch(home, load_settings(home), state)

@@ -25,6 +25,13 @@ class Contest(msgspec.Struct, frozen=True):
     id: str
     #: For each of the first results, its pair's stake: above 0 for the challenger's pick, and below for the other.
     credits: tuple[float, ...] = ()
+    #: 1 if only the challenger found anything, and -1 if only the served ranking did.
+    unopposed: int = 0
+
+    @property
+    def is_open(self) -> bool:
+        """Whether a learner could show a preference."""
+        return bool(self.credits or self.unopposed)
 
     @classmethod
     def of(cls, experiment: str, credits: Sequence[float]) -> "Contest":
@@ -65,10 +72,18 @@ class SearchRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
     query_attributes: QueryAttributes
     #: Hashed by the time that it is stored.
     client_id: str | None = None
+    #: As in an `EventRecord`. Only a search with a client id has one, since no other teaches anything.
+    sender: str | None = None
 
     @classmethod
     def of_now(
-        cls, query_id: str, text: str, hit_ids: Iterable[str], client_id: str | None = None, **attributes: Any
+        cls,
+        query_id: str,
+        text: str,
+        hit_ids: Iterable[str],
+        client_id: str | None = None,
+        sender: str | None = None,
+        **attributes: Any,
     ) -> "SearchRecord":
         """`attributes` are those of `QueryAttributes`, but for the key."""
         return cls(
@@ -78,6 +93,7 @@ class SearchRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
             query_response_hit_ids=tuple(hit_ids),
             query_attributes=QueryAttributes(key=query_key(attributes.get("corrected") or text), **attributes),
             client_id=client_id,
+            sender=sender,
         )
 
     @property
@@ -109,7 +125,7 @@ class Votes(msgspec.Struct, frozen=True):
     failed: int
 
 
-class Standing(msgspec.Struct, frozen=True):
+class ExperimentSnapshot(msgspec.Struct, frozen=True):
     """An experiment's result at one time, for a dashboard. Only our own code writes these."""
 
     id: str
@@ -144,7 +160,7 @@ class EventRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     query_id: str | None = None
     user_query: str | None = None
     event_attributes: EventAttributes | None = None
-    experiment: Standing | None = None
+    experiment: ExperimentSnapshot | None = None
 
     @property
     def id(self) -> str:

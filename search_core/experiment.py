@@ -1,9 +1,11 @@
 """A home's experiments: what each one changes, and how it stands. Servers follow the file that holds them."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from functools import reduce
 from typing import Any, Literal
 
 import filelock
@@ -13,12 +15,15 @@ from search_core.errors import BadRequestError, SettingsError
 from search_core.home import Home, write_atomically
 from search_core.rules import Rule
 from search_core.settings import Settings
+from search_core.toml_files import in_plain_words
 
 Verdict = Literal["running", "better", "worse", "no difference"]
+#: One is superseded if it tries a bundle, and another is promoted meanwhile.
+State = Literal["live", "stopped", "superseded", "adopted"]
 
 _KEPT = 50
 #: The settings that change a ranking with no index run.
-_VARIABLE = ("ranking.", "search.fields.", "rerank.in_process", "rerank.url")
+_VARIABLE = re.compile(r"(?:ranking|search\.fields)\.[^.]+|rerank\.(?:in_process|url)")
 
 
 class Result(msgspec.Struct, frozen=True):
@@ -48,18 +53,22 @@ class Change(msgspec.Struct, frozen=True, omit_defaults=True):
         parts += [f"add the rule: {rule}" for rule in self.added] + [f"drop the rule: {rule}" for rule in self.removed]
         return "; ".join([*parts, f"bundle {self.bundle}"] if self.bundle else parts)
 
+    @property
+    def has_rules(self) -> bool:
+        return bool(self.added or self.removed)
+
     def of_rules(self, rules: Iterable[Rule]) -> list[Rule]:
         return [*(rule for rule in rules if rule not in (*self.removed, *self.added)), *self.added]
 
     def of_settings(self, settings: Settings) -> Settings:
         whole = msgspec.to_builtins(settings)
         for name, value in self.settings.items():
-            section, *keys = name.split(".", 2)
-            whole[section][keys[0]] = whole[section][keys[0]] | {keys[1]: value} if keys[1:] else value
+            *tables, key = name.split(".")
+            reduce(dict.__getitem__, tables, whole)[key] = value
         try:
             return msgspec.convert(whole, Settings)
         except (msgspec.ValidationError, SettingsError) as error:
-            reason = str(error).replace("`$.", "`").replace("Object contains unknown field", "There is no setting")
+            reason = in_plain_words(error, "setting")
             raise BadRequestError(f"{reason.rstrip('.')}. docs/settings.md lists the settings.") from None
 
 
@@ -69,7 +78,7 @@ class Experiment(msgspec.Struct, frozen=True, kw_only=True):
     #: The bundle that served at its start.
     incumbent: str
     started: datetime
-    state: Literal["live", "stopped", "adopted"] = "live"
+    state: State = "live"
     ended: datetime | None = None
     #: Stored once it is final.
     result: Result | None = None
@@ -80,8 +89,10 @@ class Experiment(msgspec.Struct, frozen=True, kw_only=True):
         result = self.result or Result()
         if self.state == "adopted":
             return "The challenger was adopted."
+        if self.state == "superseded":
+            return "Another bundle was promoted, which ended it."
         if result.verdict == "better":
-            return "Learners prefer the challenger. Adopt it to serve it to all."
+            return "Learners prefer the challenger, which serves all of them once it is adopted."
         if result.verdict == "worse":
             return "Learners prefer the served ranking, which stays."
         if self.state == "stopped":
@@ -100,7 +111,7 @@ def parse_settings(pairs: Iterable[str]) -> dict[str, Any]:
     parsed = {}
     for pair in pairs:
         name, equals, value = map(str.strip, pair.partition("="))
-        if not equals or not name.startswith(_VARIABLE) or name.count(".") != 1 + name.startswith("search."):
+        if not equals or not _VARIABLE.fullmatch(name):
             raise BadRequestError(
                 f"An experiment cannot set {pair[:100]!r}. Write SETTING=VALUE, such as ranking.meaning=0.5, for a "
                 "setting of [ranking], a weight of search.fields, rerank.in_process or rerank.url."
@@ -124,6 +135,14 @@ def read_experiments(home: Home) -> list[Experiment]:
 
 def live_among(experiments: Sequence[Experiment]) -> Experiment | None:
     return experiments[-1] if experiments and experiments[-1].state == "live" else None
+
+
+def with_adopted(settings: Settings, earlier: Sequence[Experiment], now: Sequence[Experiment]) -> Settings:
+    """With the settings of those that have been adopted in between."""
+    for experiment in now:
+        if experiment.state == "adopted" and experiment not in earlier:
+            settings = experiment.change.of_settings(settings)
+    return settings
 
 
 @contextmanager

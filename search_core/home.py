@@ -16,7 +16,7 @@ import filelock
 import msgspec
 
 from search_core.disk import naming_full_disk, sync
-from search_core.errors import BundleError, BusyError, NoBundleError
+from search_core.errors import BundleError, BusyError, NoBundleError, NotFoundError
 
 DEFAULT_HOME = "moocsearch-home"
 #: The time that a command may take to reach the lock, and the pause between two looks at it.
@@ -36,6 +36,10 @@ class State(msgspec.Struct, frozen=True):
     @property
     def versions(self) -> tuple[str, ...]:
         return (self.current, self.previous, *self.earlier) if self.previous else (self.current,)
+
+    def require(self, version: str) -> None:
+        if version not in self.versions:
+            raise NotFoundError(f"No bundle {version[:100]!r} is kept. Choose one that `moocsearch status` lists.")
 
     @property
     def older(self) -> str | None:
@@ -228,6 +232,15 @@ def is_held(lock_file: Path) -> bool:
     except OSError as error:  # a user who may not write here cannot tell
         return isinstance(error, filelock.Timeout)
     return False
+
+
+def dated_path(folder: Path, time: datetime) -> Path:
+    return folder / f"{time:%Y%m%d-%H%M%S-%f}.json"
+
+
+def dated_paths(folder: Path) -> list[Path]:
+    """The newest first."""
+    return sorted(folder.glob("[0-9]*.json"), reverse=True)
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:

@@ -1,10 +1,8 @@
 """Filters that no request can widen: a search key's, or those that say whose courses of a site are public."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-
-import numpy as np
+from functools import partial
 
 from search_core.bundle import Bundle
 from search_core.columns import LABEL_FIELDS, NUMBER_FIELDS
@@ -13,7 +11,7 @@ from search_core.errors import BadRequestError
 from search_core.facts import is_catalogue_fact
 from search_core.filters import split_filter
 from search_core.lists import cell_labels, list_items
-from search_core.visibility import Mask, passing_any, rule_field
+from search_core.visibility import Mask, passing_all, passing_any, rule_field
 
 
 @dataclass(frozen=True)
@@ -32,14 +30,7 @@ class Restriction:
     def allowed(self, bundle: Bundle) -> Mask:
         if self.any_field:
             return passing_any(bundle, self.filters)
-        # Each exclusion must hold by itself, so it is no alternative to another.
-        alternatives: dict[str | None, Mask] = defaultdict(lambda: np.zeros(len(bundle.courses), np.bool_))
-        for text in self.filters:
-            if text.startswith("-"):
-                alternatives[text] |= passing_any(bundle, [text])
-            else:
-                alternatives[rule_field(bundle, split_filter(text)[0])] |= _passing_exactly(bundle, text)
-        return np.all([np.ones(len(bundle.courses), np.bool_), *alternatives.values()], axis=0)
+        return passing_all(bundle, self.filters, partial(_passing_exactly, bundle))
 
     def check(self, bundle: Bundle) -> None:
         """Refuses a filter that cannot apply. A value that no course has yet is no fault."""
@@ -58,7 +49,8 @@ def _passing_exactly(bundle: Bundle, text: str) -> Mask:
     name, value = split_filter(text)
     field = rule_field(bundle, name)
     is_source_column = field in bundle.extra_columns and field not in (*LABEL_FIELDS, *NUMBER_FIELDS)
-    if field and is_source_column and not is_catalogue_fact(field) and ".." not in value:
+    is_one_value = not text.startswith("-") and ".." not in value
+    if field and is_source_column and not is_catalogue_fact(field) and is_one_value:
         return bundle.extra_column(field).having(value, lambda cell: cell == value or value in _spellings(cell))
     return passing_any(bundle, [text])
 

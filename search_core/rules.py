@@ -125,19 +125,23 @@ class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             "protected": [Rule("protect", words=(word,)) for word in self.protected],
             "hidden": [Rule("hide", courses=(course,)) for course in self.hidden],
             "hidden_where": [Rule("hide", where=(text,)) for text in self.hidden_where],
-            "pins": [Rule("pin", courses=courses, query=query) for query, courses in self.pins.items()],
+            # The empty query is a condition too.
+            "pins": [Rule("pin", courses=courses, query=query or " ") for query, courses in self.pins.items()],
             "rule": list(self.tables),
         }
 
     def __iter__(self) -> Iterator[Rule]:
         return (rule for own in self.by_key().values() for rule in own)
 
+    @property
+    def hiding_everywhere(self) -> list[Rule]:
+        return [rule for rule in self if rule.hides_everywhere]
+
     def on(self, day: date) -> "Rules":
         return replace(self, tables=tuple(rule for rule in self.tables if rule.holds_on(day)))
 
 
-def load_rules(home: Home) -> Rules:
-    """Those that hold today."""
+def rules_in_force(home: Home) -> Rules:
     return read_rules(home.rules_file).on(date.today())
 
 

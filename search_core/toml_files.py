@@ -29,8 +29,12 @@ def read_toml(file: Traversable, kind: type[T], key_name: str, remedy: str) -> T
         if (repeated := _REPEATED.match(str(error))) and (found := _last_statement(text, repeated[1])):
             key, line = found
             raise SettingsError(f"{file}: `{key}` appears again at line {line}. Merge the two into one.") from None
-        reason = str(error).replace("`$.", "`").replace("Object contains unknown field", f"unknown {key_name}")
-        raise SettingsError(f"{file}: {reason}. Correct it; {remedy}.") from None
+        raise SettingsError(f"{file}: {in_plain_words(error, key_name)}. Correct it; {remedy}.") from None
+
+
+def in_plain_words(error: Exception, key_name: str) -> str:
+    """Why msgspec refused a value."""
+    return str(error).replace("`$.", "`").replace("Object contains unknown field", f"unknown {key_name}")
 
 
 def _last_statement(text: str, last_line: str | None) -> tuple[str, int] | None:

@@ -27,7 +27,6 @@ class CatalogueView:
         self.vocabulary = bundle.vocabulary.of_visible(visible, bundle.courses)
         self._show_columns(private_columns)
         self._withhold_entities(visible)
-        self.is_narrowed = False
         self._show(visible)
 
     @property
@@ -70,7 +69,6 @@ class CatalogueView:
         for chosen in self.parse_filters(filters):
             visible &= chosen.passes(everything, self.bundle.columns)
         view = copy.copy(self)
-        view.is_narrowed = True
         view._show(visible)
         return view
 

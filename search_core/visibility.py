@@ -33,7 +33,7 @@ class Audience:
     restrictions: tuple[Callable[[Bundle], Mask], ...] = ()
 
     def visible(self, bundle: Bundle) -> Mask:
-        visible = ~hidden_courses(bundle, self.rules)
+        visible = ~_hidden(bundle, self.rules.hiding_everywhere)
         if not self.is_site:
             visible[rows_of(bundle, bundle.private_ids)] = False
         for restriction in self.restrictions:
@@ -53,26 +53,23 @@ class Audience:
         return private + [one for one in columns.labels if one not in kept and not len(columns.values_of(one, rows)[0])]
 
 
-def hidden_courses(bundle: Bundle, rules: Rules) -> Mask:
-    """With the rows that edits have removed."""
-    hiding = [rule for rule in rules if rule.hides_everywhere]
-    return with_their_lessons(named_by(bundle, hiding) | ~bundle.is_present, bundle.columns)
-
-
 def hidden_ids(bundle: Bundle, hiding: Collection[Rule]) -> tuple[str, ...]:
     """With those that the rules name and the bundle lacks, which a site's own index may have."""
-    hidden = with_their_lessons(named_by(bundle, hiding) | ~bundle.is_present, bundle.columns) & bundle.is_present
-    found = (bundle.columns.ids[row] for row in np.flatnonzero(hidden).tolist())
+    found = (bundle.columns.ids[row] for row in np.flatnonzero(_hidden(bundle, hiding) & bundle.is_present).tolist())
     return tuple(dict.fromkeys([*(str(course) for rule in hiding for course in rule.courses), *found]))
 
 
+def acted_on(bundle: Bundle, rules: Collection[Rule]) -> Mask:
+    """The courses that any of the rules names, and their lessons."""
+    return with_their_lessons(named_by(bundle, rules), bundle.columns)
+
+
 def named_by(bundle: Bundle, rules: Collection[Rule]) -> Mask:
-    """The courses that any of the rules acts on."""
     named = np.zeros(len(bundle.courses), np.bool_)
     named[rows_of(bundle, (course for rule in rules for course in rule.courses))] = True
     for rule in rules:
         if rule.where:
-            named |= _passing_all(bundle, rule.where)
+            named |= passing_all(bundle, rule.where, lambda text: passing_any(bundle, [text]))
     return named
 
 
@@ -84,6 +81,14 @@ def passing_any(bundle: Bundle, filters: Iterable[str]) -> Mask:
         with suppress(BadRequestError):
             passing |= _passing(bundle, text)
     return passing
+
+
+def passing_all(bundle: Bundle, filters: Iterable[str], passing: Callable[[str], Mask]) -> Mask:
+    """As in a search, the values of one field are alternatives, and every field and every exclusion must hold."""
+    alternatives: dict[str | None, Mask] = defaultdict(lambda: np.zeros(len(bundle.courses), np.bool_))
+    for text in filters:
+        alternatives[text if text.startswith("-") else rule_field(bundle, split_filter(text)[0])] |= passing(text)
+    return np.all([np.ones(len(bundle.courses), np.bool_), *alternatives.values()], axis=0)
 
 
 def rule_field(bundle: Bundle, name: str) -> str | None:
@@ -134,13 +139,9 @@ def idle_parts(bundle: Bundle, rule: Rule) -> Iterator[str]:
             yield f"{text!r} {rule.action}s nothing. {error}"
 
 
-def _passing_all(bundle: Bundle, filters: Iterable[str]) -> Mask:
-    """As in a search, the values of one field are alternatives, and every field and every exclusion must hold."""
-    groups = defaultdict(list)
-    for text in filters:
-        name, is_negated = split_negation(split_filter(text)[0], _rule_fields(bundle))
-        groups[text if is_negated else rule_field(bundle, name)].append(text)
-    return np.logical_and.reduce([passing_any(bundle, group) for group in groups.values()])
+def _hidden(bundle: Bundle, hiding: Collection[Rule]) -> Mask:
+    """With the rows that edits have removed."""
+    return with_their_lessons(named_by(bundle, hiding) | ~bundle.is_present, bundle.columns)
 
 
 def _rule_fields(bundle: Bundle) -> list[str]:

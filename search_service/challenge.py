@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from course_ranking.interleaving import Challenger
 from course_ranking.pipeline import Pipeline
+from rerank_server.relevance import Relevance
 from search_core.experiment import Experiment
 from search_core.home import Home
 from search_core.learned import Learned
@@ -28,12 +29,13 @@ class Challenge:
     ) -> None:
         change, folder = experiment.change, served.bundle.folder
         self._experiment, self._settings = experiment.id, change.of_settings(settings)
-        #: Each of these three is None where it is as served. The last is for other courses or other models.
+        self._reranks_alike = _reranking(self._settings) == _reranking(settings)
+        #: Each is None where the served one will do. The pipeline is for a bundle of other courses or other models.
         self._rules: list[Rule] | None = None
         self._learned: Learned | None = None
         self._pipeline: Pipeline | None = None
-        self._reranks_alike, self._relevance = _reranking(self._settings) == _reranking(settings), None
-        if change.added or change.removed:
+        self._relevance: Relevance | None = None
+        if change.has_rules:
             self._rules = [rule for rule in change.of_rules(rules) if rule.holds_on(date.today())]
         if change.bundle and change.bundle != served.bundle.manifest.version:
             folder = home.bundle_folder(change.bundle)

@@ -13,7 +13,7 @@ from search_core.disk import stamp_of
 from search_core.edits.layer import edited
 from search_core.edits.log import EditLog
 from search_core.errors import EngineError, MoocsearchError, SettingsError
-from search_core.experiment import Experiment, live_among, read_experiments
+from search_core.experiment import Experiment, live_among, read_experiments, with_adopted
 from search_core.following import Follower
 from search_core.home import Home
 from search_core.rules import Rules, read_rules
@@ -146,15 +146,10 @@ class LiveSearcher:
     def _take_up_experiment(self) -> None:
         """Settings are read only at start-up, but for those that an experiment has been adopted with."""
         earlier, self._experiments = self._experiments, self._read_experiments()
-        settings, known = self.settings, {one.id for one in earlier if one.state == "adopted"}
-        for one in self._experiments:
-            if one.state == "adopted" and one.id not in known:
-                settings = one.change.of_settings(settings)
-        before, now = (live and live.id for live in map(live_among, (earlier, self._experiments)))
-        if settings != self.settings:
+        if (settings := with_adopted(self.settings, earlier, self._experiments)) != self.settings:
             self.settings = settings
             self._take_up_bundle()
-        elif now != before:
+        elif live_among(self._experiments) != live_among(earlier):
             challenge = self._challenge(self._loaded, self._searcher.pipeline.audience.rules)
             with self._editing:
                 self._use(self._searcher.challenged_by(challenge))

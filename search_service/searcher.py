@@ -27,7 +27,6 @@ from search_core.restriction import Restriction
 from search_core.settings import Search
 from search_core.stages import StageTimer
 from search_core.view import CatalogueView
-from search_service.answers import Answer, Served, reach
 from search_service.bands import bands
 from search_service.challenge import Challenge
 from search_service.completions import Completions
@@ -37,6 +36,7 @@ from search_service.reply import FacetValue, Reply, RewriteSummary, Suggestion
 from search_service.senses import agreeing_entities
 from search_service.stats import field_stats
 from search_service.suggester import Suggester
+from search_service.tossing import CachedReply, LearnersReply, reach
 
 #: What a reply's facets take in the cache at least, counted in hits, and how many of their values take as much as one.
 _FACET_COST = 10
@@ -47,7 +47,7 @@ _CACHED_VIEWS = 16
 _CACHED_COUNTERS = 8
 
 
-def _cache_cost(answer: Answer) -> int:
+def _cache_cost(answer: CachedReply) -> int:
     reply = answer.reply
     return len(reply.hits) + max(_FACET_COST, sum(map(len, reply.facets.values())) // _VALUES_PER_HIT)
 
@@ -73,7 +73,7 @@ class Searcher:
         self._syllabus, self._concepts, self._challenge = syllabus, concepts, challenge
         self._completions = Completions(pipeline.view)
         # Every searcher that is made from this one shares it. Which run stands for a course depends on the day.
-        self._cache = LRUCache[tuple[Request, str, date, int, tuple[Restriction, ...]], Answer](
+        self._cache = LRUCache[tuple[Request, str, date, int, tuple[Restriction, ...]], CachedReply](
             settings.cache_hits, _cache_cost
         )
         self._caching = threading.Lock()
@@ -147,18 +147,22 @@ class Searcher:
 
     def search(self, request: Request) -> Reply:
         """By the served ranking alone, whatever experiment is live."""
-        return self._cached_answer(request, None, False, StageTimer()).served(request, "").reply
+        return self._cached_answer(request, None, False, StageTimer()).for_learner(request, "").reply
 
     def serve(
         self, request: Request, learner: str = "", *, skip_rerank: bool = False, timer: StageTimer | None = None
-    ) -> Served:
+    ) -> LearnersReply:
         """A learner's search, which takes part in any experiment. `learner` is any lasting name of theirs, or empty."""
         challenger = self.challenger if request.text.strip() else None
-        return self._cached_answer(request, challenger, skip_rerank, timer or StageTimer()).served(request, learner)
+        return self._cached_answer(request, challenger, skip_rerank, timer or StageTimer()).for_learner(
+            request, learner
+        )
 
     def suggest(self, text: str, size: int = 8, filters: tuple[str, ...] = ()) -> list[Suggestion]:
         request = Request(text, size, filters=filters)
-        return self._suggester(filters).suggest(request.text, request.size)
+        found = self._suggester(filters).suggest(request.text, request.size)
+        visible = self.pipeline.visible_for(request.text)
+        return [one for one in found if one.id is None or visible[self.bundle.columns.row_of[one.id]]]
 
     def course(self, course_id: str, filters: tuple[str, ...] = ()) -> Course:
         return self.view.course(self.view_for(filters).row(course_id))
@@ -214,15 +218,15 @@ class Searcher:
 
     def _cached_answer(
         self, request: Request, challenger: Challenger | None, skip_rerank: bool, timer: StageTimer
-    ) -> Answer:
+    ) -> CachedReply:
         experiment = challenger.experiment if challenger else ""
         key = request, experiment, date.today(), self.bundle.last_edit, self._restrictions
         with self._caching:
             answer = self._cache.get(key)
         if answer is None:
-            ranked, pairs = interleaved(self.pipeline, challenger, request, skip_rerank=skip_rerank, timer=timer)
-            reply = self._reply(request, ranked, reach(request, pairs))
-            answer = Answer(reply, ranked.nearness, experiment, pairs)
+            ranked, draft = interleaved(self.pipeline, challenger, request, skip_rerank=skip_rerank, timer=timer)
+            reply = self._reply(request, ranked, reach(request, draft.pairs))
+            answer = CachedReply(reply, ranked.nearness, experiment, draft)
             timer.end("present")
             if not reply.degraded and _cache_cost(answer) <= self._cache.maxsize:
                 with self._caching:

@@ -10,7 +10,7 @@ from search_core.edits.log import edited_bundle
 from search_core.errors import MoocsearchError
 from search_core.home import Home
 from search_core.manifest import Manifest, SiteCopy, read_manifest
-from search_core.rules import load_rules
+from search_core.rules import rules_in_force
 from search_core.settings import Settings
 from search_service.live import LiveSearcher
 from search_service.searcher import Searcher
@@ -35,11 +35,11 @@ class Catalogue:
         self._loading = threading.Lock()
         self._complaint = ""
         self._first_manifest: Manifest | None = None
-        self.hidden: Withheld | None = None
+        self.withheld: Withheld | None = None
         try:
-            folder, rules = home.bundle_folder(home.state().current), load_rules(home)
+            folder, rules = home.bundle_folder(home.state().current), rules_in_force(home)
             if any(rule.action == "hide" for rule in rules):
-                self.hidden = Withheld(edited_bundle(home), rules)
+                self.withheld = Withheld(edited_bundle(home), rules)
             self._first_manifest = read_manifest(folder)
         except MoocsearchError as error:
             self._complain(error)
@@ -83,7 +83,7 @@ class Catalogue:
 
     def _rank_with(self, searcher: Searcher) -> None:
         """Words alone may rank worse than the site does, so an early bundle only tells which courses are hidden."""
-        self.hidden = Withheld(searcher.bundle, searcher.pipeline.audience.rules)
+        self.withheld = Withheld(searcher.bundle, searcher.pipeline.audience.rules)
         self.ranker = None if searcher.bundle.manifest.pending else Ranker(searcher, self._settings.proxy, self._pool)
 
     def _complain(self, error: Exception) -> None:

@@ -15,10 +15,11 @@ from site_proxy.comparison import SHADOW_FILE, Comparison, Shadow, compare
 from site_proxy.messages import Message, Reply
 from site_proxy.mode import Mode, read_mode
 from site_proxy.protocol import EngineProtocol, Improved, SiteRequest, Unrecognised, Verdict
-from site_proxy.ranker import Answer, Ranker
+from site_proxy.ranker import Ranker, SiteRanking
 from site_proxy.records import Trace, search_records
 from site_proxy.upstream import Upstream
 from site_proxy.walks import Walks
+from site_proxy.withheld import Withheld
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +72,10 @@ class Gateway:
         if isinstance(request, Unrecognised):
             return "passed", request.message
 
-        improved = await self._improved(request, trace)
+        improved = None
+        if await self._rank(request, trace):
+            request = await self._for_corrections(message, request, trace)
+            improved = await self._improved(request, trace)
         if improved is None:
             reply = await request.original(self.upstream)
             if trace.failure:
@@ -111,8 +115,8 @@ class Gateway:
             return "No course matches its text."
         return "A copy of its text stands where it cannot be replaced, such as under `must_not`."
 
-    async def _read(self, message: Message) -> SiteRequest | Unrecognised:
-        read = partial(self.protocol.read, message, self.catalogue.copy, self.catalogue.hidden)
+    async def _read(self, message: Message, withheld: Withheld | None = None) -> SiteRequest | Unrecognised:
+        read = partial(self.protocol.read, message, self.catalogue.copy, withheld or self.catalogue.withheld)
         try:
             is_small = isinstance(message.body, bytes) and len(message.body) <= _SMALL_BODY
             return read() if is_small else await asyncio.to_thread(read)
@@ -120,10 +124,16 @@ class Gateway:
             log.exception("Sending a search as it came")
             return Unrecognised(message, "The proxy failed to read it.")
 
+    async def _for_corrections(self, message: Message, request: SiteRequest, trace: Trace) -> SiteRequest:
+        """Also without the courses that a rule hides for a text as it was corrected."""
+        corrections = {text: one.matches.corrected for text, one in trace.answers.items() if one.matches.corrected}
+        if withheld := self.catalogue.withheld and self.catalogue.withheld.correcting(corrections):
+            again = await self._read(message, withheld)
+            return request if isinstance(again, Unrecognised) else again
+        return request
+
     async def _improved(self, request: SiteRequest, trace: Trace) -> Improved | None:
         """None if the site's own request is to be sent. The trace then has the failure, if there was one."""
-        if not await self._rank(request, trace):
-            return None
         try:
             matches = {text: answer.matches for text, answer in trace.answers.items()}
             improved = await request.improved(matches, self.upstream)
@@ -167,14 +177,14 @@ class Gateway:
         trace.ranked = time.monotonic()
         return bool(trace.answers)
 
-    async def _answers(self, request: SiteRequest, ranker: Ranker, deadline: float) -> dict[str, Answer]:
+    async def _answers(self, request: SiteRequest, ranker: Ranker, deadline: float) -> dict[str, SiteRanking]:
         """Empty for a later page of a search whose first had the site's own order."""
-        answers: dict[str, Answer] = {}
+        answers: dict[str, SiteRanking] = {}
         for search in request.searches:
             if not self._walks.is_under_way(search):
                 if search.text not in answers:
-                    size = max(one.size for one in request.searches if one.text == search.text) * (not search.start)
-                    answers[search.text] = (await ranker.answer(search.text, deadline)).tossed(size)
+                    firsts = [one.size for one in request.searches if one.text == search.text and not one.start]
+                    answers[search.text] = (await ranker.answer(search.text, deadline)).tossed(max(firsts, default=0))
             elif earlier := self._walks.answer_for(search):
                 answers[search.text] = earlier
             else:

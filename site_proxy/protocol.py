@@ -92,7 +92,7 @@ class EngineProtocol(Protocol):
     def may_be_search(self, method: str, target: str) -> bool:
         """Any other request is streamed through unread."""
 
-    def read(self, message: Message, copy: SiteCopy, hidden: Withheld | None) -> SiteRequest | Unrecognised: ...
+    def read(self, message: Message, copy: SiteCopy, withheld: Withheld | None) -> SiteRequest | Unrecognised: ...
 
     def failure(self, status: int, kind: str, reason: str) -> object:
         """The body of an error of the proxy's own, in the shape that the engine's clients parse."""

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -18,6 +18,7 @@ from course_ranking.reranking import CROSS_ENCODER
 from es_plugin.site.matches import Matches
 from search_core.course import titles_of
 from search_core.errors import OverloadedError
+from search_core.events import Contest
 from search_core.settings import Proxy
 from search_core.stages import StageTimer
 from search_service.searcher import Searcher
@@ -31,10 +32,12 @@ _MAX_WAITING = 32
 _MAX_IDS = 60_000
 #: Between the scores of a pair. With so little, the site's own boosts move both alike whichever way a coin falls.
 _PAIR_GAP = 1e-4
+#: A site that overrules so many of one text's coins would overrule the others too.
+_MAX_OVERRULED = 100
 
 
 @dataclass(frozen=True)
-class Answer:
+class SiteRanking:
     matches: Matches
     #: The stages that changed something, and those that failed.
     applied: tuple[str, ...]
@@ -44,22 +47,35 @@ class Answer:
     #: Empty outside an experiment. The pairs' places are in `matches.ranked`.
     experiment: str = ""
     pairs: Sequence[Pair] = ()
-    #: Once it is tossed, by a course's id: the other of its pair, and its credit as in a `Contest`.
-    credits: Mapping[str, tuple[str, float]] = field(default_factory=dict)
+    #: Once it is tossed: each pair's ids in their new order, and the first one's credit as in a `Contest`.
+    tossed_pairs: Sequence[tuple[str, str, float]] = ()
+    #: By a request's `narrowing`, the pairs that the site was seen to order by itself. Every toss shares it.
+    overruled: set[tuple[int, frozenset[str]]] = field(default_factory=set)
 
-    def tossed(self, page_size: int) -> "Answer":
+    def tossed(self, page_size: int) -> "SiteRanking":
         """Only pairs on the first page are tossed, so later pages join up with that of any learner."""
         if not self.pairs:
             return self
         matches, coins = self.matches, tosses(self.experiment, self.matches.text, "")
-        ranked, credits = list(matches.ranked), dict[str, tuple[str, float]]()
+        ranked, tossed = list(matches.ranked), []
         for pair in self.pairs:
             if len(matches.pinned) + len(matches.titled) + pair.place + 1 < page_size:
                 own, other = ranked[pair.place : pair.place + 2]
-                credits |= {own: (other, -pair.stake), other: (own, pair.stake)}
-                if is_swapped(pair, coins):
-                    ranked[pair.place : pair.place + 2] = other, own
-        return replace(self, matches=replace(matches, ranked=ranked), credits=credits)
+                tossed.append((other, own, pair.stake) if is_swapped(pair, coins) else (own, other, -pair.stake))
+                ranked[pair.place : pair.place + 2] = tossed[-1][:2]
+        return replace(self, matches=replace(matches, ranked=ranked), tossed_pairs=tossed)
+
+    def contest(self, shown: list[str], narrowing: int) -> Contest | None:
+        """A pair counts only where its coin decides its order, and not the site's filters, boosts or sort."""
+        credits = [0.0] * len(shown)
+        for first, second, credit in self.tossed_pairs:
+            if first in shown and second in shown and len(self.overruled) < _MAX_OVERRULED:
+                place, name = shown.index(first), (narrowing, frozenset((first, second)))
+                if shown.index(second) != place + 1:
+                    self.overruled.add(name)
+                elif name not in self.overruled:
+                    credits[place : place + 2] = credit, -credit
+        return Contest.of(self.experiment, credits) if self.experiment else None
 
 
 def ranking_threads(settings: Proxy) -> int:
@@ -67,7 +83,7 @@ def ranking_threads(settings: Proxy) -> int:
     return min(settings.threads, max(os.cpu_count() or 1, 2))
 
 
-def cache_cost(answer: Answer | None) -> int:
+def cache_cost(answer: SiteRanking | None) -> int:
     return 50 + (len(answer.matches) + len(answer.matches.title_holders) if answer else 0)
 
 
@@ -78,11 +94,11 @@ class Ranker:
         self._pool = pool
         self._searcher = searcher
         self._settings = settings
-        self._running: dict[str, asyncio.Future[Answer | None]] = {}
-        self._cache = LRUCache[str, Answer](CACHED_IDS, cache_cost)
+        self._running: dict[str, asyncio.Future[SiteRanking | None]] = {}
+        self._cache = LRUCache[str, SiteRanking](CACHED_IDS, cache_cost)
         self._titles = Titles(map(titles_of, searcher.bundle.courses))
 
-    async def answer(self, text: str, deadline: float) -> Answer:
+    async def answer(self, text: str, deadline: float) -> SiteRanking:
         """Raises TimeoutError at the `time.monotonic` deadline. The work goes on, so the next request finds it."""
         if cached := self._cache.get(text):
             return cached
@@ -95,26 +111,28 @@ class Ranker:
             return answer
         raise TimeoutError
 
-    def _keep(self, text: str, future: asyncio.Future[Answer | None]) -> None:
+    def _keep(self, text: str, future: asyncio.Future[SiteRanking | None]) -> None:
         del self._running[text]
         if not future.cancelled() and not future.exception() and (answer := future.result()) and not answer.degraded:
             self._cache[text] = answer
 
-    def _work(self, text: str, deadline: float) -> Answer | None:
+    def _work(self, text: str, deadline: float) -> SiteRanking | None:
         """None if nobody waits for it any more, and others do for their turn."""
         left = deadline - time.monotonic()
         if left < 0 and len(self._running) > ranking_threads(self._settings):
             return None
         skip_rerank = 0 <= left < self._settings.deadline / 2
         served, challenger, request = self._searcher.pipeline, self._searcher.challenger, Request(text, group=False)
-        ranked, drafted = interleaved(served, challenger, request, skip_rerank=skip_rerank, timer=StageTimer())
+        ranked, draft = interleaved(served, challenger, request, skip_rerank=skip_rerank, timer=StageTimer())
         experiment = challenger.experiment if challenger else ""
         if ranked.approximate:  # a site has no way to show them as only the nearest courses
-            return Answer(Matches(text), (), ranked.degraded, ranked.nearness, experiment)
+            return SiteRanking(
+                Matches(text, corrected=ranked.rewrite.corrected), (), ranked.degraded, ranked.nearness, experiment
+            )
         results, rewrite, ids = ranked.results, ranked.rewrite, self._searcher.bundle.columns.ids
 
-        paired = {place for pair in drafted for place in (pair.place, pair.place + 1)}
-        pinned = [int(results.rows[at]) for at in results.matrix.column(PINNED.name).nonzero()[0] if at not in paired]
+        agreed = draft.pairs[0].place if draft.pairs else len(results.rows)
+        pinned = results.rows[:agreed][results.matrix.column(PINNED.name)[:agreed] > 0].tolist()
         exact, holders = self._titles.find(text)
         holders = [row for row in holders if self._searcher.bundle.is_present[row]]
         titled = [row for row in exact if self._searcher.view.visible[row] and row not in pinned]
@@ -122,7 +140,7 @@ class Ranker:
         others = [at for at, row in enumerate(results.rows[:_MAX_IDS].tolist()) if row not in first]
         other_ids, limit = [ids[row] for row in results.rows[others].tolist()], self._settings.max_matches
         scores = results.scores[others[:limit]].tolist()
-        pairs = _tied(drafted, others[:limit], scores)
+        pairs = _tied(draft.pairs, others[:limit], scores)
         matches = Matches(
             text,
             pinned=[ids[row] for row in pinned],
@@ -144,7 +162,7 @@ class Ranker:
             "expansion": rewrite.expansions,
         }
         applied = tuple(name for name, did in stages.items() if did)
-        return Answer(matches, applied, ranked.degraded, ranked.nearness, experiment, pairs)
+        return SiteRanking(matches, applied, ranked.degraded, ranked.nearness, experiment, pairs)
 
 
 def _tied(drafted: Sequence[Pair], places: list[int], scores: list[float]) -> list[Pair]:

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from course_ranking.request import MAX_TEXT
-from search_core.events import Contest, SearchRecord
+from search_core.events import SearchRecord
 from site_proxy.messages import Reply
 from site_proxy.protocol import SiteRequest
-from site_proxy.ranker import Answer
+from site_proxy.ranker import SiteRanking
 
 #: Some sites fetch a thousand hits to show ten.
 _MAX_IDS = 100
@@ -23,7 +23,7 @@ class Trace:
     query_id: str = field(default_factory=lambda: str(uuid.uuid4()))
     started: float = field(default_factory=time.monotonic)
     ranked: float = 0
-    answers: dict[str, Answer] = field(default_factory=dict)
+    answers: dict[str, SiteRanking] = field(default_factory=dict)
     #: The positions of the searches that the engine answered in our order.
     improved: frozenset[int] = frozenset()
     #: Why the site's own request was sent in place of ours.
@@ -57,16 +57,10 @@ def search_records(request: SiteRequest, trace: Trace, reply: Reply) -> Iterator
             start=search.start,
             narrowing=search.narrowing,
             nearness=answer.nearness if answer else None,
-            experiment=_contest(answer, page.ids[:_MAX_IDS]) if answer and answer.experiment else None,
+            experiment=answer.contest(page.ids[:_MAX_IDS], search.narrowing) if answer else None,
             source="proxy",
             bundle=trace.bundle,
             degraded=answer.degraded if answer else (f"proxy_{trace.failure}",),
             milliseconds={name: round(taken * 1000, 2) for name, taken in seconds.items()},
         )
         query_id = str(uuid.uuid4())
-
-
-def _contest(answer: Answer, shown: list[str]) -> Contest:
-    """A pair counts only if the site's filters let both of its courses through."""
-    credits = (answer.credits.get(course, ("", 0.0)) for course in shown)
-    return Contest.of(answer.experiment, [credit if other in shown else 0.0 for other, credit in credits])

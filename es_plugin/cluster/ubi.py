@@ -38,7 +38,7 @@ class ClusterStore:
 
     def add(self, kind: type[Record], records: Sequence[Record]) -> None:
         if records:
-            self._prepare(kind, *{"experiment" for one in records if getattr(one, "experiment", None)})
+            self._prepare(kind)
             actions = (
                 {"_op_type": "create", "_id": self._id(one.id), "_source": self._document(one)} for one in records
             )
@@ -80,24 +80,23 @@ class ClusterStore:
             "timestamp": time.astimezone(UTC).isoformat(timespec="microseconds"),
         }
 
-    def _prepare(self, kind: type[Record], *also: str) -> None:
-        """Before every write, which would make a deleted index again with a guessed mapping.
-
-        The fields that are `also` named are added to an index that lacks them.
-        """
+    def _prepare(self, kind: type[Record]) -> None:
+        """Before every write, which would make a deleted index again with a guessed mapping."""
         index, definition = kind.TABLE, template(kind.TABLE)
-        filtered: set[str] = {"application", kind.TIME}
-        needed = {name: definition["mappings"]["properties"][name] for name in (*filtered, *also)}
+        needed = {name: definition["mappings"]["properties"][name] for name in ("application", kind.TIME)}
         for found in self._existing(index, definition):
             fields = found["mappings"].get("properties", {})
-            for name in filtered & fields.keys():
+            for name in needed.keys() & fields.keys():
                 fitting = _FITTING[needed[name]["type"]]
                 if fields[name].get("type") not in fitting or fields[name].get("index") is False:
                     raise EngineError(
                         f"{index} on {self._connection.name} cannot be searched by {name}, so records stay in the "
                         f"home. Make that field an indexed {fitting[0]}, as in mappings/{index}.json."
                     )
-            if missing := {name: field for name, field in needed.items() if name not in fields}:
+            missing = {name: field for name, field in needed.items() if name not in fields}
+            if str(found["mappings"].get("dynamic")).lower() == "false":  # as ours are, which an upgrade may outgrow
+                missing |= _lacking(definition["mappings"]["properties"], fields)
+            if missing:
                 self._connection.call("indices.put_mapping", index=index, body={"properties": missing})
 
     def _existing(self, index: str, definition: dict[str, Any]) -> Iterable[dict[str, Any]]:
@@ -111,6 +110,16 @@ class ClusterStore:
                 if not (found := call("indices.get_mapping", index=index, tolerate=(404,))):
                     raise
         return found.values()
+
+
+def _lacking(wanted: dict[str, Any], present: dict[str, Any]) -> dict[str, Any]:
+    """The part of a mapping's properties that another lacks."""
+    lacking = {name: field for name, field in wanted.items() if name not in present}
+    for name in wanted.keys() & present.keys():
+        inner = wanted[name].get("properties", {}), present[name].get("properties", {})
+        if all(inner) and (within := _lacking(*inner)):
+            lacking[name] = {"properties": within}
+    return lacking
 
 
 def _milliseconds(time: datetime) -> int:

@@ -1,14 +1,14 @@
 """What several learners wanted and did not find, in their own words."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import median
 
 from rapidfuzz.distance import OSA
 
 from feedback_loop.analytics.attempts import Attempt, count_askers, count_clients
-from feedback_loop.analytics.queries import SEVERAL
+from feedback_loop.analytics.queries import CLICKED, CLIENTS, QUERY, RESULTS, SEARCHES, SEVERAL, commonest_spelling
 from feedback_loop.analytics.tables import Cell, Column, ReportTable, share
 from query_rewriter.clauses import GENERIC_WORDS
 from search_core.analysis import STOP_WORDS, name_key
@@ -22,8 +22,12 @@ _NOT_OF_SUBJECT = (
 _FEW_RESULTS = 3
 #: In `nearness`. Below the first, results are on other subjects. Below the second, they may be on a wider one.
 _FAR, _LOOSE = 4.0, 5.0
-#: A text is rarely clicked if the site's usual rate would give it this many clicks, and it has a quarter of those.
+#: Shares of the clicks that the site's usual rate would give.
+_SELDOM, _HARDLY, _RARELY = 1 / 2, 1 / 3, 1 / 4
+#: To go by clicks alone, the usual rate must give at least so many.
 _EXPECTED_CLICKS = 4
+#: The sign that the console offers to mend by protecting the word.
+MISREAD = "Read as another word"
 
 
 def gaps(attempts: Sequence[Attempt]) -> ReportTable:
@@ -32,19 +36,16 @@ def gaps(attempts: Sequence[Attempt]) -> ReportTable:
     rows: list[tuple[Cell, ...]] = []
     for group in sorted(_by_subject(attempts), key=count_askers, reverse=True):
         if count_askers(group) >= SEVERAL and (sign := _sign(group, usual)):
-            clicked, results = sum(one.is_clicked for one in group), _present(group)
+            clicked, results = sum(one.is_clicked for one in group), _latest_outcomes(group)
             total = int(median(one.search.query_attributes.total for one in results)) if results else None
             row = len(group), count_clients(group), total, clicked / len(group), _thumbs(group, "not_relevant")
-            rows.append((_commonest_spelling(group), sign, *row))
+            rows.append((commonest_spelling(one.search.user_query for one in group), sign, *row))
     return ReportTable(
         "gaps",
         "Gaps",
         "What several learners wanted and did not find, the most wanted first.",
         f"No gaps so far. A text shows here once {SEVERAL} clients have typed it and found little or nothing.",
-        (
-            *(Column("Query", "query"), Column("Sign", "text"), Column("Searches"), Column("Clients")),
-            *(Column("Results"), Column("Clicked", "share"), Column("Thumbs down")),
-        ),
+        (QUERY, Column("Sign", "text"), SEARCHES, CLIENTS, RESULTS, CLICKED, Column("Thumbs down")),
         rows,
     )
 
@@ -66,7 +67,7 @@ def _subject(text: str) -> str:
     return " ".join(word for word in key.split() if word not in _NOT_OF_SUBJECT) or key or text.strip()
 
 
-def _present(group: Sequence[Attempt]) -> list[Attempt]:
+def _latest_outcomes(group: Sequence[Attempt]) -> list[Attempt]:
     """Each search without filters, as the latest one in the very same spelling went.
 
     So a gap closes once a course or a rule fills it, and stays though one odd spelling finds something.
@@ -78,32 +79,31 @@ def _present(group: Sequence[Attempt]) -> list[Attempt]:
 
 def _sign(group: Sequence[Attempt], usual_rate: float) -> str | None:
     """A site that sends no clicks has a usual rate of 0, and so no text is blamed for having none."""
-    present, clicked, expected = _present(group), sum(one.is_clicked for one in group), usual_rate * len(group)
+    outcomes, expected = _latest_outcomes(group), usual_rate * len(group)
+    clicked, satisfaction = sum(one.is_clicked for one in group), sum(map(_satisfaction, group))
+    disliked, is_passed_over = _thumbs(group, "not_relevant"), satisfaction <= _SELDOM * expected
+    # Results that are fairly close are taken for loose only where learners show it.
+    bar = _LOOSE if expected and satisfaction <= _HARDLY * expected else _FAR
 
     def mostly(signs: Iterable[object]) -> bool:
-        return 2 * sum(map(bool, signs)) > len(present)
+        return 2 * sum(map(bool, signs)) > len(outcomes)
 
-    if mostly(one.is_empty for one in present):
+    if mostly(one.is_empty for one in outcomes):
         return "No results"
-    disliked = _thumbs(group, "not_relevant")
-    if disliked >= 2 and disliked > _thumbs(group, "relevant") and disliked >= clicked / 2:
+    if disliked >= 2 and disliked > _thumbs(group, "relevant") and disliked >= _SELDOM * clicked:
         return "Thumbs down"
-    content = sum(map(_was_served, group))
-    is_passed_over = content <= expected / 2
-    if is_passed_over and mostly(_is_misread(one, has_clicks=bool(expected)) for one in present):
-        return "Read as another word"
-    if is_passed_over and mostly(one.is_empty or _nearness(one) < _FAR for one in present):
+    if is_passed_over and mostly(_is_misread(one, has_clicks=bool(expected)) for one in outcomes):
+        return MISREAD
+    if is_passed_over and mostly(one.is_empty or _nearness(one) < bar for one in outcomes):
         return "Only loose matches"
-    if expected and content <= expected / 3 and mostly(one.is_empty or _nearness(one) < _LOOSE for one in present):
-        return "Only loose matches"
-    if is_passed_over and mostly(one.search.query_attributes.total <= _FEW_RESULTS for one in present):
+    if is_passed_over and mostly(one.search.query_attributes.total <= _FEW_RESULTS for one in outcomes):
         return "Few results"
-    if present and expected >= _EXPECTED_CLICKS and clicked <= expected / 4:
+    if outcomes and expected >= _EXPECTED_CLICKS and clicked <= _RARELY * expected:
         return "Rarely clicked"
     return None
 
 
-def _was_served(attempt: Attempt) -> int:
+def _satisfaction(attempt: Attempt) -> int:
     """A click may be mere curiosity, so an enrolment or a thumb up counts for more, and a thumb down undoes it."""
     if not attempt.actions.isdisjoint(("enroll", "relevant")):
         return 2
@@ -124,9 +124,3 @@ def _nearness(attempt: Attempt) -> float:
 
 def _thumbs(group: Sequence[Attempt], action: str) -> int:
     return len({one.client for one in group if action in one.actions})
-
-
-def _commonest_spelling(group: Sequence[Attempt]) -> str:
-    """Of two as common, the shorter, and then the one in lower case."""
-    spellings = Counter(" ".join(one.search.user_query.split()) for one in group)
-    return min(spellings, key=lambda text: (-spellings[text], len(text), text != text.lower()))

@@ -30,19 +30,19 @@ def history_of(home: Home) -> list[Entry]:
     """The newest first. An index run that found nothing to do is left out."""
     runs, current = read_runs(home), home.state().current
 
-    def standing(outcome: str, bundle: str | None) -> str:
+    def as_of_now(outcome: str, bundle: str | None) -> str:
         is_undone = outcome == "promoted" and bundle and (bundle > current or is_rolled_back(bundle, runs))
         return "rolled back" if is_undone else outcome
 
     entries = [
-        Entry(one.time, "refresh", standing(one.outcome, one.bundle), one.reason, one.incumbent, one.bundle, one)
+        Entry(one.time, "refresh", as_of_now(one.outcome, one.bundle), one.reason, one.incumbent, one.bundle, one)
         for one in read_reports(home, _ENTRIES)
     ]
     for run in runs:
         bundle = run.after if run.after not in ("", run.before) else None
         if run.outcome != "finished" or (bundle and run.command != "refresh"):
             entries.append(
-                Entry(run.time, run.command, standing(_outcome(run), bundle), run.reason, run.before, bundle)
+                Entry(run.time, run.command, as_of_now(_outcome(run), bundle), run.reason, run.before, bundle)
             )
     return sorted(entries, key=lambda one: one.time, reverse=True)[:_ENTRIES]
 

@@ -14,8 +14,8 @@ from search_core.events import query_key
 SEVERAL = 3
 #: A rise must stand this many standard deviations above the change in all traffic.
 _RISE_DEVIATIONS = 2.5
-_QUERY, _SEARCHES, _CLIENTS = Column("Query", "query"), Column("Searches"), Column("Clients")
-_CLICKED, _RESULTS = Column("Clicked", "share"), Column("Results")
+QUERY, SEARCHES, CLIENTS = Column("Query", "query"), Column("Searches"), Column("Clients")
+CLICKED, RESULTS = Column("Clicked", "share"), Column("Results")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,7 @@ def top_queries(queries: Iterable[Query]) -> ReportTable:
         "Top queries",
         "A misspelt query counts with its correction.",
         "Nobody has typed a search in this period.",
-        (_QUERY, _SEARCHES, _CLIENTS, _CLICKED),
+        (QUERY, SEARCHES, CLIENTS, CLICKED),
         [(one.text, one.searches, one.clients, one.clicked / one.searches) for one in queries],
     )
 
@@ -65,7 +65,7 @@ def rising_queries(queries: dict[str, Query], attempts: Iterable[Attempt], middl
         "Rising queries",
         "Searches in the two halves of the period, where they grew faster than all traffic.",
         "Nothing stands out. A rise needs searches in both halves of the period.",
-        (_QUERY, Column("Before"), Column("Now"), _CLIENTS),
+        (QUERY, Column("Before"), Column("Now"), CLIENTS),
         [
             (queries[key].text, queries[key].searches - late[key], late[key], queries[key].clients)
             for key in sorted(rises, key=lambda key: -rises[key])
@@ -81,7 +81,7 @@ def empty_queries(attempts: Iterable[Attempt]) -> ReportTable:
         "Empty searches",
         "Nothing matched, with no filter set.",
         "No text went without a result.",
-        (_QUERY, _SEARCHES, _CLIENTS),
+        (QUERY, SEARCHES, CLIENTS),
         [(one.text, one.searches, one.clients) for one in queries.values()],
     )
 
@@ -92,7 +92,7 @@ def unclicked_queries(queries: Iterable[Query]) -> ReportTable:
         "Unclicked searches",
         "They have results, and nobody opened one.",
         "No text with results went without a click.",
-        (_QUERY, _SEARCHES, _CLIENTS, _RESULTS),
+        (QUERY, SEARCHES, CLIENTS, RESULTS),
         [(one.text, one.searches, one.clients, one.results) for one in queries if one.results and not one.clicked],
     )
 
@@ -108,7 +108,7 @@ def corrections(attempts: Iterable[Attempt]) -> ReportTable:
         "Spelling corrections",
         "To stop a wrong one, open its query and protect the word.",
         "No spelling was corrected in this period.",
-        (Column("Typed", "query"), Column("Corrected to", "text"), _SEARCHES, _CLIENTS, _CLICKED),
+        (Column("Typed", "query"), Column("Corrected to", "text"), SEARCHES, CLIENTS, CLICKED),
         [
             (group[-1].search.user_query, query.text, query.searches, query.clients, query.clicked / query.searches)
             for group, query in zip(ordered, map(_query, ordered), strict=True)
@@ -116,11 +116,17 @@ def corrections(attempts: Iterable[Attempt]) -> ReportTable:
     )
 
 
+def commonest_spelling(texts: Iterable[str]) -> str:
+    """Of two as common, the shorter, and then the one in lower case."""
+    spellings = Counter(" ".join(text.split()) for text in texts)
+    return min(spellings, key=lambda text: (-spellings[text], len(text), text != text.lower()))
+
+
 def _query(group: Sequence[Attempt]) -> Query:
     spellings = [one.search.query_attributes.corrected or one.search.user_query for one in group]
     unfiltered = (one.search.query_attributes for one in reversed(group) if not one.search.query_attributes.filtered)
     return Query(
-        text=" ".join((Counter(spellings).most_common(1)[0][0] if len(group) > 2 else spellings[0]).split()),
+        text=commonest_spelling(spellings),
         searches=len(group),
         clients=count_clients(group),
         askers=count_askers(group),

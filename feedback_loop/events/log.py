@@ -19,7 +19,7 @@ from feedback_loop.events.sqlite import SqliteStore
 from feedback_loop.events.visits import letters
 from search_core.disk import stamp_of
 from search_core.errors import StoreError
-from search_core.events import EPOCH, EventRecord, Record, SearchRecord, Standing, Store
+from search_core.events import EPOCH, EventRecord, ExperimentSnapshot, Record, SearchRecord, Store
 from search_core.home import Home
 from search_core.settings import Settings, load_settings
 from site_proxy.comparison import SHADOW_FILE, drop_comparisons
@@ -64,12 +64,12 @@ class EventLog:
     def add(self, kind: type[Record], records: Sequence[Record]) -> None:
         self._own.add(kind, records)
 
-    def publish(self, standing: Standing) -> None:
+    def publish(self, snapshot: ExperimentSnapshot) -> None:
         """For a dashboard, which only a cluster has. The same figures are stored once."""
         if self._store is not self._own:
-            now, name = datetime.now(UTC), self.digest(msgspec.json.encode(standing))
+            now, name = datetime.now(UTC), self.digest(msgspec.json.encode(snapshot))
             event = EventRecord(
-                event_id=name, action_name="experiment", timestamp=now, received=now, experiment=standing
+                event_id=name, action_name="experiment", timestamp=now, received=now, experiment=snapshot
             )
             self.add(EventRecord, [event])
             self.move()

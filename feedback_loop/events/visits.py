@@ -23,7 +23,7 @@ class Visit:
     #: The search's own, or else that of its first event.
     client: str | None
     actions: set[Action] = field(default_factory=set)
-    #: As on its events.
+    #: That of its events, or else of the search.
     sender: str | None = None
 
     @property
@@ -50,7 +50,9 @@ class _Visits:
     """Several learners may act on one logged search, as when a site caches it, and each then has a visit."""
 
     def __init__(self, searches: Iterable[SearchRecord]) -> None:
-        self.by_id = {one.id: [Visit(one, one.client_id)] for one in sorted(searches, key=lambda one: one.time)}
+        self.by_id = {
+            one.id: [Visit(one, one.client_id, sender=one.sender)] for one in sorted(searches, key=lambda one: one.time)
+        }
         #: By their `letters`: those that carry no client id, and those that each client made or acted on.
         self._anonymous = defaultdict[str, list[SearchRecord]](list)
         self._own = defaultdict[tuple[str, str], list[SearchRecord]](list)
@@ -68,7 +70,7 @@ class _Visits:
             return False
         visit = self._visit(search, event.client_id or search.client_id)
         visit.actions.add(action)
-        visit.sender = visit.sender or event.sender
+        visit.sender = event.sender or visit.sender
         return True
 
     def _visit(self, search: SearchRecord, client: str | None) -> Visit:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -13,13 +13,16 @@ from feedback_loop.experiments.judging import judge
 from feedback_loop.rule_edits import edit_rules
 from promotion.switching import roll_back
 from search_core.errors import BadRequestError, BusyError, EngineError, NotFoundError, StoreError
-from search_core.events import EventRecord, SearchRecord, Standing
-from search_core.experiment import Change, Experiment, Result, changing_experiments, live_among, read_experiments
+from search_core.events import EventRecord, ExperimentSnapshot, SearchRecord
+from search_core.experiment import Change, Experiment, Result, State, changing_experiments, live_among, read_experiments
 from search_core.filters import find_field
 from search_core.home import Home, new_version
 from search_core.manifest import read_manifest
 from search_core.rules import read_rules
 from search_core.settings import Settings, load_settings, remembering
+
+#: After so many searches with the same first results, the two do not differ, until a search shows that they do.
+_MANY_SEARCHES = 1000
 
 
 def change_of(home: Home, settings: Mapping[str, Any], rules_file: Path | None, bundle: str | None) -> Change:
@@ -53,15 +56,21 @@ def review(home: Home, log: EventLog) -> Experiment | None:
     """The latest experiment, with its result as of now. A final one is stored, and then only a winner stays live."""
     if not (experiments := read_experiments(home)):
         return None
-    if (experiment := experiments[-1]).result:
+    experiment = experiments[-1]
+    if experiment.state == "live" and _is_superseded(experiment, home):
+        reviewed = _ended(_concluded(experiment, log), "superseded")
+    elif experiment.result:
         return experiment
-    result = _judged(experiment, log)
-    if result.verdict == "running" or not result.contested:
-        return replace(experiment, result=result)
+    else:
+        result = _judged(experiment, log)
+        reviewed = replace(experiment, result=result)
+        if result.verdict == "running" or not result.contested:
+            return reviewed
+        if result.verdict != "better":
+            reviewed = _ended(reviewed, "stopped")
     with changing_experiments(home) as experiments:
         if experiments[-1] == experiment:
-            decided = replace(experiment, result=result)
-            experiments[-1] = decided if result.verdict == "better" else _ended(decided, "stopped")
+            experiments[-1] = reviewed
         return experiments[-1]
 
 
@@ -84,8 +93,8 @@ def adopt(home: Home, log: EventLog, expected: str | None = None, *, force: bool
         settings = load_settings(home)
         with remembering(home, settings, change.of_settings(settings)):
             if change.bundle:
-                _serve_bundle(home, change.bundle, experiment.incumbent)
-            if change.added or change.removed:
+                roll_back(home, change.bundle, expected=experiment.incumbent)
+            if change.has_rules:
                 edit_rules(home, add=change.added, remove=change.removed)
         experiments[-1] = _ended(experiment, "adopted")
         return experiments[-1]
@@ -97,9 +106,9 @@ def _check(home: Home, change: Change) -> None:
         raise BadRequestError("The challenger would be the served ranking. Give it other settings, rules or a bundle.")
     if not settings.events.enabled:
         raise BadRequestError("An experiment is judged by learners' events. Set enabled = true under [events].")
-    if change.bundle and change.bundle not in state.versions:
-        raise NotFoundError(f"No bundle {change.bundle[:100]!r} is kept. Choose one that `moocsearch status` lists.")
-    if any(rule.hides_everywhere for rule in change.removed):
+    if change.bundle:
+        state.require(change.bundle)
+    if any(rule.action == "hide" for rule in change.removed):
         raise BadRequestError(
             "An experiment never shows a hidden course. Keep the rules that hide, or edit rules.toml."
         )
@@ -133,24 +142,23 @@ def _concluded(experiment: Experiment, log: EventLog) -> Experiment:
     return replace(experiment, result=result)
 
 
-def _ended(experiment: Experiment, state: Literal["stopped", "adopted"]) -> Experiment:
+def _ended(experiment: Experiment, state: State) -> Experiment:
     return replace(experiment, state=state, ended=datetime.now(UTC))
 
 
 def _judged(experiment: Experiment, log: EventLog, *, is_over: bool = False) -> Result:
     since = experiment.started
     result = judge(experiment.id, log.read(SearchRecord, since), list(log.read(EventRecord, since)))
-    if is_over and result.verdict == "running":
+    # A rule may be waiting for its query or its period.
+    has_agreed = result.searches >= _MANY_SEARCHES and not result.contested and not experiment.change.has_rules
+    if result.verdict == "running" and (is_over or has_agreed):
         result = replace(result, verdict="no difference")
     change = str(experiment.change)
-    log.publish(Standing(experiment.id, change, result.verdict, result.searches, result.wins, result.losses))
+    log.publish(ExperimentSnapshot(experiment.id, change, result.verdict, result.searches, result.wins, result.losses))
     return result
 
 
-def _serve_bundle(home: Home, bundle: str, incumbent: str) -> None:
-    if (current := home.state().current) not in (incumbent, bundle):
-        raise BusyError(
-            f"Bundle {current} has been promoted since the experiment began, and adopting would undo that. "
-            f"To serve the challenger anyway, run `moocsearch rollback {bundle}`."
-        )
-    roll_back(home, bundle, expected=incumbent)
+def _is_superseded(experiment: Experiment, home: Home) -> bool:
+    """A challenger's bundle is then out of date, and to adopt it would undo what was promoted."""
+    bundle = experiment.change.bundle
+    return bool(bundle) and home.state().current not in (experiment.incumbent, bundle)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from course_ranking.interleaving import DEPTH
 from feedback_loop.events.visits import Visit, join, letters
@@ -15,8 +16,8 @@ from search_core.experiment import Result
 
 #: One sender counts for so many usual searches, or fewer emphatic ones. That is too few for a verdict.
 _SENDER_BUDGET = 25
-#: After so many searches with the same first results, the two do not differ, until a search shows that they do.
-_MANY_SEARCHES = 1000
+#: Where one side found nothing, a click on the other's results counts as one on a much disputed pair does.
+_UNOPPOSED_STAKE = 1.0
 #: A site's own filters and boosts may move a drafted course down a little.
 _PLACES = 2 * DEPTH
 #: Learners' attention falls with the place faster than DCG's discount does, so an action further down counts for more.
@@ -25,22 +26,27 @@ _PLACE_WEIGHTS = np.sqrt(np.arange(1, _PLACES + 1))
 
 def judge(experiment: str, searches: Iterable[SearchRecord], events: Iterable[EventRecord]) -> Result:
     """`searches` are read once, and only those that an event could name are kept."""
-    events = list(events)
+    events, named, tally = list(events), [], Counter[bool]()
     ids, texts = {one.query_id for one in events}, {letters(one.user_query) for one in events if one.user_query}
-    named, count, contested = [], 0, 0
+
+    def count(visit: Visit) -> None:
+        contest = visit.search.query_attributes.experiment
+        if contest and contest.id == experiment and visit.is_finished and not visit.search.query_attributes.start:
+            tally[contest.is_open] += 1
+
     for search in searches:
-        attributes, contest = search.query_attributes, search.query_attributes.experiment
         if search.id in ids or (texts and letters(search.user_query) in texts):
             named.append(search)
-        is_finished = attributes.source != "typing" or search.id in ids
-        if contest and contest.id == experiment and is_finished and not attributes.start:
-            count, contested = count + 1, contested + bool(contest.credits)
-    return _result(experiment, join(named, events)[0], count, contested)
+        else:
+            count(Visit(search, search.client_id))
+    for visit in (visits := join(named, events)[0]):
+        count(visit)
+    return replace(_tested(_credits(experiment, visits)), searches=tally.total(), contested=tally[True])
 
 
-def _result(experiment: str, visits: Iterable[Visit], searches: int, contested: int) -> Result:
+def _tested(credits: Iterable[tuple[str | None, "_Credit"]]) -> Result:
     test, spent, signs = SequentialTest(), defaultdict[str | None, float](float), Counter[float]()
-    for sender, credit in _credits(experiment, visits):
+    for sender, credit in credits:
         if sender:
             spent[sender] += max(test.standardised(credit.corrected) ** 2, 1)
         if spent[sender] <= _SENDER_BUDGET:
@@ -48,8 +54,7 @@ def _result(experiment: str, visits: Iterable[Visit], searches: int, contested: 
             signs[np.sign(credit.plain)] += 1
         if test.verdict != "running":
             break
-    verdict = "no difference" if searches >= _MANY_SEARCHES and not contested else test.verdict
-    return Result(verdict, searches, contested, signs.total(), signs[1], signs[-1], round(test.p, 4))
+    return Result(test.verdict, counted=signs.total(), wins=signs[1], losses=signs[-1], p=round(test.p, 4))
 
 
 class _Credit(NamedTuple):
@@ -60,19 +65,24 @@ class _Credit(NamedTuple):
 
 
 def _credits(experiment: str, visits: Iterable[Visit]) -> Iterator[tuple[str | None, _Credit]]:
-    """For each search with feedback. A learner counts once for each text, having had the same coins each time."""
+    """For each search with feedback. One toss of the coins counts once, be it a learner's or a cached page's."""
     counted, totals, shown = set[tuple[str, str]](), np.zeros(_PLACES), np.ones(_PLACES)
     for visit in visits:
         attributes = visit.search.query_attributes
         contest, start = attributes.experiment, attributes.start
         if not contest or contest.id != experiment or all(place is None for _, place in visit.actions):
             continue
-        learner = {(name, attributes.key) for name in (visit.client, visit.sender) if name}
-        if not (stakes := contest.credits[: max(_PLACES - start, 0)]) or not counted.isdisjoint(learner):
+        names = {(name, attributes.key) for name in (visit.search.id, visit.client, visit.sender) if name}
+        stakes = contest.credits[: max(_PLACES - start, 0)]
+        if not (stakes or contest.unopposed) or not counted.isdisjoint(names):
             continue
-        counted |= learner
-        places = slice(start, start + len(stakes))
-        values = np.array([_value(one) for one in seen_in(visit)[: len(stakes)]])
+        counted |= names
+        values = np.array(list(map(_value, seen_in(visit))))
+        if contest.unopposed:
+            credit = contest.unopposed * _UNOPPOSED_STAKE * float(np.clip(values.sum(), -1, 1))
+            yield visit.sender, _Credit(credit, credit)
+            continue
+        values, places = values[: len(stakes)], slice(start, start + len(stakes))
         corrected = (_PLACE_WEIGHTS[places] * stakes) @ (values - totals[places] / shown[places])
         yield visit.sender, _Credit(float(values @ stakes), float(corrected))
         totals[places] += values

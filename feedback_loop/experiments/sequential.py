@@ -13,7 +13,7 @@ from search_core.experiment import Verdict
 
 _SIGNIFICANCE = 0.05
 #: Credits are in their own standard deviations, and cut off at so many, so that no bet can lose everything.
-LIMIT = 4.0
+_LIMIT = 4.0
 #: The best share to stake is the credits' mean. Most of the wealth goes on means that a few thousand searches show.
 _STAKES = np.array([0.02, 0.035, 0.06, 0.1, 0.2])
 _WEALTH = np.array([0.08, 0.12, 0.5, 0.2, 0.1])
@@ -33,7 +33,7 @@ class SequentialTest:
     def standardised(self, credit: float) -> float:
         """Its scale takes in its own size and never its sign, so a fair coin stays fair."""
         spread = math.sqrt((self._squares + credit**2) / (self._count + 1))
-        return spread and max(-LIMIT, min(credit / spread, LIMIT))
+        return spread and max(-_LIMIT, min(credit / spread, _LIMIT))
 
     def add(self, credit: float) -> None:
         self._wealth *= 1 + _STAKES * (_SIGNS * self.standardised(credit) + _OFFSETS)

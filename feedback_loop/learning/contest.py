@@ -17,6 +17,8 @@ from search_core.home import Home
 from search_core.settings import Settings
 from search_service.live import LiveSearcher
 
+_GUARDING_QUERIES = 20
+
 
 def contest(
     home: Home,
@@ -46,5 +48,8 @@ def contest(
         gates = [Trial("held-out grades", on_judged.is_win and not on_events.is_clear_loss, detail)]
     if judgements:  # all of them, since false clients could spoil any one
         overall = judged_gain(candidate.pipeline, incumbent, judgements, progress)
-        gates.append(Trial("judged queries", not overall.is_loss, str(overall)))
+        # A few results that were graded in passing must not veto every refresh by chance.
+        is_meant_as_guard = settings.refresh.queries or len(judgements.queries) >= _GUARDING_QUERIES
+        is_lost = overall.is_loss if is_meant_as_guard else overall.is_clear_loss
+        gates.append(Trial("judged queries", not is_lost, str(overall)))
     return candidate if all(gate.won for gate in gates) else None, training.trials + gates

@@ -58,7 +58,7 @@ def sessions_of(visits: Iterable[Visit]) -> list[Session]:
 
     However many client ids a sender shows, it counts as one client does.
     """
-    by_client: dict[tuple[str, str], Session] = {}
+    sessions: dict[tuple[str, str], Session] = {}
     texts_of: dict[str, set[str]] = defaultdict(set)
     for visit in sorted(visits, key=lambda visit: (not visit.sender, -visit.search.time.timestamp())):
         attributes = visit.search.query_attributes
@@ -67,12 +67,12 @@ def sessions_of(visits: Iterable[Visit]) -> list[Session]:
         counted = [texts_of[name] for name in (visit.client, visit.sender) if name]
         if all(attributes.key not in texts and len(texts) < _TEXTS_PER_CLIENT for texts in counted):
             text = " ".join((attributes.corrected or visit.search.user_query).split())[:MAX_TEXT]
-            by_client[visit.client, attributes.key] = Session(visit.sender or visit.client, attributes.key, text, {})
+            sessions[visit.client, attributes.key] = Session(visit.sender or visit.client, attributes.key, text, {})
             for texts in counted:
                 texts.add(attributes.key)
-        if session := by_client.get((visit.client, attributes.key)):
+        if session := sessions.get((visit.client, attributes.key)):
             _merge(session.seen, visit)
-    return [session for session in by_client.values() if session.seen]
+    return [session for session in sessions.values() if session.seen]
 
 
 def is_held_out(name: str) -> bool:

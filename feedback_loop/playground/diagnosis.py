@@ -12,11 +12,10 @@ from course_ranking.request import Request
 from search_core.analysis import code_key, name_key
 from search_core.bundle import Bundle
 from search_core.course import Course
-from search_core.lessons import with_their_lessons
 from search_core.rewrite import Clause, Slot
 from search_core.rules import Rule
 from search_core.searched_fields import TAG_FIELDS, field_text
-from search_core.visibility import named_by, rows_of
+from search_core.visibility import acted_on, rows_of
 
 _CHOICES = 10
 _REMEDY = (
@@ -76,9 +75,8 @@ def diagnose(pipeline: Pipeline, text: str, course: Course) -> Diagnosis:
 
 
 def _hiding_rules(pipeline: Pipeline, text: str, row: int) -> list[Rule]:
-    bundle, everywhere = pipeline.bundle, (rule for rule in pipeline.audience.rules if rule.hides_everywhere)
-    hiding = (rule for rule in (*everywhere, *pipeline.rewriter.rules.on_courses.met_by(text)) if rule.action == "hide")
-    return [rule for rule in hiding if with_their_lessons(named_by(bundle, [rule]), bundle.columns)[row]]
+    rules = *pipeline.audience.rules.hiding_everywhere, *pipeline.rewriter.rules.on_courses.met_by(text)
+    return [rule for rule in rules if rule.action == "hide" and acted_on(pipeline.bundle, [rule])[row]]
 
 
 def _obstacles(pipeline: Pipeline, ranked: Ranked, row: int) -> Iterator[str]:
@@ -101,9 +99,9 @@ def _obstacles(pipeline: Pipeline, ranked: Ranked, row: int) -> Iterator[str]:
 def _words_and_meaning(pipeline: Pipeline, ranked: Ranked, row: int) -> Iterator[str]:
     terms, bundle = _terms(pipeline, row), pipeline.bundle
     for clause in ranked.rewrite.clauses:
-        having, lacking = (", ".join(f"“{word}”" for word in _words(clause, terms, has=has)) for has in (True, False))
-        if having or lacking:
-            yield f"It {' and '.join(filter(None, (having and f'has {having}', lacking and f'lacks {lacking}')))}."
+        for verb, has in (("has", True), ("lacks", False)):
+            if found := _words(clause, terms, has=has):
+                yield f"It {verb} {', '.join(f'“{word}”' for word in found)}."
     if vectors := [np.frombuffer(side, np.int8) for side in ranked.rewrite.vectors]:
         calibration = bundle.manifest.calibration
         cosine = max(float(bundle.vectors.passage_similarity(side, np.array([row]))[1][0]) for side in vectors)
@@ -118,10 +116,8 @@ def _words_and_meaning(pipeline: Pipeline, ranked: Ranked, row: int) -> Iterator
 
 def _terms(pipeline: Pipeline, row: int) -> str:
     """With a space on either side of each, so that a phrase can be looked for too."""
-    course, fields = (
-        pipeline.bundle.courses[row],
-        dict.fromkeys(("title", "description", *TAG_FIELDS, *pipeline.separate)),
-    )
+    course = pipeline.bundle.courses[row]
+    fields = dict.fromkeys(("title", "description", *TAG_FIELDS, *pipeline.separate))
     return "\n".join(f" {' '.join(pipeline.bundle.analyzer.terms(field_text(course, name)))} " for name in fields)
 
 

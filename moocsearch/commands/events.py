@@ -7,7 +7,8 @@ import msgspec
 from typer import Option, Typer
 
 from moocsearch.commands.options import HomeOption
-from moocsearch.commands.terminal import counted, show
+from moocsearch.commands.terminal import show
+from moocsearch.plurals import counted
 from search_core.errors import BadRequestError
 from search_core.home import Home
 from search_core.settings import load_settings

@@ -8,7 +8,8 @@ from typer import Argument, Option
 
 from moocsearch import library
 from moocsearch.commands.options import HomeOption, JsonOption, QuietOption, SiteOption
-from moocsearch.commands.terminal import counted, show, show_json
+from moocsearch.commands.terminal import show, show_json
+from moocsearch.plurals import counted
 from search_core.errors import BadRequestError
 from search_core.home import Home
 from search_core.manifest import in_words, read_manifest, verify

@@ -7,8 +7,9 @@ from typer import Option
 
 from moocsearch import library
 from moocsearch.commands.options import HomeOption, JsonOption, QuietOption
-from moocsearch.commands.terminal import counted, show, show_json
+from moocsearch.commands.terminal import show, show_json
 from moocsearch.installation import require_complete_install
+from moocsearch.plurals import counted
 from search_core.home import Home
 from search_core.settings import load_settings
 

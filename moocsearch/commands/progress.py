@@ -9,7 +9,8 @@ import rich.progress
 
 from indexer.progress import Progress
 from indexer.sources import Problem, SourceReport
-from moocsearch.commands.terminal import complain, counted, show
+from moocsearch.commands.terminal import complain, show
+from moocsearch.plurals import counted
 
 _PROBLEMS_SHOWN = 20
 _LOG_SECONDS = 15

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from moocsearch.commands.options import FiltersOption, HomeOption, JsonOption, RerankOption
-from moocsearch.commands.terminal import complain, counted, show, show_json
+from moocsearch.commands.terminal import complain, show, show_json
 from moocsearch.library import Search
+from moocsearch.plurals import counted
 from search_core.manifest import in_words
 
 if TYPE_CHECKING:

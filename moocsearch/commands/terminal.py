@@ -18,7 +18,3 @@ def show_json(value: object) -> None:
 
 def complain(line: str) -> None:
     print(_CONTROLS.sub(" ", line), file=sys.stderr)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)

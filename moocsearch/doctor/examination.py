@@ -9,7 +9,7 @@ from moocsearch.web.console.access import console_token
 from search_core.bundle import Bundle
 from search_core.errors import MoocsearchError, SkippedError
 from search_core.home import Home
-from search_core.rules import load_rules
+from search_core.rules import rules_in_force
 from search_core.settings import Settings, load_settings
 from search_core.visibility import idle_rules
 
@@ -33,7 +33,7 @@ def examine(home: Home, rerank_url: str | None = None) -> Iterator[Finding]:
         "source": lambda: freshness.check_source(home, case.bundle, case.settings),
         "age": lambda: freshness.check_age(home, case.bundle),
         "features": lambda: freshness.check_features(home, case.bundle),
-        "fields": lambda: freshness.check_fields(case.bundle, case.settings.search, load_rules(home)),
+        "fields": lambda: freshness.check_fields(case.bundle, case.settings.search, rules_in_force(home)),
         "refresh": lambda: freshness.check_refresh(home, case.settings),
         "runs": lambda: freshness.check_runs(home),
     }
@@ -75,7 +75,7 @@ class _Case:
         return "ok", f"{manifest.version} is whole. Format: {manifest.format}. Courses: {manifest.courses:,}."
 
     def check_rules(self) -> Verdict:
-        file, rules = self._home.rules_file, load_rules(self._home)
+        file, rules = self._home.rules_file, rules_in_force(self._home)
         if not file.exists():
             return "ok", "There are none."
         if idle := list(idle_rules(self.bundle, rules)):

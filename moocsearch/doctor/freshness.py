@@ -12,7 +12,7 @@ from feedback_loop.reports import read_reports
 from learning_paths.syllabus import Syllabus
 from moocsearch.doctor.finding import Verdict
 from moocsearch.installation import is_serving_only
-from promotion.runs import read_runs, standing_failures
+from promotion.runs import read_runs, unresolved_failures
 from search_core.bundle import Bundle
 from search_core.home import Home
 from search_core.manifest import in_words
@@ -92,7 +92,7 @@ def check_refresh(home: Home, settings: Settings) -> Verdict:
 
 
 def check_runs(home: Home) -> Verdict:
-    if failures := standing_failures(read_runs(home)):
+    if failures := unresolved_failures(read_runs(home)):
         return "warn", " ".join(f"`{run.command}` failed at {run.time:%F %R} UTC: {run.reason}" for run in failures)
     return "ok", "Neither the last `index` nor the last `refresh` failed."
 

@@ -11,11 +11,10 @@ from moocsearch.web.gate import Gate
 from moocsearch.web.openapi import check_parameters, describe_api
 from moocsearch.web.parameters import api_source, path_request, repeated, search_request, whole_number
 from moocsearch.web.rate import EventRate
-from moocsearch.web.searching import answer
+from moocsearch.web.searching import LearnerSearches
 from moocsearch.web.senders import Senders
 from moocsearch.web.shapes import Courses, Suggestions
 from search_core.errors import NotFoundError
-from search_core.settings import Server
 from search_service.concepts import explore
 from search_service.paths import plan
 from search_service.reply import Reply
@@ -23,14 +22,16 @@ from search_service.reply import Reply
 _SEARCH = "/api/search"
 
 
-def api_search(live: Gate, settings: Server, recorder: Recorder, asking: Request) -> Reply:
+def api_search(live: Gate, searches: LearnerSearches, asking: Request) -> Reply:
     """It needs none of Flask's contexts or hooks."""
     searcher = live.searcher_for(asking)
     check_parameters(_SEARCH, asking.args)
-    return answer(searcher, search_request(asking.args), asking, api_source(asking.args), settings, recorder)
+    return searches.answer(searcher, search_request(asking.args), asking, api_source(asking.args))
 
 
-def api_routes(live: Gate, settings: Server, recorder: Recorder, rate: EventRate, senders: Senders) -> Blueprint:
+def api_routes(
+    live: Gate, searches: LearnerSearches, recorder: Recorder, rate: EventRate, senders: Senders
+) -> Blueprint:
     routes = Blueprint("api", __name__)
     table = Game(recorder.log)
 
@@ -40,7 +41,7 @@ def api_routes(live: Gate, settings: Server, recorder: Recorder, rate: EventRate
 
     @routes.get(_SEARCH)
     def search() -> Response:
-        return json_response(api_search(live, settings, recorder, request))
+        return json_response(api_search(live, searches, request))
 
     @routes.get("/api/suggest")
     def suggest() -> Response:

@@ -18,6 +18,7 @@ from moocsearch.web.pages import error_page, page_routes
 from moocsearch.web.path_page import path_routes
 from moocsearch.web.rate import EventRate
 from moocsearch.web.rendering import add_editions
+from moocsearch.web.searching import LearnerSearches
 from moocsearch.web.senders import Senders
 from moocsearch.web.shapes import Health
 from search_core.settings import Server
@@ -54,12 +55,13 @@ def create_app(live: LiveSearcher, recorder: Recorder, *, public: bool = True) -
     app.register_blueprint(console_routes(live, recorder))
     app.register_blueprint(edit_routes(live))
     if public:
-        app.register_blueprint(api_routes(shown, settings, recorder, rate, senders))
-        app.register_blueprint(page_routes(shown, settings, recorder, senders))
+        searches = LearnerSearches(settings, recorder, senders)
+        app.register_blueprint(api_routes(shown, searches, recorder, rate, senders))
+        app.register_blueprint(page_routes(shown, searches, recorder))
         app.register_blueprint(path_routes(shown))
         app.register_blueprint(game_routes(shown, recorder))
         add_editions(app, live.home, settings)
-        search = partial(api_search, shown, settings, recorder)
+        search = partial(api_search, shown, searches)
         add_shortcut(app, "api.search", search, lambda asking: _HEADERS | _varying_headers(asking, settings))
     add_metrics(app).register(StatusMetrics(live.status))  # last, so that it times the shortcut too
 

@@ -1,12 +1,11 @@
 """The learners' pages. The server renders all of them; the script only swaps in parts of the same HTML."""
 
-import uuid
 from dataclasses import replace
 
 from flask import Blueprint, Response, redirect, request
 from werkzeug.wrappers import Response as AnyResponse
 
-from course_ranking.request import MAX_TEXT, Request
+from course_ranking.request import MAX_TEXT
 from feedback_loop.events.recorder import Recorder
 from http_serving.flask_apps import Fault
 from moocsearch.web import controls, links
@@ -14,11 +13,9 @@ from moocsearch.web.details import course_details
 from moocsearch.web.language import N_
 from moocsearch.web.parameters import browser_language, search_request
 from moocsearch.web.rendering import edition
-from moocsearch.web.searching import answer, client_of
-from moocsearch.web.senders import Senders
-from search_core.events import SearchRecord, Source
+from moocsearch.web.searching import LearnerSearches
+from search_core.events import Source
 from search_core.offering import providers
-from search_core.settings import Server
 from search_service.concepts import explore
 from search_service.live import LiveSearcher
 from search_service.paths import first_and_next
@@ -38,7 +35,7 @@ _REASONS = {
 }
 
 
-def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder, senders: Senders) -> Blueprint:
+def page_routes(live: LiveSearcher, searches: LearnerSearches, recorder: Recorder) -> Blueprint:
     routes = Blueprint("pages", __name__)
     # Globals reach imported macros and the error page, which a context processor would not both do.
     shared = {
@@ -59,10 +56,7 @@ def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder, sender
         if not asked.spell and request.args.get("spell_for", asked.text).split() != asked.text.split():
             return redirect(links.spelling_url(asked, spell=True))
         source: Source = "typing" if "X-Typing" in request.headers else "page"
-        browser = senders.of(request) if searcher.challenger and recorder.enabled else None
-        reply = answer(
-            searcher, asked, request, source, settings, recorder, browser=browser or "", refines=links.refines(asked)
-        )
+        reply = searches.answer(searcher, asked, request, source, is_page=True)
         if asked.start and not reply.hits:  # a shared link can outlive the courses that filled its page
             return redirect(links.search_url(asked, start=controls.last_start(asked, reply.total)))
         page = edition()
@@ -86,14 +80,9 @@ def page_routes(live: LiveSearcher, settings: Server, recorder: Recorder, sender
 
     @routes.get("/suggested")
     def suggested() -> AnyResponse:
-        """A search that ends on a suggested course would otherwise leave no record."""
-        searcher, text = live.current(), Request(request.args.get("q", "")).text
-        found, bundle = searcher.course(request.args.get("id", "")), searcher.bundle.manifest.version
-        recorder.searched(
-            SearchRecord.of_now(
-                str(uuid.uuid4()), text, [found.id], client_of(request), total=1, source="suggestion", bundle=bundle
-            )
-        )
+        searcher = live.current()
+        found = searcher.course(request.args.get("id", ""))
+        searches.note_suggestion(searcher, found.id, request)
         return redirect(links.course_url(found), 303)
 
     @routes.get("/courses/")

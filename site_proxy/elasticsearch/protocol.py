@@ -93,9 +93,9 @@ class ClusterProtocol:
     may_be_search = staticmethod(may_be_search)
     failure = staticmethod(engine_failure)
 
-    def read(self, message: Message, copy: SiteCopy, hidden: Withheld | None) -> ClusterRequest | Unrecognised:
+    def read(self, message: Message, copy: SiteCopy, withheld: Withheld | None) -> ClusterRequest | Unrecognised:
         try:
-            envelope = self._without(hidden, open_envelope(message), copy.names)
+            envelope = self._without(withheld, open_envelope(message), copy.names)
             message = envelope.message
             return ClusterRequest(envelope, self._recognised(envelope, copy.names), self.profile, copy)
         except NotPlainSearchError as error:
@@ -103,14 +103,14 @@ class ClusterProtocol:
         except RecursionError:
             return Unrecognised(message, "Its body is nested too deeply.")
 
-    def _without(self, hidden: Withheld | None, envelope: Envelope, names: Sequence[str]) -> Envelope:
-        if not hidden:
+    def _without(self, withheld: Withheld | None, envelope: Envelope, names: Sequence[str]) -> Envelope:
+        if not withheld:
             return envelope
         searches = list(envelope.searches)
         for position, search in enumerate(searches):
             index = None if len(search.indices) == 1 else names[0]
             is_of_courses = not set(search.indices).isdisjoint(names)
-            if is_of_courses and (body := hide(search.body, hidden.for_text, index, self.profile)):
+            if is_of_courses and (body := hide(search.body, withheld.for_text, index, self.profile)):
                 searches[position] = replace(search, body=body)
         if all(new is old for new, old in zip(searches, envelope.searches, strict=True)):
             return envelope

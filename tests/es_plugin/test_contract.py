@@ -21,7 +21,7 @@ from search_core.bundle import Bundle
 from search_core.errors import EngineUnavailableError, SettingsError
 from search_core.home import Home
 from search_core.rewrite import Alternative, Slot
-from search_core.rules import Rules, load_rules
+from search_core.rules import Rules, rules_in_force
 from search_core.sample import sample_rows
 from search_core.settings import load_settings
 from search_core.vectors import Vectors
@@ -112,7 +112,7 @@ def edited(home, folder, old, new):
 
 def fields_verdict(home):
     home = Home(home)
-    return check_fields(Bundle.current(home), load_settings(home).search, load_rules(home))
+    return check_fields(Bundle.current(home), load_settings(home).search, rules_in_force(home))
 
 
 def ids(search, text, **options):

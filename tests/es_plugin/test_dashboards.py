@@ -22,10 +22,10 @@ from search_core.events import (
     EventAttributes,
     EventObject,
     EventRecord,
+    ExperimentSnapshot,
     Position,
     QueryAttributes,
     SearchRecord,
-    Standing,
 )
 from search_core.home import Home
 from search_core.settings import Engine, Settings
@@ -167,12 +167,13 @@ def test_every_panel_gives_the_right_numbers(cluster, tmp_path):
         call("indices.delete", index=kind.TABLE, tolerate=(404,))
         earlier = template(kind.TABLE)  # as a release that had no experiments made it
         earlier["mappings"]["properties"].pop("experiment", None)
+        earlier["mappings"]["properties"].get("query_attributes", {}).get("properties", {}).pop("refines", None)
         call("indices.create", index=kind.TABLE, body=earlier)
         ClusterStore(engine, "another-shop").add(kind, records)
         log.add(kind, records)
         assert len(list(log.read(kind))) == len(records)
     for verdict, count in (("running", 10), ("running", 20), ("worse", 20)):
-        log.publish(Standing("e", "ranking.words = 2", verdict, count, 3, count - 5))
+        log.publish(ExperimentSnapshot("e", "ranking.words = 2", verdict, count, 3, count - 5))
     decided = max(one.received for one in log.read(EventRecord) if one.experiment).timestamp() * 1000 // 1
     dashboard, shown = BY_ID["dashboard", "moocsearch"], {}
     for panel in PANELS:

@@ -192,6 +192,14 @@ def test_a_sender_who_invents_clients_counts_as_one(client, stored, address, for
     assert len(sessions_of(join(*stored())[0])) == learners
 
 
+def test_so_does_one_who_only_searches(client, stored):
+    for number in range(8):
+        client.get(f"/api/search?q=violin&client_id={number}", environ_base={"REMOTE_ADDR": "203.0.113.8"})
+    client.get("/api/search?q=violin", environ_base={"REMOTE_ADDR": "203.0.113.8"})
+    assert len(sessions_of(join(*stored())[0])) == 1
+    assert [one.sender for one in stored()[0] if not one.client_id] == [None]
+
+
 def test_one_sender_teaches_for_a_hundred_texts_at_most():
     searches = [SearchRecord.of_now(str(number), f"text {number}", ["a"], total=1) for number in range(300)]
     sessions = sessions_of(Visit(one, one.id, {("click", 0)}, "tag") for one in searches)

@@ -15,10 +15,11 @@ from benchmarks.learners import simulate
 from course_ranking.pipeline import Pipeline
 from course_ranking.request import Request
 from feedback_loop.experiments import control
-from indexer.revision import revise
+from indexer.revision import forget, revise
 from moocsearch.cli import app as command
+from promotion.switching import roll_back
 from search_core.bundle import Bundle
-from search_core.errors import BadRequestError, BusyError, NotFoundError
+from search_core.errors import BadRequestError, BundleError, BusyError, NotFoundError
 from search_core.events import SearchRecord
 from search_core.experiment import Change, read_experiments
 from search_core.home import Home
@@ -154,6 +155,27 @@ def test_a_candidate_bundle_is_tried_and_then_served(copy_of_sample, app_of):
     assert set(site.ids("programming")[:2]) == {first, last}
     site.run("adopt", "--force")
     assert (home.state().current, site.ids("programming")[0]) == (candidate, last)
+
+
+def test_a_candidate_is_no_target_for_a_rollback_and_a_promotion_ends_its_experiment(copy_of_sample, app_of):
+    home = Home(copy_of_sample())
+    site, bundle, settings = Site(home.path, *app_of(home.path)), Bundle.current(home), load_settings(home)
+    with home.changing():
+        site.run("start", "--bundle", revise(home, settings, bundle, bundle.learned, {}, serve=False))
+    with pytest.raises(BundleError, match="no earlier bundle"):
+        roll_back(home)
+    forget(home, settings)
+    assert site.status()["state"] == "superseded"
+
+
+def test_a_synonym_that_rescues_an_empty_search_wins_and_rankings_that_agree_do_not_differ(site):
+    control.start(site.home, Change(added=(Rule("synonyms", words=("xqzt", "guitar")),)))
+    site.visit({"xqzt": liking(site.ids("guitar"))}, 100)
+    assert site.status()["verdict"] == "better"
+    site.run("stop")
+    site.run("start", "--set", "ranking.words=1")
+    site.visit({"guitar": {}}, 1000)
+    assert (site.status()["verdict"], site.status()["state"]) == ("no difference", "live")
 
 
 def test_a_bundle_of_other_courses_shows_only_those_that_are_served(site, index_rows):

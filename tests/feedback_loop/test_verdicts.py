@@ -8,6 +8,7 @@ import pytest
 from feedback_loop.experiments.judging import judge
 from feedback_loop.experiments.sequential import SequentialTest
 from search_core.events import Contest, EventAttributes, EventObject, EventRecord, SearchRecord
+from search_core.experiment import Result
 
 
 def verdict_on(credits):
@@ -60,6 +61,6 @@ def test_neither_one_sender_nor_one_learners_reloads_make_a_verdict():
     assert result_of(300, lambda _: "challenger", client_id=str, sender=str).verdict == "better"
 
 
-def test_rankings_that_never_differ_and_another_experiments_searches():
-    assert result_of(1000, lambda shown: shown[0], stake=0).verdict == "no difference"
+def test_searches_that_do_not_differ_and_another_experiments_count_for_nothing():
+    assert result_of(300, lambda _: "served", stake=0) == Result(searches=300)
     assert result_of(300, lambda _: "served", experiment="earlier").searches == 0

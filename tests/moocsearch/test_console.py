@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 import moocsearch
 from course_ranking.merchandising import PINNED
-from course_ranking.parts import MEANINGS
+from course_ranking.part_meanings import MEANINGS
 from course_ranking.reranking import CROSS_ENCODER
 from course_ranking.signals import all_features
 from feedback_loop.reports import Report, Trial, write_report

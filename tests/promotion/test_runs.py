@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from promotion.runs import read_runs, recording, standing_failures
+from promotion.runs import read_runs, recording, unresolved_failures
 from search_core.errors import BusyError, SourceError
 from search_core.home import Home, State
 
@@ -15,7 +15,7 @@ def home(tmp_path):
 
 
 def failures(home):
-    return {run.command: run.reason for run in standing_failures(read_runs(home))}
+    return {run.command: run.reason for run in unresolved_failures(read_runs(home))}
 
 
 def test_a_failure_stands_until_the_same_command_ends_well(home):

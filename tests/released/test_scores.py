@@ -13,7 +13,7 @@ from course_ranking.request import Request
 from course_ranking.signals import all_features
 from es_plugin.opening import open_engine
 from search_core.bundle import Bundle
-from search_core.rules import load_rules
+from search_core.rules import rules_in_force
 from search_core.settings import load_settings
 
 pytestmark = pytest.mark.fast
@@ -55,7 +55,9 @@ def pipeline(released_home):
     weighted = {feature.weight for feature in all_features()} & set(settings.ranking.__struct_fields__)
     weights = dict.fromkeys(weighted - {"title_meaning"}, 0.0) | WEIGHTS
     settings = replace(settings, ranking=replace(settings.ranking, **weights))
-    opened = Pipeline.open(bundle, load_rules(home), settings, open_engine(bundle, settings.engine), RecordedEmbedder())
+    opened = Pipeline.open(
+        bundle, rules_in_force(home), settings, open_engine(bundle, settings.engine), RecordedEmbedder()
+    )
     return dataclasses.replace(opened, trained={"long_query_similarity": 0})
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from search_core.errors import SettingsError
 from search_core.home import Home
-from search_core.rules import load_rules
+from search_core.rules import rules_in_force
 from search_core.settings import load_settings
 
 pytestmark = pytest.mark.fast
@@ -23,5 +23,5 @@ pytestmark = pytest.mark.fast
 def test_a_repeated_key_is_named_with_its_remedy(tmp_path, file, text, key, line, ending):
     (tmp_path / file).write_text(text + ending)
     with pytest.raises(SettingsError) as refused:
-        (load_rules if file == "rules.toml" else load_settings)(Home(tmp_path))
+        (rules_in_force if file == "rules.toml" else load_settings)(Home(tmp_path))
     assert str(refused.value) == f"{tmp_path / file}: `{key}` appears again at line {line}. Merge the two into one."

@@ -124,12 +124,16 @@ def test_a_condition_is_the_whole_query_or_words_in_it(ruled):
     search = ruled(
         table("pin", courses=["secret"], query="Phycology")
         + table("hide", courses=["kelp0"], query_has="marine algae")
-        + table("synonyms", words=["xqzt", "phycology"], query_has="for beginners")
         + table("pin", courses=["kelp1"])
     )
     assert found(search, "phycology")[:2] == ["secret", "kelp1"]
     assert "secret" not in found(search, "marine phycology") and "kelp0" in found(search, "marine phycology")
     assert "kelp0" not in found(search, "marine algae phycology") and search.course("kelp0")
+    assert found(ruled('[pins]\n"" = ["kelp2"]'), "")[0] == "kelp2" != found(search, "phycology 0")[0]
+    assert "kelp0" not in [
+        one.id for one in ruled(table("hide", courses=["kelp0"], query="phycology")).suggest("phycology")
+    ]
+    ruled(table("synonyms", words=["xqzt", "phycology"], query_has="for beginners"))
     assert "kelp0" in found(search, "xqzt for beginners") and not found(search, "xqzt")
 
 

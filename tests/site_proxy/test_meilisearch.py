@@ -169,7 +169,10 @@ def test_pins_boosts_and_hiding_for_one_query_hold(site):
         '[[rule]]\naction = "hide"\ncourses = ["bees"]\nquery = "beekeeping"\n'
     )
     try:
-        ruled, hiding = ids(site.search("machine learning")), ids(site.search("beekeeping"))
+        ruled, hiding = (
+            ids(site.search("machine learning")),
+            ids(site.search("beekeeping")) + ids(site.search("beekeping")),
+        )
     finally:
         rules.unlink()
     assert ruled[0] == "bees" and last in ruled[1:3] and "bees" not in hiding

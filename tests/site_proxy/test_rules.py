@@ -47,5 +47,8 @@ def test_an_experiment_interleaves_first_pages_and_later_ones_join_up(one_edx):
                 assert (first.total, first.json["aggregations"]) == (served.total, served.json["aggregations"])
                 firsts.add(first.ids[0])
             assert len(firsts) == 2
+            for _ in range(20):
+                site.search(edx_search(text, size=100, sort=["_doc"]))
+            assert not logged[-1].query_attributes.experiment.credits
     finally:
         home.experiments_file.unlink()

@@ -2,13 +2,14 @@
 
 from flask import Blueprint, render_template, request
 
+from feedback_loop.analytics.gaps import MISREAD
 from feedback_loop.analytics.keeping import Overviews
 from feedback_loop.analytics.periods import PERIODS, Period
 from feedback_loop.events.recorder import Recorder
-from moocsearch.commands.terminal import counted
+from moocsearch.plurals import counted
 from moocsearch.web.console import figures
 from moocsearch.web.console.access import Access, console_token
-from promotion.runs import read_runs, standing_failures
+from promotion.runs import read_runs, unresolved_failures
 from search_core.errors import BadRequestError
 from search_service.live import LiveSearcher
 
@@ -28,12 +29,17 @@ class Console:
             site_title=self.live.settings.server.title,
             access=self.access,
             server_status=self.live.status,
-            failed_runs=lambda: standing_failures(read_runs(self.home)),
+            failed_runs=lambda: unresolved_failures(read_runs(self.home)),
             figures=figures,
+            misread=MISREAD,
             counted=counted,
             periods=PERIODS.values(),
             **values,
         )
+
+    def take_up_changes(self) -> None:
+        """Here and now, so that no learner's search has to wait for it."""
+        self.live.current()
 
 
 def asked_period() -> Period:

@@ -1,29 +1,35 @@
 """The page on which an operator starts an experiment, follows it, and stops or adopts it."""
 
 from flask import redirect, request, url_for
+from msgspec.structs import replace
 from werkzeug.wrappers import Response
 
 from feedback_loop.experiments import control
 from moocsearch.web.console.context import Console, form_field
 from moocsearch.web.console.rule_form import rule_of
 from promotion.history import kept_manifests
-from search_core.experiment import Change, parse_settings, read_experiments
+from search_core.errors import EngineError, StoreError
+from search_core.experiment import Change, Result, parse_settings, read_experiments
 
 
 def add_routes(console: Console) -> None:
     routes, home, live, log = console.routes, console.home, console.live, console.recorder.log
 
     def to_the_page() -> Response:
-        live.current()  # takes the change up, so that no learner waits for that
+        console.take_up_changes()
         return redirect(url_for(".experiments"), 303)
 
     @routes.get("/experiments")
     def experiments() -> str:
-        latest = control.review(home, log)
-        live.current()
+        try:
+            latest, unjudged = control.review(home, log), False
+        except (StoreError, EngineError):  # it must still be possible to stop it
+            latest, unjudged = replace(read_experiments(home)[-1], result=Result()), True
+        console.take_up_changes()
         return console.page(
             "experiments",
             latest=latest,
+            unjudged=unjudged,
             earlier=read_experiments(home)[-2::-1],
             fault=live.experiment_fault,
             bundles=kept_manifests(home)[1:],

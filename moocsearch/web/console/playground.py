@@ -3,7 +3,7 @@
 from flask import redirect, request, url_for
 from werkzeug.wrappers import Response
 
-from course_ranking.parts import MEANINGS
+from course_ranking.part_meanings import MEANINGS
 from course_ranking.request import MAX_TEXT, Request
 from feedback_loop.grades import GRADE_NAMES, grade_table, grades_for, read_grades, set_grade
 from feedback_loop.playground.comparison import Playground
@@ -21,11 +21,9 @@ def add_routes(console: Console) -> None:
     @console.routes.get("/playground")
     def playground() -> str:
         text, name = (request.args.get(field, "").strip() for field in ("q", "course"))
-        asked, searcher = (
-            Request(text, _PAGE, whole_number(request.args, "from", 0), facets=(), explain=True),
-            console.live.current(),
-        )
-        named, grades = courses_named(name[:MAX_TEXT], searcher.bundle) if text and name else [], read_grades(home)
+        asked = Request(text, _PAGE, whole_number(request.args, "from", 0), facets=(), explain=True)
+        searcher, grades = console.live.current(), read_grades(home)
+        named = courses_named(name[:MAX_TEXT], searcher.bundle) if text and name else []
         return console.page(
             "playground",
             asked=asked,

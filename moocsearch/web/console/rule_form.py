@@ -8,6 +8,7 @@ import msgspec
 from course_ranking.request import MAX_TEXT
 from search_core.errors import BadRequestError
 from search_core.rules import Rule
+from search_core.toml_files import in_plain_words
 
 #: Far more than anyone pastes, for a rule that every search may have to read.
 _MAX_FIELD = 100 * MAX_TEXT
@@ -27,6 +28,6 @@ def rule_of(form: Mapping[str, str]) -> Rule:
     try:
         rule = msgspec.convert(fields, Rule, strict=False)
     except msgspec.ValidationError as error:
-        raise BadRequestError(f"{str(error).replace('`$.', '`')}. Correct that field.") from None
+        raise BadRequestError(f"{in_plain_words(error, 'field')}. Correct that field.") from None
     rule.check()
     return rule

@@ -11,7 +11,7 @@ from feedback_loop.playground.preview import preview
 from feedback_loop.rule_edits import edit_rules, last_edit, undo
 from moocsearch.web.console.context import Console, asked_period, form_field
 from moocsearch.web.console.rule_form import rule_of
-from search_core.errors import BadRequestError, SettingsError
+from search_core.errors import BadRequestError, EngineError, SettingsError, StoreError
 from search_core.rules import MAX_BOOST, Rule, read_rules
 
 #: A preview also tries so many of the most searched queries.
@@ -22,8 +22,14 @@ def add_routes(console: Console) -> None:
     routes, home, live = console.routes, console.home, console.live
 
     def to_the_list() -> Response:
-        live.current()  # takes the change up, so that no learner waits for that
+        console.take_up_changes()
         return redirect(url_for(".rules", q=request.form.get("try") or None), 303)
+
+    def popular() -> list[str]:
+        """A rule must be possible while the events cannot be read."""
+        with suppress(StoreError, EngineError):
+            return [str(row[0]) for row in console.overviews.of(asked_period()).tables["top"].rows[:_POPULAR]]
+        return []
 
     @routes.get("/rules")
     def rules() -> str:
@@ -39,9 +45,8 @@ def add_routes(console: Console) -> None:
         if "preview" in request.args:
             try:
                 rule = rule_of(request.args)
-                popular = console.overviews.of(asked_period()).tables["top"].rows[:_POPULAR]
                 own = request.args.get("try", "").strip() or rule.condition or next(iter(rule.words), "")
-                shown = preview(pipeline, rule, filter(None, [own, *(str(row[0]) for row in popular)]))
+                shown = preview(pipeline, rule, filter(None, [own, *popular()]))
             except BadRequestError as error:
                 fault = str(error)
         fields, today = pipeline.view.fields, date.today()

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from course_ranking.interleaving import Pair, is_swapped, tosses
+from course_ranking.interleaving import Draft, Pair, is_swapped, tosses
 from course_ranking.request import Request
 from search_core.events import Contest
 from search_service.reply import Hit, Reply
 
 
 @dataclass(frozen=True, slots=True)
-class Served:
+class LearnersReply:
     """With what the log needs to know of it."""
 
     reply: Reply
@@ -22,22 +22,23 @@ class Served:
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class CachedReply:
     #: Where an edge of the page splits a pair, its hits reach one past that edge.
     reply: Reply
     nearness: float | None
     #: Empty outside an experiment.
     experiment: str
-    pairs: tuple[Pair, ...]
+    draft: Draft
 
-    def served(self, request: Request, learner: str) -> Served:
+    def for_learner(self, request: Request, learner: str) -> LearnersReply:
         reply = replace(self.reply, query_id=str(uuid.uuid4()))
-        if not self.pairs:
-            return Served(reply, self.nearness, Contest(self.experiment) if self.experiment else None)
-        first, end = reach(request, self.pairs).start, request.start + request.size
+        if not self.draft.pairs:
+            contest = Contest(self.experiment, unopposed=self.draft.unopposed) if self.experiment else None
+            return LearnersReply(reply, self.nearness, contest)
+        first, end = reach(request, self.draft.pairs).start, request.start + request.size
         hits, credits = list(reply.hits), [0.0] * len(reply.hits)
         coins = tosses(self.experiment, request.text, learner)
-        for pair in self.pairs:
+        for pair in self.draft.pairs:
             at, is_whole = pair.place - first, request.start <= pair.place < end - 1
             # An unknown learner gets other coins for the next page, so a pair that two pages share is not tossed.
             if 0 <= at < len(hits) - 1 and (is_whole or learner):
@@ -47,7 +48,7 @@ class Answer:
                     credits[at : at + 2] = pair.stake, -pair.stake
         page = slice(request.start - first, end - first)
         contest = Contest.of(self.experiment, credits[page])
-        return Served(replace(reply, hits=tuple(hits[page])), self.nearness, contest)
+        return LearnersReply(replace(reply, hits=tuple(hits[page])), self.nearness, contest)
 
 
 def reach(request: Request, pairs: tuple[Pair, ...]) -> slice:

@@ -1,0 +1,5 @@
+"""Counts in English, for the command and the console."""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
