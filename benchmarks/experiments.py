@@ -13,8 +13,9 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
+import moocsearch
 from benchmarks.learners import CLICK, simulate
-from benchmarks.served import learner_queries, milliseconds, served
+from benchmarks.served import indexed, learner_queries, milliseconds, served
 from course_ranking.interleaving import Draft, draft
 from course_ranking.pipeline import Pipeline
 from course_ranking.request import Request
@@ -163,10 +164,13 @@ def measure_verdicts(home: Home, data: Path, runs: int, equal_runs: int) -> None
 def measure_time(original: Path, texts: Sequence[str]) -> None:
     """Two servers answer each text in turn, with their caches off."""
     with tempfile.TemporaryDirectory() as folder, ExitStack() as running:
-        skipped = shutil.ignore_patterns("cache", "events.*", "experiments.*")
+        skipped = shutil.ignore_patterns("events.*", "experiments.*")
         plain, home = (Home(shutil.copytree(original, Path(folder) / name, ignore=skipped)) for name in "ab")
         for one in (plain, home):
             one.settings_file.write_text(one.settings_file.read_text() + "\n[search]\ncache_hits = 0\n")
+        earlier = Bundle.current(home)
+        moocsearch.Search(home.path, warm=False).delete(earlier.columns.ids[0])
+        indexed(home.path)
         with home.changing():
             bundle = Bundle.current(home)
             learned = with_fields(bundle.learned, factors={"bm25": 2.0})
@@ -179,6 +183,7 @@ def measure_time(original: Path, texts: Sequence[str]) -> None:
             "A rule": Change(added=(Rule("boost", where=("level:Beginner",), by=1),)),
             "A refresh's bundle": Change(bundle=refreshed),
             "A bundle with another query encoder": Change(bundle=rebuilt),
+            "A bundle of another index run": Change(bundle=earlier.manifest.version),
         }
         servers = [running.enter_context(served(one.path)) for one in (plain, home)]
         for name, change in changes.items():

@@ -1,12 +1,9 @@
 """The grades that an operator gives to results in the playground. `evaluate` and the refresh read them."""
 
-from collections.abc import Container
-
 import filelock
 import msgspec
 
 from feedback_loop.analytics.tables import Column, ReportTable
-from feedback_loop.judgements import Judgements
 from search_core.errors import SourceError
 from search_core.events import query_key
 from search_core.home import Home, write_atomically
@@ -46,21 +43,6 @@ def set_grade(home: Home, text: str, course: str, grade: int | None) -> None:
             own[course] = grade
         kept = {query: graded for query, graded in grades.items() if graded}
         write_atomically(home.path / _FILE, msgspec.json.format(msgspec.json.encode(kept)))
-
-
-def with_grades(judgements: Judgements | None, home: Home, course_ids: Container[str]) -> Judgements | None:
-    """The playground's grades join the others, and overrule them for the same text and course.
-
-    Those of courses that have left the catalogue are passed over, and so is a query that then has no relevant course.
-    """
-    queries, grades = (dict(judgements.queries), dict(judgements.grades)) if judgements else ({}, {})
-    names = {query_key(text): name for name, text in queries.items()}
-    for text, graded in read_grades(home).items():
-        name = names.get(query_key(text), f"playground:{text}")
-        merged = grades.get(name, {}) | {course: grade for course, grade in graded.items() if course in course_ids}
-        if name in queries or any(merged.values()):
-            queries[name], grades[name] = queries.get(name, text), merged
-    return Judgements(queries, grades) if queries else None
 
 
 def grade_table(grades: Grades) -> ReportTable:

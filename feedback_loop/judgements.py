@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from feedback_loop.grades import read_grades
 from indexer.sources.cells import raw_text
 from indexer.sources.delimited import split_rows
 from indexer.sources.grid import HEAD, Line
@@ -17,6 +18,8 @@ from indexer.sources.names import fold
 from indexer.sources.report import Diagnostics
 from search_core.course import whole_id
 from search_core.errors import SettingsError, SourceError
+from search_core.events import query_key
+from search_core.home import Home
 
 # Folded names of columns, best first.
 _ID = ("id", "queryid", "qid")
@@ -61,6 +64,21 @@ def read_judgements(queries_file: Path, qrels_file: Path, field: str = "text") -
             f"No query in {queries_file} has both a {field!r} and grades in {qrels_file}. Check the ids and --field."
         )
     return Judgements(queries, {key: grades[key] for key in queries})
+
+
+def with_grades(judgements: Judgements | None, home: Home, course_ids: Container[str]) -> Judgements | None:
+    """The playground's grades join the others, and overrule them for the same text and course.
+
+    Those of courses that have left the catalogue are passed over, and so is a query that then has no relevant course.
+    """
+    queries, grades = (dict(judgements.queries), dict(judgements.grades)) if judgements else ({}, {})
+    names = {query_key(text): name for name, text in queries.items()}
+    for text, graded in read_grades(home).items():
+        name = names.get(query_key(text), f"playground:{text}")
+        merged = grades.get(name, {}) | {course: grade for course, grade in graded.items() if course in course_ids}
+        if name in queries or any(merged.values()):
+            queries[name], grades[name] = queries.get(name, text), merged
+    return Judgements(queries, grades) if queries else None
 
 
 def read_queries(path: Path, field: str = "text") -> dict[str, str]:

@@ -12,8 +12,7 @@ from feedback_loop.events.ballots import ballots_of
 from feedback_loop.events.log import EventLog
 from feedback_loop.events.visits import join
 from feedback_loop.experiments import control
-from feedback_loop.grades import with_grades
-from feedback_loop.judgements import Judgements, read_given
+from feedback_loop.judgements import Judgements, read_given, with_grades
 from feedback_loop.learning.judged import split_judged
 from feedback_loop.learning.observations import sessions_of
 from feedback_loop.reports import Outcome, Report, Trial, write_report

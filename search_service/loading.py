@@ -39,15 +39,13 @@ class LoadedBundle:
     multilingual: LazyEmbedder | None
 
     def pipeline(self, rules: Rules, settings: Settings, *, for_site: bool) -> Pipeline:
-        manifest = self.bundle.manifest
-        embedder = None if manifest.pending else Embedder(self.networks[manifest.query_model.identity])
-        relevance = None if manifest.pending else self.relevance(settings, for_site)
+        relevance = None if self.bundle.manifest.pending else self.relevance(settings, for_site)
         return Pipeline.open(
             self.bundle,
             rules,
             settings,
             self.engine,
-            embedder,
+            self.embedder(),
             relevance,
             multilingual=self.multilingual,
             for_site=for_site,
@@ -59,6 +57,10 @@ class LoadedBundle:
             network.run(["a"], 8)
             for shape in (*network.usual[1:], None):
                 network.prepare(shape)
+
+    def embedder(self) -> Embedder | None:
+        manifest = self.bundle.manifest
+        return None if manifest.pending else Embedder(self.networks[manifest.query_model.identity])
 
     def relevance(self, settings: Settings, for_site: bool) -> Relevance | None:
         card, spread = self.bundle.manifest.cross_encoder, self.bundle.manifest.calibration.rerank_spread

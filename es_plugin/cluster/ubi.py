@@ -94,7 +94,7 @@ class ClusterStore:
                         f"home. Make that field an indexed {fitting[0]}, as in mappings/{index}.json."
                     )
             missing = {name: field for name, field in needed.items() if name not in fields}
-            if str(found["mappings"].get("dynamic")).lower() == "false":  # as ours are, which an upgrade may outgrow
+            if _is_part_of(found["mappings"], definition["mappings"]):  # an earlier release made it
                 missing |= _lacking(definition["mappings"]["properties"], fields)
             if missing:
                 self._connection.call("indices.put_mapping", index=index, body={"properties": missing})
@@ -110,6 +110,14 @@ class ClusterStore:
                 if not (found := call("indices.get_mapping", index=index, tolerate=(404,))):
                     raise
         return found.values()
+
+
+def _is_part_of(present: dict[str, Any], wanted: dict[str, Any]) -> bool:
+    """Whether a mapping is fixed, and has only fields that the other has, of the same types."""
+    types = [
+        {(name, field.get("type")) for name, field in one.get("properties", {}).items()} for one in (present, wanted)
+    ]
+    return str(present.get("dynamic")).lower() == "false" and types[0] <= types[1]
 
 
 def _lacking(wanted: dict[str, Any], present: dict[str, Any]) -> dict[str, Any]:

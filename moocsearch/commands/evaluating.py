@@ -27,8 +27,7 @@ def evaluate(
 ) -> None:
     """Measure relevance on judged queries: those in the files, or without any, those graded in the playground."""
     from feedback_loop.evaluation import compare
-    from feedback_loop.grades import with_grades
-    from feedback_loop.judgements import read_given
+    from feedback_loop.judgements import read_given, with_grades
     from feedback_loop.systems import ablation_systems, baseline_systems, product_system
     from moocsearch.commands.progress import TerminalProgress
     from search_service.live import LiveSearcher

@@ -1,6 +1,8 @@
 import os
 import signal
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from random import Random
 
 import pytest
@@ -24,11 +26,9 @@ def write_for_ever(home, acknowledged):
                 log.rewrite(log.read())
 
 
-@pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_no_acknowledged_edit_is_lost_in_a_hundred_kills_of_rival_writers(tmp_path):
-    home, chance = Home(tmp_path), Random(21)
-    reading, writing = os.pipe()
+def kill_rival_writers(home):
+    """Returns the last number that was acknowledged."""
+    chance, (reading, writing) = Random(21), os.pipe()
     with os.fdopen(reading) as acknowledgements:
         for _ in range(50):
             children = []
@@ -44,7 +44,14 @@ def test_no_acknowledged_edit_is_lost_in_a_hundred_kills_of_rival_writers(tmp_pa
                 os.kill(child, signal.SIGKILL)
                 assert os.WIFSIGNALED(os.waitpid(child, 0)[1])
         os.close(writing)
-        last = max(map(int, acknowledgements))
+        return max(map(int, acknowledgements))
+
+
+@pytest.mark.slow
+def test_no_acknowledged_edit_is_lost_in_a_hundred_kills_of_rival_writers(tmp_path):
+    home = Home(tmp_path)
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:  # this process has grown too large to fork quickly
+        last = fresh.submit(kill_rival_writers, home).result()
     stored = [edit.number for edit in EditLog(home).read()]
     assert stored == list(range(1, len(stored) + 1))
     assert len(stored) >= last

@@ -11,6 +11,7 @@ import pytest
 import urllib3
 from typer.testing import CliRunner
 
+import moocsearch
 from benchmarks.learners import simulate
 from course_ranking.pipeline import Pipeline
 from course_ranking.request import Request
@@ -155,6 +156,20 @@ def test_a_candidate_bundle_is_tried_and_then_served(copy_of_sample, app_of):
     assert set(site.ids("programming")[:2]) == {first, last}
     site.run("adopt", "--force")
     assert (home.state().current, site.ids("programming")[0]) == (candidate, last)
+
+
+def test_a_candidate_ranks_with_its_own_query_encoder_and_has_the_edits(copy_of_sample, app_of, monkeypatch):
+    home = Home(copy_of_sample())
+    site, bundle = Site(home.path, *app_of(home.path)), Bundle.current(home)
+    with home.changing():
+        candidate = revise(home, load_settings(home), bundle, bundle.learned, {"query-encoder": None}, serve=False)
+    site.run("start", "--bundle", candidate)
+    moocsearch.Search(home.path, warm=False).put("wasps", {"title": "Wasps"})
+    site.search("harmony")
+    cards, query = set(), Embedder.query
+    monkeypatch.setattr(Embedder, "query", lambda self, text: cards.add(self.card.identity) or query(self, text))
+    assert {site.ids(text)[0] for text in ("wasps", "Wasps", "wasp")} == {"wasps"}
+    assert cards == {bundle.manifest.embedder.identity, bundle.manifest.query_encoder.identity}
 
 
 def test_a_candidate_is_no_target_for_a_rollback_and_a_promotion_ends_its_experiment(copy_of_sample, app_of):

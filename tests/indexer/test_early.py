@@ -115,7 +115,8 @@ def test_commands_say_what_is_still_to_come_and_whether_it_is_coming(stopped, tm
     with stopped.writing():
         assert "under way" in run("status").output
     findings = {one.check: one for one in examine(stopped) if one.status != "ok"}
-    assert findings.keys() == {"features", "refresh"}
+    assert findings.keys() == {"features", "refresh", "runs"}
+    assert "`index` failed" in findings["runs"].message
     assert "Indexing stopped" in findings["features"].message
 
     (tmp_path / "queries.jsonl").write_text('{"_id": "q", "text": "honey"}')

@@ -7,8 +7,7 @@ import pytest
 from playwright.sync_api import expect
 from typer.testing import CliRunner
 
-from feedback_loop.grades import with_grades
-from feedback_loop.judgements import Judgements
+from feedback_loop.judgements import Judgements, with_grades
 from moocsearch.cli import app as command
 from search_core.home import Home
 

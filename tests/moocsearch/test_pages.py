@@ -406,7 +406,7 @@ def test_links_keep_a_path_prefix_and_the_heading_is_the_title(app_of, copy_of_s
     searches = ("/?filter=price:Paid", "/?filter=price:9000..", "/?q=free+histroy")
     for path in (*searches, "/courses/ds-240", "/missing"):
         html = app.test_client().get(path, "http://localhost/learn", headers={"Accept": "text/html"}).text
-        urls = re.findall(r'(?:href|src|action|data-source|data-courses)="([^"#][^"]*)"', html)
+        urls = re.findall(r'(?:href|src|action|data-source|data-chosen|data-courses)="([^"#][^"]*)"', html)
         assert urls and all(url.startswith("/learn/") for url in urls)
         assert ">Quillhaven &amp; Co</a>" in html
 

@@ -166,7 +166,7 @@ def test_no_reply_has_another_tenants_words(app, keyed):
     assert told(replies(app, app.test_client())).keys() == set(TELLING)
     assert told(keyed) == {}
     assert [asked for asked, reply in keyed if reply.status_code >= 500] == []
-    answered = {asked[0] for asked, reply in keyed if reply.status_code == 200}
+    answered = {asked[0] for asked, reply in keyed if reply.status_code in (200, 303)}
     assert {rule.endpoint for rule, _ in gated(app)} - answered == {"api.play"}  # which needs a round that was dealt
 
 

@@ -10,8 +10,9 @@ from search_core.bundle import Bundle
 from search_core.errors import BadRequestError
 from search_core.home import Home
 from search_core.rules import Rules
+from search_core.settings import Search
 from search_core.view import CatalogueView
-from search_core.visibility import hidden_courses, idle_rules
+from search_core.visibility import Audience, idle_rules
 
 YEAR = date.today().year
 ROWS = [
@@ -99,14 +100,14 @@ def test_an_error_does_not_tell_a_hidden_word_from_any_other(search, word):
     ],
 )
 def test_rules_take_the_same_filters(bundle, rule, hidden):
-    mask = hidden_courses(bundle, Rules(hidden_where=(rule,)))
+    mask = ~Audience(Rules(hidden_where=(rule,)), Search()).visible(bundle)
     assert [course for course, is_hidden in zip(bundle.columns.ids, mask, strict=True) if is_hidden] == hidden
 
 
 @pytest.mark.parametrize("rule", ["margin:thin", "-margin:thin", "team:A..C"])
 def test_a_rule_that_cannot_apply_is_reported(bundle, rule):
     rules = Rules(hidden_where=(rule,))
-    assert not hidden_courses(bundle, rules).any()
+    assert Audience(rules, Search()).visible(bundle).all()
     assert "hides nothing" in next(idle_rules(bundle, rules))
 
 
@@ -120,7 +121,7 @@ def read(bundle, monkeypatch):
     monkeypatch.setattr(quantities, "date", Fixed)
 
     def spans(text, private=()):
-        view = CatalogueView(bundle, ~hidden_courses(bundle, Rules()), private)
+        view = CatalogueView(bundle, bundle.is_present, private)
         return [(text[span.start : span.end], *span.filters) for span in quantities.quantity_spans(text, view)]
 
     return spans

@@ -86,7 +86,7 @@ def test_a_searcher_that_a_health_check_replaces_is_let_go_of_without_a_search(o
         earlier = weakref.ref(gateway.catalogue._live.latest)
         (rules := site.home / "rules.toml").write_text('hidden = ["zero"]')
         try:
-            while not gateway.catalogue.hidden or gateway.catalogue._live.is_behind():
+            while not gateway.catalogue.withheld or gateway.catalogue._live.is_behind():
                 call(site.proxy, "/_moocsearch/healthz", method="GET")
         finally:
             rules.unlink()

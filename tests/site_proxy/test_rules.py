@@ -31,6 +31,7 @@ def test_pins_boosts_and_hiding_for_one_query_hold(site_of, url_of, profile):
 
 def test_an_experiment_interleaves_first_pages_and_later_ones_join_up(one_edx):
     logged, home, text = [], Home(one_edx.home), "learning"
+    home.rules_file.write_text('hidden = ["pilot"]')  # which the site filters out, and so would split the first pair
     served = one_edx.search(edx_search(text, size=100))
     favoured = next(one.org for one in COURSES if one.id == served.ids[0]) == ORGS[0]
     control.start(home, Change(added=(Rule("boost", where=(f"org:{ORGS[favoured]}",), by=15),)))
@@ -52,3 +53,4 @@ def test_an_experiment_interleaves_first_pages_and_later_ones_join_up(one_edx):
             assert not logged[-1].query_attributes.experiment.credits
     finally:
         home.experiments_file.unlink()
+        home.rules_file.unlink()

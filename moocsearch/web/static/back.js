@@ -2,7 +2,7 @@
 import { recall, remember } from "./tab.js";
 
 const [back, all] = ["back", "all"].map((id) => document.getElementById(id));
-const courses = new URL(document.getElementById("suggestions").dataset.courses, location).href;
+const courses = new URL(back.dataset.courses, location).href;
 const inherited = document.referrer.startsWith(courses) ? recall("results") : null;
 // A page that is returned to keeps its own results, whatever was searched for since.
 const { results } = history.state ?? { results: back.getAttribute("href") ?? inherited };
