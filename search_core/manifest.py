@@ -1,12 +1,12 @@
 """What a bundle is, and the check that its files are whole."""
 
 import hashlib
-import zlib
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
 import msgspec
+from zlib_ng import zlib_ng
 
 from search_core.disk import sync
 from search_core.errors import BundleError, PendingError
@@ -231,5 +231,5 @@ def _checksum(path: Path) -> int:
     checksum = 0
     with path.open("rb") as file:
         while block := file.read(1 << 20):
-            checksum = zlib.crc32(block, checksum)
+            checksum = zlib_ng.crc32(block, checksum)
     return checksum

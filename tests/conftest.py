@@ -28,6 +28,7 @@ from search_core.inference.store import exported, exported_for
 from search_core.sample import SAMPLE_FILE
 from search_core.settings import Models, load_settings
 from search_service.live import LiveSearcher
+from tests.homes import copy_home
 
 USUAL = "opensearch-3,elasticsearch-8"
 NAMED = os.environ.get("TEST_ENGINES", "all" if os.environ.get("CI") == "true" else USUAL)
@@ -269,7 +270,7 @@ def copy_of_sample(sample_home, new_folder):
 
     def copy(settings=""):
         home = new_folder() / "home"
-        shutil.copytree(sample_home, home, ignore=shutil.ignore_patterns("events.*"))
+        copy_home(sample_home, home, "events.*")
         (home / KEY_FILE).write_text("seed")  # it decides which clients are held out, and which cards are dealt
         with (home / "moocsearch.toml").open("a") as file:
             file.write(f"\n{settings}\n")

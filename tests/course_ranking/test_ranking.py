@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,6 +8,7 @@ from course_ranking.request import Request
 from rerank_server.relevance import RelevanceModel
 from search_core.inference.embedder import Embedder
 from search_core.sample import sample_rows
+from tests.homes import copy_home
 
 
 def test_every_course_comes_first_for_its_title(sample_search):
@@ -101,7 +100,7 @@ def test_the_prior_settles_ties_and_is_adjustable(index_rows):
 
 
 def test_strictness_narrows_the_matches_by_meaning(sample_home, sample_search, tmp_path):
-    home = shutil.copytree(sample_home, tmp_path / "home")
+    home = copy_home(sample_home, tmp_path / "home")
     (home / "moocsearch.toml").write_text("[ranking]\nstrictness = 3")
     assert 0 < moocsearch.Search(home).search("coding").total < sample_search.search("coding").total
 

@@ -25,6 +25,7 @@ from search_core.rules import Rules, rules_in_force
 from search_core.sample import sample_rows
 from search_core.settings import load_settings
 from search_core.vectors import Vectors
+from tests.homes import copy_home
 
 FILLER = " ".join(row["description"] for row in sample_rows() if row["subject"] == "Business")
 CASES = [
@@ -67,7 +68,7 @@ def embedded_home(index_rows):
 
 @pytest.fixture(scope="module")
 def home(engine, embedded_home, new_folder):
-    home = shutil.copytree(embedded_home, new_folder() / "home")
+    home = copy_home(embedded_home, new_folder() / "home")
     moocsearch.index(home=home, engine=engine)
     return home
 
@@ -90,7 +91,7 @@ notes = 1
 
 @pytest.fixture(scope="module")
 def fields_home(engine, embedded_home, new_folder):
-    home = shutil.copytree(embedded_home, new_folder() / "home")
+    home = copy_home(embedded_home, new_folder() / "home")
     with (home / "moocsearch.toml").open("a") as settings:
         settings.write(FIELDS)
     moocsearch.index(home=home, engine=engine)
@@ -104,7 +105,7 @@ def fields_search(fields_home):
 
 def edited(home, folder, old, new):
     """A copy of the home with other settings, and the same index."""
-    home = shutil.copytree(home, folder / "home")
+    home = copy_home(home, folder / "home")
     settings = home / "moocsearch.toml"
     settings.write_text(settings.read_text().replace(old, new))
     return home
@@ -220,7 +221,7 @@ def test_facets_equal_totals_and_pages_join_up(search, seed):
 @pytest.mark.parametrize("candidates", [300, 10])
 def test_results_agree_with_the_embedded_engines(embedded_home, home, candidates, tmp_path):
     """With 10 candidates, the cluster's nearest passages are fewer than those that match."""
-    home = shutil.copytree(home, tmp_path / "home")
+    home = copy_home(home, tmp_path / "home")
     (home / "moocsearch.toml").write_text(f"[engine]\ncandidates = {candidates}")
     ours, embedded = moocsearch.Search(home), moocsearch.Search(embedded_home)
     for text in ("coding", "mathematics", "science", '"linear algebra" robots', "prerequisite"):
@@ -283,7 +284,7 @@ def test_only_the_quoted_word_is_marked(search):
 
 
 def test_a_bundle_from_before_exact_forms_goes_by_stems(home, tmp_path):
-    home = shutil.copytree(home, tmp_path / "home")
+    home = copy_home(home, tmp_path / "home")
     file = Bundle.current(Home(home)).folder / "manifest.json"
     manifest = json.loads(file.read_text())
     del manifest["exact_forms"], manifest["separate_fields"]

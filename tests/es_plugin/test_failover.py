@@ -1,5 +1,4 @@
 import os
-import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -9,6 +8,7 @@ import urllib3
 import moocsearch
 from es_plugin.local.node import free_port
 from search_core.sample import sample_rows
+from tests.homes import copy_home
 
 
 def test_search_survives_the_loss_of_the_node_that_leads_two(new_node, sample_home, tmp_path):
@@ -28,7 +28,7 @@ def test_search_survives_the_loss_of_the_node_that_leads_two(new_node, sample_ho
         )
         url = nodes["a"].url
         urllib3.request("GET", f"{url}/_cluster/health?wait_for_nodes=2&timeout=120s", timeout=130)
-        home = shutil.copytree(sample_home, tmp_path / "home")
+        home = copy_home(sample_home, tmp_path / "home")
         moocsearch.index(home=home, engine=",".join(node.url for node in nodes.values()))
         assert urllib3.request("GET", f"{url}/_cluster/health").json()["active_shards"] >= 2
 

@@ -1,7 +1,6 @@
 """The life of indices on every real cluster."""
 
 import json
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -12,6 +11,7 @@ from promotion.switching import roll_back
 from search_core.errors import EngineError
 from search_core.home import Home
 from search_core.manifest import read_manifest
+from tests.homes import copy_home
 
 BEES = {"id": "bees", "title": "Beekeeping", "description": "Hives, swarms and honey."}
 CLAY = {"id": "clay", "title": "Pottery", "description": "Throwing and glazing bowls."}
@@ -33,7 +33,7 @@ def indexed(index_rows):
 
 @pytest.fixture
 def home(indexed, tmp_path):
-    return shutil.copytree(indexed, tmp_path / "home")
+    return copy_home(indexed, tmp_path / "home")
 
 
 def test_the_cluster_is_recognised_and_gets_the_template(cluster, home, request):
@@ -183,7 +183,7 @@ def test_a_search_is_one_round_trip_and_outlives_the_cluster(gateway, home):
 def test_a_copied_home_never_deletes_the_originals_index(url_of, home, tmp_path):
     cluster = url_of("opensearch-3")
     moocsearch.index(home / "courses.jsonl", home=home, engine=cluster)
-    copy = shutil.copytree(home, tmp_path / "copy")
+    copy = copy_home(home, tmp_path / "copy")
     for _ in range(2):
         moocsearch.index(home=copy, force=True)
     assert moocsearch.Search(home).search("honey").degraded == ()

@@ -1,5 +1,4 @@
 import resource
-import shutil
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
@@ -8,6 +7,7 @@ import pytest
 import urllib3
 
 from search_core.home import Home
+from tests.homes import copy_home
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +19,7 @@ def tiny_home(index_rows, new_folder):
 
 @pytest.fixture
 def home(tiny_home, tmp_path):
-    return Home(shutil.copytree(tiny_home, tmp_path / "home"))
+    return Home(copy_home(tiny_home, tmp_path / "home"))
 
 
 @pytest.fixture(scope="session")

@@ -21,6 +21,7 @@ def test_damage_to_any_file_of_a_bundle_is_named_with_the_remedy(home):
     folder = Bundle.current(home).folder
     for path in [path for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock"]:
         whole = path.read_bytes()
+        path.unlink()  # other homes may share it
         path.write_bytes(whole[: len(whole) // 2] + b"\xff")
         with pytest.raises(BundleError, match=r"^.*Run `moocsearch index` again, or `moocsearch rollback`\.$"):
             Bundle(folder)

@@ -1,5 +1,4 @@
 import json
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,6 +9,7 @@ from promotion.switching import roll_back
 from search_core.errors import BundleError, BusyError, NotFoundError, SourceError
 from search_core.home import Home
 from search_core.sample import SAMPLE_FILE
+from tests.homes import copy_home
 
 BEES = {"id": "bees", "title": "Beekeeping", "description": "Hives, swarms and honey.", "price": 10}
 CLAY = {"id": "clay", "title": "Pottery", "description": "Throwing and glazing bowls."}
@@ -27,7 +27,7 @@ def first_home(index_rows):
 
 @pytest.fixture
 def home(first_home, tmp_path):
-    return shutil.copytree(first_home, tmp_path / "home")
+    return copy_home(first_home, tmp_path / "home")
 
 
 def served_folder(home):
@@ -143,7 +143,7 @@ def test_a_running_search_keeps_its_bundle_if_the_next_is_from_a_newer_format(ho
 def test_another_embedder_from_a_folder_works_untuned(sample_home, tmp_path):
     from sentence_transformers import SentenceTransformer
 
-    home = shutil.copytree(sample_home, tmp_path / "home")
+    home = copy_home(sample_home, tmp_path / "home")
     SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu").save(str(tmp_path / "model"))
     (home / "moocsearch.toml").write_text(
         f"[models]\nembedder = '{tmp_path / 'model'}'\ncross_encoder = ''\nprecision = 'f32'"

@@ -1,5 +1,4 @@
 import json
-import shutil
 from collections import Counter
 from dataclasses import replace
 
@@ -18,6 +17,7 @@ from search_core.learned import Learned
 from search_core.sample import sample_rows
 from search_core.settings import Settings
 from tests.counting import Counting
+from tests.homes import copy_home
 
 CELLO = {
     "id": "cello",
@@ -59,7 +59,7 @@ def test_courses_get_keyphrases_and_entities(sample_search):
 
 
 def test_a_new_course_is_placed_with_no_refit_and_ids_outlive_one(sample_home, index_rows, tmp_path):
-    home = shutil.copytree(sample_home, tmp_path / "home")
+    home = copy_home(sample_home, tmp_path / "home")
     before = bundle_of(sample_home)
     after = bundle_of(index_rows([*sample_rows(), CELLO], home))
     assert (after.manifest.fit.courses, after.manifest.fit.changes) == (201, 1)

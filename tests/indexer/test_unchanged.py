@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import time
 
 import pytest
@@ -17,6 +16,7 @@ from moocsearch.doctor.examination import examine
 from search_core.bundle import Bundle
 from search_core.home import Home
 from search_core.settings import Knowledge, Settings, load_settings
+from tests.homes import copy_home
 
 ROWS = [{"id": "bees", "title": "Beekeeping", "room": "B12", "blurb": "Hives"}, {"id": "clay", "title": "Pottery"}]
 SETTINGS = "[models]\ncross_encoder = ''\nmultilingual = ''\n"
@@ -49,11 +49,7 @@ def inputs(indexed):
 
 @pytest.fixture
 def home(indexed, inputs, tmp_path):
-    return Home(shutil.copytree(indexed[0], tmp_path / "home", copy_function=link_models))
-
-
-def link_models(source, target):
-    return os.link(source, target) if "/models/" in source else shutil.copy2(source, target)
+    return Home(copy_home(indexed[0], tmp_path / "home"))
 
 
 def has_work(home, **options):

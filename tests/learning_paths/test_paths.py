@@ -18,6 +18,7 @@ from search_core.errors import BundleError
 from search_core.home import Home
 from search_core.manifest import seal
 from search_service.paths import first_and_next
+from tests.homes import copy_home
 
 ROWS = [
     ("arith", "Arithmetic", "You will learn fractions and percentages.", {}),
@@ -143,7 +144,7 @@ def test_the_classifier_gives_the_same_odds_in_blocks_of_any_size(monkeypatch, p
 
 
 def test_a_bundle_from_before_paths_still_searches_and_names_the_remedy(home, tmp_path):
-    bundle = Bundle.current(old := Home(shutil.copytree(home, tmp_path / "old")))
+    bundle = Bundle.current(old := Home(copy_home(home, tmp_path / "old")))
     for newer in ("syllabus", "concepts", "learned"):
         shutil.rmtree(bundle.folder / newer)
     seal(replace(bundle.manifest, inputs=""), bundle.folder)
@@ -158,7 +159,7 @@ def test_a_bundle_from_before_paths_still_searches_and_names_the_remedy(home, tm
 
 
 def test_paths_and_concepts_outlive_their_folder_when_the_rules_change(home, tmp_path):
-    search = moocsearch.Search(copy := shutil.copytree(home, tmp_path / "copy"))
+    search = moocsearch.Search(copy := copy_home(home, tmp_path / "copy"))
     concepts = search.concepts("alg")
     shutil.rmtree(copy / "bundles")
     (copy / "rules.toml").write_text('protected = ["algebra"]')

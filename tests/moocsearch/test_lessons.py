@@ -1,7 +1,5 @@
 """Passages and lessons, from an invented catalogue to the API, the command and the pages."""
 
-import shutil
-
 import pytest
 from playwright.sync_api import expect
 from typer.testing import CliRunner
@@ -9,6 +7,7 @@ from typer.testing import CliRunner
 import moocsearch
 from moocsearch.cli import app
 from search_service.deep_links import at_anchor, at_second
+from tests.homes import copy_home
 
 CHAT = [
     "Welcome back, and thank you for all of your kind messages",
@@ -114,7 +113,7 @@ def test_a_filter_holds_for_the_course_and_for_its_lessons(search):
 
 
 def test_hidden_lessons_and_those_of_hidden_courses_never_show(home, new_folder):
-    copy = shutil.copytree(home, new_folder() / "home")
+    copy = copy_home(home, new_folder() / "home")
     (copy / "rules.toml").write_text('hidden = ["pots", "soil"]')
     search = moocsearch.Search(copy, warm=False).search
     assert lessons_of(search('"clay"')) == {"seeds": ["seeds"]}

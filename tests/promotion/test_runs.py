@@ -1,10 +1,9 @@
-import shutil
-
 import pytest
 
 from promotion.runs import read_runs, recording, unresolved_failures
 from search_core.errors import BusyError, SourceError
 from search_core.home import Home, State
+from tests.homes import copy_home
 
 
 @pytest.fixture
@@ -33,7 +32,7 @@ def test_a_failure_stands_until_the_same_command_ends_well(home):
 def test_a_killed_run_is_told_from_one_that_is_under_way(home, tmp_path):
     with recording(home, "refresh"):
         # What a kill leaves: the files as they are, and no lock held.
-        killed = Home(shutil.copytree(home.path, tmp_path / "killed"))
+        killed = Home(copy_home(home.path, tmp_path / "killed"))
         assert [run.outcome for run in read_runs(home)] == ["running"]
     assert "killed" in failures(killed)["refresh"]
 

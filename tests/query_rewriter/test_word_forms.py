@@ -6,6 +6,7 @@ import pytest
 import moocsearch
 from search_core.bundle import Bundle
 from search_core.home import Home
+from tests.homes import copy_home
 
 COURSES = {
     "songs": ("Canciones populares", "Aprende a cantar las canciones de los pueblos y a tocar sus luces y sombras."),
@@ -160,13 +161,13 @@ def test_other_forms_are_marked(search, text, title):
 
 def test_a_hidden_course_lends_no_forms(home, tmp_path):
     assert slots(moocsearch.Search(home), "cheval ") == [["cheval", "chevaux"]]
-    home = shutil.copytree(home, tmp_path / "home")
+    home = copy_home(home, tmp_path / "home")
     (home / "rules.toml").write_text('hidden = ["horses"]')
     assert slots(moocsearch.Search(home), "cheval ") == [["cheval"]]
 
 
 def test_a_bundle_without_forms_serves_as_before(home, tmp_path):
-    home = shutil.copytree(home, tmp_path / "home")
+    home = copy_home(home, tmp_path / "home")
     folder = Bundle.current(Home(home)).folder
     manifest = json.loads((folder / "manifest.json").read_text())
     manifest["checksums"] = {name: crc for name, crc in manifest["checksums"].items() if "word_forms/" not in name}

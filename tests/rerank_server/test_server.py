@@ -26,6 +26,7 @@ from search_core.inference.device import choose_device
 from search_core.inference.lora import merge
 from search_core.sample import sample_rows
 from search_core.settings import Models, Rerank, Settings
+from tests.homes import copy_home
 
 TEXTS = ["Baking bread at home", "Violin lessons for beginners", "Tax law", "Playing string instruments"]
 TOKEN = "a-secret=for-the-tests"
@@ -126,7 +127,7 @@ def test_a_limit_on_documents_leaves_the_query_whole(url):
 
 def test_a_search_through_the_server_equals_one_in_process(url, sample_home, reranking_home, tmp_path, monkeypatch):
     monkeypatch.setenv("MOOCSEARCH_RERANK_TOKEN", TOKEN)
-    home = shutil.copytree(sample_home, tmp_path / "remote")
+    home = copy_home(sample_home, tmp_path / "remote")
     (home / "moocsearch.toml").write_text(f'[rerank]\nurl = "{url}"\ntimeout = 30')
     remote, local = (
         one.search("machine learning", explain=True) for one in map(moocsearch.Search, (home, reranking_home))

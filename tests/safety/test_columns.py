@@ -1,7 +1,5 @@
 """A source's own columns: who sees them, and the rules that read them."""
 
-import shutil
-
 import pytest
 
 import moocsearch
@@ -9,6 +7,7 @@ from indexer.progress import Progress
 from moocsearch.doctor.examination import examine
 from search_core.errors import SourceError
 from search_core.home import Home
+from tests.homes import copy_home
 
 TOKEN = "sixteen-or-more-characters"
 BEES = {"id": "bees", "title": "Beekeeping", "description": "Hives and honey.", "weeks": 4, "org": "Apiary"}
@@ -24,7 +23,7 @@ def first_home(index_rows):
 
 @pytest.fixture
 def site(first_home, tmp_path, app_of, monkeypatch):
-    home = Home(shutil.copytree(first_home, tmp_path / "home"))
+    home = Home(copy_home(first_home, tmp_path / "home"))
     monkeypatch.setenv("MOOCSEARCH_CONSOLE_TOKEN", TOKEN)
     return home, app_of(home.path)[0].test_client()
 

@@ -1,6 +1,5 @@
 """The operator's rules, changed under a running search."""
 
-import shutil
 from datetime import date, timedelta
 from types import SimpleNamespace
 
@@ -12,6 +11,7 @@ import moocsearch
 from search_core.errors import NotFoundError, SettingsError
 from search_core.sample import sample_rows
 from search_service import live
+from tests.homes import copy_home
 
 SECRET = {
     "id": "secret",
@@ -34,7 +34,7 @@ def indexed(index_rows):
 
 @pytest.fixture(scope="module")
 def running(indexed, new_folder):
-    home = shutil.copytree(indexed, new_folder() / "home")
+    home = copy_home(indexed, new_folder() / "home")
     return home, moocsearch.Search(home)
 
 

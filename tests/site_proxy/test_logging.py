@@ -1,7 +1,6 @@
 """The proxy logs each learner's search with what the cluster showed for it."""
 
 import re
-import shutil
 import threading
 import time
 from types import SimpleNamespace
@@ -15,6 +14,7 @@ from search_core.events import SearchRecord
 from search_core.home import Home
 from search_core.settings import load_settings
 from site_proxy.mode import write_mode
+from tests.homes import copy_home
 from tests.site_proxy.harness import Site, call, proxying
 from tests.site_proxy.platforms import edx_search, edx_text
 
@@ -126,7 +126,7 @@ def test_a_broken_log_changes_no_reply(one_edx):
 
 
 def test_the_command_stores_searches_only_when_on_and_nothing_of_the_caller(one_edx, serving, tmp_path):
-    home = Home(shutil.copytree(one_edx.home, tmp_path / "home", ignore=shutil.ignore_patterns("events.*")))
+    home = Home(copy_home(one_edx.home, tmp_path / "home", "events.*"))
     log = EventLog(home, load_settings(home))
     headers = {"Authorization": "Bearer sesame", "X-Forwarded-For": "203.0.113.9"}
     with serving(home.path, "proxy") as proxy:
