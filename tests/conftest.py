@@ -61,7 +61,7 @@ def _no_ambient_home(monkeypatch):
 def _compiling_once():
     """Hundreds of bundles hold the default models, which take a second each to compile.
 
-    In this process they share the compilations of the cache's copy, whose files no test damages.
+    In this process they share the compilations and tokenizers of the cache's copy, whose files no test damages.
     """
     load = Network.load
 
@@ -76,9 +76,11 @@ def _compiling_once():
     def sharing(folder, *, bulk=False, usual=(), tokenizer=None):
         if folder.name == "multilingual" and read_card(folder) == stock_multilingual(bulk).card:
             return stock_multilingual(bulk)  # whose tokenizer alone takes half a second
-        network = load(folder, bulk=bulk, usual=usual, tokenizer=tokenizer)
-        if (same := stock(network.card.kind, bulk)).card == network.card:
-            network._graph, network._compiled = same._graph, same._compiled
+        card = read_card(folder)
+        if tokenizer or (same := stock(card.kind, bulk)).card != card:
+            return load(folder, bulk=bulk, usual=usual, tokenizer=tokenizer)
+        network = Network(same._graph, same.batcher._tokenizer, card, bulk=bulk, usual=usual)
+        network.batcher, network._compiled = same.batcher, same._compiled
         return network
 
     with pytest.MonkeyPatch.context() as patch:

@@ -146,7 +146,7 @@ def test_another_embedder_from_a_folder_works_untuned(sample_home, tmp_path):
     home = copy_home(sample_home, tmp_path / "home")
     SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu").save(str(tmp_path / "model"))
     (home / "moocsearch.toml").write_text(
-        f"[models]\nembedder = '{tmp_path / 'model'}'\ncross_encoder = ''\nprecision = 'f32'"
+        f"[models]\nembedder = '{tmp_path / 'model'}'\ncross_encoder = ''\nmultilingual = ''\nprecision = 'f32'"
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MOOCSEARCH_CACHE", str(tmp_path / "cache"))
