@@ -90,7 +90,7 @@ class Keys:
             id or secrets.token_urlsafe(12),
             exp=math.inf if expires is None else math.ceil(time.time() + expires.total_seconds()),
         )
-        key = jwt.PyJWS().encode(msgspec.json.encode(claims), self.secret(), _ALGORITHM)
+        key = jwt.PyJWS().encode(msgspec.json.encode(claims), jwt.Key.from_secret(self.secret(), _ALGORITHM))
         if len(key) > MAX_KEY:
             raise BadRequestError(f"The key would be longer than {MAX_KEY:,} characters. Give it fewer filters.")
         return key
@@ -147,7 +147,7 @@ class KeyedSearcher(LiveSearcher):
 @lru_cache(_CACHED_KEYS)
 def _grant(key: str, secret: bytes) -> Grant:
     try:
-        payload = jwt.PyJWS().decode(key, secret, [_ALGORITHM])
+        payload = jwt.PyJWS().decode(key, jwt.Key.from_secret(secret, _ALGORITHM), [_ALGORITHM])
     except (jwt.PyJWTError, RecursionError):
         raise _not_valid() from None
     try:

@@ -70,7 +70,8 @@ def test_the_command_prints_only_a_key_and_revokes_it(command, ask, advanced):
     printed = command("--filter", "level:Advanced", "--expires", "2h")
     assert re.fullmatch(r"[\w-]+\.[\w-]+\.[\w-]+\n", printed)
     key, other = printed.strip(), command("--all-courses", "--id", "staff").strip()
-    assert jwt.decode(key, command("--secret").strip(), ["HS256"])["exp"] == pytest.approx(time.time() + 7200, abs=60)
+    secret = jwt.Key.load(command("--secret").strip(), "HS256")
+    assert jwt.decode(key, secret)["exp"] == pytest.approx(time.time() + 7200, abs=60)
     assert ask(key).json["total"] == advanced < ask(other).json["total"]
     command("--revoke", key)
     assert (ask(key).status_code, ask(other).status_code) == (401, 200)
@@ -134,9 +135,9 @@ def test_a_bad_key_is_refused_and_never_taken_for_none(keys, ask, app):
     for key in (
         *("", "undefined", "é", "a.b.c", good[:-4], good * 100, f"{head}.{wider}.{signature}", f"{unsigned}.{wider}."),
         f"{not_json}.{encoded(hmac.digest(secret.encode(), not_json.encode(), 'sha256'))}",
-        jwt.encode({"filters": ADVANCED}, "another secret" * 3),
+        jwt.encode({"filters": ADVANCED}, jwt.Key.from_secret("another secret" * 3)),
         keys.mint(ADVANCED, expires=timedelta(seconds=-2)),
-        *(jwt.encode(one, secret) for one in claims),
+        *(jwt.encode(one, jwt.Key.from_secret(secret)) for one in claims),
     ):
         reply = ask(key)
         assert (reply.status_code, reply.json["error"]["code"]) == (401, "unauthorized"), key
@@ -159,7 +160,7 @@ def test_another_spelling_of_a_revoked_key_is_refused(keys, ask):
 def test_faulty_files_and_secrets_fail_closed(tmp_path, monkeypatch):
     keys = Keys(Home(tmp_path))
     with pytest.raises(UnauthorizedError):
-        keys.verify(jwt.encode({"filters": "all"}, "x" * 32))
+        keys.verify(jwt.encode({"filters": "all"}, jwt.Key.from_secret("x" * 32)))
     key = keys.mint(ADVANCED)
     assert (tmp_path / "keys.secret").stat().st_mode & 0o077 == 0
     for name in ("keys.revoked", "keys.secret"):
