@@ -66,6 +66,8 @@ def ids(reply):
         *((typed, "loud") for typed in ("Rest OR Do NOT Rest -A Guide", "rest or do not rest a guide")),
         ("javascript other than vue", "web"),
         ("javascript -vue", "web"),
+        *((typed, "web") for typed in ("javascript, nothing about vue", "javascript but nothing to do with vue")),
+        ("i know nothing about vue", "vue"),
         ("cakes without eggs", "vegan"),
         ("graduate level optics", "opt6"),
         ("optics under 15 hours", "opt1"),
