@@ -28,11 +28,9 @@ from search_core.inference.store import exported, exported_for
 from search_core.sample import SAMPLE_FILE
 from search_core.settings import Models, load_settings
 from search_service.live import LiveSearcher
+from tests.engines import CLUSTERS
 from tests.homes import copy_home
 
-USUAL = "opensearch-3,elasticsearch-8"
-NAMED = os.environ.get("TEST_ENGINES", "all" if os.environ.get("CI") == "true" else USUAL)
-CLUSTERS = list(BUILDS) if NAMED == "all" else [name for name in NAMED.split(",") if name not in ("", "meilisearch")]
 #: A short-lived server gains nothing from the optimising compiler.
 QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:-AlwaysPreTouch")
 

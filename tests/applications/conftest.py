@@ -5,7 +5,7 @@ import pytest
 
 from tests.applications import environments, sites
 from tests.applications.catalogue import LISTINGS
-from tests.conftest import NAMED
+from tests.engines import NAMED
 
 
 @pytest.fixture(scope="session")

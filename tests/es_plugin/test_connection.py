@@ -27,6 +27,7 @@ from es_plugin.opening import open_engine
 from search_core.errors import EngineError, SettingsError
 from search_core.manifest import Placement
 from search_core.settings import Engine
+from tests.engines import starts_its_own
 
 SECRET = "c0rrect-horse:battery"
 
@@ -70,6 +71,7 @@ def index_command(source, *options):
     return subprocess.run(command, capture_output=True, text=True, cwd=source.parent)
 
 
+@starts_its_own("elasticsearch-8")
 def test_tls_with_a_custom_authority_and_a_password(new_node, source, tmp_path, monkeypatch):
     authority, salt = trustme.CA(), b"s" * 32
     certificate = authority.issue_cert("127.0.0.1")

@@ -8,9 +8,11 @@ import urllib3
 import moocsearch
 from es_plugin.local.node import free_port
 from search_core.sample import sample_rows
+from tests.engines import starts_its_own
 from tests.homes import copy_home
 
 
+@starts_its_own("opensearch-3")
 def test_search_survives_the_loss_of_the_node_that_leads_two(new_node, sample_home, tmp_path):
     ports = {"a": free_port(), "b": free_port()}
     shared = {

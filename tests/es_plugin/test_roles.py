@@ -1,7 +1,6 @@
 """The roles in docs/clusters.md, on a real OpenSearch 2 with its security plugin."""
 
 import json
-import os
 import re
 import shutil
 import time
@@ -23,12 +22,10 @@ from search_core.errors import EngineError
 from search_core.events import EPOCH, EventRecord
 from search_core.home import Home
 from search_core.settings import Engine, Site
+from tests.engines import starts_its_own
 
 BUILD = "opensearch-2"
-pytestmark = pytest.mark.skipif(
-    os.environ.get("CI") != "true" and not {BUILD, "all"} & set(os.environ.get("TEST_ENGINES", "").split(",")),
-    reason=f"TEST_ENGINES leaves out {BUILD}",
-)
+pytestmark = starts_its_own(BUILD)
 DOCS = (Path(__file__).parents[2] / "docs/clusters.md").read_text()
 PASSWORD = "only-for-this-test"
 #: Its bcrypt hash.

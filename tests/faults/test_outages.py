@@ -16,6 +16,7 @@ import moocsearch
 from feedback_loop.events.log import EventLog
 from search_core.events import EventRecord
 from search_core.settings import load_settings
+from tests.engines import starts_its_own
 
 CLIENTS = 3
 
@@ -68,10 +69,12 @@ def test_searches_outlast_the_rerank_server(copy_of_sample, start, load):
         until()
 
 
-def test_searches_and_events_outlast_the_cluster(own_node, home, start, load, click):
+@starts_its_own("opensearch-3")
+def test_searches_and_events_outlast_the_cluster(new_node, home, start, load, click):
     def send(client):
         assert urllib3.request("POST", f"{url}/api/events", json=[click | {"client_id": client}]).status == 200
 
+    own_node = new_node("opensearch-3")
     with own_node.running() as node:
         urllib3.request("GET", f"{own_node.url}/_cluster/health?wait_for_status=yellow", timeout=60)
         moocsearch.index(home=home.path, engine=own_node.url)
@@ -90,10 +93,3 @@ def test_searches_and_events_outlast_the_cluster(own_node, home, start, load, cl
             with own_node.running():
                 until()
                 assert len(list(EventLog(home, load_settings(home)).read(EventRecord))) == 2
-
-
-@pytest.fixture
-def own_node(new_node):
-    if "opensearch-3" not in os.environ.get("TEST_ENGINES", "opensearch-3").replace("all", "opensearch-3"):
-        pytest.skip("TEST_ENGINES leaves out opensearch-3")
-    return new_node("opensearch-3")
