@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import re
@@ -33,6 +34,11 @@ from tests.homes import copy_home
 
 #: A short-lived server gains nothing from the optimising compiler.
 QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:-AlwaysPreTouch")
+
+
+def pytest_configure():
+    """With every library loaded, a full collection of garbage takes half a second, so make them rarer."""
+    gc.set_threshold(100_000)
 
 
 @pytest.hookimpl(tryfirst=True)
