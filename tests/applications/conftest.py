@@ -5,7 +5,7 @@ import pytest
 
 from tests.applications import environments, sites
 from tests.applications.catalogue import LISTINGS
-from tests.engines import NAMED
+from tests.engines import is_asked_for
 
 
 @pytest.fixture(scope="session")
@@ -13,7 +13,7 @@ def require(unavailable):
     """Skips unless TEST_ENGINES has the engine, and installs the application."""
 
     def required(application, engine):
-        if not {engine, "all"} & set(NAMED.split(",")):
+        if not is_asked_for(engine):
             pytest.skip(f"TEST_ENGINES leaves out {engine}")
         try:
             return environments.python_of(application)
